@@ -1,0 +1,91 @@
+"""Compile on first use, through a disk cache that is never stale and never required."""
+
+import functools
+import hashlib
+import threading
+import types
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from numba.extending import register_jitable
+
+from . import lemma12, lemma14, lemma19, streams, witness
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+# Fused multiply-adds only: the other fast-math flags would hide the inf and NaN of a divergence.
+_OPTIONS: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy"}
+
+
+def jitable(function: _Function) -> _Function:
+    """Let kernels call a plain function."""
+    register_jitable(**_OPTIONS)(function)
+    return function
+
+
+def inlined(function: _Function) -> _Function:
+    """As `jitable`, for the body of a hot loop, which cannot be vectorised around a call."""
+    register_jitable(forceinline=True, **_OPTIONS)(function)
+    return function
+
+
+# The modules that define these stay free of Numba, so that listing and validating start at once.
+for _shared in (
+    streams.block,
+    streams.trial_key,
+    streams.below,
+    streams.first_uniform,
+    lemma12.step,
+    lemma14.step,
+    lemma19.step,
+    witness.mark,
+):
+    inlined(_shared)
+
+
+@functools.cache
+def _fingerprint() -> str:
+    """Numba watches only a kernel's own file: not its callees, nor whether bounds are checked."""
+    digest = hashlib.sha256(repr(numba.config.BOUNDSCHECK).encode())
+    for source in sorted(Path(__file__).parent.rglob("*.py")):
+        digest.update(source.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+# Taken now, so that an edit made while a process runs is not credited to the code it has loaded.
+_fingerprint()
+
+
+class Compiled:
+    """A function compiled for the argument types of its first call. It releases the GIL."""
+
+    def __init__(self, function: Callable[..., Any], name: str | None = None) -> None:
+        self._function = types.FunctionType(
+            function.__code__, function.__globals__, closure=function.__closure__
+        )
+        self._function.__qualname__ = f"{name or function.__name__}_{_fingerprint()}"
+        self._lock = threading.Lock()
+        self._dispatcher: Any = None
+
+    def __call__(self, *args: Any) -> Any:
+        if self._dispatcher is None:
+            with self._lock:
+                if self._dispatcher is None:
+                    self._dispatcher = self._compile(tuple(numba.typeof(arg) for arg in args))
+        return self._dispatcher(*args)
+
+    def _compile(self, signature: tuple[Any, ...]) -> Any:
+        try:
+            dispatcher = numba.njit(cache=True, nogil=True, **_OPTIONS)(self._function)
+            try:
+                dispatcher.compile(signature)
+            except Exception:
+                # A damaged cache file can raise anything. A true error comes again on the retry.
+                dispatcher.recompile()
+                dispatcher.compile(signature)
+        except (RuntimeError, OSError):  # no folder can be written, or the disk is full
+            dispatcher = numba.njit(nogil=True, **_OPTIONS)(self._function)
+            dispatcher.compile(signature)
+        return dispatcher

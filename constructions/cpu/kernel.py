@@ -1,0 +1,92 @@
+"""The loop that every tuned kernel shares: begin, advance from step t₀ to t₁, finish."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..compiler import Compiled
+from ..definition import Point, Vector
+from ..streams import DATA, PICKS, trial_key
+from .draws import BUFFER, SPARE, fill
+
+Keys: TypeAlias = NDArray[np.uint64]
+Indices: TypeAlias = NDArray[np.uint32]
+Trials: TypeAlias = NDArray[np.int64]
+# Called between compiled calls, with the share of the work that is done. It raises to cancel.
+Pause: TypeAlias = Callable[[float], None]
+
+# A state keeps each coordinate beside the sum of its iterates w_1 … w_T. The sum begins at T·w_1,
+# and a move adds itself once for each iterate still to come, so a step touches nothing else.
+NOW, TOTAL = 0, 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kernel:
+    """One algorithm on one construction.
+
+    A state holds `lanes` trials, stepped side by side to hide the latency of each one's chain.
+    A trial may fall into independent parts, whose risks add; the state then holds one part.
+    """
+
+    allocate: Callable[[Point], Any]
+    # (state, each lane's data key, part)
+    begin: Callable[[Any, Keys, int], None]
+    # (state, each lane's picks, steps to take, iterates that remain after the first of them)
+    advance: Callable[[Any, Indices, int, int], None]
+    # (state, lane, NOW or TOTAL, the factor that makes it the output) -> excess risk, gap
+    finish: Callable[[Any, int, int, float], tuple[float, float]]
+    stochastic: bool
+    lanes: int = 1
+    parts: Callable[[Point], int] = lambda p: 1
+    # Which trials leave the minimiser at all. The others score 0 and are not stepped.
+    moving: Callable[[Point, np.uint64, Trials, Pause], NDArray[np.bool_]] | None = None
+    # Every trial that moves takes the same path, so one is stepped for all.
+    same_path: bool = False
+
+    @cached_property
+    def run(self) -> Compiled:
+        """Take steps `start` to `stop` of the given trials and parts, adding risks to `out`.
+
+        The state is reused, so a call that is not a whole run takes one state's worth of them.
+        """
+        begin, advance, finish = self.begin, self.advance, self.finish
+        lanes, stochastic = self.lanes, self.stochastic
+
+        def run(
+            state: Any,
+            key: np.uint64,
+            trials: Trials,
+            parts: tuple[int, int],
+            start: int,
+            stop: int,
+            last: bool,
+            out: Vector,
+        ) -> None:
+            picks = np.empty((lanes, BUFFER + SPARE), dtype=np.uint32)
+            data_keys = np.empty(lanes, dtype=np.uint64)
+            pick_keys = np.empty(lanes, dtype=np.uint64)
+            column, scale = (NOW, 1.0) if last else (TOTAL, 1.0 / state.steps)
+            for first in range(0, len(trials), lanes):
+                used = min(lanes, len(trials) - first)
+                for lane in range(lanes):
+                    trial = np.uint64(trials[first + min(lane, used - 1)])
+                    data_keys[lane] = trial_key(key, trial, DATA)
+                    pick_keys[lane] = trial_key(key, trial, PICKS)
+                for part in range(parts[0], parts[1]):
+                    if start == 0:
+                        begin(state, data_keys, part)
+                    for done in range(start, stop, BUFFER):
+                        count = min(BUFFER, stop - done)
+                        for lane in range(lanes if stochastic else 0):
+                            fill(picks[lane], pick_keys[lane], 0, done, count, state.n)
+                        advance(state, picks, count, state.steps - done - 1)
+                    for lane in range(used if stop == state.steps else 0):
+                        excess, gap = finish(state, lane, column, scale)
+                        out[first + lane, 0] += excess
+                        out[first + lane, 1] += gap
+
+        return Compiled(run, f"{advance.__module__.rpartition('.')[2]}{advance.__name__}")

@@ -1,0 +1,102 @@
+"""lemma14 from the witness start.
+
+Only the witness moves. Its n samples hold n different coordinates, so sample i may as well hold
+coordinate i, and its training risk is its population risk. It is run from √α·x = 1, and its risk
+scaled by α afterwards.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..compiler import jitable
+from ..definition import Point, Vector
+from ..lemma14 import alpha, step
+from .kernel import NOW, TOTAL, Indices, Kernel, Keys
+from .simd import aligned, registers
+from .witness_search import has_witness
+
+_SGD_LANES = 4
+
+
+class State(NamedTuple):
+    eta: float
+    steps: int
+    n: int
+    alpha: float
+    targets: Vector
+    y: Vector  # by lane, then coordinate: NOW and TOTAL. Under GD one coordinate stands for all
+
+
+def _allocate(p: Point, lanes: int, coordinates: int) -> State:
+    return State(p.eta, p.steps, p.n, alpha(p), aligned(lanes), aligned(lanes, 2 * coordinates))
+
+
+@jitable
+def _begin(state: State, keys: Keys, part: int) -> None:
+    state.targets[:] = 1.0
+    state.y[:] = 0.0
+
+
+@jitable
+def _gd(state: State, picks: Indices, count: int, remaining: int) -> None:
+    target, y, total = state.targets[0], state.y[0, NOW], state.y[0, TOTAL]
+    rate, drag = state.eta / state.n, state.eta * state.alpha
+    for t in range(count):
+        y, total, residual = step(target, y, total, rate, float(remaining - t))
+        target -= drag * residual
+    state.targets[0], state.y[0, NOW], state.y[0, TOTAL] = target, y, total
+
+
+@jitable
+def _sgd(state: State, picks: Indices, count: int, remaining: int) -> None:
+    y, eta, drag = state.y, state.eta, state.eta * state.alpha
+    targets = registers(_SGD_LANES)
+    for lane in range(_SGD_LANES):
+        targets[lane] = state.targets[lane]
+    for t in range(count):
+        left = float(remaining - t)
+        for lane in range(_SGD_LANES):
+            now = np.uint64(2 * picks[lane, t])
+            total = now + np.uint64(TOTAL)
+            y[lane, now], y[lane, total], residual = step(
+                targets[lane], y[lane, now], y[lane, total], eta, left
+            )
+            targets[lane] -= drag * residual
+    for lane in range(_SGD_LANES):
+        state.targets[lane] = targets[lane]
+
+
+@jitable
+def _finish(state: State, lane: int, column: int, scale: float) -> tuple[float, float]:
+    y = state.y[lane, column::2]
+    moved = 0.0
+    for value in y:
+        moved += value
+    target = 1.0 - state.alpha * scale * moved * (state.n / len(y))
+    squares = 0.0
+    for value in y:
+        squares += (target - scale * value) ** 2
+    return state.alpha * squares / (2.0 * len(y)), 0.0
+
+
+KERNELS = {
+    "gd": Kernel(
+        allocate=lambda p: _allocate(p, 1, 1),
+        begin=_begin,
+        advance=_gd,
+        finish=_finish,
+        stochastic=False,
+        moving=has_witness,
+        same_path=True,
+    ),
+    "sgd": Kernel(
+        allocate=lambda p: _allocate(p, _SGD_LANES, p.n),
+        begin=_begin,
+        advance=_sgd,
+        finish=_finish,
+        stochastic=True,
+        lanes=_SGD_LANES,
+        moving=has_witness,
+    ),
+}

@@ -1,0 +1,159 @@
+"""lemma19's kernels. Only coordinates that the sample holds ever move, so d costs nothing."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..compiler import jitable
+from ..definition import Point, Vector
+from ..lemma19 import slot_count, step
+from .draws import fill, index_buffer
+from .kernel import NOW, TOTAL, Indices, Kernel, Keys
+from .simd import WIDTH, aligned, load, store
+
+_FREE = np.uint32(0xFFFFFFFF)
+_RATE, _MEMBERS = 2, 3
+
+
+@jitable
+def _draw_slots(slots: Indices, owners: Indices, key: np.uint64, n: int, d: int) -> None:
+    """Draw the sample, and give each distinct coordinate in it a slot of its own."""
+    fill(slots, key, 0, 0, n, d)
+    size = len(owners)
+    if size == d:
+        return
+    owners[:] = _FREE
+    for sample in range(n):
+        coordinate = slots[sample]
+        slot = coordinate * size // d
+        while owners[slot] != _FREE and owners[slot] != coordinate:
+            slot = (slot + 1) % size
+        owners[slot], slots[sample] = coordinate, slot
+
+
+class SgdState(NamedTuple):
+    eta: float
+    steps: int
+    n: int
+    d: int
+    slots: Indices  # by sample
+    owners: Indices  # by slot
+    w: Vector  # by slot: NOW and TOTAL, in units of the start 1/√d
+
+
+def _allocate_sgd(p: Point) -> SgdState:
+    size = slot_count(p)
+    owners = np.empty(size, dtype=np.uint32)
+    return SgdState(p.eta, p.steps, p.n, p.d, index_buffer(p.n), owners, aligned(2 * size))
+
+
+@jitable
+def _begin_sgd(state: SgdState, keys: Keys, part: int) -> None:
+    _draw_slots(state.slots, state.owners, keys[0], state.n, state.d)
+    w = state.w
+    for slot in range(len(state.owners)):
+        w[np.uint64(2 * slot + NOW)], w[np.uint64(2 * slot + TOTAL)] = 1.0, state.steps
+
+
+@jitable
+def _sgd(state: SgdState, picks: Indices, count: int, remaining: int) -> None:
+    slots, w, eta = state.slots, state.w, state.eta
+    for t in range(count):
+        now = np.uint64(2 * slots[picks[0, t]])
+        total = now + np.uint64(TOTAL)
+        w[now], w[total] = step(w[now], w[total], eta, float(remaining - t))
+
+
+@jitable
+def _finish_sgd(state: SgdState, lane: int, column: int, scale: float) -> tuple[float, float]:
+    size, w, slots = len(state.owners), state.w, state.slots
+    population, training = float(state.d - size), 0.0
+    for slot in range(size):
+        population += (scale * w[np.uint64(2 * slot + column)]) ** 2
+    for sample in range(state.n):
+        training += (scale * w[np.uint64(2 * slots[sample] + column)]) ** 2
+    excess = population / (2.0 * state.d * state.d)
+    return excess, excess - training / (2.0 * state.d * state.n)
+
+
+class GdState(NamedTuple):
+    """Coordinates that equally many samples hold move together, as one class."""
+
+    eta: float
+    steps: int
+    n: int
+    d: int
+    slots: Indices
+    owners: Indices  # once the slots are given out, the number of samples in each
+    classes: Vector  # groups of WIDTH classes, each in rows NOW, TOTAL, _RATE and _MEMBERS
+    groups: Indices  # how many groups are in use
+
+
+def _allocate_gd(p: Point) -> GdState:
+    # Distinct counts sum to at most n.
+    groups = (math.isqrt(2 * p.n) + 1) // WIDTH + 1
+    owners = np.empty(slot_count(p), dtype=np.uint32)
+    classes, used = aligned(4 * groups, WIDTH), np.zeros(1, dtype=np.uint32)
+    return GdState(p.eta, p.steps, p.n, p.d, index_buffer(p.n), owners, classes, used)
+
+
+@jitable
+def _begin_gd(state: GdState, keys: Keys, part: int) -> None:
+    _draw_slots(state.slots, state.owners, keys[0], state.n, state.d)
+    counts, members, classes = state.owners, state.slots, state.classes
+    counts[:] = 0
+    for sample in range(state.n):
+        counts[state.slots[sample]] += 1
+    members[:] = 0
+    for count in counts:
+        members[count] += 1
+    members[0] += state.d - len(counts)
+    classes[:] = 0.0
+    found = 0
+    for count in range(state.n + 1):
+        if members[count]:
+            row, place = 4 * (found // WIDTH), found % WIDTH
+            classes[row + NOW, place], classes[row + TOTAL, place] = 1.0, state.steps
+            classes[row + _RATE, place] = state.eta * count / state.n
+            classes[row + _MEMBERS, place] = members[count]
+            found += 1
+    state.groups[0] = (found + WIDTH - 1) // WIDTH
+
+
+@jitable
+def _gd(state: GdState, picks: Indices, count: int, remaining: int) -> None:
+    classes = state.classes
+    for row in range(0, 4 * state.groups[0], 4):
+        w, total = load(classes, row + NOW), load(classes, row + TOTAL)
+        rate = load(classes, row + _RATE)
+        for t in range(count):
+            w, total = step(w, total, rate, float(remaining - t))
+        store(classes, row + NOW, w)
+        store(classes, row + TOTAL, total)
+
+
+@jitable
+def _finish_gd(state: GdState, lane: int, column: int, scale: float) -> tuple[float, float]:
+    classes = state.classes
+    population, training = 0.0, 0.0
+    for row in range(0, 4 * state.groups[0], 4):
+        for place in range(WIDTH):
+            squares = classes[row + _MEMBERS, place] * (scale * classes[row + column, place]) ** 2
+            population += squares / state.d
+            training += squares * classes[row + _RATE, place] / state.eta
+    return population / (2.0 * state.d), (population - training) / (2.0 * state.d)
+
+
+_KERNELS = {
+    "gd": Kernel(
+        allocate=_allocate_gd, begin=_begin_gd, advance=_gd, finish=_finish_gd, stochastic=False
+    ),
+    "sgd": Kernel(
+        allocate=_allocate_sgd, begin=_begin_sgd, advance=_sgd, finish=_finish_sgd, stochastic=True
+    ),
+}
+
+
+def kernel(p: Point, algorithm: str) -> Kernel:
+    return _KERNELS[algorithm]

@@ -1,0 +1,84 @@
+"""The anti-concentration quadratic.
+
+Setting: smooth and convex, not realizable.
+Loss: f(w, z) = w²/(2τ) + z·w, with z uniform on ±1.
+Claim: excess risk Ω(τ/n), for 1/T ≤ η ≤ 1.
+Source: Zhang, Teng and Zhang (arXiv 2303.10758), Lemmas 12 (GD) and 13 (SGD), reconstructed.
+"""
+
+from decimal import Decimal
+
+import numpy as np
+
+from .definition import Construction, Cost, Point, Real, Samples, Vector
+from .series import mean_power, output_factor, precisely
+from .streams import Stream
+
+
+def loss(w: Vector, z: float, p: Point) -> float:
+    return float(w[0] ** 2 / (2 * p.tau) + z * w[0])
+
+
+def gradient(w: Vector, z: float, p: Point) -> Vector:
+    return w / p.tau + z
+
+
+def sample(stream: Stream, count: int, p: Point) -> Samples:
+    return 2.0 * stream.indices(2, count)[:, 0] - 1.0
+
+
+def risk(w: Vector, p: Point) -> float:
+    return float(w[0] ** 2 / (2 * p.tau))
+
+
+def step(w: Real, total: Real, keep: float, push: Real) -> tuple[Real, Real]:
+    """Add w to the sum of iterates, and move it. keep = 1 − η/τ and push = −ηz."""
+    return keep * w + push, total + w
+
+
+@precisely
+def exact(p: Point, algorithm: str, iterate: str) -> Decimal:
+    eta, steps = Decimal(p.eta), p.steps
+    keep = 1 - Decimal(1) / steps
+    # The output is −τ·drift times the sample's mean, plus, under SGD, noise of mean zero.
+    drift = 1 - output_factor(keep, steps, iterate)
+    from_sample = eta * steps * drift**2 / (2 * p.n)
+    if algorithm == "gd":
+        return from_sample
+    noise = mean_power(keep**2, steps)
+    if iterate == "average":
+        noise += 1 - 2 * mean_power(keep, steps)
+    return from_sample + eta / 2 * (1 - Decimal(1) / p.n) * noise
+
+
+def tuned_cost(p: Point, algorithm: str) -> Cost:
+    if algorithm == "gd":
+        return Cost(p.steps / 8 + p.n, 0)
+    return Cost(p.steps + p.n, 32 * p.n)
+
+
+CONSTRUCTION = Construction(
+    name="lemma12",
+    alias="anti_concentration",
+    summary="a flat quadratic that drifts with the sample's mean, and so overfits",
+    formulas={
+        "loss": "f(w, z) = w²/(2τ) + z·w, w real",
+        "sample": "z uniform on {−1, +1}",
+        "population risk": "F(w) = w²/(2τ)",
+        "start": "w_1 = 0",
+        "minimiser": "w* = 0; not realizable",
+        "smoothness": "1/τ",
+    },
+    loss=loss,
+    gradient=gradient,
+    sample=sample,
+    start=lambda data, p: np.zeros(1),
+    risk=risk,
+    dimension=lambda p: 1,
+    smoothness=lambda p: 1 / p.tau,
+    start_distance=0.0,
+    realizable=False,
+    provenance=lambda p: "reconstructed",
+    exact=exact,
+    tuned_cost=tuned_cost,
+)

@@ -1,0 +1,207 @@
+"""The k-copy construction.
+
+Setting: smooth, convex and realizable, in k(n + 1) dimensions.
+Loss: the sum over k copies of (√α·x − y(i))²/2, with α = c/τ and i uniform on n values.
+Claim: excess risk Ω(τ/n²) for τ ≤ n and Ω(1/τ) for τ ≥ n, if 1/T ≤ η ≤ 1 and α ≤ 1.
+Source: Zhang, Teng and Zhang (arXiv 2303.10758), Lemmas 14 (GD) and 15 (SGD), reconstructed.
+The `spread` start is this project's own.
+
+As a vector, w lists the copies in turn, each as x, y(1), …, y(n).
+"""
+
+import math
+from decimal import Decimal
+
+import numpy as np
+
+from ..errors import InputError
+from . import witness
+from .definition import Construction, Cost, Parameter, Point, Real, Samples, Value, Vector
+from .series import output_factor, precisely
+from .streams import Stream
+
+# No coordinate of a copy is held by more samples: the chance is below 1e-27 a copy at any n allowed.
+LARGEST_COUNT = 31
+
+
+def alpha(p: Point) -> float:
+    return float(p.c / p.tau)
+
+
+def stored_copies(p: Point) -> int:
+    """Under the witness's law only the witness is kept: a copy that starts at 0 stays there."""
+    return 1 if p.start == "witness" and p.witness == "law" else int(p.copies)
+
+
+def residuals(w: Vector, p: Point) -> Vector:
+    """√α·x − y(i), with a row for each copy."""
+    copies = w.reshape(-1, p.n + 1)
+    return math.sqrt(alpha(p)) * copies[:, :1] - copies[:, 1:]
+
+
+def loss(w: Vector, z: Samples, p: Point) -> float:
+    return float(np.sum(residuals(w, p)[np.arange(len(z)), z] ** 2) / 2)
+
+
+def gradient(w: Vector, z: Samples, p: Point) -> Vector:
+    each = np.arange(len(z))
+    residual = residuals(w, p)[each, z]
+    slope = np.zeros((len(z), p.n + 1))
+    slope[:, 0] = math.sqrt(alpha(p)) * residual
+    slope[each, 1 + z] = -residual
+    return slope.ravel()
+
+
+def sample(stream: Stream, count: int, p: Point) -> Samples:
+    return stream.indices(p.n, count, lanes=stored_copies(p))
+
+
+def training_set(stream: Stream, p: Point) -> Samples:
+    if p.start == "spread" or p.witness == "search":
+        return sample(stream, p.n, p)
+    # By symmetry any permutation stands for the witness, and any other list for its absence.
+    exists = stream.uniform() < witness.probability(p)
+    return np.arange(p.n)[:, None] if exists else np.zeros((p.n, 1), dtype=np.int64)
+
+
+def start(data: Samples, p: Point) -> Vector:
+    copies = np.zeros((stored_copies(p), p.n + 1))
+    if p.start == "spread":
+        copies[:, 0] = p.copies**-0.5
+    else:
+        permutations = np.all(np.sort(data, axis=0) == np.arange(p.n)[:, None], axis=0)
+        copies[np.flatnonzero(permutations)[:1], 0] = 1.0
+    return copies.ravel()
+
+
+def step(
+    target: Real, y: Real, total: Real, rate: float, remaining: float
+) -> tuple[Real, Real, Real]:
+    """Move y toward target = √α·x. The move stays in the `remaining` iterates of the sum.
+
+    The caller lowers the target by α·rate times the residual, which is returned last. So
+    target + α·Σy never changes, and the target's own average need not be kept.
+    """
+    residual = target - y
+    return y + rate * residual, total + (rate * remaining) * residual, residual
+
+
+def _sgd_moments(eta: Decimal, a: Decimal, h: Decimal) -> Samples:
+    """One SGD step on a witness, acting on five expected moments.
+
+    With u = √α·x − y and s its running sum they are mean(u²), mean(u)², mean(s·u),
+    mean(s)·mean(u) and mean(s²), the means taken over the n coordinates; h = 1/n.
+    """
+    r = eta * (a + h)
+    return np.array(
+        [
+            [1 - 2 * eta * h + eta**2 * (a**2 + 2 * a * h + h), -2 * eta * a, 0, 0, 0],
+            [r**2, 1 - 2 * r, 0, 0, 0],
+            [1 - eta * h, -eta * a, 1 - eta * h, -eta * a, 0],
+            [0, 1 - r, 0, 1 - r, 0],
+            [1, 0, 2, 0, 1],
+        ],
+        dtype=object,
+    )
+
+
+@precisely
+def exact(p: Point, algorithm: str, iterate: str) -> Decimal | None:
+    if p.start == "spread":
+        return None
+    eta, h = Decimal(p.eta), Decimal(1) / p.n
+    a = Decimal(p.c) / (eta * p.steps)
+    if algorithm == "gd":
+        mean_square = output_factor(1 - eta * (a + h), p.steps, iterate) ** 2
+    else:
+        moments = np.linalg.matrix_power(_sgd_moments(eta, a, h), p.steps) @ [1, 1, 0, 0, 0]
+        mean_square = moments[0] if iterate == "last" else moments[4] / Decimal(p.steps) ** 2
+    return Decimal(witness.probability(p)) * a * mean_square / 2
+
+
+def roundoff(p: Point) -> float:
+    """y stops moving once a step is below its last digit, which leaves a residual of εn/η."""
+    return alpha(p) * min(1e-14 * p.n / min(p.eta, 1.0), 1e-6) ** 2
+
+
+def validate(p: Point) -> None:
+    if p.start == "witness" and p.witness == "search" and not witness.searchable(p):
+        raise InputError(
+            f"a witness search at n = {p.n} is out of reach: it needs n ≤ "
+            f"{witness.LARGEST_COUNTED_N}, or n ≤ {witness.LARGEST_SEARCHED_N} with copies set. "
+            "Lower n, or use --set witness=law."
+        )
+
+
+def tuned_cost(p: Point, algorithm: str) -> Cost:
+    if p.start == "spread":
+        return Cost(p.copies * (p.steps + 4 * p.n), p.n * (4 if algorithm == "gd" else 160))
+    search = 4 * p.copies if p.witness == "search" else 16
+    if algorithm == "gd":
+        return Cost(search + p.steps / 8, 0)
+    return Cost(search + p.steps + p.n, 64 * p.n)
+
+
+def _default_copies(p: Point) -> Value:
+    return 16 if p.start == "spread" else witness.default_copies(p.n)
+
+
+CONSTRUCTION = Construction(
+    name="lemma14",
+    alias="k_copies",
+    summary="k copies of a slow coordinate x that drags n coordinates y along",
+    formulas={
+        "loss": "f(w, z) = Σ_j (√α·x_j − y_j(z_j))²/2 over k copies; x_j real, y_j in R^n, α = c/τ",
+        "sample": "z = (z_1, …, z_k), independent and uniform on the n coordinates",
+        "population risk": "F(w) = Σ_j ‖y_j − √α·x_j·1‖²/(2n)",
+        "witness start": "x = 1 in the first copy whose n indices in the training set are a "
+        "permutation, and 0 elsewhere; all 0 if there is no such copy. It is the proof's, and "
+        "depends on the sample",
+        "spread start": "x = 1/√k in every copy, y = 0. It is this project's, and ignores the "
+        "sample",
+        "minimiser": "w* = 0; realizable",
+        "smoothness": "1 + α; the claims need α ≤ 1",
+    },
+    parameters=(
+        Parameter(
+            name="start",
+            summary="where training begins",
+            choices=("witness", "spread"),
+            default=lambda p: "witness",
+            default_text="witness",
+        ),
+        Parameter(name="c", summary="α = c/τ", default=lambda p: 1.0, default_text="1"),
+        Parameter(
+            name="copies",
+            summary="k, the number of copies",
+            default=_default_copies,
+            default_text="⌈n^n/n!⌉ from the witness start, 16 from the spread start",
+            whole=True,
+            limits=(1, 1e15),
+        ),
+        Parameter(
+            name="witness",
+            summary="scan the copies for a witness, or draw its existence from the exact law",
+            choices=("search", "law"),
+            default=witness.default_method,
+            default_text=f"search up to {witness.LARGEST_DEFAULT_SEARCH} copies, law beyond",
+            applies=lambda p: p.start == "witness",
+        ),
+    ),
+    loss=loss,
+    gradient=gradient,
+    sample=sample,
+    training_set=training_set,
+    start=start,
+    risk=lambda w, p: float(np.sum(residuals(w, p) ** 2) / (2 * p.n)),
+    dimension=lambda p: stored_copies(p) * (p.n + 1),
+    smoothness=lambda p: 1 + alpha(p),
+    start_distance=1.0,
+    realizable=True,
+    provenance=lambda p: "own" if p.start == "spread" else "reconstructed",
+    exact=exact,
+    conditions_hold=lambda p: alpha(p) <= 1 + 1e-12,
+    validate=validate,
+    roundoff=roundoff,
+    tuned_cost=tuned_cost,
+)

@@ -1,0 +1,94 @@
+"""Unobserved coordinates.
+
+Setting: smooth, convex and realizable.
+Loss: f(w, z) = w(z)²/2, with z uniform on d coordinates.
+Claim: excess risk Ω(1/n) at d = 2n, for any method that moves only along gradients.
+Source: Zhang, Teng and Zhang (arXiv 2303.10758), Lemma 19, reconstructed.
+"""
+
+from decimal import Decimal
+
+import numpy as np
+
+from .definition import REST, Construction, Cost, Parameter, Point, Real, Vector
+from .series import binomial_mean, mean_power, mixed_powers, output_factor, precisely
+
+
+def gradient(w: Vector, z: int, p: Point) -> Vector:
+    slope = np.zeros_like(w)
+    slope[z] = w[z]
+    return slope
+
+
+def step(w: Real, total: Real, rate: Real, remaining: float) -> tuple[Real, Real]:
+    """Shrink a coordinate by `rate`. The move stays in the `remaining` iterates of the sum."""
+    move = rate * REST - rate * w
+    return w + move, total + remaining * move
+
+
+@precisely
+def exact(p: Point, algorithm: str, iterate: str) -> Decimal | None:
+    if p.eta > 2:
+        return None  # the mean then rests on rare samples that the sum over counts leaves out
+    eta, steps = Decimal(p.eta), p.steps
+
+    def mean_square(count: int) -> Decimal:
+        """E(output/start)² of a coordinate that `count` samples hold."""
+        a = 1 - eta * count / p.n
+        if algorithm == "gd" or a == 1:
+            return output_factor(a, steps, iterate) ** 2
+        b = 1 - eta * (2 - eta) * count / p.n
+        if iterate == "last":
+            return b**steps
+        pairs = (1 + a) * steps * mean_power(b, steps) - 2 * a * mixed_powers(a, b, steps)
+        return pairs / ((1 - a) * steps**2)
+
+    return binomial_mean(mean_square, p.n, p.d) / (2 * int(p.d))
+
+
+def slot_count(p: Point) -> int:
+    """The coordinates that a kernel stores: at most n ever move, however large d is."""
+    return int(min(p.d, 2 * p.n))
+
+
+def tuned_cost(p: Point, algorithm: str) -> Cost:
+    updates = p.steps * (4 if algorithm == "gd" else 1)
+    return Cost(updates + 4 * p.n, 20 * slot_count(p) + 8 * p.n)
+
+
+CONSTRUCTION = Construction(
+    name="lemma19",
+    alias="unobserved_coordinates",
+    summary="coordinates that no sample touches stay where they began",
+    formulas={
+        "loss": "f(w, z) = w(z)²/2, w in R^d",
+        "sample": "z uniform on the d coordinates",
+        "population risk": "F(w) = ‖w‖²/(2d)",
+        "start": "w_1 = 1/√d in every coordinate",
+        "minimiser": "w* = 0; realizable",
+        "smoothness": "1",
+    },
+    parameters=(
+        Parameter(
+            name="d",
+            summary="the dimension",
+            default=lambda p: 2 * p.n,
+            default_text="2*n",
+            whole=True,
+            limits=(1, 2**30),
+        ),
+    ),
+    loss=lambda w, z, p: float(w[z] ** 2 / 2),
+    gradient=gradient,
+    sample=lambda stream, count, p: stream.indices(p.d, count)[:, 0],
+    start=lambda data, p: np.full(p.d, p.d**-0.5),
+    risk=lambda w, p: float(w @ w / (2 * p.d)),
+    dimension=lambda p: p.d,
+    smoothness=lambda p: 1.0,
+    start_distance=1.0,
+    realizable=True,
+    provenance=lambda p: "reconstructed",
+    exact=exact,
+    roundoff=lambda p: 1e-26 / p.d,
+    tuned_cost=tuned_cost,
+)

@@ -1,0 +1,81 @@
+"""Counter-based random streams: any draw can be had directly, on any back end.
+
+The generator is Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011). A point's key and a trial's
+number give one key per purpose. Under that key, each *lane* is an endless row of 32-bit words,
+four to a *block*.
+
+The functions on words run unchanged on NumPy scalars, on arrays, and inside compiled kernels.
+That holds only while every operand is a uint64: one plain int turns the result into a float.
+"""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Words: TypeAlias = Any  # a uint64 or an array of them
+
+DATA = np.uint64(0)  # the purpose "draw the training set"
+PICKS = np.uint64(1)  # the purpose "choose the sample of each SGD step"
+
+LOW = np.uint64(0xFFFFFFFF)
+_HALF = np.uint64(32)
+_ZERO = np.uint64(0)
+_MULTIPLIER_0 = np.uint64(0xD2511F53)
+_MULTIPLIER_1 = np.uint64(0xCD9E8D57)
+_KEY_STEP_0 = np.uint64(0x9E3779B9)
+_KEY_STEP_1 = np.uint64(0xBB67AE85)
+
+
+def block(key: Words, lane: Words, number: Words) -> tuple[Words, Words, Words, Words]:
+    """Philox4x32-10 at the counter (number, lane), each split low word first."""
+    c0, c1, c2, c3 = number & LOW, number >> _HALF, lane & LOW, lane >> _HALF
+    k0, k1 = key & LOW, key >> _HALF
+    for _ in range(10):
+        p0, p1 = _MULTIPLIER_0 * c0, _MULTIPLIER_1 * c2
+        c0, c1, c2, c3 = (p1 >> _HALF) ^ c1 ^ k0, p1 & LOW, (p0 >> _HALF) ^ c3 ^ k1, p0 & LOW
+        k0, k1 = (k0 + _KEY_STEP_0) & LOW, (k1 + _KEY_STEP_1) & LOW
+    return c0, c1, c2, c3
+
+
+def trial_key(point_key: Words, trial: Words, purpose: Words) -> Words:
+    words = block(point_key, purpose, trial)
+    return words[0] | (words[1] << _HALF)
+
+
+def below(word: Words, bound: Words) -> Words:
+    """An index under `bound` < 2^32. Each has probability within 2^-32 of 1/bound."""
+    return (word * (bound & LOW)) >> _HALF
+
+
+def first_uniform(key: Words) -> Words:
+    """The stream's first 53 bits as a number in [0, 1)."""
+    words = block(key, _ZERO, _ZERO)
+    return ((words[0] << np.uint64(21)) | (words[1] >> np.uint64(11))) * 2.0**-53
+
+
+def key_of(description: Mapping[str, object]) -> np.uint64:
+    """A key that depends on the whole description and on nothing else."""
+    digest = hashlib.sha256(json.dumps(description, sort_keys=True).encode()).digest()
+    return np.uint64(int.from_bytes(digest[:8], "little"))
+
+
+@dataclass(frozen=True)
+class Stream:
+    """One trial's draws for one purpose, as NumPy arrays."""
+
+    key: np.uint64
+
+    def indices(self, bound: int, count: int, lanes: int = 1, first: int = 0) -> NDArray[np.int64]:
+        """Draws `first` to `first + count` of each lane, uniform under `bound`: (count, lanes)."""
+        numbers = np.arange(first // 4, (first + count + 3) // 4, dtype=np.uint64)
+        blocks = block(self.key, np.arange(lanes, dtype=np.uint64), numbers[:, None])
+        words = np.stack(blocks, axis=1).reshape(-1, lanes)[first % 4 :][:count]
+        return np.asarray(below(words, np.uint64(bound)), dtype=np.int64)
+
+    def uniform(self) -> float:
+        return float(first_uniform(self.key))

@@ -1,0 +1,80 @@
+"""The CPU back end: serial tuned kernels that release the GIL, for a thread pool to run.
+
+Numba's own threading layers abort after a fork or when two threads enter them; this cannot.
+"""
+
+import importlib
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ... import constructions
+from ...constructions.definition import Cost, Vector
+from ..cells import Cell
+from .task import Backend, Pause, Task, blocks
+
+if TYPE_CHECKING:
+    from ...constructions.cpu.kernel import Kernel, Trials
+
+# Updates in a task: enough to bury Python's overhead, few enough to keep the cores level.
+_TASK_WORK = 2**23
+# Updates in one compiled call: Ctrl-C and the progress bar wait for no more.
+_CALL_WORK = 2**26
+
+
+def kernel_for(cell: Cell) -> "Kernel":
+    module = importlib.import_module(f".cpu.{cell.construction.name}", constructions.__name__)
+    kernel: Kernel = module.kernel(cell.point, cell.algorithm)
+    return kernel
+
+
+def _cost(cell: Cell) -> Cost:
+    return cell.construction.tuned_cost(cell.point, cell.algorithm)
+
+
+def _step(cell: Cell, kernel: "Kernel", trials: "Trials", parts: range, pause: Pause) -> Vector:
+    p = cell.point
+    state, out = kernel.allocate(p), np.zeros((len(trials), 2))
+    last = cell.iterate == "last"
+    # A state takes about 16 updates a step.
+    steps_per_call = _CALL_WORK // 16
+    if p.steps <= steps_per_call:
+        kernel.run(state, cell.key, trials, (parts.start, parts.stop), 0, p.steps, last, out)
+        return out
+    pieces = [(rows, part) for rows in blocks(len(trials), kernel.lanes) for part in parts]
+    for done, (rows, part) in enumerate(pieces):
+        some = slice(rows.start, rows.stop)
+        for steps in blocks(p.steps, steps_per_call):
+            span = steps.start, steps.stop
+            kernel.run(state, cell.key, trials[some], (part, part + 1), *span, last, out[some])
+            pause((done + steps.stop / p.steps) / len(pieces))
+    return out
+
+
+def _run(cell: Cell, kernel: "Kernel", trials: range, parts: range, pause: Pause) -> Vector:
+    numbers = np.arange(trials.start, trials.stop, dtype=np.int64)
+    out = np.zeros((len(trials), 2))
+    if kernel.moving:
+        moving = kernel.moving(cell.point, cell.key, numbers, pause)
+    else:
+        moving = np.ones(len(trials), dtype=np.bool_)
+    stepped = numbers[moving][: 1 if kernel.same_path else None]
+    out[moving] = _step(cell, kernel, stepped, parts, pause)
+    return out
+
+
+def _tasks(cell: Cell, threads: int) -> Iterator[Task]:
+    kernel, work = kernel_for(cell), _cost(cell).updates + 64
+    parts = kernel.parts(cell.point)
+    # The parts of a trial are summed task by task, so their cut must not depend on the threads.
+    parts_per_task = max(1, int(_TASK_WORK * parts / work))
+    states = max(1, int(_TASK_WORK / (work * kernel.lanes)))
+    trials_per_task = min(states * kernel.lanes, -(-cell.trials // threads))
+    for trials in blocks(cell.trials, trials_per_task):
+        for some in blocks(parts, parts_per_task):
+            yield Task(trials, partial(_run, cell, kernel, trials, some), len(some) / parts)
+
+
+BACKEND = Backend(name="cpu", cost=_cost, largest_work=1e14, tasks=_tasks, parallel=True)

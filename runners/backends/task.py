@@ -1,0 +1,35 @@
+"""What a back end makes of a cell."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from ...constructions.definition import Cost, Vector
+from ..cells import Cell
+
+# A task calls this every few milliseconds with the share of it that is done. It raises to cancel.
+Pause: TypeAlias = Callable[[float], None]
+
+
+@dataclass(frozen=True)
+class Task:
+    """A piece of a cell. It gives a row (excess risk, gap) a trial; pieces of one trial add."""
+
+    trials: range
+    run: Callable[[Pause], Vector]
+    share: float = 1.0  # of each of those trials
+
+
+@dataclass(frozen=True, kw_only=True)
+class Backend:
+    name: str
+    # Must answer without importing Numba: cells are checked against the limits before any work.
+    cost: Callable[[Cell], Cost]
+    largest_work: float  # updates in one cell: about a day on one core
+    # Cuts a cell for so many threads. The cut may not change any trial's result.
+    tasks: Callable[[Cell, int], Iterator[Task]]
+    parallel: bool
+
+
+def blocks(count: int, size: int) -> Iterator[range]:
+    return (range(first, min(first + size, count)) for first in range(0, count, size))

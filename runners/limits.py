@@ -1,0 +1,31 @@
+"""The sizes beyond which a job is refused, before anything is allocated."""
+
+from ..errors import InputError
+from .backends.task import Backend
+from .cells import Cell
+
+SMALLEST_ETA = 1e-30
+LARGEST_ETA = 1e30
+LARGEST_STEPS = 2**40
+LARGEST_N = 2**26
+LARGEST_TRIALS = 10**7
+LARGEST_SAVED_TRIALS = 10**7
+LARGEST_GRID = 20_000
+LARGEST_THREADS = 1024
+LARGEST_MEMORY = 4 * 2**30  # for the states of all threads together
+
+
+def check_cell(cell: Cell, backend: Backend) -> None:
+    cost = backend.cost(cell)
+    other = " or use --backend cpu" if backend.name == "reference" else ""
+    if cost.memory > LARGEST_MEMORY:
+        raise InputError(
+            f"{cell} needs about {cost.memory / 2**30:.3g} GiB of memory, and the limit is "
+            f"{LARGEST_MEMORY / 2**30:g} GiB. Lower n{other}."
+        )
+    if cost.updates * cell.trials > backend.largest_work:
+        raise InputError(
+            f"{cell} needs about {cost.updates * cell.trials:.1e} updates for {cell.trials} "
+            f"trials, and the {backend.name} back end's limit is {backend.largest_work:.0e} a "
+            f"cell. Lower --trials, T or the instance's size{other}."
+        )

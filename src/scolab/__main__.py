@@ -1,0 +1,5 @@
+"""`python -m scolab`."""
+
+from .runners.cli import main
+
+raise SystemExit(main())
