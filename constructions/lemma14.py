@@ -75,7 +75,7 @@ def start(data: Samples, p: Point) -> Vector:
 
 
 def step(
-    target: Real, y: Real, total: Real, rate: float, remaining: float
+    target: Real, y: Real, total: Real, rate: float, remaining: Real
 ) -> tuple[Real, Real, Real]:
     """Move y toward target = √α·x. The move stays in the `remaining` iterates of the sum.
 

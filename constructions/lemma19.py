@@ -20,7 +20,7 @@ def gradient(w: Vector, z: int, p: Point) -> Vector:
     return slope
 
 
-def step(w: Real, total: Real, rate: Real, remaining: float) -> tuple[Real, Real]:
+def step(w: Real, total: Real, rate: Real, remaining: Real) -> tuple[Real, Real]:
     """Shrink a coordinate by `rate`. The move stays in the `remaining` iterates of the sum."""
     move = rate * REST - rate * w
     return w + move, total + remaining * move

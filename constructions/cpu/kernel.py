@@ -21,6 +21,9 @@ Pause: TypeAlias = Callable[[float], None]
 
 # A state keeps each coordinate beside the sum of its iterates w_1 … w_T. The sum begins at T·w_1,
 # and a move adds itself once for each iterate still to come, so a step touches nothing else.
+# SGD moves the two as one `pair`, with weights (1, iterates to come). It also reads several
+# indices before it writes any coordinate: some processors hold every load back until the address
+# of each earlier store is known, which would make one chain of all the steps.
 NOW, TOTAL = 0, 1
 
 

@@ -59,7 +59,7 @@ def _gd(state: State, picks: Indices, count: int, remaining: int) -> None:
 @jitable
 def _sgd(state: State, picks: Indices, count: int, remaining: int) -> None:
     rows, pushes, keep = state.rows, state.pushes, 1.0 - 1.0 / state.steps
-    w, total = registers(_SGD_LANES), registers(_SGD_LANES)
+    w, total = registers(_SGD_LANES, 0.0), registers(_SGD_LANES, 0.0)
     for lane in range(_SGD_LANES):
         w[lane], total[lane] = rows[NOW, lane], rows[TOTAL, lane]
     for t in range(count):

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiler import jitable
-from ..definition import Point, Vector
+from ..compiler import inlined, jitable
+from ..definition import Point, Real, Vector
 from ..lemma14 import LARGEST_COUNT, alpha, step
 from .draws import BUFFER, fill, index_buffer
 from .kernel import NOW, TOTAL, Indices, Kernel, Keys
-from .simd import WIDTH, aligned, load, registers, store
+from .simd import WIDTH, aligned, load, pair, registers, store
 
 _TILE = 8
 
@@ -26,15 +26,15 @@ class SgdState(NamedTuple):
     alpha: float
     copies: int
     live: Indices  # how many of the tile's copies exist; the last tile may be short
-    targets: Vector
-    y: Vector  # by coordinate, then copy: NOW and TOTAL
+    targets: Vector  # each twice, as a pair
+    y: Vector  # by copy, then coordinate: NOW and TOTAL
     places: Indices  # by sample, then copy: where in y its coordinate lies
     buffer: Indices
 
 
 def _allocate_sgd(p: Point) -> SgdState:
     live, places = np.zeros(1, dtype=np.uint32), np.empty(_TILE * p.n, dtype=np.uint32)
-    arrays = live, aligned(_TILE), aligned(2 * _TILE * p.n), places, index_buffer(BUFFER)
+    arrays = live, aligned(2 * _TILE), aligned(2 * _TILE * p.n), places, index_buffer(BUFFER)
     return SgdState(p.eta, p.steps, p.n, alpha(p), p.copies, *arrays)
 
 
@@ -53,21 +53,30 @@ def _begin_sgd(state: SgdState, keys: Keys, part: int) -> None:
                 places[np.uint64((first + sample) * _TILE + copy)] = place
 
 
+@inlined
+def pull(y: Vector, place: np.uint64, target: Real, eta: float, drag: float, weights: Real) -> Real:
+    """One SGD step on one copy. Returns its new target."""
+    _, both, residual = step(target, y[place], load(y, place), eta, weights)
+    store(y, place, both)
+    return target - drag * residual
+
+
 @jitable
 def _sgd(state: SgdState, picks: Indices, count: int, remaining: int) -> None:
     y, places, eta, drag = state.y, state.places, state.eta, state.eta * state.alpha
-    targets = registers(_TILE)
+    targets, here = registers(_TILE, pair(0.0, 0.0)), registers(_TILE, np.uint64(0))
     for copy in range(_TILE):
-        targets[copy] = state.targets[copy]
+        targets[copy] = load(state.targets, 2 * copy)
+    row, weights = np.uint64(picks[0, 0] * _TILE), pair(1.0, remaining)
     for t in range(count):
-        row, left = np.uint64(picks[0, t] * _TILE), float(remaining - t)
         for copy in range(_TILE):
-            now = np.uint64(places[row + np.uint64(copy)])
-            total = now + np.uint64(TOTAL)
-            y[now], y[total], residual = step(targets[copy], y[now], y[total], eta, left)
-            targets[copy] -= drag * residual
+            here[copy] = places[row + np.uint64(copy)]
+        row = np.uint64(picks[0, np.uint64(t + 1)] * _TILE)
+        for copy in range(_TILE):
+            targets[copy] = pull(y, here[copy], targets[copy], eta, drag, weights)
+        weights = weights - pair(0.0, 1.0)
     for copy in range(_TILE):
-        state.targets[copy] = targets[copy]
+        store(state.targets, 2 * copy, targets[copy])
 
 
 @jitable

@@ -13,7 +13,8 @@ from ..compiler import jitable
 from ..definition import Point, Vector
 from ..lemma14 import alpha, step
 from .kernel import NOW, TOTAL, Indices, Kernel, Keys
-from .simd import aligned, registers
+from .lemma14_spread import pull
+from .simd import aligned, load, pair, registers, store
 from .witness_search import has_witness
 
 _SGD_LANES = 4
@@ -24,12 +25,13 @@ class State(NamedTuple):
     steps: int
     n: int
     alpha: float
-    targets: Vector
+    targets: Vector  # each twice, as a pair
     y: Vector  # by lane, then coordinate: NOW and TOTAL. Under GD one coordinate stands for all
 
 
 def _allocate(p: Point, lanes: int, coordinates: int) -> State:
-    return State(p.eta, p.steps, p.n, alpha(p), aligned(lanes), aligned(lanes, 2 * coordinates))
+    y = aligned(2 * lanes * coordinates)
+    return State(p.eta, p.steps, p.n, alpha(p), aligned(2 * lanes), y)
 
 
 @jitable
@@ -40,36 +42,35 @@ def _begin(state: State, keys: Keys, part: int) -> None:
 
 @jitable
 def _gd(state: State, picks: Indices, count: int, remaining: int) -> None:
-    target, y, total = state.targets[0], state.y[0, NOW], state.y[0, TOTAL]
+    target, y, total = state.targets[0], state.y[NOW], state.y[TOTAL]
     rate, drag = state.eta / state.n, state.eta * state.alpha
     for t in range(count):
         y, total, residual = step(target, y, total, rate, float(remaining - t))
         target -= drag * residual
-    state.targets[0], state.y[0, NOW], state.y[0, TOTAL] = target, y, total
+    state.targets[0], state.y[NOW], state.y[TOTAL] = target, y, total
 
 
 @jitable
 def _sgd(state: State, picks: Indices, count: int, remaining: int) -> None:
     y, eta, drag = state.y, state.eta, state.eta * state.alpha
-    targets = registers(_SGD_LANES)
+    targets, here = registers(_SGD_LANES, pair(0.0, 0.0)), registers(_SGD_LANES, np.uint64(0))
     for lane in range(_SGD_LANES):
-        targets[lane] = state.targets[lane]
+        targets[lane] = load(state.targets, 2 * lane)
+    weights = pair(1.0, remaining)
     for t in range(count):
-        left = float(remaining - t)
         for lane in range(_SGD_LANES):
-            now = np.uint64(2 * picks[lane, t])
-            total = now + np.uint64(TOTAL)
-            y[lane, now], y[lane, total], residual = step(
-                targets[lane], y[lane, now], y[lane, total], eta, left
-            )
-            targets[lane] -= drag * residual
+            here[lane] = 2 * (lane * state.n + picks[lane, t])
+        for lane in range(_SGD_LANES):
+            targets[lane] = pull(y, here[lane], targets[lane], eta, drag, weights)
+        weights = weights - pair(0.0, 1.0)
     for lane in range(_SGD_LANES):
-        state.targets[lane] = targets[lane]
+        store(state.targets, 2 * lane, targets[lane])
 
 
 @jitable
 def _finish(state: State, lane: int, column: int, scale: float) -> tuple[float, float]:
-    y = state.y[lane, column::2]
+    size = 2 * len(state.y) // len(state.targets)
+    y = state.y[lane * size + column : (lane + 1) * size : 2]
     moved = 0.0
     for value in y:
         moved += value

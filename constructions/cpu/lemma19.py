@@ -5,15 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiler import jitable
-from ..definition import Point, Vector
+from ..compiler import inlined, jitable
+from ..definition import Point, Real, Vector
 from ..lemma19 import slot_count, step
 from .draws import fill, index_buffer
 from .kernel import NOW, TOTAL, Indices, Kernel, Keys
-from .simd import WIDTH, aligned, load, store
+from .simd import WIDTH, aligned, load, pair, registers, store
 
 _FREE = np.uint32(0xFFFFFFFF)
 _RATE, _MEMBERS = 2, 3
+_AHEAD = 8
 
 
 @jitable
@@ -56,13 +57,24 @@ def _begin_sgd(state: SgdState, keys: Keys, part: int) -> None:
         w[np.uint64(2 * slot + NOW)], w[np.uint64(2 * slot + TOTAL)] = 1.0, state.steps
 
 
+@inlined
+def _shrink(w: Vector, place: np.uint64, eta: float, weights: Real) -> None:
+    store(w, place, step(pair(w[place], w[place]), load(w, place), eta, weights)[1])
+
+
 @jitable
 def _sgd(state: SgdState, picks: Indices, count: int, remaining: int) -> None:
     slots, w, eta = state.slots, state.w, state.eta
-    for t in range(count):
-        now = np.uint64(2 * slots[picks[0, t]])
-        total = now + np.uint64(TOTAL)
-        w[now], w[total] = step(w[now], w[total], eta, float(remaining - t))
+    places, weights = registers(_AHEAD, np.uint64(0)), pair(1.0, remaining)
+    whole = count - count % _AHEAD
+    for t in range(0, whole, _AHEAD):
+        for ahead in range(_AHEAD):
+            places[ahead] = 2 * slots[picks[0, np.uint64(t + ahead)]]
+        for ahead in range(_AHEAD):
+            _shrink(w, places[ahead], eta, weights - pair(0.0, ahead))
+        weights = weights - pair(0.0, _AHEAD)
+    for t in range(whole, count):
+        _shrink(w, np.uint64(2 * slots[picks[0, t]]), eta, pair(1.0, remaining - t))
 
 
 @jitable

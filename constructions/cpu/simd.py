@@ -1,10 +1,11 @@
 """Explicit vectors and register arrays for kernels.
 
-LLVM will not vectorise the short loops over lanes that a recurrence needs. A vector made here has
-`+`, `-` and `*`, also with floats, so a construction's scalar step runs on it unchanged. LLVM
-splits it into whatever registers the processor has.
+LLVM will not vectorise the short loops over lanes that a recurrence needs, nor overlap the long
+chains of the generator. A vector made here has the usual operators, also with scalars, so the
+scalar mathematics runs on it unchanged. LLVM splits it into whatever registers the processor has.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -16,101 +17,151 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 from numpy.typing import NDArray
 
-WIDTH = 16
-_LLVM_VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
+WIDTH = 16  # floats in a row
+BLOCKS = 32  # blocks of the generator that are computed together
 _CACHE_LINE = 64
+_INT32 = ir.IntType(32)
 
 
 class _VectorType(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name=f"float64x{WIDTH}")
+    def __init__(self, scalar: Any, element: Any, width: int) -> None:
+        self.scalar, self.width, self.llvm = scalar, width, ir.VectorType(element, width)
+        super().__init__(name=f"{scalar}x{width}")
 
 
 @register_model(_VectorType)
 class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _LLVM_VECTOR)
+    def __init__(self, manager: Any, vector: _VectorType) -> None:
+        super().__init__(manager, vector, vector.llvm)
 
 
-_VECTOR = _VectorType()
+_ROW = _VectorType(types.float64, ir.DoubleType(), WIDTH)
+_PAIR = _VectorType(types.float64, ir.DoubleType(), 2)
+_WORDS = _VectorType(types.uint64, ir.IntType(64), BLOCKS)
 
 
-def aligned(*shape: int) -> NDArray[np.float64]:
+def aligned(*shape: int, dtype: Any = np.float64) -> NDArray[Any]:
     """An uninitialised array that begins on a cache line, so that no vector straddles two."""
-    size = int(np.prod(shape))
-    padded = np.empty(size + _CACHE_LINE // 8)
-    skip = -padded.ctypes.data % _CACHE_LINE // 8
-    return padded[skip : skip + size].reshape(shape)
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    padded = np.empty(size + _CACHE_LINE, dtype=np.uint8)
+    skip = -padded.ctypes.data % _CACHE_LINE
+    return padded[skip : skip + size].view(dtype).reshape(shape)
 
 
-def _row_pointer(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    array_type, row_type = signature.args[:2]
+def _pointer(context: Any, builder: Any, signature: Any, args: Any, vector: Any) -> Any:
+    """Where a vector lies: at a row of a table, or from an index of a flat array."""
+    array_type, index_type = signature.args[:2]
     array = context.make_array(array_type)(context, builder, args[0])
-    row = context.cast(builder, args[1], row_type, types.intp)
-    last = context.get_constant(types.intp, WIDTH - 1)
+    index = context.cast(builder, args[1], index_type, types.intp)
+    last = index.type(vector.count - 1)
+    indices = [index, last] if array_type.ndim == 2 else [builder.add(index, last)]
     end = cgutils.get_item_pointer(
-        context, builder, array_type, array, [row, last], boundscheck=context.enable_boundscheck
+        context, builder, array_type, array, indices, boundscheck=context.enable_boundscheck
     )
-    return builder.bitcast(builder.gep(end, [builder.neg(last)]), _LLVM_VECTOR.as_pointer())
+    return builder.bitcast(builder.gep(end, [builder.neg(last)]), vector.as_pointer())
+
+
+def _shuffle(builder: Any, left: Any, right: Any, order: list[int]) -> Any:
+    return builder.shuffle_vector(left, right, ir.VectorType(_INT32, len(order))(order))
+
+
+def _spread(builder: Any, value: Any, vector: _VectorType) -> Any:
+    if value.type == vector.llvm:
+        return value
+    first = builder.insert_element(vector.llvm(None), value, _INT32(0))
+    return _shuffle(builder, first, first, [0] * vector.width)
 
 
 @intrinsic
-def load(typing_context: Any, array: Any, row: Any) -> Any:
-    """A row of a contiguous float64 array with WIDTH columns."""
+def load(typing_context: Any, array: Any, index: Any) -> Any:
+    """A row of a table of WIDTH columns, or two neighbours of a flat array."""
+    vector = _ROW if array.ndim == 2 else _PAIR
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_row_pointer(context, builder, signature, args), align=8)
+        return builder.load(_pointer(context, builder, signature, args, vector.llvm), align=8)
 
-    return _VECTOR(types.float64[:, ::1], row), generate
+    return vector(types.Array(types.float64, array.ndim, "C"), index), generate
 
 
 @intrinsic
-def store(typing_context: Any, array: Any, row: Any, vector: Any) -> Any:
+def store(typing_context: Any, array: Any, index: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _row_pointer(context, builder, signature, args), align=8)
+        builder.store(args[2], _pointer(context, builder, signature, args, vector.llvm), align=8)
 
-    return types.void(types.float64[:, ::1], row, _VECTOR), generate
+    return types.void(types.Array(types.float64, array.ndim, "C"), index, vector), generate
+
+
+@intrinsic
+def pair(typing_context: Any, first: Any, second: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.insert_element(_spread(builder, args[0], _PAIR), args[1], _INT32(1))
+
+    return _PAIR(types.float64, types.float64), generate
+
+
+@intrinsic
+def counting(typing_context: Any, first: Any, stride: Any) -> Any:
+    """The BLOCKS words first, first + stride, and so on."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first, stride = (_spread(builder, value, _WORDS) for value in args)
+        return builder.add(first, builder.mul(stride, _WORDS.llvm(list(range(BLOCKS)))))
+
+    return _WORDS(types.uint64, types.uint64), generate
+
+
+@intrinsic
+def store_blocks(typing_context: Any, array: Any, index: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """Write a[0], b[0], c[0], d[0], a[1], … as 32-bit words."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        a, b, c, d = (builder.trunc(words, ir.VectorType(_INT32, BLOCKS)) for words in args[2:])
+        both = list(range(2 * BLOCKS))
+        order = [word * BLOCKS + number for number in range(BLOCKS) for word in range(4)]
+        words = _shuffle(builder, _shuffle(builder, a, b, both), _shuffle(builder, c, d, both), order)
+        builder.store(words, _pointer(context, builder, signature, args, words.type), align=4)
+
+    return types.void(types.uint32[::1], index, *[_WORDS] * 4), generate
 
 
 @intrinsic(prefer_literal=True)
-def registers(typing_context: Any, count: Any) -> Any:
-    """A pointer to `count` floats on the stack. Once a loop over them is unrolled, they live in
-    registers; an ordinary array cannot, as it might overlap the state."""
+def registers(typing_context: Any, count: Any, example: Any) -> Any:
+    """A pointer to `count` values of the example's type, on the stack. Once the loops over them
+    are unrolled they live in registers; an array cannot, as it might overlap the state."""
     if not isinstance(count, types.IntegerLiteral):
         return None
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return cgutils.alloca_once(builder, ir.DoubleType(), size=count.literal_value)
+        return cgutils.alloca_once(builder, args[1].type, size=count.literal_value)
 
-    return types.CPointer(types.float64)(count), generate
-
-
-def _as_vector(builder: Any, value: Any) -> Any:
-    if value.type == _LLVM_VECTOR:
-        return value
-    empty = ir.Constant(_LLVM_VECTOR, ir.Undefined)
-    first = builder.insert_element(empty, value, ir.IntType(32)(0))
-    zeros = ir.Constant(ir.VectorType(ir.IntType(32), WIDTH), None)
-    return builder.shuffle_vector(first, empty, zeros)
+    return types.CPointer(example)(count, example), generate
 
 
-def _define(operation: Callable[[Any, Any], Any], instruction: str) -> None:
+def _define(operation: Callable[[Any, Any], Any], on_words: str, on_floats: str = "") -> None:
     @intrinsic
     def apply(typing_context: Any, left: Any, right: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            operands = (_as_vector(builder, value) for value in args)
-            return getattr(builder, instruction)(*operands, flags=("contract",))
+        vector = left if isinstance(left, _VectorType) else right
 
-        return _VECTOR(left, right), generate
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            operands = [_spread(builder, value, vector) for value in args]
+            if vector == _WORDS:
+                return getattr(builder, on_words)(*operands)
+            return getattr(builder, on_floats)(*operands, flags=("contract",))
+
+        return vector(left, right), generate
 
     def implement(left: Any, right: Any) -> Any:
-        if _VECTOR in (left, right) and {left, right} <= {_VECTOR, types.float64}:
-            return lambda left, right: apply(left, right)
+        for vector in (_ROW, _PAIR, _WORDS) if on_floats else (_WORDS,):
+            if vector in (left, right) and {left, right} <= {vector, vector.scalar}:
+                return lambda left, right: apply(left, right)
         return None
 
     overload(operation, strict=False, jit_options={"forceinline": True})(implement)
 
 
-_define(operator.add, "fadd")
-_define(operator.sub, "fsub")
-_define(operator.mul, "fmul")
+_define(operator.add, "add", "fadd")
+_define(operator.sub, "sub", "fsub")
+_define(operator.mul, "mul", "fmul")
+_define(operator.and_, "and_")
+_define(operator.xor, "xor")
+_define(operator.rshift, "lshr")
