@@ -20,7 +20,7 @@ from .definition import Construction, Cost, Parameter, Point, Real, Samples, Val
 from .series import output_factor, precisely
 from .streams import Stream
 
-# No coordinate of a copy is held by more samples: the chance is below 1e-27 a copy at any n allowed.
+# No coordinate of a copy is held by more samples: the chance is at most n/32!, under 1e-27.
 LARGEST_COUNT = 31
 
 

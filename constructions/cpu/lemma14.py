@@ -6,4 +6,5 @@ from .kernel import Kernel
 
 
 def kernel(p: Point, algorithm: str) -> Kernel:
-    return (lemma14_spread if p.start == "spread" else lemma14_witness).KERNELS[algorithm]
+    kernels = lemma14_spread.KERNELS if p.start == "spread" else lemma14_witness.KERNELS
+    return kernels[algorithm]

@@ -143,7 +143,9 @@ def _begin_gd(state: GdState, keys: Keys, part: int) -> None:
             largest = max(largest, count)
     state.largest[0] = largest
     for count in range(largest + 1):
-        store(state.drags, count, (state.alpha * state.eta * count / state.n) * load(members, count))
+        store(
+            state.drags, count, (state.alpha * state.eta * count / state.n) * load(members, count)
+        )
 
 
 @jitable

@@ -45,7 +45,7 @@ def aligned(*shape: int, dtype: Any = np.float64) -> NDArray[Any]:
     size = math.prod(shape) * np.dtype(dtype).itemsize
     padded = np.empty(size + _CACHE_LINE, dtype=np.uint8)
     skip = -padded.ctypes.data % _CACHE_LINE
-    return padded[skip : skip + size].view(dtype).reshape(shape)
+    return np.ndarray(shape, dtype, buffer=padded, offset=skip)
 
 
 def _pointer(context: Any, builder: Any, signature: Any, args: Any, vector: Any) -> Any:
@@ -111,14 +111,18 @@ def counting(typing_context: Any, first: Any, stride: Any) -> Any:
 
 
 @intrinsic
-def store_blocks(typing_context: Any, array: Any, index: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+def store_blocks(
+    typing_context: Any, array: Any, index: Any, a: Any, b: Any, c: Any, d: Any
+) -> Any:
     """Write a[0], b[0], c[0], d[0], a[1], … as 32-bit words."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         a, b, c, d = (builder.trunc(words, ir.VectorType(_INT32, BLOCKS)) for words in args[2:])
         both = list(range(2 * BLOCKS))
         order = [word * BLOCKS + number for number in range(BLOCKS) for word in range(4)]
-        words = _shuffle(builder, _shuffle(builder, a, b, both), _shuffle(builder, c, d, both), order)
+        words = _shuffle(
+            builder, _shuffle(builder, a, b, both), _shuffle(builder, c, d, both), order
+        )
         builder.store(words, _pointer(context, builder, signature, args, words.type), align=4)
 
     return types.void(types.uint32[::1], index, *[_WORDS] * 4), generate

@@ -1,0 +1,140 @@
+"""A curve: one algorithm's results along one axis, and what they say of a bound."""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import pandas as pd
+
+from .bounds import FEWEST_POINTS, Bound
+from .fits import Fit, fit_slope, slope_of
+from .verdicts import Verdict, judge
+
+SYMBOLS = {"eta": "η", "steps": "T", "horizon": "ηT"}
+FIT_COLUMNS = (
+    *("claim", "provenance", "construction", "params", "algorithm", "iterate", "regime", "sweep"),
+    *("metric", "axis", "slope", "slope_low", "slope_high", "predicted", "ratio_min", "ratio_max"),
+    *("verdict", "points", "local_slopes", "straight", "note"),
+)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Curve:
+    points: pd.DataFrame  # rows of the results table, with the axis as column `x`, increasing
+    axis: str
+    sweep: str
+    fixed: str  # what does not vary, in words
+    params: Mapping[str, object]
+    regime: str
+    provenance: str
+    bound: Bound | None
+    toward: Literal["small", "large"] | None
+
+    @property
+    def algorithm(self) -> str:
+        return str(self.points["algorithm"].iloc[0])
+
+    @property
+    def symbol(self) -> str:
+        return SYMBOLS.get(self.axis, self.axis)
+
+    @cached_property
+    def usable(self) -> pd.DataFrame:
+        return self.points[self.points["status"] == "ok"]
+
+    @cached_property
+    def fit(self) -> Fit | None:
+        rows = self.usable
+        if len(rows) < FEWEST_POINTS:
+            return None
+        return fit_slope(rows["x"], rows["excess_risk"], rows["stderr"], rows["trials"])
+
+    @cached_property
+    def claimed(self) -> "pd.Series[float] | None":
+        """The claimed rate at the usable points."""
+        if self.bound is None or self.usable.empty:
+            return None
+        rows = self.usable
+        points = zip(rows["eta"], rows["steps"], rows["n"], strict=True)
+        rates = [self.bound.rate({"eta": eta, "steps": steps, "n": n}) for eta, steps, n in points]
+        return pd.Series(rates, index=rows.index)
+
+    @cached_property
+    def predicted(self) -> float:
+        if self.fit is None or self.claimed is None:
+            return math.nan
+        return round(slope_of(self.usable["x"], self.claimed), 12) + 0.0
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        if self.fit is None:
+            advice = f"a fit needs {FEWEST_POINTS} usable points, and this has {len(self.usable)}"
+            return Verdict("inconclusive" if self.bound else "", advice)
+        if self.bound is None:
+            return Verdict("")
+        return judge(self.fit.slope, self.predicted, self.bound.side, self.toward)
+
+    @property
+    def notes(self) -> list[str]:
+        notes = [self.verdict.advice] if self.verdict.advice else []
+        left_out = Counter(status for status in self.points["status"] if status != "ok")
+        if left_out:
+            counts = ", ".join(f"{count} {status}" for status, count in left_out.items())
+            notes.append(f"left out: {counts}")
+        if self.fit and not self.fit.straight:
+            notes.append("not yet a straight line")
+        return notes
+
+
+@dataclass(frozen=True, kw_only=True)
+class Section:
+    """The curves of one instance under one bound: a table in the summary, a row in the figure."""
+
+    title: str
+    curves: tuple[Curve, ...]
+    headline: str = ""  # what the curves show, where they came out as theory expects
+    explanation: str = ""
+    remark: str = ""  # what follows for the bound's paper; the same for all of a bound's sections
+
+    @property
+    def bound(self) -> Bound | None:
+        return self.curves[0].bound
+
+
+def _fit_row(curve: Curve) -> dict[str, object]:
+    first = curve.points.iloc[0]
+    row: dict[str, object] = {
+        "claim": curve.bound.name if curve.bound else "",
+        "provenance": curve.provenance,
+        "construction": first["construction"],
+        "params": json.dumps(dict(curve.params), sort_keys=True),
+        "algorithm": curve.algorithm,
+        "iterate": first["iterate"],
+        "regime": curve.regime,
+        "sweep": curve.sweep,
+        "metric": "excess_risk",
+        "axis": curve.axis,
+        "predicted": curve.predicted,
+        "verdict": curve.verdict.word,
+        "points": len(curve.usable),
+        "note": "; ".join(curve.notes),
+    }
+    if curve.fit:
+        row["slope"], row["slope_low"], row["slope_high"] = curve.fit.slope
+        row["local_slopes"] = json.dumps([round(slope, 4) for slope in curve.fit.local_slopes])
+        row["straight"] = curve.fit.straight
+    if curve.claimed is not None:
+        ratios = curve.usable["excess_risk"] / curve.claimed
+        row["ratio_min"], row["ratio_max"] = ratios.min(), ratios.max()
+    return row
+
+
+def fits_table(sections: Iterable[Section]) -> pd.DataFrame:
+    """A row for each curve. A single point is no sweep, and has none."""
+    curves = (curve for section in sections for curve in section.curves)
+    rows = [_fit_row(curve) for curve in curves if len(curve.points) > 1]
+    return pd.DataFrame(rows, columns=list(FIT_COLUMNS))

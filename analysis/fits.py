@@ -1,0 +1,64 @@
+"""The slope of a curve on log-log axes, with an interval from the trials' own noise."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import stdtrit
+
+TOLERANCE = 0.05
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Fit:
+    slope: Estimate  # its ends are NaN where the noise is unknown
+    local_slopes: tuple[float, ...]
+    straight: bool
+
+
+def _slope_weights(x: ArrayLike) -> NDArray[np.float64]:
+    centred = np.log(np.asarray(x, dtype=np.float64))
+    centred -= centred.mean()
+    return np.asarray(centred / (centred @ centred))
+
+
+def slope_of(x: ArrayLike, y: ArrayLike) -> float:
+    """The least-squares slope of log y on log x."""
+    logs = np.log(np.asarray(y, dtype=np.float64))
+    return float(_slope_weights(x) @ (logs - logs[0]))
+
+
+def fit_slope(x: ArrayLike, mean: ArrayLike, stderr: ArrayLike, trials: ArrayLike) -> Fit:
+    """Fit independent positive means, in increasing x.
+
+    The points have equal weights. Weights from the noise would change which slope is estimated
+    when the curve bends, and would be infinite for a deterministic cell.
+    """
+    x, mean, stderr, trials = (np.asarray(a, dtype=np.float64) for a in (x, mean, stderr, trials))
+    logs, variances = np.log(mean / mean[0]), (stderr / mean) ** 2
+
+    def combine(weights: NDArray[np.float64], miss: float) -> Estimate:
+        value, shares = float(weights @ logs), weights**2 * variances
+        if shares.sum() == 0:
+            return Estimate(value, value, value)
+        # Student's t with Welch and Satterthwaite's degrees of freedom.
+        freedom = 1 / np.sum((shares / shares.sum()) ** 2 / np.maximum(trials - 1, 1))
+        margin = float(stdtrit(freedom, 1 - miss / 2) * np.sqrt(shares.sum()))
+        return Estimate(value, value - margin, value + margin)
+
+    overall = _slope_weights(x)
+    local = np.diff(logs) / np.diff(np.log(x))
+    straight = True
+    for left in range(len(local)):
+        weights = -overall
+        weights[left : left + 2] += _slope_weights(x[left : left + 2])
+        departure = combine(weights, 0.05 / len(local))
+        straight &= not (departure.low > TOLERANCE or departure.high < -TOLERANCE)
+    return Fit(combine(overall, 0.05), tuple(local.tolist()), straight)

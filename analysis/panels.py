@@ -1,0 +1,153 @@
+"""One log-log panel: the curves of one sweep."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, NullLocator
+
+from .curves import Curve
+from .wording import signed
+
+# Okabe and Ito's colours. The markers differ in shape and fill too, for print in grey, and because
+# GD and SGD often coincide.
+_STYLES: dict[str, dict[str, Any]] = {
+    "gd": {"color": "#0072B2", "marker": "o", "markersize": 6.5, "markerfacecolor": "white"},
+    "sgd": {"color": "#D55E00", "marker": "^", "markersize": 3.5},
+}
+_AXIS_LABELS = {"eta": r"step size $\eta$", "steps": r"steps $T$", "n": r"sample size $n$"}
+_LEFT_OUT_MARKERS = {"diverged": "^", "zero": "v", "roundoff": "v"}
+_NORMAL_95 = 1.96
+_GREY = "0.4"
+
+
+def _label(curve: Curve) -> str:
+    name = curve.algorithm.upper()
+    if curve.fit is None:
+        return name
+    value, low, high = curve.fit.slope
+    margin = f" ± {(high - low) / 2:.3f}" if high > low else ""
+    return f"{name}: slope {signed(value)}{margin}".replace("-", "−")
+
+
+def _draw_measured(axes: Axes, curve: Curve) -> None:
+    style, rows = _STYLES[curve.algorithm], curve.usable
+    exact = rows[rows["exact"] > 0]
+    axes.plot(exact["x"], exact["exact"], color=style["color"], linewidth=0.9, zorder=1)
+    if rows.empty:
+        return
+    margin = _NORMAL_95 * rows["stderr"].fillna(0)
+    bars = axes.errorbar(
+        rows["x"], rows["excess_risk"], yerr=margin, linestyle="none", elinewidth=0.9, **style
+    )
+    bars[0].set_label(_label(curve))
+
+
+def _draw_claim(axes: Axes, curves: Sequence[Curve]) -> list[float]:
+    """A rate has no constant. It is drawn from the end where the test of it begins, a little to
+    the side that the bound claims, so a curve that crosses it is one that fails."""
+    curve = max(curves, key=lambda each: len(each.usable))
+    if curve.bound is None or curve.claimed is None or len(curve.usable) < 2:
+        return []
+    anchor = -1 if curve.toward == "small" else 0
+    starts = [each.usable["excess_risk"].iloc[anchor] for each in curves if len(each.usable)]
+    level = min(starts) / 2 if curve.bound.side == "lower" else max(starts) * 2
+    heights = curve.claimed * (level / curve.claimed.iloc[anchor])
+    label = rf"claim $\propto {curve.bound.rate.latex}$"
+    if not math.isnan(curve.predicted):
+        label += f": slope {round(curve.predicted, 2) + 0.0:+g}".replace("-", "−").replace(
+            "+0", "0"
+        )
+    axes.plot(curve.usable["x"], heights, "k--", linewidth=1, label=label)
+    return list(heights)
+
+
+def _draw_left_out(axes: Axes, curves: Sequence[Curve]) -> list[float]:
+    """A point with no height on a logarithmic axis sits on the panel's edge."""
+    heights: list[float] = []
+    labelled = set()
+    for curve in curves:
+        for key, rows in curve.points[curve.points["status"] != "ok"].groupby("status"):
+            status = str(key)
+            label = None if status in labelled else status.replace("_", " ") + ", not fitted"
+            labelled.add(status)
+            placed = (rows["excess_risk"] > 0) & (status not in _LEFT_OUT_MARKERS)
+            style = {"marker": _LEFT_OUT_MARKERS.get(status, "x"), "linestyle": "none"}
+            common: dict[str, Any] = {"color": _GREY, "markersize": 5, "clip_on": False, **style}
+            axes.plot(rows["x"][placed], rows["excess_risk"][placed], label=label, **common)
+            edge = np.full((~placed).sum(), float(status == "diverged"))
+            axes.plot(rows["x"][~placed], edge, transform=axes.get_xaxis_transform(), **common)
+            heights += list(rows["excess_risk"][placed])
+    return heights
+
+
+def _set_x_axis(axes: Axes, values: list[float]) -> None:
+    low, high = math.log2(values[0]), math.log2(values[-1])
+    margin = 0.07 * (high - low) or 1.0
+    axes.set_xlim(2 ** (low - margin), 2 ** (high + margin))
+    if all(math.log2(value).is_integer() for value in values):
+        ticks = values[:: math.ceil(len(values) / 7)]
+        formatter = FuncFormatter(lambda value, _: f"$2^{{{round(math.log2(value))}}}$")
+    else:
+        targets = np.linspace(low, high, 4)
+        ticks = sorted({min(values, key=lambda v: abs(math.log2(v) - at)) for at in targets})
+        formatter = FuncFormatter(lambda value, _: f"{value:.{5 if 1 < value < 1e5 else 3}g}")
+    axes.xaxis.set_major_locator(FixedLocator(ticks))
+    axes.xaxis.set_major_formatter(formatter)
+
+
+def _set_y_axis(axes: Axes, heights: list[float], legend_rows: int) -> None:
+    """The data keep to the top of the panel, so that the legend below them covers nothing."""
+    logs = np.log10(heights or [1.0])
+    span = max(float(np.ptp(logs)), 1.3)
+    top = (logs.max() + logs.min()) / 2 + 0.58 * span
+    bottom = top - 1.16 * span / (1 - min(0.03 + 0.078 * legend_rows, 0.6))
+    axes.set_ylim(10 ** max(bottom, -320), 10 ** min(top, 300))
+    axes.yaxis.set_major_locator(LogLocator(numticks=7) if heights else NullLocator())
+
+
+def _verdict_text(curves: Sequence[Curve]) -> str:
+    words = {curve.algorithm.upper(): curve.verdict.word for curve in curves}
+    if len(curves[0].points) == 1:
+        return ""
+    if len(set(words.values())) == 1:
+        return curves[0].verdict.word
+    return ", ".join(f"{name} {word}" for name, word in words.items())
+
+
+def draw_panel(axes: Axes, curves: Sequence[Curve]) -> None:
+    """Draw the curves of one sweep, one an algorithm, on the caller's axes."""
+    first = curves[0]
+    axes.set(xscale="log", yscale="log", xlabel=_AXIS_LABELS.get(first.axis, first.axis))
+    axes.set_autoscale_on(False)
+    axes.minorticks_off()
+    heights = [risk for curve in curves for risk in curve.usable["excess_risk"]]
+    for curve in curves:
+        _draw_measured(axes, curve)
+    if any((curve.usable["exact"] > 0).sum() > 1 for curve in curves):
+        axes.plot([], [], color=_GREY, linewidth=0.9, label="exact expectation")
+    heights += _draw_claim(axes, curves) + _draw_left_out(axes, curves)
+    legend = axes.legend(
+        loc="lower left",
+        frameon=False,
+        fontsize="small",
+        borderaxespad=0.1,
+        handlelength=1.6,
+        handletextpad=0.5,
+        labelspacing=0.2,
+    )
+    _set_x_axis(axes, sorted({float(x) for curve in curves for x in curve.points["x"]}))
+    _set_y_axis(axes, heights, len(legend.get_texts()))
+    verdict = _verdict_text(curves)
+    axes.set_title(first.fixed, loc="left", fontsize="medium", pad=4, parse_math=False)
+    axes.annotate(
+        verdict,
+        (0, 1),
+        (0, 15),
+        xycoords="axes fraction",
+        textcoords="offset points",
+        fontweight="bold",
+    )
+    axes.spines[["top", "right"]].set_visible(False)

@@ -1,0 +1,130 @@
+"""The printed account of a sweep."""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+import pandas as pd
+
+from .curves import Curve, Section
+from .verdicts import MEANINGS
+from .wording import CAVEAT, PROVENANCE, listed, paragraph, signed, table
+
+_MOST_ROWS = 60
+_STATUSES = {
+    "diverged": "the iterates ran away from the minimiser; lower η",
+    "outside_conditions": "the claims need 1/T ≤ η ≤ 1, and the instance's own conditions",
+    "outside_regime": "ηT is on the other side of n",
+    "zero": "every trial scored 0",
+    "roundoff": "the risk is too small for float64 to resolve",
+}
+
+
+def _capped_table(rows: list[list[str]], file: str) -> str:
+    more = len(rows) - 1 - _MOST_ROWS
+    return table(rows[: _MOST_ROWS + 1]) + (f"\n  … and {more} more in {file}" if more > 0 else "")
+
+
+def _number(value: float, digits: int) -> str:
+    return "-" if math.isnan(value) else f"{value:.{digits}g}"
+
+
+def _cells(results: pd.DataFrame) -> str:
+    rows = [["η", "T", "n", "", "algorithm", "excess risk", "std. error", "exact", "status"]]
+    params = pd.DataFrame([json.loads(text) for text in results["params"]], dtype=object)
+    varying = [name for name in params if params[name].nunique() > 1]
+    for cell in results.to_dict("records"):
+        settings = json.loads(cell["params"])
+        rows.append(
+            [
+                *(f"{cell['eta']:g}", str(cell["steps"]), str(cell["n"])),
+                " ".join(f"{name}={settings[name]}" for name in varying if name in settings),
+                cell["algorithm"].upper(),
+                *(_number(cell["excess_risk"], 6), _number(cell["stderr"], 2)),
+                *(_number(cell["exact"], 6), cell["status"]),
+            ]
+        )
+    return _capped_table(rows, "results.csv")
+
+
+def _slope_row(curve: Curve) -> list[str]:
+    slope = interval = "-"
+    if curve.fit:
+        value, low, high = curve.fit.slope
+        slope = signed(value)
+        interval = "unknown" if math.isnan(low) else f"[{signed(low)}, {signed(high)}]"
+    predicted = "-" if math.isnan(curve.predicted) else signed(curve.predicted, 2)
+    verdict = curve.verdict.word or "no claim"
+    return [curve.symbol, curve.fixed, curve.algorithm.upper(), slope, interval, predicted, verdict]
+
+
+def _notes(curve: Curve) -> Iterator[str]:
+    notes = "; ".join(curve.notes)
+    if curve.fit and not curve.fit.straight:
+        notes += "; local slopes " + " ".join(signed(s, 2) for s in curve.fit.local_slopes)
+    if notes:
+        where = f"{curve.symbol} at {curve.fixed}, {curve.algorithm.upper()}"
+        yield paragraph(f"{where}: {notes}.", "  * ", "    ")
+
+
+def _section(section: Section) -> Iterator[str]:
+    curves = section.curves
+    header = ["vary", "at", "algorithm", "slope", "95% interval", "predicted", "verdict"]
+    lines = [
+        paragraph(f"{section.title} ({PROVENANCE[curves[0].provenance]})"),
+        _capped_table([header, *map(_slope_row, curves)], "fits.csv"),
+        *(note for curve in curves[:_MOST_ROWS] for note in _notes(curve)),
+    ]
+    yield "\n".join(lines)
+    if section.headline:
+        yield paragraph(f"{section.headline} {section.explanation}", "  ")
+
+
+def _tally(section: Section) -> str:
+    counts = Counter(curve.verdict.word for curve in section.curves)
+    total = len(section.curves)
+    if len(counts) == 1:
+        return f"{next(iter(counts))} on {'its one sweep' if total == 1 else f'all {total} sweeps'}"
+    return listed([f"{word} on {count}" for word, count in counts.items()]) + f" of {total} sweeps"
+
+
+def _claim(sections: Sequence[Section]) -> Iterator[str]:
+    bound = sections[0].bound
+    if bound is None:
+        yield "The claims are about the average iterate, so these slopes get no verdict."
+    else:
+        yield paragraph(f"Claim {bound.name} ({bound.source}): {bound.statement}.")
+    for section in sections:
+        yield from _section(section)
+    if bound and sections[0].curves[0].toward:
+        tallies = "; ".join(f"{section.title}: {_tally(section)}" for section in sections)
+        yield paragraph(f"Conclusion on {bound.text}. {tallies}.")
+    if sections[0].remark:
+        yield paragraph(sections[0].remark)
+
+
+def _exact_check(results: pd.DataFrame) -> Iterator[str]:
+    noisy = results["stderr"] > 1e-9 * results["excess_risk"]
+    rows = results[noisy & results["exact"].notna() & (results["status"] == "ok")]
+    if len(rows) > 1:
+        distances = (rows["excess_risk"] - rows["exact"]).abs() / rows["stderr"]
+        yield paragraph(
+            f"Of the {len(rows)} random cells with a closed form, the farthest lies "
+            f"{distances.max():.1f} standard errors from it."
+        )
+
+
+def summarise(results: pd.DataFrame, sections: Sequence[Section], show_cells: bool) -> str:
+    blocks = [_cells(results)] if show_cells else []
+    swept = [section for section in sections if any(len(c.points) > 1 for c in section.curves)]
+    for _, of_one_claim in groupby(swept, key=lambda section: section.bound):
+        blocks += _claim(list(of_one_claim))
+    words = {curve.verdict.word for section in swept for curve in section.curves}
+    words.update(results["status"])
+    key = [[f"{word}:", text] for word, text in (MEANINGS | _STATUSES).items() if word in words]
+    if key:
+        blocks.append(table(key))
+    blocks.append("\n".join([*_exact_check(results), paragraph(CAVEAT)]))
+    return "\n\n".join(blocks)

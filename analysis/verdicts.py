@@ -1,0 +1,44 @@
+"""Hold a fitted slope against the predicted one."""
+
+import math
+from typing import Literal, NamedTuple
+
+from .fits import TOLERANCE, Estimate
+
+MEANINGS = {
+    "tight": f"the slope is within {TOLERANCE} of the predicted one",
+    "loose": "the bound holds with room to spare",
+    "fails": "this instance does not obey the claimed rate",
+    "agrees": f"the slope is within {TOLERANCE} of the predicted one",
+    "differs": f"the slope is more than {TOLERANCE} from the predicted one",
+}
+
+
+class Verdict(NamedTuple):
+    word: str
+    advice: str = ""  # what would settle an inconclusive one
+
+
+def judge(
+    slope: Estimate,
+    predicted: float,
+    side: Literal["lower", "upper"],
+    toward: Literal["small", "large"] | None,
+) -> Verdict:
+    """With no direction `toward` which the claim is tested, a slope only agrees or differs."""
+    if math.isnan(slope.low):
+        return Verdict("inconclusive", "one trial a point gives no interval; raise --trials")
+    sign = (-1 if toward == "small" else 1) * (1 if side == "lower" else -1)
+    low, high = sorted(sign * (end - predicted) for end in (slope.low, slope.high))
+    if low >= -TOLERANCE and high <= TOLERANCE:
+        return Verdict("tight" if toward else "agrees")
+    if low > TOLERANCE:
+        return Verdict("loose" if toward else "differs")
+    if high < -TOLERANCE:
+        return Verdict("fails" if toward else "differs")
+    # The interval shrinks as the root of the trials. Aim at half the room, as the slope moves too.
+    room = abs(abs(slope.value - predicted) - TOLERANCE)
+    factor = ((high - low) / max(room, 1e-9)) ** 2
+    if factor > 1000:
+        return Verdict("inconclusive", "widen the grid, and raise --trials a thousandfold or more")
+    return Verdict("inconclusive", f"about {math.ceil(factor)} times the trials would settle it")

@@ -1,0 +1,36 @@
+"""The words and tables that the summary, the figure and the listing share."""
+
+import textwrap
+from collections.abc import Sequence
+
+PROVENANCE = {
+    "reconstructed": "reconstructed from the paper's prose",
+    "own": "scolab's own variant of a loss reconstructed from the paper's prose",
+}
+CAVEAT = (
+    "The losses and rates are reconstructed from the paper's prose, and have not been held "
+    "against its printed equations. A verdict is about the instance as implemented here."
+)
+WIDTH = 100
+
+
+def paragraph(text: str, indent: str = "", hanging: str | None = None) -> str:
+    rest = indent if hanging is None else hanging
+    return textwrap.fill(
+        text, WIDTH, initial_indent=indent, subsequent_indent=rest, break_on_hyphens=False
+    )
+
+
+def table(rows: Sequence[Sequence[str]], indent: str = "  ") -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return "\n".join(indent + line for line in lines)
+
+
+def listed(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def signed(number: float, digits: int = 3) -> str:
+    """With its sign, and never as minus zero."""
+    return f"{round(number, digits) + 0.0:+.{digits}f}"

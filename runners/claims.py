@@ -1,0 +1,73 @@
+"""What a claim is. The command line, the tests and the figures all read one declaration."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ..analysis.bounds import Bound
+from ..constructions.definition import Point
+
+# τ = ηT is a rounded product, so a point meant to lie on a boundary may miss it by a digit.
+_SLACK = 1e-12
+
+
+@dataclass(frozen=True)
+class Regime:
+    name: str
+    condition: str
+    default_horizon: str
+    sign: int  # of ηT − n
+
+    def holds(self, p: Point) -> bool:
+        return self.sign * (p.tau / p.n - 1) >= -_SLACK
+
+
+SMALL = Regime("small_horizon", "ηT ≤ n", "n/4", -1)
+LARGE = Regime("large_horizon", "ηT ≥ n", "4*n", +1)
+REGIMES = {regime.name: regime for regime in (SMALL, LARGE)}
+
+
+def step_size_is_allowed(p: Point) -> bool:
+    """1/T ≤ η ≤ 1, which every claim assumes."""
+    return p.tau >= 1 - _SLACK and p.eta <= 1
+
+
+@dataclass(frozen=True)
+class Sweep:
+    name: str
+    regime: Regime
+    axis: str
+    toward: Literal["small", "large"]  # the end of the axis at which the claim is put to the test
+    grid: Mapping[str, str]  # as it would be typed
+
+
+@dataclass(frozen=True, kw_only=True)
+class Case:
+    """One instance on which a claim's sweeps run."""
+
+    settings: Mapping[str, str] = field(default_factory=dict)
+    trials: int
+    # By sweep, or by "sweep/algorithm". Theory expects `tight` of the rest.
+    not_tight: Mapping[str, str] = field(default_factory=dict)
+    # Shown only where the measured verdicts are the expected ones.
+    headlines: Mapping[Regime, str]
+    explanations: Mapping[Regime, str] = field(default_factory=dict)
+
+    def expected(self, sweep: str, algorithm: str) -> str:
+        return self.not_tight.get(f"{sweep}/{algorithm}", self.not_tight.get(sweep, "tight"))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Claim:
+    construction: str
+    bound: Bound
+    sweeps: tuple[Sweep, ...]
+    cases: tuple[Case, ...]
+    remark: str = ""
+
+    @property
+    def regimes(self) -> list[Regime]:
+        return list(dict.fromkeys(sweep.regime for sweep in self.sweeps))
+
+    def covers(self, p: Point) -> bool:
+        return any(regime.holds(p) for regime in self.regimes)

@@ -1,0 +1,106 @@
+"""The `scolab` command."""
+
+import argparse
+import io
+import os
+import re
+import shlex
+import sys
+from collections.abc import Sequence
+from difflib import get_close_matches
+from typing import NoReturn
+
+from .. import __version__
+from ..errors import InputError, match_name
+from .commands import listing, sweep
+
+COMMANDS = {"sweep": sweep, "list": listing}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See `{self.prog} --help`.")
+
+
+def _top_parser() -> _Parser:
+    parser = _Parser(
+        prog="scolab", description="A laboratory for generalization bounds of GD and SGD."
+    )
+    parser.add_argument("--version", action="version", version=f"scolab {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for name, command in COMMANDS.items():
+        commands.add_parser(name, help=command.SUMMARY)
+    return parser
+
+
+def _normalised(arguments: Sequence[str]) -> list[str]:
+    """Flags in one case and with hyphens, each joined to a value that argparse would take for
+    another flag, such as -1e-3."""
+    result: list[str] = []
+    for argument in arguments:
+        if (
+            result
+            and re.fullmatch(r"--[\w-]+|-T", result[-1])
+            and re.match(r"-([\d.]|inf)", argument)
+        ):
+            result[-1] += f"={argument}"
+        elif argument.startswith("--"):
+            flag, equals, value = argument.partition("=")
+            result.append(flag.lower().replace("_", "-") + equals + value)
+        else:
+            result.append(argument)
+    return result
+
+
+def _unknown(argument: str, parser: _Parser) -> InputError:
+    if not argument.startswith("-"):
+        return InputError(
+            f"unexpected {argument!r}. A value follows its flag, and a list has no spaces, as in "
+            f"--n 16,32,64. See `{parser.prog} --help`."
+        )
+    flag = argument.partition("=")[0]
+    flags = {
+        each.strip("-").lower(): each for each in re.findall(r"\[(-[\w-]+)", parser.format_usage())
+    }
+    near = get_close_matches(flag.strip("-").lower(), flags | {"t": "-T"}, n=1)
+    hint = f" Did you mean {flags.get(near[0], '-T')}?" if near else ""
+    return InputError(f"unknown flag {flag}.{hint} See `{parser.prog} --help`.")
+
+
+def parse(arguments: Sequence[str]) -> argparse.Namespace:
+    if not arguments or arguments[0].startswith("-"):
+        _top_parser().parse_known_args(arguments[:1] or ["--help"])
+        raise InputError(f"begin with a command: {', '.join(COMMANDS)}. See `scolab --help`.")
+    name = match_name(arguments[0], COMMANDS, "command")
+    parser = _Parser(
+        prog=f"scolab {name}",
+        description=COMMANDS[name].SUMMARY,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    COMMANDS[name].add_arguments(parser)
+    parser.set_defaults(run=COMMANDS[name].run, command_line=shlex.join(["scolab", *arguments]))
+    args, extra = parser.parse_known_args(_normalised(arguments[1:]))
+    if extra:
+        raise _unknown(extra[0], parser)
+    return args
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    # The output has Greek letters, which a redirected stream's own encoding may lack.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
+    try:
+        args = parse(sys.argv[1:] if arguments is None else arguments)
+        args.run(args)
+        sys.stdout.flush()
+    except InputError as error:
+        print(f"scolab: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("scolab: interrupted.", file=sys.stderr)
+        return 130
+    except BrokenPipeError:  # as under `| head`; the files are written by then
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return 0

@@ -1,0 +1,70 @@
+"""`scolab list`."""
+
+import argparse
+from collections.abc import Iterator
+
+from ...analysis.wording import CAVEAT, paragraph, table
+from .. import catalogue
+from ..catalogue import Entry
+from ..claims import REGIMES, Claim
+from ..plan import DEFAULT_GRID
+from ..smooth_sco import CLAIMS
+
+SUMMARY = "show the constructions, regimes and claims, or one construction in full"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", nargs="?", metavar="NAME", help="a construction, such as lemma14")
+
+
+def _described(entry: Entry) -> str:
+    problem = entry.construction
+    return problem.summary if entry.name == problem.name else f"{problem.name} under SGD alone"
+
+
+def _labelled(label: str, text: str, width: int) -> str:
+    return paragraph(text, f"  {label:<{width}}  ", " " * (width + 4))
+
+
+def _overview() -> Iterator[str]:
+    lines = ["Constructions"]
+    for entry in dict.fromkeys(catalogue.ENTRIES.values()):
+        names = ", ".join(parameter.name for parameter in entry.construction.parameters)
+        text = _described(entry) + (f". Parameters: {names}" if names else "")
+        lines.append(_labelled(f"{entry.name}  {catalogue.alias_of(entry)}", text, 31))
+    yield "\n".join(lines)
+    yield "Regimes\n" + table([[regime.name, regime.condition] for regime in REGIMES.values()])
+    rows = [[claim.bound.name, claim.bound.text, claim.bound.conditions] for claim in CLAIMS]
+    yield "Claims, on the average iterate's excess risk\n" + table(rows)
+    yield "`scolab list NAME` shows a construction's loss, start, constants and sweeps."
+
+
+def _claim(claim: Claim) -> str:
+    bound = claim.bound
+    rows = [["sweep", "regime", "grid", "tested toward"]]
+    for sweep in claim.sweeps:
+        grid = " ".join(f"--{name} {text}" for name, text in sweep.grid.items())
+        rows.append([sweep.name, sweep.regime.name, grid, f"{sweep.toward} {sweep.axis}"])
+    return (
+        paragraph(f"Claim {bound.name} ({bound.source}): {bound.statement}.") + "\n" + table(rows)
+    )
+
+
+def _details(entry: Entry) -> Iterator[str]:
+    problem = entry.construction
+    yield paragraph(f"{entry.name} ({catalogue.alias_of(entry)}): {_described(entry)}.")
+    formulas = {"horizon": "τ = ηT; each η, T and n gives a problem of its own", **problem.formulas}
+    yield "\n".join(_labelled(label, text, 15) for label, text in formulas.items())
+    if problem.parameters:
+        lines = ["Parameters, for --set"]
+        for each in problem.parameters:
+            text = f"{each.summary}: {each.range_text}. Default: {each.default_text}"
+            lines.append(_labelled(each.name, text, 15))
+        yield "\n".join(lines)
+    yield from map(_claim, catalogue.claims_on(problem))
+    yield f"A sweep's η is {DEFAULT_GRID['eta']} unless given."
+
+
+def run(args: argparse.Namespace) -> None:
+    blocks = _overview() if args.name is None else _details(catalogue.find(args.name))
+    print(*blocks, paragraph(CAVEAT), sep="\n\n")

@@ -1,0 +1,126 @@
+"""A grid: a list of values for each setting, and the points of their product."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
+from typing import TypeAlias
+
+from ..analysis.expressions import Expression
+from ..constructions.definition import Construction, Point, Value
+from ..errors import InputError, match_name
+from . import limits
+from .values import blaming, parse_values, whole_number
+
+Setting: TypeAlias = Expression | str  # a formula, or one of a parameter's choices
+Choice: TypeAlias = Mapping[str, Setting]  # one value of each setting
+
+# The settings that every construction has, and the variable that each of them fixes.
+CORE = {"eta": "eta", "steps": "steps", "horizon": "tau", "n": "n"}
+
+
+def _checked(name: str, value: float) -> float:
+    if name == "steps":
+        return whole_number("T", value, 1, limits.LARGEST_STEPS)
+    if name == "n":
+        return whole_number("n", value, 1, limits.LARGEST_N)
+    if not limits.SMALLEST_ETA <= value <= limits.LARGEST_ETA:
+        raise InputError(
+            f"{'η' if name == 'eta' else 'the horizon ηT'} must be positive, from "
+            f"{limits.SMALLEST_ETA:g} to {limits.LARGEST_ETA:g}, not {value:g}."
+        )
+    return value
+
+
+def _parse_setting(construction: Construction, name: str, text: str) -> tuple[Setting, ...]:
+    if name in CORE:
+        others = [variable for variable in CORE.values() if variable != CORE[name]]
+        with blaming(f"--{name}"):
+            return parse_values(text, others, name in ("steps", "n"), partial(_checked, name))
+    parameter = construction.parameter(name)
+    with blaming(f"--set {name}"):
+        if parameter.choices:
+            words = (match_name(word, parameter.choices, name) for word in text.split(","))
+            return tuple(dict.fromkeys(words))
+        return parse_values(text, list(CORE.values()), parameter.whole, parameter.checked)
+
+
+def _resolve_core(choice: Choice) -> dict[str, float]:
+    """Evaluate η, T and n, in whichever order their formulas allow. Counts are rounded."""
+    waiting = {name: value for name, value in choice.items() if name in CORE}
+    known: dict[str, float] = {}
+    while waiting:
+        before = len(waiting)
+        for name, formula in list(waiting.items()):
+            assert isinstance(formula, Expression)
+            if formula.names <= known.keys():
+                with blaming(f"--{name} {formula.text}"):
+                    value = formula(known)
+                    value = _checked(name, round(value) if name in ("steps", "n") else value)
+                known[CORE[name]] = value
+                del waiting[name]
+        if {"eta", "tau"} <= known.keys() and "steps" not in known:
+            with blaming(f"--horizon {known['tau']:g} at η = {known['eta']:g}"):
+                known["steps"] = _checked("steps", round(known["tau"] / known["eta"]))
+        if {"eta", "steps"} <= known.keys():
+            known["tau"] = known["eta"] * known["steps"]
+        if len(waiting) == before:
+            flags = " and ".join(f"--{name}" for name in waiting)
+            raise InputError(f"the formulas of {flags} go round in a circle. Give one a number.")
+    return known
+
+
+@dataclass(frozen=True)
+class Grid:
+    construction: Construction
+    settings: Mapping[str, tuple[Setting, ...]]
+
+    @classmethod
+    def parse(cls, construction: Construction, typed: Mapping[str, str]) -> "Grid":
+        settings = {name: _parse_setting(construction, name, text) for name, text in typed.items()}
+        size = math.prod(map(len, settings.values()))
+        if size > limits.LARGEST_GRID:
+            raise InputError(
+                f"the grid has {size} points, and the limit is {limits.LARGEST_GRID}. "
+                "Shorten a list."
+            )
+        return cls(construction, settings)
+
+    @property
+    def axes(self) -> list[str]:
+        """The numeric settings that take several values."""
+        return [
+            name
+            for name, values in self.settings.items()
+            if len(values) > 1 and isinstance(values[0], Expression)
+        ]
+
+    def variants(self) -> Iterator[tuple[dict[str, str], "Grid"]]:
+        """The grid for each combination of the parameters that are words, such as `start`."""
+        words = {name: each for name, each in self.settings.items() if isinstance(each[0], str)}
+        for combination in product(*words.values()):
+            chosen = dict(zip(words, map(str, combination), strict=True))
+            narrowed = {name: (word,) for name, word in chosen.items()}
+            yield chosen, Grid(self.construction, {**self.settings, **narrowed})
+
+    def lines(self, axis: str) -> Iterator[tuple[Choice, list[Point]]]:
+        """For each choice of the other settings, the distinct points along `axis`."""
+        others = {name: values for name, values in self.settings.items() if name != axis}
+        for combination in product(*others.values()):
+            fixed = dict(zip(others, combination, strict=True))
+            points = (self.point({**fixed, axis: value}) for value in self.settings[axis])
+            yield fixed, list(dict.fromkeys(points))
+
+    def point(self, choice: Choice) -> Point:
+        core = _resolve_core(choice)
+        params: dict[str, Value] = {}
+        for name, setting in choice.items():
+            if isinstance(setting, str):
+                params[name] = setting
+            elif name not in CORE:
+                parameter = self.construction.parameter(name)
+                with blaming(f"--set {name}={setting.text}"):
+                    value = setting(core)
+                    params[name] = parameter.checked(round(value) if parameter.whole else value)
+        return self.construction.point(core["eta"], int(core["steps"]), int(core["n"]), **params)

@@ -1,0 +1,171 @@
+"""Turn a request into cells, and into the lines along which they will be fitted."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from ..analysis.bounds import FEWEST_POINTS
+from ..constructions.definition import Point, Value
+from ..errors import InputError
+from . import limits
+from .backends.task import Backend
+from .catalogue import Entry, claims_on
+from .cells import Cell
+from .claims import Case, Claim, Regime, Sweep
+from .grid import CORE, Choice, Grid
+
+DEFAULT_GRID = {"eta": "0.5", "steps": "1024", "n": "64"}
+DEFAULT_TRIALS = 1000
+DEFAULT_SEED = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    entry: Entry
+    backend: Backend
+    algorithms: tuple[str, ...]
+    regime: Regime | None = None
+    settings: Mapping[str, str] = field(default_factory=dict)  # the grid and parameters, as typed
+    iterate: str = "average"
+    trials: int | None = None
+    seed: int = DEFAULT_SEED
+
+
+@dataclass(frozen=True, kw_only=True)
+class Line:
+    """One algorithm's cells along one axis."""
+
+    cells: tuple[Cell, ...]
+    axis: str
+    fixed: Choice
+    sweep: Sweep | None  # None on a user's own grid
+
+
+@dataclass(frozen=True, kw_only=True)
+class Group:
+    """The lines of one instance under one claim."""
+
+    lines: tuple[Line, ...]
+    variant: Mapping[str, str]
+    claim: Claim | None
+    regime: Regime | None
+    case: Case | None = None  # set where the instance is the declared one
+
+
+@dataclass(frozen=True)
+class Plan:
+    request: Request
+    groups: tuple[Group, ...]
+    own_grid: bool
+
+    @cached_property
+    def cells(self) -> list[Cell]:
+        lines = (line for group in self.groups for line in group.lines)
+        return list(dict.fromkeys(cell for line in lines for cell in line.cells))
+
+
+def axis_value(p: Point, axis: str) -> Value:
+    value: Value = getattr(p, axis)
+    return value
+
+
+def _lines(
+    request: Request, grid: Grid, axis: str, trials: int, sweep: Sweep | None
+) -> Iterator[Line]:
+    problem = request.entry.construction
+    trials = request.trials or (1 if problem.deterministic else trials)
+    fitted = "steps" if axis == "horizon" else axis
+    for fixed, points in grid.lines(axis):
+        points.sort(key=lambda p: axis_value(p, fitted))
+        for algorithm in request.algorithms:
+            cells = (
+                Cell(problem, p, algorithm, request.iterate, trials, request.seed) for p in points
+            )
+            yield Line(cells=tuple(cells), axis=fitted, fixed=fixed, sweep=sweep)
+
+
+def _claims(request: Request) -> list[Claim]:
+    claims = claims_on(request.entry.construction)
+    return [claim for claim in claims if request.regime in (None, *claim.regimes)]
+
+
+def _declared_groups(request: Request, given: Grid) -> Iterator[Group]:
+    problem = request.entry.construction
+    for claim in _claims(request):
+        for regime in [request.regime] if request.regime else claim.regimes:
+            for case in claim.cases:
+                if any(
+                    word not in given.settings.get(name, [word])
+                    for name, word in case.settings.items()
+                ):
+                    continue
+                typed = {**request.settings, **case.settings}
+                for variant, _ in Grid.parse(problem, typed).variants():
+                    lines: list[Line] = []
+                    for sweep in claim.sweeps:
+                        if sweep.regime == regime:
+                            settings = {
+                                "eta": DEFAULT_GRID["eta"],
+                                **sweep.grid,
+                                **typed,
+                                **variant,
+                            }
+                            grid = Grid.parse(problem, settings)
+                            lines += _lines(request, grid, sweep.axis, case.trials, sweep)
+                    yield Group(
+                        lines=tuple(lines),
+                        variant=variant,
+                        claim=claim,
+                        regime=regime,
+                        case=case if typed == case.settings else None,
+                    )
+
+
+def _with_defaults(request: Request) -> dict[str, str]:
+    settings = {**DEFAULT_GRID, **request.settings}
+    if request.regime and "steps" not in request.settings:
+        settings.setdefault("horizon", request.regime.default_horizon)
+    if "horizon" in settings:
+        del settings["steps"]
+    return settings
+
+
+def _claims_along(line: Line, claims: list[Claim]) -> list[Claim]:
+    """A line that crosses ηT = n is fitted on each side that has a sweep's worth of points."""
+    inside = {claim: sum(claim.covers(cell.point) for cell in line.cells) for claim in claims}
+    enough = [claim for claim in claims if inside[claim] >= FEWEST_POINTS]
+    return enough or [max(claims, key=inside.__getitem__)]
+
+
+def _own_groups(request: Request) -> Iterator[Group]:
+    claims = _claims(request)
+    for variant, grid in Grid.parse(request.entry.construction, _with_defaults(request)).variants():
+        axes = grid.axes or ["n"]
+        lines = [
+            line for axis in axes for line in _lines(request, grid, axis, DEFAULT_TRIALS, None)
+        ]
+        if request.iterate != "average":
+            yield Group(lines=tuple(lines), variant=variant, claim=None, regime=request.regime)
+            continue
+        for claim in claims:
+            own = tuple(line for line in lines if claim in _claims_along(line, claims))
+            regime = claim.regimes[0] if len(claim.regimes) == 1 else request.regime
+            if own:
+                yield Group(lines=own, variant=variant, claim=claim, regime=regime)
+
+
+def make_plan(request: Request) -> Plan:
+    """Raises InputError for anything that could not run, so that nothing is started in vain."""
+    if {"steps", "horizon"} <= request.settings.keys():
+        raise InputError("--steps and --horizon both set T. Give one of them.")
+    given = Grid.parse(request.entry.construction, request.settings)
+    own_grid = bool(given.axes or CORE.keys() & request.settings.keys())
+    if own_grid:
+        claims = _claims(request)
+        groups = sorted(_own_groups(request), key=lambda g: claims.index(g.claim) if g.claim else 0)
+    else:
+        groups = list(_declared_groups(request, given))
+    plan = Plan(request, tuple(groups), own_grid)
+    for cell in plan.cells:
+        limits.check_cell(cell, request.backend)
+    return plan

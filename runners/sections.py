@@ -1,0 +1,95 @@
+"""Join a plan to its results, as the curves that `analysis` fits and draws."""
+
+import math
+import re
+
+import pandas as pd
+
+from ..analysis.curves import SYMBOLS, Curve, Section
+from ..analysis.expressions import Expression
+from .cells import Cell
+from .grid import CORE, Setting
+from .plan import Group, Line, Plan, axis_value
+
+
+def _shown(setting: Setting) -> str:
+    if isinstance(setting, str):
+        return setting
+    if setting.names:
+        return re.sub(r"(?<=\d)\*(?=[a-zA-Z])", "", setting.text)
+    value = setting()
+    if math.log2(value).is_integer() and value < 0.01:
+        return f"2^{math.log2(value):.0f}"
+    return f"{value:.0f}" if value.is_integer() and value < 1e15 else f"{value:.6g}"
+
+
+def _fixed(line: Line) -> str:
+    numeric = [name for name, setting in line.fixed.items() if isinstance(setting, Expression)]
+    order = ["horizon", "eta", "steps", "n", *numeric]
+    names = sorted(numeric, key=order.index)
+    return ", ".join(f"{SYMBOLS.get(name, name)} = {_shown(line.fixed[name])}" for name in names)
+
+
+def _params(line: Line) -> dict[str, object]:
+    """Each parameter's value, or, where it changes along the line, the rule that it follows."""
+    params: dict[str, object] = {}
+    for name, value in line.cells[0].point.params:
+        setting = line.fixed.get(name)
+        if all(getattr(cell.point, name) == value for cell in line.cells):
+            params[name] = value
+        elif name != line.axis and name not in CORE:
+            params[name] = setting.text if isinstance(setting, Expression) else "auto"
+    return params
+
+
+def _curve(group: Group, line: Line, results: pd.DataFrame, row_of: dict[Cell, int]) -> Curve:
+    first, claim = line.cells[0], group.claim
+    points = results.iloc[[row_of[cell] for cell in line.cells]].reset_index(drop=True)
+    points["x"] = [float(axis_value(cell.point, line.axis)) for cell in line.cells]
+    if claim:
+        uncovered = pd.Series([not claim.covers(cell.point) for cell in line.cells])
+        points.loc[uncovered & (points["status"] == "ok"), "status"] = "outside_regime"
+    fixed = _fixed(line)
+    return Curve(
+        points=points,
+        axis=line.axis,
+        sweep=line.sweep.name if line.sweep else f"{line.axis} at {fixed}",
+        fixed=fixed,
+        params=_params(line),
+        regime=group.regime.name if group.regime else "",
+        provenance=first.construction.provenance(first.point),
+        bound=claim.bound if claim and first.iterate == "average" else None,
+        toward=line.sweep.toward if line.sweep else None,
+    )
+
+
+def _section(group: Group, curves: tuple[Curve, ...]) -> Section:
+    first, case, regime = group.lines[0].cells[0], group.case, group.regime
+    words = dict(group.variant)
+    if hasattr(first.point, "start"):
+        words = {"start": first.point.start, **words}
+    details = [
+        f"{word} start" if name == "start" else f"{name}={word}" for name, word in words.items()
+    ]
+    if regime and not (group.claim and len(group.claim.regimes) == 1 and curves[0].bound):
+        details.append(regime.condition)
+    title = ", ".join([first.construction.name, *details])
+    remark = group.claim.remark if group.claim and curves[0].bound and curves[0].toward else ""
+    if (
+        case
+        and regime
+        and all(c.verdict.word == case.expected(c.sweep, c.algorithm) for c in curves)
+    ):
+        headline, explanation = case.headlines[regime], case.explanations.get(regime, "")
+        return Section(
+            title=title, curves=curves, headline=headline, explanation=explanation, remark=remark
+        )
+    return Section(title=title, curves=curves, remark=remark)
+
+
+def sections_of(plan: Plan, results: pd.DataFrame) -> list[Section]:
+    row_of = {cell: row for row, cell in enumerate(plan.cells)}
+    return [
+        _section(group, tuple(_curve(group, line, results, row_of) for line in group.lines))
+        for group in plan.groups
+    ]

@@ -1,0 +1,21 @@
+"""`python runners/sweep.py ARGS` is `scolab sweep ARGS`, from a checkout, installed or not."""
+
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+if __name__ == "__main__":
+    root = Path(__file__).resolve().parents[1]
+    # In place of this script's own folder, whose modules would shadow other packages.
+    others = [entry for entry in sys.path if Path(entry).resolve() != root / "runners"]
+    sys.path[:] = [str(root / "src"), *others]
+
+    packages = ("numpy", "numba", "scipy", "pandas", "matplotlib", "tqdm")
+    if missing := [name for name in packages if find_spec(name) is None]:
+        mend = f'{Path(sys.executable).name} -m pip install -e "{root}"'
+        print(f"scolab: {', '.join(missing)} not installed. Run: {mend}", file=sys.stderr)
+        sys.exit(2)
+
+    from scolab.runners.cli import main
+
+    sys.exit(main(["sweep", *sys.argv[1:]]))
