@@ -44,7 +44,7 @@ class Curve:
 
     @cached_property
     def usable(self) -> pd.DataFrame:
-        return self.points[self.points["status"] == "ok"]
+        return self.points[self.points["status"] == "ok"].drop_duplicates("x")
 
     @cached_property
     def fit(self) -> Fit | None:

@@ -88,7 +88,7 @@ def parse_expression(text: str, variables: Collection[str] = ()) -> Expression:
     shown = ", ".join("T" if name == "steps" else name for name in variables)
     forms = "a number such as 0.5, 1e4, 2^10 or 1/2"
     if variables:
-        forms += f", or arithmetic in {shown} with every * written out"
+        forms += f", or arithmetic in {shown}, with * for every product"
     unreadable = InputError(f"cannot read {text!r}. Write {forms}.")
 
     tokens, names = [], set()

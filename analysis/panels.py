@@ -18,9 +18,10 @@ _STYLES: dict[str, dict[str, Any]] = {
     "sgd": {"color": "#D55E00", "marker": "^", "markersize": 3.5},
 }
 _AXIS_LABELS = {"eta": r"step size $\eta$", "steps": r"steps $T$", "n": r"sample size $n$"}
-_LEFT_OUT_MARKERS = {"diverged": "^", "zero": "v", "roundoff": "v"}
+_EDGE_MARKERS = {"diverged": "2", "zero": "1", "roundoff": "+"}
 _NORMAL_95 = 1.96
 _GREY = "0.4"
+_TITLE_ROOM = 33  # characters
 
 
 def _label(curve: Curve) -> str:
@@ -28,7 +29,7 @@ def _label(curve: Curve) -> str:
     if curve.fit is None:
         return name
     value, low, high = curve.fit.slope
-    margin = f" ± {(high - low) / 2:.3f}" if high > low else ""
+    margin = f" ± {max((high - low) / 2, 0.001):.3f}" if high > low else ""
     return f"{name}: slope {signed(value)}{margin}".replace("-", "−")
 
 
@@ -67,19 +68,22 @@ def _draw_claim(axes: Axes, curves: Sequence[Curve]) -> list[float]:
 def _draw_left_out(axes: Axes, curves: Sequence[Curve]) -> list[float]:
     """A point with no height on a logarithmic axis sits on the panel's edge."""
     heights: list[float] = []
-    labelled = set()
+    markers = {}
     for curve in curves:
+        own = _STYLES[curve.algorithm]
         for key, rows in curve.points[curve.points["status"] != "ok"].groupby("status"):
             status = str(key)
-            label = None if status in labelled else status.replace("_", " ") + ", not fitted"
-            labelled.add(status)
-            placed = (rows["excess_risk"] > 0) & (status not in _LEFT_OUT_MARKERS)
-            style = {"marker": _LEFT_OUT_MARKERS.get(status, "x"), "linestyle": "none"}
-            common: dict[str, Any] = {"color": _GREY, "markersize": 5, "clip_on": False, **style}
-            axes.plot(rows["x"][placed], rows["excess_risk"][placed], label=label, **common)
-            edge = np.full((~placed).sum(), float(status == "diverged"))
-            axes.plot(rows["x"][~placed], edge, transform=axes.get_xaxis_transform(), **common)
+            markers[status] = _EDGE_MARKERS.get(status, "x")
+            style = {"marker": markers[status], "color": own["color"], "ms": own["markersize"] + 2}
+            placed = (rows["excess_risk"] > 0) & (status not in _EDGE_MARKERS)
+            axes.plot(rows["x"][placed], rows["excess_risk"][placed], " ", **style)
+            edge = np.full((~placed).sum(), 0.975 if status == "diverged" else 0.0)
+            on_edge = {"transform": axes.get_xaxis_transform(), "clip_on": False, **style}
+            axes.plot(rows["x"][~placed], edge, " ", **on_edge)
             heights += list(rows["excess_risk"][placed])
+    for status, marker in markers.items():
+        label = status.replace("_", " ") + ", not fitted"
+        axes.plot([], [], " ", marker=marker, color=_GREY, label=label)
     return heights
 
 
@@ -141,7 +145,8 @@ def draw_panel(axes: Axes, curves: Sequence[Curve]) -> None:
     _set_x_axis(axes, sorted({float(x) for curve in curves for x in curve.points["x"]}))
     _set_y_axis(axes, heights, len(legend.get_texts()))
     verdict = _verdict_text(curves)
-    axes.set_title(first.fixed, loc="left", fontsize="medium", pad=4, parse_math=False)
+    title = axes.set_title(first.fixed, loc="left", fontsize="medium", pad=4, parse_math=False)
+    title.set_fontsize(float(title.get_fontsize()) * min(1, _TITLE_ROOM / len(first.fixed)))
     axes.annotate(
         verdict,
         (0, 1),

@@ -99,8 +99,8 @@ def _claim(sections: Sequence[Section]) -> Iterator[str]:
     for section in sections:
         yield from _section(section)
     if bound and sections[0].curves[0].toward:
-        tallies = "; ".join(f"{section.title}: {_tally(section)}" for section in sections)
-        yield paragraph(f"Conclusion on {bound.text}. {tallies}.")
+        tallies = "; ".join(f"{_tally(section)} ({section.title})" for section in sections)
+        yield paragraph(f"Conclusion on {bound.text}: {tallies}.")
     if sections[0].remark:
         yield paragraph(sections[0].remark)
 

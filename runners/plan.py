@@ -61,7 +61,13 @@ class Plan:
     @cached_property
     def cells(self) -> list[Cell]:
         lines = (line for group in self.groups for line in group.lines)
-        return list(dict.fromkeys(cell for line in lines for cell in line.cells))
+        return sorted({cell for line in lines for cell in line.cells}, key=_table_order)
+
+
+def _table_order(cell: Cell) -> tuple[object, ...]:
+    p = cell.point
+    params = [(isinstance(value, str), value) for _, value in p.params]
+    return getattr(p, "start", ""), p.eta, p.steps, p.n, params, cell.algorithm
 
 
 def axis_value(p: Point, axis: str) -> Value:
@@ -140,7 +146,8 @@ def _claims_along(line: Line, claims: list[Claim]) -> list[Claim]:
 def _own_groups(request: Request) -> Iterator[Group]:
     claims = _claims(request)
     for variant, grid in Grid.parse(request.entry.construction, _with_defaults(request)).variants():
-        axes = grid.axes or ["n"]
+        long_axes = [axis for axis in grid.axes if len(grid.settings[axis]) >= FEWEST_POINTS]
+        axes = long_axes or grid.axes or ["n"]
         lines = [
             line for axis in axes for line in _lines(request, grid, axis, DEFAULT_TRIALS, None)
         ]

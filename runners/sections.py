@@ -19,7 +19,7 @@ def _shown(setting: Setting) -> str:
         return re.sub(r"(?<=\d)\*(?=[a-zA-Z])", "", setting.text)
     value = setting()
     if math.log2(value).is_integer() and value < 0.01:
-        return f"2^{math.log2(value):.0f}"
+        return f"1/{1 / value:.0f}"
     return f"{value:.0f}" if value.is_integer() and value < 1e15 else f"{value:.6g}"
 
 

@@ -32,10 +32,10 @@ def parse_count(text: str, what: str, low: int, high: int) -> int:
     return whole_number(what, parse_expression(text)(), low, high)
 
 
-def _comma_hint(text: str) -> str:
+def _comma_hint(text: str, whole: bool) -> str:
     if re.search(r"(?<![\w.^])[1-9]\d{0,2},0\d\d(?![\d.])", text):
         return f" Commas separate values: for one number, write {text.replace(',', '')}."
-    if re.search(r"(?<![\w.^])0,\d", text):
+    if not whole and re.search(r"(?<![\w.^])0,\d", text):
         mended = re.sub(r"(?<![\w.^])0,(?=\d)", "0.", text)
         return f" Commas separate values: for a decimal point, write {mended}."
     return ""
@@ -78,5 +78,5 @@ def parse_values(
                     check(value())
                 values.setdefault(value.text if value.names else value(), value)
     except InputError as error:
-        raise InputError(f"{error}{_comma_hint(text)}") from None
+        raise InputError(f"{error}{_comma_hint(text, whole)}") from None
     return tuple(values.values())

@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 
 # Updates in a task: enough to bury Python's overhead, few enough to keep the cores level.
 _TASK_WORK = 2**23
-# Updates in one compiled call: Ctrl-C and the progress bar wait for no more.
-_CALL_WORK = 2**26
+# Ctrl-C and the progress bar wait for no more than one compiled call.
+_STEPS_PER_CALL = 2**21
 
 
 def kernel_for(cell: Cell) -> "Kernel":
@@ -38,15 +38,13 @@ def _step(cell: Cell, kernel: "Kernel", trials: "Trials", parts: range, pause: P
     p = cell.point
     state, out = kernel.allocate(p), np.zeros((len(trials), 2))
     last = cell.iterate == "last"
-    # A state takes about 16 updates a step.
-    steps_per_call = _CALL_WORK // 16
-    if p.steps <= steps_per_call:
+    if p.steps <= _STEPS_PER_CALL:
         kernel.run(state, cell.key, trials, (parts.start, parts.stop), 0, p.steps, last, out)
         return out
     pieces = [(rows, part) for rows in blocks(len(trials), kernel.lanes) for part in parts]
     for done, (rows, part) in enumerate(pieces):
         some = slice(rows.start, rows.stop)
-        for steps in blocks(p.steps, steps_per_call):
+        for steps in blocks(p.steps, _STEPS_PER_CALL):
             span = steps.start, steps.stop
             kernel.run(state, cell.key, trials[some], (part, part + 1), *span, last, out[some])
             pause((done + steps.stop / p.steps) / len(pieces))

@@ -1,0 +1,88 @@
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+
+from scolab.analysis.bounds import Bound, Rate
+from scolab.analysis.curves import Curve, Section
+from scolab.analysis.figures import rates_figure, render
+from scolab.analysis.panels import draw_panel
+
+BOUND = Bound(
+    name="b", source="s", side="lower", rate=Rate("1/n", "1/n", "1/n"), conditions="all n"
+)
+N = 2.0 ** np.arange(4, 9)
+
+
+def curve(risks, statuses="ok", algorithm="gd", fixed="η = 0.5", sweep="n"):
+    columns = {"x": N, "n": N, "eta": 0.5, "steps": 8, "trials": 100, "iterate": "average"}
+    measured = {"excess_risk": risks, "stderr": 0.001 * risks, "exact": risks, "status": statuses}
+    return Curve(
+        points=pd.DataFrame({**columns, **measured, "algorithm": algorithm}),
+        axis="n",
+        sweep=sweep,
+        fixed=fixed,
+        params={},
+        regime="",
+        provenance="reconstructed",
+        bound=BOUND,
+        toward="large",
+    )
+
+
+def legend(axes):
+    return [text.get_text() for text in axes.get_legend().get_texts()]
+
+
+def test_a_panel_on_the_caller_s_axes_shows_slope_claim_and_verdict():
+    axes = Figure().subplots()
+    draw_panel(axes, [curve(1 / N), curve(N**-2, algorithm="sgd")])
+    assert (axes.get_xscale(), axes.get_yscale(), axes.get_title("left")) == (
+        "log",
+        "log",
+        "η = 0.5",
+    )
+    assert legend(axes) == [
+        "GD: slope −1.000 ± 0.001",
+        "SGD: slope −2.000 ± 0.001",
+        "exact expectation",
+        r"claim $\propto 1/n$: slope −1",
+    ]
+    assert axes.texts[0].get_text() == "GD tight, SGD fails"
+    dashed = next(line for line in axes.lines if line.get_linestyle() == "--")
+    assert np.ptp(dashed.get_ydata() * N) == 0
+
+
+def test_points_left_out_of_the_fit_stay_visible():
+    axes = Figure().subplots()
+    risks = np.array([0, np.inf, 1, 0.5, 0.25])
+    draw_panel(axes, [curve(risks, ["zero", "diverged", "ok", "ok", "ok"])])
+    assert {"GD: slope −1.000 ± 0.002", "zero, not fitted", "diverged, not fitted"} <= {
+        *legend(axes)
+    }
+    assert set(N) <= {x for line in axes.lines for x in line.get_xdata()}
+
+
+@pytest.mark.parametrize("sweeps", [1, 4, 40])
+def test_all_text_is_on_the_page_and_no_legend_hides_a_point(sweeps):
+    curves = tuple(curve(N ** (2.0 - k % 5), sweep=str(k)) for k in range(sweeps))
+    section = Section(title="t", curves=curves, headline="A long headline. " * 12)
+    with matplotlib.rc_context({"font.size": 8.5}):
+        figure = rates_figure([section])
+        FigureCanvasAgg(figure).draw()
+    assert min(sweeps, 10) == len(figure.axes)
+    assert all(text.get_window_extent().x1 < figure.bbox.x1 for text in figure.texts)
+    for axes in figure.axes:
+        drawn = [axes.transData.transform(line.get_xydata()) for line in axes.lines]
+        assert axes.get_legend().get_window_extent().count_contains(np.vstack(drawn)) == 0
+
+
+def test_files_ignore_the_user_s_settings_and_embed_no_type_3_font():
+    section = Section(title=r"costs $\bad$", curves=(curve(1 / N, fixed=r"$\bad$"),))
+    with matplotlib.rc_context({"text.usetex": True, "pdf.fonttype": 3}):
+        files = render([section])
+    assert files["png"].startswith(b"\x89PNG")
+    assert b"/FontFile2" in files["pdf"]
+    assert b"/Type3" not in files["pdf"]

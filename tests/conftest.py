@@ -1,0 +1,40 @@
+from types import SimpleNamespace
+
+import hypothesis
+import pandas as pd
+import pytest
+from support import EXACT_FLOATS
+
+from scolab.runners.cli import main
+
+hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture
+def scolab(tmp_path, monkeypatch, capsys):
+    """Run a command line in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line):
+        status = main(line.split())
+        printed = capsys.readouterr()
+        return SimpleNamespace(status=status, out=printed.out, err=printed.err)
+
+    return run
+
+
+@pytest.fixture
+def sweep(scolab, tmp_path):
+    """Run a sweep that must succeed, and read its tables."""
+
+    def run(line):
+        ran = scolab(f"sweep --out out --construction {line}")
+        assert ran.status == 0, ran.err
+        ran.folder = tmp_path / "out"
+        ran.results = pd.read_csv(ran.folder / "results.csv", converters=EXACT_FLOATS)
+        ran.fits = pd.read_csv(ran.folder / "fits.csv")
+        ran.text = " ".join(ran.out.split())
+        return ran
+
+    return run

@@ -1,0 +1,67 @@
+"""The disk cache, seen from fresh processes over a copy of the source."""
+
+import shutil
+
+import pytest
+from support import ROOT, run_python
+
+PROBE = """
+from support import make_cell, outcomes
+from scolab.runners.backends.cpu import kernel_for
+cell = make_cell("lemma20", "gd", 0.5, 10, 1)
+risk = outcomes(cell)[0, 0]
+print(risk, sum(kernel_for(cell).run._dispatcher.stats.cache_hits.values()))
+"""
+
+
+@pytest.fixture
+def copy(tmp_path):
+    for folder in ("src", "constructions", "runners", "analysis"):
+        shutil.copytree(
+            ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("__pycache__")
+        )
+    return tmp_path
+
+
+def probe(root, **environment):
+    ran = run_python("-c", PROBE, root=root, **environment)
+    assert (ran.returncode, ran.stderr) == (0, "")
+    risk, hits = ran.stdout.split()
+    return float(risk), int(hits)
+
+
+def test_the_cache_is_used_mends_itself_and_is_never_stale(copy):
+    cache = {"NUMBA_CACHE_DIR": str(copy / "cache")}
+    risk, hits = probe(copy, **cache)
+    assert hits == 0
+    assert probe(copy, **cache) == (risk, 1)
+
+    for file in (copy / "cache").rglob("*.nb?"):
+        file.write_bytes(file.read_bytes()[:40])
+    assert probe(copy, **cache) == (risk, 0)
+    assert probe(copy, **cache) == (risk, 1)
+
+    callee = copy / "constructions/lemma19.py"
+    callee.write_text(callee.read_text("utf-8").replace("- rate * w", "- 0.5 * rate * w"), "utf-8")
+    edited, hits = probe(copy, **cache)
+    assert hits == 0
+    assert edited > 1.5 * risk
+
+
+def test_kernels_run_where_no_cache_can_be_written(copy):
+    # Files in place of the folders, as permissions do not stop root.
+    blocked = copy / "constructions/cpu/__pycache__"
+    blocked.touch()
+    nowhere = dict.fromkeys(("NUMBA_CACHE_DIR", "XDG_CACHE_HOME", "HOME"), str(blocked / "x"))
+    assert probe(copy, **nowhere)[0] == pytest.approx(0.0623825, rel=1e-5)
+    assert not list(copy.rglob("*.nbi"))
+
+
+def test_no_kernel_reads_or_writes_out_of_bounds():
+    tests = (
+        "tests/constructions/test_kernels.py",
+        "-k",
+        "reference or any_step or first_permutation",
+    )
+    ran = run_python("-m", "pytest", "-q", "-p", "no:cacheprovider", *tests, NUMBA_BOUNDSCHECK="1")
+    assert ran.returncode == 0, ran.stdout

@@ -1,0 +1,81 @@
+"""What several test modules share."""
+
+import csv
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from scolab.constructions import BUILT_IN
+from scolab.runners.backends import BACKENDS
+from scolab.runners.cells import Cell
+from scolab.runners.execute import run_cells
+
+ROOT = Path(__file__).resolve().parents[1]
+EXACT_FLOATS = {"excess_risk": float, "gap": float}  # older pandas rounds as it reads
+
+# Every path through the kernels: (construction, parameters).
+INSTANCES = [
+    ("lemma12", {}),
+    ("lemma20", {}),
+    ("lemma19", {}),
+    ("lemma19", {"d": 1}),
+    ("lemma19", {"d": 3}),
+    ("lemma19", {"d": 23}),
+    ("lemma14", {}),
+    ("lemma14", {"c": 0.5, "copies": 9}),
+    ("lemma14", {"witness": "law"}),
+    ("lemma14", {"start": "spread", "copies": 1}),
+    ("lemma14", {"start": "spread", "copies": 19, "c": 3}),
+]
+
+
+def label(value):
+    """A readable test id."""
+    return ",".join(f"{k}={v}" for k, v in value.items()) if isinstance(value, dict) else None
+
+
+def make_cell(name, algorithm, eta, steps, n, trials=1, iterate="average", seed=0, **params):
+    problem = BUILT_IN[name]
+    return Cell(problem, problem.point(eta, steps, n, **params), algorithm, iterate, trials, seed)
+
+
+def outcomes(cell, backend="cpu", threads=None):
+    return dict(run_cells([cell], BACKENDS[backend], threads))[cell]
+
+
+def assert_same_trials(actual, expected):
+    assert np.any(expected[:, 0] > 0), "no trial moved, so the comparison shows nothing"
+    np.testing.assert_allclose(actual[:, 0], expected[:, 0], rtol=1e-10, atol=1e-22)
+    np.testing.assert_allclose(
+        actual[:, 1], expected[:, 1], rtol=1e-10, atol=1e-13 * expected.max()
+    )
+
+
+def assert_mean_is(values, expected):
+    """Five standard errors: a right answer fails once in a million seeds."""
+    stderr = values.std(ddof=1) / np.sqrt(len(values))
+    assert stderr < 0.02 * abs(expected), "too noisy to tell a wrong answer from a right one"
+    assert abs(values.mean() - expected) <= 5 * stderr + 1e-9 * abs(expected)
+
+
+def reference_values():
+    """Exact expected risks, computed apart from this project: (cell, value)."""
+    with (ROOT / "tests/data/reference-values.csv").open() as file:
+        for row in csv.DictReader(file):
+            point = float(row["eta"]), int(row["steps"]), int(row["n"])
+            cell = make_cell(
+                row["construction"], row["algorithm"], *point, **json.loads(row["params"])
+            )
+            yield cell, float(row["expected_excess_risk"])
+
+
+def run_python(*arguments, cwd=ROOT, root=ROOT, **environment):
+    env = os.environ | {"PYTHONPATH": os.pathsep.join([str(root / "src"), str(ROOT / "tests")])}
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(
+        command, cwd=cwd, env=env | environment, capture_output=True, encoding="utf-8", check=False
+    )
