@@ -25,6 +25,12 @@ def jitable(function: _Function) -> _Function:
     return function
 
 
+def summing(function: _Function) -> _Function:
+    """As `jitable`, for long sums, which vectorise only if their order may change."""
+    register_jitable(**_OPTIONS | {"fastmath": {"contract", "reassoc"}})(function)
+    return function
+
+
 def inlined(function: _Function) -> _Function:
     """As `jitable`, for the body of a hot loop, which cannot be vectorised around a call."""
     register_jitable(forceinline=True, **_OPTIONS)(function)

@@ -36,7 +36,7 @@ class Kernel:
     """
 
     allocate: Callable[[Point], Any]
-    # (state, each lane's data key, part)
+    # (state, the data key of each lane in use, part)
     begin: Callable[[Any, Keys, int], None]
     # (state, each lane's picks, steps to take, iterates that remain after the first of them)
     advance: Callable[[Any, Indices, int, int], None]
@@ -69,22 +69,22 @@ class Kernel:
             last: bool,
             out: Vector,
         ) -> None:
-            picks = np.empty((lanes, BUFFER + SPARE), dtype=np.uint32)
+            picks = np.zeros((lanes, BUFFER + SPARE), dtype=np.uint32)
             data_keys = np.empty(lanes, dtype=np.uint64)
             pick_keys = np.empty(lanes, dtype=np.uint64)
             column, scale = (NOW, 1.0) if last else (TOTAL, 1.0 / state.steps)
             for first in range(0, len(trials), lanes):
                 used = min(lanes, len(trials) - first)
-                for lane in range(lanes):
-                    trial = np.uint64(trials[first + min(lane, used - 1)])
+                for lane in range(used):
+                    trial = np.uint64(trials[first + lane])
                     data_keys[lane] = trial_key(key, trial, DATA)
                     pick_keys[lane] = trial_key(key, trial, PICKS)
                 for part in range(parts[0], parts[1]):
                     if start == 0:
-                        begin(state, data_keys, part)
+                        begin(state, data_keys[:used], part)
                     for done in range(start, stop, BUFFER):
                         count = min(BUFFER, stop - done)
-                        for lane in range(lanes if stochastic else 0):
+                        for lane in range(used if stochastic else 0):
                             fill(picks[lane], pick_keys[lane], 0, done, count, state.n)
                         advance(state, picks, count, state.steps - done - 1)
                     for lane in range(used if stop == state.steps else 0):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiler import inlined, jitable
+from ..compiler import inlined, jitable, summing
 from ..definition import Point, Real, Vector
 from ..lemma19 import slot_count, step
 from .draws import fill, index_buffer
@@ -77,7 +77,7 @@ def _sgd(state: SgdState, picks: Indices, count: int, remaining: int) -> None:
         _shrink(w, np.uint64(2 * slots[picks[0, t]]), eta, pair(1.0, remaining - t))
 
 
-@jitable
+@summing
 def _finish_sgd(state: SgdState, lane: int, column: int, scale: float) -> tuple[float, float]:
     size, w, slots = len(state.owners), state.w, state.slots
     population, training = float(state.d - size), 0.0

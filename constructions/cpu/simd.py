@@ -41,9 +41,9 @@ _WORDS = _VectorType(types.uint64, ir.IntType(64), BLOCKS)
 
 
 def aligned(*shape: int, dtype: Any = np.float64) -> NDArray[Any]:
-    """An uninitialised array that begins on a cache line, so that no vector straddles two."""
+    """An array of zeros that begins on a cache line, so that no vector straddles two."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    padded = np.empty(size + _CACHE_LINE, dtype=np.uint8)
+    padded = np.zeros(size + _CACHE_LINE, dtype=np.uint8)
     skip = -padded.ctypes.data % _CACHE_LINE
     return np.ndarray(shape, dtype, buffer=padded, offset=skip)
 
