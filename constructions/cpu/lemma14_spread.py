@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiler import inlined, jitable
+from ..compiler import inlined, jitable, summing
 from ..definition import Point, Real, Vector
 from ..lemma14 import LARGEST_COUNT, alpha, step
 from .draws import BUFFER, fill, index_buffer
@@ -79,7 +79,7 @@ def _sgd(state: SgdState, picks: Indices, count: int, remaining: int) -> None:
         store(state.targets, 2 * copy, targets[copy])
 
 
-@jitable
+@summing
 def _finish_sgd(state: SgdState, lane: int, column: int, scale: float) -> tuple[float, float]:
     y, places, n = state.y, state.places, state.n
     population, training = 0.0, 0.0
