@@ -21,6 +21,10 @@ def paragraph(text: str, indent: str = "", hanging: str | None = None) -> str:
     )
 
 
+def labelled(label: str, text: str, width: int) -> str:
+    return paragraph(text, f"  {label:<{width}}  ", " " * (width + 4))
+
+
 def table(rows: Sequence[Sequence[str]], indent: str = "  ") -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

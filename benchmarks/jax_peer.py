@@ -175,6 +175,10 @@ def plain_side(job: Cell, platform: str = "cpu") -> Side:
     return lambda: np.asarray(run(*keys))
 
 
+def has_gpu() -> bool:
+    return any(device.platform == "gpu" for device in jax.devices())
+
+
 def _pooled(run: Callable[..., Array], keys: tuple[Array, Array], chunk: int) -> Vector:
     def one_chunk(first: int) -> Vector:
         with jax.default_device(jax.devices("cpu")[0]):

@@ -1,19 +1,21 @@
 """Time the kernels beside NumPy, JAX and C, and check that all give the same answers.
 
-python benchmarks/peers.py [--rounds 5]
+python benchmarks/peers.py
 """
 
-import argparse
 from importlib.util import find_spec
 
 import c_peer
+import gpu
 import numpy_peer
 from workloads import (
     WORKLOADS,
+    against,
     check_answers,
     median_seconds,
     print_machine,
     print_row,
+    rounds_wanted,
     scolab_side,
 )
 
@@ -21,9 +23,7 @@ _PEERS = ("NumPy", "plain JAX", "tuned JAX", "C")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=5)
-    rounds = parser.parse_args().rounds
+    rounds = rounds_wanted(__doc__)
     print_machine()
     print_row("Workload", "scolab", *_PEERS, header=True)
     notes = [] if find_spec("jax") else ["JAX was not run: pip install '.[bench]'"]
@@ -39,13 +39,9 @@ def main() -> None:
             sides["C"] = c_peer.side(job)
         check_answers(sides)
         seconds = median_seconds(sides, rounds)
-        ours = seconds["scolab"]
-        others = (
-            f"{seconds[peer] * 1e3:.0f} ms, {seconds[peer] / ours:.1f}×" if peer in sides else "-"
-            for peer in _PEERS
-        )
-        print_row(name, f"{ours * 1e3:.1f} ms", *others)
+        print_row(name, *against(seconds, "scolab", _PEERS))
     print("\nEvery side gave the same risk in every trial, to 1e-8.", *notes, sep="\n")
+    gpu.print_table(rounds)
 
 
 if __name__ == "__main__":

@@ -1,9 +1,10 @@
 """The workloads, and the timing that every benchmark shares."""
 
+import argparse
 import platform
 import statistics
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
@@ -65,6 +66,20 @@ def median_seconds(sides: Mapping[str, Side], rounds: int) -> dict[str, float]:
             side()
             seconds[name].append(time.perf_counter() - began)
     return {name: statistics.median(times) for name, times in seconds.items()}
+
+
+def against(seconds: Mapping[str, float], ours: str, peers: Sequence[str]) -> list[str]:
+    """Our time, then each peer's with its ratio to ours."""
+    timed = {
+        name: f"{each * 1e3:.0f} ms, {each / seconds[ours]:.1f}×" for name, each in seconds.items()
+    }
+    return [f"{seconds[ours] * 1e3:.1f} ms", *(timed.get(peer, "-") for peer in peers)]
+
+
+def rounds_wanted(description: str | None) -> int:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--rounds", type=int, default=9, help="runs of each side (default 9)")
+    return max(1, int(parser.parse_args().rounds))
 
 
 def print_row(*entries: object, header: bool = False) -> None:

@@ -41,6 +41,7 @@ def inlined(function: _Function) -> _Function:
 for _shared in (
     streams.block,
     streams.trial_key,
+    streams.word_of,
     streams.below,
     streams.first_uniform,
     lemma12.step,

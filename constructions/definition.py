@@ -14,6 +14,13 @@ Value: TypeAlias = int | float | str
 Vector: TypeAlias = NDArray[np.float64]
 Samples: TypeAlias = NDArray[Any]  # one sample a row
 Real: TypeAlias = Any  # a float, or a SIMD vector of them inside a kernel
+Trials: TypeAlias = NDArray[np.int64]  # their numbers
+# A run calls this every few milliseconds with the share of it that is done. It raises to cancel.
+Pause: TypeAlias = Callable[[float], None]
+
+# A kernel keeps each coordinate beside the sum of its iterates w_1 … w_T. The sum begins at T·w_1,
+# and a move adds itself once for each iterate still to come, so a step touches nothing else.
+NOW, TOTAL = 0, 1
 
 # A decaying coordinate settles here rather than at 0. On the way to 0 it would pass through the
 # denormal numbers, or stick among them, where processors are many times slower. Its square is 0.

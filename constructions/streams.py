@@ -47,6 +47,12 @@ def trial_key(point_key: Words, trial: Words, purpose: Words) -> Words:
     return words[0] | (words[1] << _HALF)
 
 
+def word_of(words: tuple[Words, Words, Words, Words], position: int) -> Words:
+    """Word `position` of a lane, from its block. An index would push a GPU's tuple to memory."""
+    low, high = (words[1], words[3]) if position & 1 else (words[0], words[2])
+    return high if position & 2 else low
+
+
 def below(word: Words, bound: Words) -> Words:
     """An index under `bound` < 2^32. Each has probability within 2^-32 of 1/bound."""
     return (word * (bound & LOW)) >> _HALF

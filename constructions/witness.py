@@ -15,12 +15,12 @@ LARGEST_DEFAULT_SEARCH = 2**15
 # always set. The word is 0 once an index has come twice.
 LARGEST_SEARCHED_N = 63
 NONE_SEEN = np.uint64(1 << 63)
-_REPEATED = np.uint64(0)
+REPEATED = np.uint64(0)
 
 
 def mark(seen: Words, index: Words) -> Words:
     bit = np.uint64(1) << index
-    return seen | bit if (seen != _REPEATED) & (seen & bit == _REPEATED) else _REPEATED
+    return seen | bit if (seen != REPEATED) & (seen & bit == REPEATED) else REPEATED
 
 
 def default_copies(n: int) -> Value:

@@ -12,9 +12,9 @@ from typing import NoReturn
 
 from .. import __version__
 from ..errors import InputError, match_name
-from .commands import listing, sweep
+from .commands import info, listing, sweep
 
-COMMANDS = {"sweep": sweep, "list": listing}
+COMMANDS = {"sweep": sweep, "list": listing, "info": info}
 
 
 class _Parser(argparse.ArgumentParser):

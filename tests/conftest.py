@@ -5,10 +5,18 @@ import pandas as pd
 import pytest
 from support import EXACT_FLOATS
 
+from scolab.constructions.cuda import availability
 from scolab.runners.cli import main
 
 hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 hypothesis.settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    needing = [item for item in items if item.get_closest_marker("gpu")]
+    if needing and not (found := availability.status()).usable:
+        for item in needing:
+            item.add_marker(pytest.mark.skip(found.text))
 
 
 @pytest.fixture

@@ -9,22 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..compiler import Compiled
-from ..definition import Point, Vector
+from ..definition import NOW, TOTAL, Pause, Point, Trials, Vector
 from ..streams import DATA, PICKS, trial_key
 from .draws import BUFFER, SPARE, fill
 
 Keys: TypeAlias = NDArray[np.uint64]
 Indices: TypeAlias = NDArray[np.uint32]
-Trials: TypeAlias = NDArray[np.int64]
-# Called between compiled calls, with the share of the work that is done. It raises to cancel.
-Pause: TypeAlias = Callable[[float], None]
 
-# A state keeps each coordinate beside the sum of its iterates w_1 … w_T. The sum begins at T·w_1,
-# and a move adds itself once for each iterate still to come, so a step touches nothing else.
-# SGD moves the two as one `pair`, with weights (1, iterates to come). It also reads several
-# indices before it writes any coordinate: some processors hold every load back until the address
-# of each earlier store is known, which would make one chain of all the steps.
-NOW, TOTAL = 0, 1
+# SGD moves a coordinate and its sum as one `pair`, with weights (1, iterates to come). It also
+# reads several indices before it writes any coordinate: some processors hold every load back until
+# the address of each earlier store is known, which would make one chain of all the steps.
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..compiler import jitable
-from ..definition import Point, Vector
+from ..definition import NOW, TOTAL, Point, Vector
 from ..lemma12 import step
 from .draws import BUFFER, fill, index_buffer
-from .kernel import NOW, TOTAL, Indices, Kernel, Keys
+from .kernel import Indices, Kernel, Keys
 from .simd import WIDTH, aligned, load, registers, store
 
 _SGD_LANES = 4

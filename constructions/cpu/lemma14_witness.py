@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..compiler import jitable
-from ..definition import Point, Vector
+from ..definition import NOW, TOTAL, Point, Vector
 from ..lemma14 import alpha, step
-from .kernel import NOW, TOTAL, Indices, Kernel, Keys
+from .kernel import Indices, Kernel, Keys
 from .lemma14_spread import pull
 from .simd import aligned, load, pair, registers, store
 from .witness_search import has_witness

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..compiler import inlined, jitable, summing
-from ..definition import Point, Real, Vector
+from ..definition import NOW, TOTAL, Point, Real, Vector
 from ..lemma19 import slot_count, step
 from .draws import fill, index_buffer
-from .kernel import NOW, TOTAL, Indices, Kernel, Keys
+from .kernel import Indices, Kernel, Keys
 from .simd import WIDTH, aligned, load, pair, registers, store
 
 _FREE = np.uint32(0xFFFFFFFF)

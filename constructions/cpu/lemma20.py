@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..compiler import jitable
-from ..definition import Point, Vector
+from ..definition import NOW, TOTAL, Point, Vector
 from ..lemma19 import step
-from .kernel import NOW, TOTAL, Indices, Kernel, Keys
+from .kernel import Indices, Kernel, Keys
 
 
 class State(NamedTuple):

@@ -5,10 +5,10 @@ from numpy.typing import NDArray
 
 from .. import witness
 from ..compiler import Compiled, jitable
-from ..definition import Point
+from ..definition import Pause, Point, Trials
 from ..streams import DATA, below, block, first_uniform, trial_key
 from ..witness import mark
-from .kernel import Keys, Pause, Trials
+from .kernel import Keys
 
 _SIEVE = 1024
 _COPIES_PER_CALL = 2**24
@@ -52,13 +52,13 @@ def _scan(key: np.uint64, trials: Trials, n: int, start: int, stop: int, found: 
             first += count
 
 
-def first_witness(p: Point, key: np.uint64, trials: Trials, pause: Pause) -> Trials:
-    """The number of each trial's first witness among its copies, or −1."""
+def first_witness(p: Point, key: np.uint64, trials: Trials, pause: Pause, copies: range) -> Trials:
+    """The number of each trial's first witness among `copies`, or −1."""
     found = np.full(len(trials), -1, dtype=np.int64)
-    for start in range(0, p.copies, _COPIES_PER_CALL):
-        stop = min(start + _COPIES_PER_CALL, p.copies)
+    for start in copies[::_COPIES_PER_CALL]:
+        stop = min(start + _COPIES_PER_CALL, copies.stop)
         _scan(key, trials, p.n, start, stop, found)
-        pause(stop / p.copies)
+        pause((stop - copies.start) / len(copies))
         if found.min() >= 0:
             break
     return found
@@ -72,7 +72,7 @@ def _draw_from_law(key: np.uint64, trials: Trials, chance: float, out: NDArray[n
 
 def has_witness(p: Point, key: np.uint64, trials: Trials, pause: Pause) -> NDArray[np.bool_]:
     if p.witness == "search":
-        return first_witness(p, key, trials, pause) >= 0
+        return first_witness(p, key, trials, pause, range(p.copies)) >= 0
     exists = np.empty(len(trials), dtype=np.bool_)
     _draw_from_law(key, trials, witness.probability(p), exists)
     return exists

@@ -1,6 +1,8 @@
 """Where cells run."""
 
-from . import cpu, reference
+from . import cpu, cuda, reference
 from .task import Backend
 
-BACKENDS: dict[str, Backend] = {each.name: each for each in (cpu.BACKEND, reference.BACKEND)}
+BACKENDS: dict[str, Backend] = {
+    each.name: each for each in (cpu.BACKEND, cuda.BACKEND, reference.BACKEND)
+}

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ... import constructions
-from ...constructions.definition import Cost, Vector
+from ...constructions.definition import Cost, Pause, Trials, Vector
 from ..cells import Cell
-from .task import Backend, Pause, Task, blocks
+from .task import Backend, Task, blocks
 
 if TYPE_CHECKING:
-    from ...constructions.cpu.kernel import Kernel, Trials
+    from ...constructions.cpu.kernel import Kernel
 
 # Updates in a task: enough to bury Python's overhead, few enough to keep the cores level.
 _TASK_WORK = 2**23
@@ -34,7 +34,7 @@ def _cost(cell: Cell) -> Cost:
     return cell.construction.tuned_cost(cell.point, cell.algorithm)
 
 
-def _step(cell: Cell, kernel: "Kernel", trials: "Trials", parts: range, pause: Pause) -> Vector:
+def _step(cell: Cell, kernel: "Kernel", trials: Trials, parts: range, pause: Pause) -> Vector:
     p = cell.point
     state, out = kernel.allocate(p), np.zeros((len(trials), 2))
     last = cell.iterate == "last"

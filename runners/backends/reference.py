@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from ...constructions.definition import Cost, Vector
+from ...constructions.definition import Cost, Pause, Vector
 from ...constructions.streams import DATA, PICKS, Stream, trial_key
 from ..cells import Cell
-from .task import Backend, Pause, Task, blocks
+from .task import Backend, Task, blocks
 
 _PICKS_AT_ONCE = 4096
 _CALL_OVERHEAD = 2000  # a call from Python, in scalar updates

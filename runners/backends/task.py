@@ -1,14 +1,10 @@
 """What a back end makes of a cell."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
-from ...constructions.definition import Cost, Vector
+from ...constructions.definition import Cost, Pause, Vector
 from ..cells import Cell
-
-# A task calls this every few milliseconds with the share of it that is done. It raises to cancel.
-Pause: TypeAlias = Callable[[float], None]
 
 
 @dataclass(frozen=True)
@@ -29,6 +25,8 @@ class Backend:
     # Cuts a cell for so many threads. The cut may not change any trial's result.
     tasks: Callable[[Cell, int], Iterator[Task]]
     parallel: bool
+    # Names the device that will run these cells, if not the CPU, or raises InputError.
+    open_device: Callable[[Sequence[Cell]], str | None] = lambda cells: None
 
 
 def blocks(count: int, size: int) -> Iterator[range]:

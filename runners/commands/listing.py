@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Iterator
 
-from ...analysis.wording import CAVEAT, paragraph, table
+from ...analysis.wording import CAVEAT, labelled, paragraph, table
 from .. import catalogue
 from ..catalogue import Entry
 from ..claims import REGIMES, Claim
@@ -22,16 +22,12 @@ def _described(entry: Entry) -> str:
     return problem.summary if entry.name == problem.name else f"{problem.name} under SGD alone"
 
 
-def _labelled(label: str, text: str, width: int) -> str:
-    return paragraph(text, f"  {label:<{width}}  ", " " * (width + 4))
-
-
 def _overview() -> Iterator[str]:
     lines = ["Constructions"]
     for entry in dict.fromkeys(catalogue.ENTRIES.values()):
         names = ", ".join(parameter.name for parameter in entry.construction.parameters)
         text = _described(entry) + (f". Parameters: {names}" if names else "")
-        lines.append(_labelled(f"{entry.name}  {catalogue.alias_of(entry)}", text, 31))
+        lines.append(labelled(f"{entry.name}  {catalogue.alias_of(entry)}", text, 31))
     yield "\n".join(lines)
     yield "Regimes\n" + table([[regime.name, regime.condition] for regime in REGIMES.values()])
     rows = [[claim.bound.name, claim.bound.text, claim.bound.conditions] for claim in CLAIMS]
@@ -54,12 +50,12 @@ def _details(entry: Entry) -> Iterator[str]:
     problem = entry.construction
     yield paragraph(f"{entry.name} ({catalogue.alias_of(entry)}): {_described(entry)}.")
     formulas = {"horizon": "τ = ηT; each η, T and n gives a problem of its own", **problem.formulas}
-    yield "\n".join(_labelled(label, text, 15) for label, text in formulas.items())
+    yield "\n".join(labelled(label, text, 15) for label, text in formulas.items())
     if problem.parameters:
         lines = ["Parameters, for --set"]
         for each in problem.parameters:
             text = f"{each.summary}: {each.range_text}. Default: {each.default_text}"
-            lines.append(_labelled(each.name, text, 15))
+            lines.append(labelled(each.name, text, 15))
         yield "\n".join(lines)
     yield from map(_claim, catalogue.claims_on(problem))
     yield f"A sweep's η is {DEFAULT_GRID['eta']} unless given."

@@ -125,12 +125,18 @@ def run(args: argparse.Namespace) -> None:
             f"{limits.LARGEST_SAVED_TRIALS}. Lower --trials, or shorten the grid."
         )
     folder = _folder(args, plan)
+    request = plan.request
+    record = {"command": args.command_line, "seed": request.seed, "backend": request.backend.name}
+    if device := request.backend.open_device(plan.cells):
+        record["device"] = device
     output.prepare(folder, [n for n in output.FILES if args.save_trials or n != "trials.csv"])
-    _run_and_write(plan, folder, threads, args.save_trials, args.command_line)
+    if device:
+        print(f"Running on {device}", file=sys.stderr)
+    _run_and_write(plan, folder, threads, args.save_trials, record)
 
 
 def _run_and_write(
-    plan: Plan, folder: Path, threads: int | None, save_trials: bool, command: str
+    plan: Plan, folder: Path, threads: int | None, save_trials: bool, record: dict[str, object]
 ) -> None:
     began = time.perf_counter()
     from tqdm import tqdm
@@ -155,8 +161,6 @@ def _run_and_write(
     }
     for kind, content in render(sections).items():
         writers[f"rates.{kind}"] = partial(Path.write_bytes, data=content)
-    request = plan.request
-    record = {"command": command, "seed": request.seed, "backend": request.backend.name}
     try:
         output.write(folder, writers, record)
     finally:  # the numbers are shown even if the disk has filled

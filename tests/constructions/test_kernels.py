@@ -130,7 +130,8 @@ def test_the_search_finds_the_first_permutation(n, monkeypatch):
     for trial in range(20):
         data = Stream(trial_key(cell.key, np.uint64(trial), DATA)).indices(n, n, cell.point.copies)
         expected.append(next((k for k, row in enumerate(data.T) if len(set(row)) == n), -1))
-    found = witness_search.first_witness(cell.point, cell.key, np.arange(20), lambda done: None)
+    p, trials = cell.point, np.arange(20)
+    found = witness_search.first_witness(p, cell.key, trials, lambda done: None, range(p.copies))
     assert found.tolist() == expected
 
 

@@ -1,0 +1,156 @@
+"""Every call to the device: memory, launches, and sums in a fixed order."""
+
+import math
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numba import cuda
+from numpy.typing import NDArray
+
+from ...errors import InputError
+from .. import compiler  # noqa: F401  (it lets kernels call the shared mathematics)
+from ..definition import NOW, TOTAL, Pause, Point, Trials
+from . import GROUP, lane_bytes, least_bytes
+from .availability import simulated
+
+Array: TypeAlias = Any  # on the device
+
+BLOCK = 128  # threads
+# The bounds on a launch keep it to a fraction of a second, whether it is wide or long.
+_UPDATES_PER_LAUNCH = 2**30
+_STEPS_PER_LAUNCH = 2**15
+_LARGEST_BATCH_BYTES = 16 * 2**30
+_LARGEST_BATCH_LANES = 2**22  # many times what a large card holds at once
+
+
+class Job(NamedTuple):
+    point: Point
+    algorithm: str
+    last: bool
+    key: np.uint64
+    trials: Trials
+    pause: Pause
+
+    @property
+    def output(self) -> tuple[int, float]:
+        """The column of the state that is reported, and the factor that makes it the iterate."""
+        return (NOW, 1.0) if self.last else (TOTAL, 1.0 / self.point.steps)
+
+    def share(self, done: float, size: float) -> "Job":
+        """The same job, reporting its progress as a part of this one's."""
+        return self._replace(pause=lambda part: self.pause(done + size * part))
+
+
+def empty(*shape: int, dtype: Any = np.float64) -> Array:
+    return cuda.device_array(shape, dtype)
+
+
+def upload(values: NDArray[Any]) -> Array:
+    return cuda.to_device(np.ascontiguousarray(values))
+
+
+def download(array: Array) -> NDArray[Any]:
+    return np.asarray(array.copy_to_host())
+
+
+def free_bytes() -> float:
+    context = cuda.current_context()
+    if not simulated():
+        context.memory_manager.deallocations.clear()  # Numba frees lazily
+    return float(context.get_memory_info().free)
+
+
+def launch(kernel: Callable[..., None], threads: int, *args: Any) -> None:
+    """Run a kernel on at least so many threads, and wait, so that progress is what was done."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", message=".*GPU under-utilization")
+        kernel[math.ceil(threads / BLOCK), BLOCK](*args)  # type: ignore[index]
+    cuda.synchronize()
+
+
+@cuda.jit
+def _fill(flat: Array, value: int) -> None:
+    place = cuda.grid(1)
+    if place < len(flat):
+        flat[place] = value
+
+
+def full(value: int, *shape: int, dtype: Any = np.float64) -> Array:
+    flat = empty(math.prod(shape), dtype=dtype)
+    launch(_fill, len(flat), flat, value)
+    return flat.reshape(shape)
+
+
+def try_out() -> str:
+    """Compile and run one kernel, and name the card."""
+    if download(full(1, 1))[0] != 1:
+        raise RuntimeError("it gave a wrong answer")
+    return f"{cuda.get_current_device().name}, {free_bytes() / 2**30:.1f} GiB free"
+
+
+def require(least_bytes: int) -> None:
+    if least_bytes > 0.9 * (free := free_bytes()):
+        raise InputError(
+            f"a cell needs about {least_bytes / 2**30:.3g} GiB on the card, which has "
+            f"{free / 2**30:.3g} GiB free. Lower n, free the card, or use --backend cpu."
+        )
+
+
+def lanes_that_fit(name: str, job: Job) -> int:
+    about = name, job.point, job.algorithm
+    require(least_bytes(*about))
+    room = min((free_bytes() - least_bytes(*about)) / 2, _LARGEST_BATCH_BYTES)
+    return max(1, min(int(room // lane_bytes(*about)), _LARGEST_BATCH_LANES))
+
+
+def batches(job: Job, size: int) -> Iterator[Job]:
+    """The job's trials, `size` at a time."""
+    count = len(job.trials)
+    for first in range(0, count, size):
+        trials = job.trials[first : first + size]
+        yield job.share(first / count, len(trials) / count)._replace(trials=trials)
+
+
+def spans(job: Job, lanes: int) -> Iterator[tuple[int, int]]:
+    """The steps t₀ to t₁ of each launch, with a pause after it."""
+    steps = job.point.steps
+    length = max(1, min(_UPDATES_PER_LAUNCH // lanes, _STEPS_PER_LAUNCH))
+    for start in range(0, steps, length):
+        stop = min(start + length, steps)
+        yield start, stop
+        job.pause(stop / steps)
+
+
+def groups(count: int) -> int:
+    return -(-count // GROUP)
+
+
+@cuda.jit
+def _sum_groups(values: Array, sums: Array, first: int) -> None:
+    outer, count, inner = values.shape
+    thread, group_count = cuda.grid(1), (count + GROUP - 1) // GROUP
+    if thread < outer * group_count * inner:
+        row, group = thread // (group_count * inner), thread // inner % group_count
+        column, result = thread % inner, 0.0
+        for place in range(group * GROUP, min((group + 1) * GROUP, count)):
+            result += values[row, place, column]
+        sums[row, first + group, column] = result
+
+
+def sum_groups(values: Array, sums: Array, first: int = 0) -> None:
+    """Sum each GROUP neighbours along the middle of three axes, into `sums` from `first` on."""
+    outer, count, inner = values.shape
+    launch(_sum_groups, outer * groups(count) * inner, values, sums, first)
+
+
+def total(values: Array) -> Array:
+    """Sum the middle of three axes down to one entry, by a tree that its length alone decides."""
+    outer, count, inner = values.shape
+    while count > 1:
+        count = groups(count)
+        sums = empty(outer, count, inner)
+        sum_groups(values, sums)
+        values = sums
+    return values

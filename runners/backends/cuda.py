@@ -1,0 +1,62 @@
+"""The CUDA back end. It never falls back to the CPU."""
+
+import importlib
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from ...constructions import cuda
+from ...constructions.cuda import availability
+from ...constructions.definition import Cost, Pause, Vector
+from ...errors import InputError
+from ..cells import Cell
+from .task import Backend, Task, blocks
+
+_TRIALS_PER_TASK = 2**22
+
+
+def _least_bytes(cell: Cell) -> int:
+    name = cell.construction.name
+    if name not in cuda.CONSTRUCTIONS:
+        raise InputError(
+            f"{name} has no CUDA kernel; those that have one are {', '.join(cuda.CONSTRUCTIONS)} "
+            "and lemma15. Use --backend cpu."
+        )
+    return cuda.least_bytes(name, cell.point, cell.algorithm)
+
+
+def _cost(cell: Cell) -> Cost:
+    memory = _least_bytes(cell)
+    return Cost(cell.construction.tuned_cost(cell.point, cell.algorithm).updates, memory)
+
+
+def _open(cells: Sequence[Cell]) -> str:
+    usable, text = availability.status()
+    if not usable:
+        raise InputError(f"--backend cuda cannot run: {text}. Or use --backend cpu.")
+    from ...constructions.cuda import device
+
+    device.require(max(map(_least_bytes, cells)))
+    return text
+
+
+@np.errstate(over="ignore", invalid="ignore")  # a divergence is reported by its status
+def _run(cell: Cell, trials: range, pause: Pause) -> Vector:
+    from ...constructions.cuda.device import Job
+
+    kernels = importlib.import_module(f".{cell.construction.name}", cuda.__name__)
+    numbers = np.arange(trials.start, trials.stop, dtype=np.int64)
+    job = Job(cell.point, cell.algorithm, cell.iterate == "last", cell.key, numbers, pause)
+    outcomes: Vector = kernels.simulate(job)
+    return outcomes
+
+
+def _tasks(cell: Cell, threads: int) -> Iterator[Task]:
+    for trials in blocks(cell.trials, _TRIALS_PER_TASK):
+        yield Task(trials, partial(_run, cell, trials))
+
+
+BACKEND = Backend(
+    name="cuda", cost=_cost, largest_work=1e16, tasks=_tasks, parallel=False, open_device=_open
+)
