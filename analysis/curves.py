@@ -15,11 +15,19 @@ from .fits import Fit, fit_slope, slope_of
 from .verdicts import Verdict, judge
 
 SYMBOLS = {"eta": "η", "steps": "T", "horizon": "ηT"}
+FAR_FROM_EXACT = 5
+_FEW = 30
 FIT_COLUMNS = (
     *("claim", "provenance", "construction", "params", "algorithm", "iterate", "regime", "sweep"),
     *("metric", "axis", "slope", "slope_low", "slope_high", "predicted", "ratio_min", "ratio_max"),
     *("verdict", "points", "local_slopes", "straight", "note"),
 )
+
+
+def errors_from_exact(cells: pd.DataFrame) -> "pd.Series[float]":
+    """How many standard errors lie between each mean and its closed form, round-off aside."""
+    excess = (cells["excess_risk"] - cells["exact"]).abs() - 1e-4 * cells["exact"]
+    return (excess.clip(lower=0) / cells["stderr"]).dropna()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -63,6 +71,11 @@ class Curve:
         rates = [self.bound.rate({"eta": eta, "steps": steps, "n": n}) for eta, steps, n in points]
         return pd.Series(rates, index=rows.index)
 
+    @property
+    def ratios(self) -> list[float]:
+        """Risk over claimed rate, at the usable points."""
+        return [] if self.claimed is None else list(self.usable["excess_risk"] / self.claimed)
+
     @cached_property
     def predicted(self) -> float:
         if self.fit is None or self.claimed is None:
@@ -73,6 +86,9 @@ class Curve:
     def verdict(self) -> Verdict:
         if self.fit is None:
             advice = f"a fit needs {FEWEST_POINTS} usable points, and this has {len(self.usable)}"
+            return Verdict("inconclusive" if self.bound else "", advice)
+        if stray := int((errors_from_exact(self.usable) > FAR_FROM_EXACT).sum()):
+            advice = f"{stray} of its means are far from their exact values; raise --trials"
             return Verdict("inconclusive" if self.bound else "", advice)
         if self.bound is None:
             return Verdict("")
@@ -85,6 +101,8 @@ class Curve:
         if left_out:
             counts = ", ".join(f"{count} {status}" for status, count in left_out.items())
             notes.append(f"left out: {counts}")
+        if self.fit and ((self.usable["stderr"] > 0) & (self.usable["trials"] < _FEW)).any():
+            notes.append(f"under {_FEW} trials, so the interval is rough")
         if self.fit and not self.fit.straight:
             notes.append("not yet a straight line")
         return notes
@@ -99,6 +117,11 @@ class Section:
     headline: str = ""  # what the curves show, where they came out as theory expects
     explanation: str = ""
     remark: str = ""  # what follows for the bound's paper; the same for all of a bound's sections
+    method: str = ""  # what a reader must know of how the instance was run
+
+    @property
+    def provenance(self) -> str:
+        return "own" if any(curve.provenance == "own" for curve in self.curves) else "reconstructed"
 
     @property
     def bound(self) -> Bound | None:
@@ -127,9 +150,8 @@ def _fit_row(curve: Curve) -> dict[str, object]:
         row["slope"], row["slope_low"], row["slope_high"] = curve.fit.slope
         row["local_slopes"] = json.dumps([round(slope, 4) for slope in curve.fit.local_slopes])
         row["straight"] = curve.fit.straight
-    if curve.claimed is not None:
-        ratios = curve.usable["excess_risk"] / curve.claimed
-        row["ratio_min"], row["ratio_max"] = ratios.min(), ratios.max()
+    if curve.ratios:
+        row["ratio_min"], row["ratio_max"] = min(curve.ratios), max(curve.ratios)
     return row
 
 

@@ -23,6 +23,7 @@ _OPERATORS: dict[type[ast.AST], Callable[..., float]] = {
 _FUNCTIONS: dict[str, Callable[[float], float]] = {
     "sqrt": math.sqrt,
     "log": math.log,
+    "log2": math.log2,
     "ceil": math.ceil,
     "floor": math.floor,
 }
@@ -81,14 +82,15 @@ def _is_arithmetic(node: ast.expr) -> bool:
 
 
 def parse_expression(text: str, variables: Collection[str] = ()) -> Expression:
-    """Parse numbers, `variables`, + - * / ** ^, brackets, and sqrt, log, ceil and floor."""
+    """Parse numbers, `variables`, + - * / ** ^, brackets, and the functions above."""
     text = text.strip()
     if len(text) > _LONGEST:
         raise InputError(f"an expression may have {_LONGEST} characters; this has {len(text)}.")
     shown = ", ".join("T" if name == "steps" else name for name in variables)
     forms = "a number such as 0.5, 1e4, 2^10 or 1/2"
     if variables:
-        forms += f", or arithmetic in {shown}, with * for every product"
+        forms += f", or arithmetic in {shown} with * for every product"
+        forms += f" (functions: {', '.join(_FUNCTIONS)})"
     unreadable = InputError(f"cannot read {text!r}. Write {forms}.")
 
     tokens, names = [], set()

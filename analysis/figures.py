@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from .curves import Curve, Section
 from .panels import draw_panel
-from .wording import CAVEAT, PROVENANCE
+from .wording import CAVEAT, OWN_PROBLEM, PROVENANCE
 
 MOST_PANELS = 12  # of one section
 
@@ -86,12 +86,15 @@ def rates_figure(sections: Sequence[Section]) -> Figure:
             panels, sweeps = _panels(section), len({curve.sweep for curve in section.curves})
             shown = f"; {len(panels)} of {sweeps} sweeps shown" if len(panels) < sweeps else ""
             page.write(f"{section.title}. {section.headline}", bold=True)
-            page.write(f"Instance: {PROVENANCE[section.curves[0].provenance]}{shown}.", color="0.3")
+            page.write(
+                f"Instance: {PROVENANCE[section.provenance]}{shown}. {section.method}", color="0.3"
+            )
             page.add_panels(panels)
         page.write(of_one_claim[0].remark, bold=True)
         page.height += _LINE / 3
     page.write(
-        f"Bars and ± are 95% intervals; a claimed rate has no constant. {CAVEAT}", color="0.3"
+        f"Bars and ± are 95% intervals; a claimed rate has no constant. {OWN_PROBLEM} {CAVEAT}",
+        color="0.3",
     )
     return page.draw()
 

@@ -18,7 +18,13 @@ _STYLES: dict[str, dict[str, Any]] = {
     "sgd": {"color": "#D55E00", "marker": "^", "markersize": 3.5},
 }
 _AXIS_LABELS = {"eta": r"step size $\eta$", "steps": r"steps $T$", "n": r"sample size $n$"}
-_EDGE_MARKERS = {"diverged": "2", "zero": "1", "roundoff": "+"}
+_LEFT_OUT = {
+    "diverged": (r"$\uparrow$", "diverged, off the scale"),
+    "zero": (r"$\downarrow$", "zero, off the scale"),
+    "roundoff": ("1", "round-off, off the scale"),
+    "outside_conditions": ("x", "outside the conditions"),
+    "outside_regime": ("+", "outside the regime"),
+}
 _NORMAL_95 = 1.96
 _GREY = "0.4"
 _TITLE_ROOM = 33  # characters
@@ -36,7 +42,8 @@ def _label(curve: Curve) -> str:
 def _draw_measured(axes: Axes, curve: Curve) -> None:
     style, rows = _STYLES[curve.algorithm], curve.usable
     exact = rows[rows["exact"] > 0]
-    axes.plot(exact["x"], exact["exact"], color=style["color"], linewidth=0.9, zorder=1)
+    dash: dict[str, Any] = {"marker": "_", "markersize": 16} if len(exact) == 1 else {}
+    axes.plot(exact["x"], exact["exact"], color=style["color"], linewidth=0.9, zorder=1, **dash)
     if rows.empty:
         return
     margin = _NORMAL_95 * rows["stderr"].fillna(0)
@@ -47,20 +54,21 @@ def _draw_measured(axes: Axes, curve: Curve) -> None:
 
 
 def _draw_claim(axes: Axes, curves: Sequence[Curve]) -> list[float]:
-    """A rate has no constant. It is drawn from the end where the test of it begins, a little to
-    the side that the bound claims, so a curve that crosses it is one that fails."""
+    """A rate has no constant, so the line is put a factor of 2 to the side that the bound claims.
+
+    A declared sweep does so at the end where its test begins: a curve that then crosses the line
+    fails. With no direction there is no such test, and the line clears every point.
+    """
     curve = max(curves, key=lambda each: len(each.usable))
     if curve.bound is None or curve.claimed is None or len(curve.usable) < 2:
         return []
-    anchor = -1 if curve.toward == "small" else 0
-    starts = [each.usable["excess_risk"].iloc[anchor] for each in curves if len(each.usable)]
-    level = min(starts) / 2 if curve.bound.side == "lower" else max(starts) * 2
-    heights = curve.claimed * (level / curve.claimed.iloc[anchor])
+    anchors = {"small": slice(-1, None), "large": slice(1), None: slice(None)}[curve.toward]
+    ratios = [ratio for each in curves for ratio in each.ratios[anchors]]
+    heights = curve.claimed * (min(ratios) / 2 if curve.bound.side == "lower" else max(ratios) * 2)
     label = rf"claim $\propto {curve.bound.rate.latex}$"
     if not math.isnan(curve.predicted):
-        label += f": slope {round(curve.predicted, 2) + 0.0:+g}".replace("-", "−").replace(
-            "+0", "0"
-        )
+        slope = round(curve.predicted, 2)
+        label += ": slope " + (f"{slope:+g}".replace("-", "−") if slope else "0")
     axes.plot(curve.usable["x"], heights, "k--", linewidth=1, label=label)
     return list(heights)
 
@@ -73,18 +81,27 @@ def _draw_left_out(axes: Axes, curves: Sequence[Curve]) -> list[float]:
         own = _STYLES[curve.algorithm]
         for key, rows in curve.points[curve.points["status"] != "ok"].groupby("status"):
             status = str(key)
-            markers[status] = _EDGE_MARKERS.get(status, "x")
+            markers[status] = _LEFT_OUT[status][0]
             style = {"marker": markers[status], "color": own["color"], "ms": own["markersize"] + 2}
-            placed = (rows["excess_risk"] > 0) & (status not in _EDGE_MARKERS)
+            placed = (rows["excess_risk"] > 0) & status.startswith("outside")
             axes.plot(rows["x"][placed], rows["excess_risk"][placed], " ", **style)
-            edge = np.full((~placed).sum(), 0.975 if status == "diverged" else 0.0)
+            edge = np.full((~placed).sum(), 0.98 if status == "diverged" else 0.0)
             on_edge = {"transform": axes.get_xaxis_transform(), "clip_on": False, **style}
             axes.plot(rows["x"][~placed], edge, " ", **on_edge)
             heights += list(rows["excess_risk"][placed])
     for status, marker in markers.items():
-        label = status.replace("_", " ") + ", not fitted"
-        axes.plot([], [], " ", marker=marker, color=_GREY, label=label)
+        axes.plot([], [], " ", marker=marker, color=_GREY, label=_LEFT_OUT[status][1])
     return heights
+
+
+def _plain(value: float) -> str:
+    return f"{value:.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def _scientific(value: float) -> str:
+    digits, exponent = f"{value:.1e}".split("e")
+    factor = "" if digits == "1.0" else rf"{float(digits):g}{{\cdot}}"
+    return f"${factor}10^{{{int(exponent)}}}$"
 
 
 def _set_x_axis(axes: Axes, values: list[float]) -> None:
@@ -95,9 +112,12 @@ def _set_x_axis(axes: Axes, values: list[float]) -> None:
         ticks = values[:: math.ceil(len(values) / 7)]
         formatter = FuncFormatter(lambda value, _: f"$2^{{{round(math.log2(value))}}}$")
     else:
-        targets = np.linspace(low, high, 4)
-        ticks = sorted({min(values, key=lambda v: abs(math.log2(v) - at)) for at in targets})
-        formatter = FuncFormatter(lambda value, _: f"{value:.{5 if 1 < value < 1e5 else 3}g}")
+        ticks = values[:1]
+        for value in values:
+            if math.log2(value / ticks[-1]) > 0.24 * (high - low):
+                ticks.append(value)
+        plain = ticks[0] >= 1e-3 and ticks[-1] < 1e5
+        formatter = FuncFormatter(lambda value, _: _plain(value) if plain else _scientific(value))
     axes.xaxis.set_major_locator(FixedLocator(ticks))
     axes.xaxis.set_major_formatter(formatter)
 
@@ -130,7 +150,7 @@ def draw_panel(axes: Axes, curves: Sequence[Curve]) -> None:
     heights = [risk for curve in curves for risk in curve.usable["excess_risk"]]
     for curve in curves:
         _draw_measured(axes, curve)
-    if any((curve.usable["exact"] > 0).sum() > 1 for curve in curves):
+    if any((curve.usable["exact"] > 0).any() for curve in curves):
         axes.plot([], [], color=_GREY, linewidth=0.9, label="exact expectation")
     heights += _draw_claim(axes, curves) + _draw_left_out(axes, curves)
     legend = axes.legend(

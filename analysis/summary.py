@@ -8,9 +8,9 @@ from itertools import groupby
 
 import pandas as pd
 
-from .curves import Curve, Section
+from .curves import FAR_FROM_EXACT, Curve, Section, errors_from_exact
 from .verdicts import MEANINGS
-from .wording import CAVEAT, PROVENANCE, listed, paragraph, signed, table
+from .wording import CAVEAT, OWN_PROBLEM, PROVENANCE, listed, paragraph, signed, table
 
 _MOST_ROWS = 60
 _STATUSES = {
@@ -73,20 +73,20 @@ def _section(section: Section) -> Iterator[str]:
     curves = section.curves
     header = ["vary", "at", "algorithm", "slope", "95% interval", "predicted", "verdict"]
     lines = [
-        paragraph(f"{section.title} ({PROVENANCE[curves[0].provenance]})"),
+        paragraph(f"{section.title} ({PROVENANCE[section.provenance]})"),
         _capped_table([header, *map(_slope_row, curves)], "fits.csv"),
         *(note for curve in curves[:_MOST_ROWS] for note in _notes(curve)),
     ]
     yield "\n".join(lines)
-    if section.headline:
-        yield paragraph(f"{section.headline} {section.explanation}", "  ")
+    if said := " ".join(filter(None, [section.headline, section.explanation, section.method])):
+        yield paragraph(said, "  ")
 
 
 def _tally(section: Section) -> str:
     counts = Counter(curve.verdict.word for curve in section.curves)
     total = len(section.curves)
     if len(counts) == 1:
-        return f"{next(iter(counts))} on {'its one sweep' if total == 1 else f'all {total} sweeps'}"
+        return f"{next(iter(counts))} on every sweep"
     return listed([f"{word} on {count}" for word, count in counts.items()]) + f" of {total} sweeps"
 
 
@@ -106,13 +106,20 @@ def _claim(sections: Sequence[Section]) -> Iterator[str]:
 
 
 def _exact_check(results: pd.DataFrame) -> Iterator[str]:
-    noisy = results["stderr"] > 1e-9 * results["excess_risk"]
-    rows = results[noisy & results["exact"].notna() & (results["status"] == "ok")]
-    if len(rows) > 1:
-        distances = (rows["excess_risk"] - rows["exact"]).abs() / rows["stderr"]
+    errors = errors_from_exact(results[results["status"] == "ok"])
+    if errors.max() > FAR_FROM_EXACT:
+        [cell] = results.loc[[errors.idxmax()]].to_dict("records")
         yield paragraph(
-            f"Of the {len(rows)} random cells with a closed form, the farthest lies "
-            f"{distances.max():.1f} standard errors from it."
+            f"Caution: {(errors > FAR_FROM_EXACT).sum()} of the means lie over {FAR_FROM_EXACT} "
+            f"standard errors from their exact values. The farthest is {cell['algorithm'].upper()} "
+            f"at η = {cell['eta']:g}, T = {cell['steps']}, n = {cell['n']}: "
+            f"{cell['excess_risk']:.3g} against {cell['exact']:.3g}. This happens when the "
+            "expectation rests on samples too rare for these trials; raise --trials."
+        )
+    elif len(errors) > 1:
+        yield paragraph(
+            f"Of the {len(errors)} random cells with a closed form, the farthest lies "
+            f"{errors.max():.1f} standard errors from it."
         )
 
 
@@ -122,9 +129,9 @@ def summarise(results: pd.DataFrame, sections: Sequence[Section], show_cells: bo
     for _, of_one_claim in groupby(swept, key=lambda section: section.bound):
         blocks += _claim(list(of_one_claim))
     words = {curve.verdict.word for section in swept for curve in section.curves}
-    words.update(results["status"])
+    words.update(word for each in sections for c in each.curves for word in c.points["status"])
     key = [[f"{word}:", text] for word, text in (MEANINGS | _STATUSES).items() if word in words]
     if key:
         blocks.append(table(key))
-    blocks.append("\n".join([*_exact_check(results), paragraph(CAVEAT)]))
+    blocks.append("\n".join([*_exact_check(results), paragraph(f"{OWN_PROBLEM} {CAVEAT}")]))
     return "\n\n".join(blocks)

@@ -11,6 +11,7 @@ CAVEAT = (
     "The losses and rates are reconstructed from the paper's prose, and have not been held "
     "against its printed equations. A verdict is about the instance as implemented here."
 )
+OWN_PROBLEM = "The instance depends on η, T or n, so each point is a different problem."
 WIDTH = 100
 
 

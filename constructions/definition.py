@@ -1,13 +1,13 @@
 """What a construction is: a family of learning problems, one at each point."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import InputError, match_name
+from ..errors import InputError, match_name, normalise_name
 from .streams import Stream, key_of
 
 Value: TypeAlias = int | float | str
@@ -54,6 +54,7 @@ class Parameter:
 
     name: str
     summary: str
+    symbol: str = ""  # its letter in the formulas, accepted for its name
     default: Callable[[Point], Value]
     default_text: str
     choices: tuple[str, ...] = ()
@@ -111,6 +112,8 @@ class Construction:
     exact: Callable[[Point, str, str], float | None] = lambda p, algorithm, iterate: None
     # Replaces n independent samples where a smaller object has the same effect.
     training_set: Callable[[Stream, Point], Samples] | None = None
+    # A sentence for the reader on how these points were run, if any is needed.
+    method: Callable[[Sequence[Point]], str] = lambda points: ""
     # Whether the paper's conditions on the instance itself hold.
     conditions_hold: Callable[[Point], bool] = lambda p: True
     # Raises InputError for parameters that are each in range but cannot go together.
@@ -121,7 +124,11 @@ class Construction:
 
     def parameter(self, typed: str) -> Parameter:
         by_name = {parameter.name: parameter for parameter in self.parameters}
-        return by_name[match_name(typed, by_name, f"{self.name} parameter")]
+        by_symbol = {each.symbol: each for each in self.parameters if each.symbol}
+        return (
+            by_symbol.get(normalise_name(typed))
+            or by_name[match_name(typed, by_name, f"{self.name} parameter")]
+        )
 
     def point(self, eta: float, steps: int, n: int, /, **given: Value) -> Point:
         """The point with these settings, checked, and with every default filled in."""

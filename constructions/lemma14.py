@@ -10,6 +10,7 @@ As a vector, w lists the copies in turn, each as x, y(1), …, y(n).
 """
 
 import math
+from collections.abc import Sequence
 from decimal import Decimal
 
 import numpy as np
@@ -142,6 +143,20 @@ def tuned_cost(p: Point, algorithm: str) -> Cost:
     return Cost(search + p.steps + p.n, 64 * p.n)
 
 
+def provenance(p: Point) -> str:
+    as_proved = p.start == "witness" and p.copies == witness.default_copies(p.n)
+    return "reconstructed" if as_proved else "own"
+
+
+def method(points: Sequence[Point]) -> str:
+    points = [p for p in points if p.start == "witness"]
+    if any(witness.probability(p) < 0.01 for p in points):
+        return "With so few copies hardly a trial has a witness: raise copies, or use start=spread."
+    if any(p.witness == "law" for p in points):
+        return "Where the copies are not searched, the witness is drawn from its exact law."
+    return ""
+
+
 def _default_copies(p: Point) -> Value:
     return 16 if p.start == "spread" else witness.default_copies(p.n)
 
@@ -173,6 +188,7 @@ CONSTRUCTION = Construction(
         Parameter(name="c", summary="α = c/τ", default=lambda p: 1.0, default_text="1"),
         Parameter(
             name="copies",
+            symbol="k",
             summary="k, the number of copies",
             default=_default_copies,
             default_text="⌈n^n/n!⌉ from the witness start, 16 from the spread start",
@@ -198,7 +214,8 @@ CONSTRUCTION = Construction(
     smoothness=lambda p: 1 + alpha(p),
     start_distance=1.0,
     realizable=True,
-    provenance=lambda p: "own" if p.start == "spread" else "reconstructed",
+    provenance=provenance,
+    method=method,
     exact=exact,
     conditions_hold=lambda p: alpha(p) <= 1 + 1e-12,
     validate=validate,

@@ -87,7 +87,7 @@ CONSTRUCTION = Construction(
     smoothness=lambda p: 1.0,
     start_distance=1.0,
     realizable=True,
-    provenance=lambda p: "reconstructed",
+    provenance=lambda p: "reconstructed" if p.d == 2 * p.n else "own",
     exact=exact,
     roundoff=lambda p: 1e-26 / p.d,
     tuned_cost=tuned_cost,

@@ -19,7 +19,8 @@ class Regime:
     sign: int  # of ηT − n
 
     def holds(self, p: Point) -> bool:
-        return self.sign * (p.tau / p.n - 1) >= -_SLACK
+        """To within half a step: ηT = n may need a T that is not whole."""
+        return self.sign * (p.tau - p.n) >= -p.eta / 2 - _SLACK * p.n
 
 
 SMALL = Regime("small_horizon", "ηT ≤ n", "n/4", -1)

@@ -8,13 +8,24 @@ import shlex
 import sys
 from collections.abc import Sequence
 from difflib import get_close_matches
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from .. import __version__
 from ..errors import InputError, match_name
 from .commands import info, listing, sweep
 
 COMMANDS = {"sweep": sweep, "list": listing, "info": info}
+
+
+class _StoreOnce(argparse.Action):
+    """argparse would keep the last of a repeated flag, and drop the others in silence."""
+
+    def __call__(self, parser: Any, args: Any, value: Any, flag: str | None = None) -> None:
+        given = vars(args).setdefault("given", set())
+        if self.dest in given:
+            raise InputError(f"{flag} is given twice. Give it once; a list has commas, as in A,B.")
+        given.add(self.dest)
+        setattr(args, self.dest, value)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -78,6 +89,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
+    parser.register("action", None, _StoreOnce)
     COMMANDS[name].add_arguments(parser)
     parser.set_defaults(run=COMMANDS[name].run, command_line=shlex.join(["scolab", *arguments]))
     args, extra = parser.parse_known_args(_normalised(arguments[1:]))

@@ -46,6 +46,12 @@ def _parse_setting(construction: Construction, name: str, text: str) -> tuple[Se
         return parse_values(text, list(CORE.values()), parameter.whole, parameter.checked)
 
 
+def _steps_for(horizon: float, eta: float) -> int:
+    """The nearest T, unless that would carry a horizon of 1 or more under the claims' ηT ≥ 1."""
+    steps = round(horizon / eta)
+    return steps + 1 if horizon >= 1 > steps * eta * (1 + 1e-12) else steps
+
+
 def _resolve_core(choice: Choice) -> dict[str, float]:
     """Evaluate η, T and n, in whichever order their formulas allow. Counts are rounded."""
     waiting = {name: value for name, value in choice.items() if name in CORE}
@@ -62,7 +68,7 @@ def _resolve_core(choice: Choice) -> dict[str, float]:
                 del waiting[name]
         if {"eta", "tau"} <= known.keys() and "steps" not in known:
             with blaming(f"--horizon {known['tau']:g} at η = {known['eta']:g}"):
-                known["steps"] = _checked("steps", round(known["tau"] / known["eta"]))
+                known["steps"] = _checked("steps", _steps_for(known["tau"], known["eta"]))
         if {"eta", "steps"} <= known.keys():
             known["tau"] = known["eta"] * known["steps"]
         if len(waiting) == before:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import compress
 
 from ..analysis.bounds import FEWEST_POINTS
 from ..constructions.definition import Point, Value
@@ -136,21 +137,36 @@ def _with_defaults(request: Request) -> dict[str, str]:
     return settings
 
 
+def _points_under(claim: Claim, line: Line) -> int:
+    return sum(claim.covers(cell.point) for cell in line.cells)
+
+
 def _claims_along(line: Line, claims: list[Claim]) -> list[Claim]:
     """A line that crosses ηT = n is fitted on each side that has a sweep's worth of points."""
-    inside = {claim: sum(claim.covers(cell.point) for cell in line.cells) for claim in claims}
-    enough = [claim for claim in claims if inside[claim] >= FEWEST_POINTS]
-    return enough or [max(claims, key=inside.__getitem__)]
+    enough = [claim for claim in claims if _points_under(claim, line) >= FEWEST_POINTS]
+    return enough or [max(claims, key=lambda claim: _points_under(claim, line))]
+
+
+def _worth_showing(lines: list[Line], claims: list[Claim]) -> list[Line]:
+    """Those long enough to fit, and of the rest those with a cell that no other shows."""
+    long = [any(_points_under(claim, line) >= FEWEST_POINTS for claim in claims) for line in lines]
+    shown = {cell for line in compress(lines, long) for cell in line.cells}
+    kept = []
+    for line, fitted in zip(lines, long, strict=True):
+        if fitted or not shown.issuperset(line.cells):
+            kept.append(line)
+            shown.update(line.cells)
+    return kept
 
 
 def _own_groups(request: Request) -> Iterator[Group]:
     claims = _claims(request)
     for variant, grid in Grid.parse(request.entry.construction, _with_defaults(request)).variants():
-        long_axes = [axis for axis in grid.axes if len(grid.settings[axis]) >= FEWEST_POINTS]
-        axes = long_axes or grid.axes or ["n"]
-        lines = [
-            line for axis in axes for line in _lines(request, grid, axis, DEFAULT_TRIALS, None)
-        ]
+        axes = grid.axes or ["n"]
+        lines = _worth_showing(
+            [line for axis in axes for line in _lines(request, grid, axis, DEFAULT_TRIALS, None)],
+            claims,
+        )
         if request.iterate != "average":
             yield Group(lines=tuple(lines), variant=variant, claim=None, regime=request.regime)
             continue
@@ -173,6 +189,9 @@ def make_plan(request: Request) -> Plan:
     else:
         groups = list(_declared_groups(request, given))
     plan = Plan(request, tuple(groups), own_grid)
+    used = {name for cell in plan.cells for name, _ in cell.point.params}
+    for name in request.settings.keys() - CORE.keys() - used:
+        raise InputError(f"--set {name} has no effect with these settings. Leave it out.")
     for cell in plan.cells:
         limits.check_cell(cell, request.backend)
     return plan

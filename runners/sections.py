@@ -2,6 +2,7 @@
 
 import math
 import re
+from dataclasses import replace
 
 import pandas as pd
 
@@ -16,7 +17,7 @@ def _shown(setting: Setting) -> str:
     if isinstance(setting, str):
         return setting
     if setting.names:
-        return re.sub(r"(?<=\d)\*(?=[a-zA-Z])", "", setting.text)
+        return re.sub(r"(?<=\d)\*(?=[a-zA-Z])", "", setting.text).replace("**", "^")
     value = setting()
     if math.log2(value).is_integer() and value < 0.01:
         return f"1/{1 / value:.0f}"
@@ -50,6 +51,7 @@ def _curve(group: Group, line: Line, results: pd.DataFrame, row_of: dict[Cell, i
         uncovered = pd.Series([not claim.covers(cell.point) for cell in line.cells])
         points.loc[uncovered & (points["status"] == "ok"), "status"] = "outside_regime"
     fixed = _fixed(line)
+    provenances = {cell.construction.provenance(cell.point) for cell in line.cells}
     return Curve(
         points=points,
         axis=line.axis,
@@ -57,7 +59,7 @@ def _curve(group: Group, line: Line, results: pd.DataFrame, row_of: dict[Cell, i
         fixed=fixed,
         params=_params(line),
         regime=group.regime.name if group.regime else "",
-        provenance=first.construction.provenance(first.point),
+        provenance="own" if "own" in provenances else provenances.pop(),
         bound=claim.bound if claim and first.iterate == "average" else None,
         toward=line.sweep.toward if line.sweep else None,
     )
@@ -75,16 +77,16 @@ def _section(group: Group, curves: tuple[Curve, ...]) -> Section:
         details.append(regime.condition)
     title = ", ".join([first.construction.name, *details])
     remark = group.claim.remark if group.claim and curves[0].bound and curves[0].toward else ""
-    if (
-        case
-        and regime
-        and all(c.verdict.word == case.expected(c.sweep, c.algorithm) for c in curves)
-    ):
-        headline, explanation = case.headlines[regime], case.explanations.get(regime, "")
-        return Section(
-            title=title, curves=curves, headline=headline, explanation=explanation, remark=remark
-        )
-    return Section(title=title, curves=curves, remark=remark)
+    points = [cell.point for line in group.lines for cell in line.cells]
+    section = Section(
+        title=title, curves=curves, remark=remark, method=first.construction.method(points)
+    )
+    if not (case and regime):
+        return section
+    if any(curve.verdict.word != case.expected(curve.sweep, curve.algorithm) for curve in curves):
+        return section
+    explanation = case.explanations.get(regime, "")
+    return replace(section, headline=case.headlines[regime], explanation=explanation)
 
 
 def sections_of(plan: Plan, results: pd.DataFrame) -> list[Section]:

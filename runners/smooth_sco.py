@@ -39,7 +39,7 @@ LEMMA12 = Claim(
             not_tight={"small_n/sgd": "loose"},
             headlines={
                 SMALL: "The risk is of order ηT/n, and under SGD no less than of order η.",
-                LARGE: "The risk grows as ηT/n: longer training overfits.",
+                LARGE: "The risk grows as ηT/n: for each horizon, some problem overfits.",
             },
             explanations={
                 SMALL: "SGD's own noise adds about 0.084·η, which does not fall with n and "
@@ -60,7 +60,7 @@ LEMMA14_SMALL = Claim(
         "lemma14-small-horizon",
         "Lemmas 14 and 15",
         Rate("tau/n^2", "ηT/n²", r"\eta T/n^2"),
-        "ηT ≤ n and ",
+        "ηT ≤ n, α ≤ 1 and ",
     ),
     sweeps=(
         Sweep("diagonal", SMALL, "n", "large", {"n": "32:2048:7", "horizon": "n/4"}),
@@ -87,7 +87,7 @@ LEMMA14_SMALL = Claim(
 LEMMA14_LARGE = Claim(
     construction="lemma14",
     bound=_lower_bound(
-        "lemma14-large-horizon", "Lemmas 14 and 15", _INVERSE_HORIZON, "ηT ≥ n and "
+        "lemma14-large-horizon", "Lemmas 14 and 15", _INVERSE_HORIZON, "ηT ≥ n, α ≤ 1 and "
     ),
     sweeps=(
         Sweep("diagonal", LARGE, "n", "large", {"n": "16:1024:7", "horizon": "4*n"}),
@@ -128,7 +128,7 @@ _UNOBSERVED = "The risk is of order 1/n, whatever the horizon."
 
 LEMMA19 = Claim(
     construction="lemma19",
-    bound=_lower_bound("lemma19", "Lemma 19", Rate("1/n", "1/n", "1/n")),
+    bound=_lower_bound("lemma19", "Lemma 19", Rate("1/n", "1/n", "1/n"), "d of order n and "),
     sweeps=(
         Sweep("small_diagonal", SMALL, "n", "large", {"n": "16:4096:9", "horizon": "n/4"}),
         Sweep("large_diagonal", LARGE, "n", "large", {"n": "16:4096:9", "horizon": "16*n"}),

@@ -45,7 +45,8 @@ def _range(text: str, whole: bool, check: Callable[[float], object]) -> list[flo
     parts = text.split(":")
     if len(parts) != 3:
         raise InputError(f"a range is FIRST:LAST:POINTS, such as 16:1024:7, not {text!r}.")
-    first, last = (parse_expression(part)() for part in parts[:2])
+    with blaming("the ends of a range are plain numbers"):
+        first, last = (parse_expression(part)() for part in parts[:2])
     check(first)
     check(last)
     count = parse_count(parts[2], "the number of points in a range", 2, LARGEST_GRID)

@@ -1,6 +1,7 @@
 """The benchmark's peers still compute what the kernels do. Nothing is timed here."""
 
 import shutil
+from importlib.util import find_spec
 
 import pytest
 from support import ROOT, run_python
@@ -11,13 +12,22 @@ peer = importlib.import_module(sys.argv[1])
 for job in workloads.WORKLOADS.values():
     params = {"start": "spread", "copies": 8} if job.construction.name == "lemma14" else {}
     small = workloads.cell(job.construction.name, job.algorithm, 1024, 16, 64, **params)
-    if sys.argv[1] == "numpy_peer" or job.algorithm == "sgd":
-        workloads.check_answers({"scolab": workloads.scolab_side(small), "peer": peer.side(small)})
+    if sys.argv[1] != "c_peer" or job.algorithm == "sgd":
+        side = peer.plain_side if sys.argv[1] == "jax_peer" else peer.side
+        workloads.check_answers({"scolab": workloads.scolab_side(small), "peer": side(small)})
 """
 needs_cc = pytest.mark.skipif(not shutil.which("cc"), reason="no C compiler")
+needs_jax = pytest.mark.skipif(not find_spec("jax"), reason="needs the bench extra")
 
 
-@pytest.mark.parametrize("peer", ["numpy_peer", pytest.param("c_peer", marks=needs_cc)])
+@pytest.mark.parametrize(
+    "peer",
+    [
+        "numpy_peer",
+        pytest.param("c_peer", marks=needs_cc),
+        pytest.param("jax_peer", marks=needs_jax),
+    ],
+)
 def test_a_peer_gives_the_kernels_answers(peer):
     ran = run_python("-c", CHECK, peer, cwd=ROOT / "benchmarks")
     assert ran.returncode == 0, ran.stderr

@@ -19,7 +19,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _described(entry: Entry) -> str:
     problem = entry.construction
-    return problem.summary if entry.name == problem.name else f"{problem.name} under SGD alone"
+    return (
+        problem.summary
+        if entry.name == problem.name
+        else f"{problem.name}, with SGD as the default algorithm"
+    )
 
 
 def _overview() -> Iterator[str]:

@@ -80,7 +80,7 @@ def _settings(args: argparse.Namespace, entry: catalogue.Entry) -> dict[str, str
         if name in settings:
             raise InputError(f"--set {name} is given twice. Write one list, such as {name}=A,B.")
         settings[name] = text
-    return settings
+    return {name: text for name, text in settings.items() if normalise_name(text) != "auto"}
 
 
 def request_from(args: argparse.Namespace) -> Request:
@@ -141,7 +141,7 @@ def _run_and_write(
     began = time.perf_counter()
     from tqdm import tqdm
 
-    layout = f"{len(plan.cells)} cells {{percentage:3.0f}}%|{{bar}}| {{elapsed}}<{{remaining}}"
+    layout = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
     with tqdm(total=1 + 1e-6, bar_format=layout, disable=None, leave=False, miniters=0) as bar:
         from ..results import measure
 
@@ -166,4 +166,4 @@ def _run_and_write(
     finally:  # the numbers are shown even if the disk has filled
         print(summarise(results.table, sections, show_cells=plan.own_grid))
     print(f"\nWrote {', '.join(writers)} and {output.RECORD} in {folder}", flush=True)
-    print(f"{len(plan.cells)} cells in {time.perf_counter() - began:.1f} s", file=sys.stderr)
+    print(f"Done in {time.perf_counter() - began:.1f} s", file=sys.stderr)

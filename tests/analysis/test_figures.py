@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import matplotlib
 import numpy as np
 import pandas as pd
@@ -55,11 +57,19 @@ def test_a_panel_on_the_caller_s_axes_shows_slope_claim_and_verdict():
     assert np.ptp(dashed.get_ydata() * N) == 0
 
 
+@pytest.mark.parametrize(("toward", "crosses"), [("large", True), ("small", False), (None, False)])
+def test_the_claimed_line_crosses_only_a_curve_that_fails(toward, crosses):
+    axes, steep = Figure().subplots(), replace(curve(N**-3), toward=toward)
+    draw_panel(axes, [steep])
+    dashed = next(line for line in axes.lines if line.get_linestyle() == "--")
+    assert np.any(dashed.get_ydata() > N**-3) == crosses == (steep.verdict.word == "fails")
+
+
 def test_points_left_out_of_the_fit_stay_visible():
     axes = Figure().subplots()
     risks = np.array([0, np.inf, 1, 0.5, 0.25])
     draw_panel(axes, [curve(risks, ["zero", "diverged", "ok", "ok", "ok"])])
-    assert {"GD: slope −1.000 ± 0.002", "zero, not fitted", "diverged, not fitted"} <= {
+    assert {"GD: slope −1.000 ± 0.002", "zero, off the scale", "diverged, off the scale"} <= {
         *legend(axes)
     }
     assert set(N) <= {x for line in axes.lines for x in line.get_xdata()}

@@ -25,6 +25,7 @@ def test_the_main_job(tmp_path):
         "attains 1/(ηT) everywhere",
         "Theorem 8, Ω(1/(ηT) + 1/n), stands",
         "reconstructed from the paper's prose",
+        "each point is a different problem",
     ):
         assert said in text
 
@@ -156,6 +157,8 @@ def test_a_regime_sets_the_default_horizon(sweep):
             ["outside_conditions", "ok", "ok", "outside_conditions"],
         ),
         ("lemma20 -T 49 --eta 1/T", ["ok"]),
+        ("lemma20 --eta 0.3 --horizon 1", ["ok"]),
+        ("lemma20 --regime large_horizon --eta 0.3 --horizon n --n 16,32", ["ok", "ok"]),
         ("lemma20 -T 20,2000,20000 --eta 2.1", ["diverged"] * 3),
         ("lemma15 --n 4 --eta 3", ["diverged"]),
         ("lemma15 --n 4 --eta 0.01 --set c=20", ["outside_conditions"]),
@@ -186,6 +189,24 @@ def test_an_explanation_is_withheld_from_results_that_it_does_not_fit(sweep):
     assert set(ran.fits["provenance"]) == {"reconstructed"}
     assert "inconclusive" in ran.text
     assert "attains" not in ran.text
+
+
+def test_a_mean_that_rests_on_rare_samples_gets_a_caution_and_no_verdict(sweep):
+    ran = sweep("lemma19 --n 64 --set d=4 -T 2^14:2^18:3 --algorithm gd")
+    assert "The farthest is GD at η = 0.5, T = 262144, n = 64" in ran.text
+    assert list(ran.fits["verdict"]) == ["inconclusive"]
+
+
+def test_a_changed_instance_is_not_put_down_to_the_paper(sweep):
+    assert set(sweep("lemma19 --n 4:16:3 --set d=8").fits["provenance"]) == {"own"}
+    assert set(sweep("lemma15 --n 4:16:3 --set k=auto").fits["provenance"]) == {"reconstructed"}
+    few = sweep("lemma15 --n 4:16:3 --set k=2")
+    assert (set(few.fits["provenance"]), "raise copies" in few.text) == ({"own"}, True)
+
+
+def test_lines_too_short_to_fit_are_dropped_where_longer_ones_show_their_cells(sweep):
+    ran = sweep("lemma15 --n 16:64:3 --horizon n/4,4*n,n**1.5 --trials 50")
+    assert (list(ran.fits["axis"]), len(ran.results)) == (["n"] * 3, 8)
 
 
 def test_list(scolab):
