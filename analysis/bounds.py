@@ -1,26 +1,38 @@
-"""A claimed bound on the excess risk."""
+"""A claimed bound on the excess risk, and the direction in which it is put to the test."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeAlias, cast
 
+from ..errors import InputError, blaming, match_name, normalise_name
 from .expressions import parse_expression
+from .latex import latex_of
 
 VARIABLES = ("eta", "steps", "n", "tau")
 FEWEST_POINTS = 3  # to hold a curve against a rate: two always lie on a line
+Toward: TypeAlias = Literal["small", "large"]
+EVERY_AXIS = ""
 
 
 @dataclass(frozen=True)
 class Rate:
-    """A function of η, T and n, known only up to a constant."""
+    """A function of η, T, n and the parameters, known only up to a constant."""
 
     formula: str
     text: str
     latex: str
 
-    def __call__(self, point: Mapping[str, float]) -> float:
-        values = {**point, "tau": point["eta"] * point["steps"]}
-        return parse_expression(self.formula, VARIABLES)(values)
+    def __call__(self, eta: float, steps: int, n: int, params: Mapping[str, object]) -> float:
+        values = {name: v for name, v in params.items() if isinstance(v, int | float)}
+        values |= {"eta": eta, "steps": steps, "n": n, "tau": eta * steps}
+        rate = parse_expression(self.formula, values)(values)
+        if rate <= 0:
+            raise InputError(
+                f"the rate {self.formula} must be positive, but is {rate:g} at η = {eta:g}, "
+                f"T = {steps}, n = {n}. Mend it, or leave that point out."
+            )
+        return rate
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +41,8 @@ class Bound:
     source: str
     side: Literal["lower", "upper"]
     rate: Rate
-    conditions: str
+    conditions: str = ""
+    subject: str = "the average iterate's excess risk"
 
     @property
     def text(self) -> str:
@@ -37,4 +50,52 @@ class Bound:
 
     @property
     def statement(self) -> str:
-        return f"the average iterate's excess risk is {self.text}, for {self.conditions}"
+        return f"{self.subject} is {self.text}" + (self.conditions and f", for {self.conditions}")
+
+
+def _pretty(formula: str) -> str:
+    greek = re.sub(r"\btau\b", "τ", re.sub(r"\beta\b", "η", formula.replace("**", "^")))
+    return re.sub(r"\s*\*\s*", "·", greek).replace("η·T", "ηT")
+
+
+def own_bound(rate: str | None, side: str | None, parameters: Collection[str]) -> Bound | None:
+    """The bound that a user types."""
+    if rate is None and side is None:
+        return None
+    if rate is None:
+        raise InputError("--bound needs the rate too, as in --rate '1/n'.")
+    if side is None:
+        raise InputError("--rate needs to know which side it bounds: --bound lower or upper.")
+    with blaming("--rate"):
+        formula = parse_expression(rate, (*VARIABLES, *parameters))
+    side = match_name(side, ("lower", "upper"), "bound")
+    return Bound(
+        name=f"{side} bound {formula.text}",
+        source="given with the sweep",
+        side="lower" if side == "lower" else "upper",
+        rate=Rate(formula.text, _pretty(formula.text), latex_of(formula)),
+        subject="the excess risk",
+    )
+
+
+def axis_named(typed: str, parameters: Collection[str]) -> str:
+    """A horizon is swept by changing T."""
+    name = {"t": "steps", "horizon": "steps", "tau": "steps"}.get(normalise_name(typed), typed)
+    return match_name(name, ("eta", "steps", "n", *parameters), "axis")
+
+
+def directions(
+    typed: str | Mapping[str, str] | None, parameters: Collection[str]
+) -> dict[str, Toward]:
+    """By axis, from `large` or `n=large,eta=small`."""
+    if isinstance(typed, Mapping):
+        typed = ",".join(f"{axis}={end}" for axis, end in typed.items())
+    found: dict[str, Toward] = {}
+    with blaming("--toward"):
+        for item in [] if typed is None else str(typed).split(","):
+            axis, _, end = item.rpartition("=")
+            axis = axis_named(axis, parameters) if axis else EVERY_AXIS
+            if axis in found:
+                raise InputError("give one direction, or one an axis, as in n=large,eta=small.")
+            found[axis] = cast(Toward, match_name(end, ("small", "large"), "direction"))
+    return found

@@ -6,13 +6,13 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
 
 import pandas as pd
 
-from .bounds import FEWEST_POINTS, Bound
+from .bounds import FEWEST_POINTS, Bound, Toward
 from .fits import Fit, fit_slope, slope_of
 from .verdicts import Verdict, judge
+from .wording import algorithm_label
 
 SYMBOLS = {"eta": "η", "steps": "T", "horizon": "ηT"}
 FAR_FROM_EXACT = 5
@@ -20,7 +20,7 @@ _FEW = 30
 FIT_COLUMNS = (
     *("claim", "provenance", "construction", "params", "algorithm", "iterate", "regime", "sweep"),
     *("metric", "axis", "slope", "slope_low", "slope_high", "predicted", "ratio_min", "ratio_max"),
-    *("verdict", "points", "local_slopes", "straight", "note"),
+    *("verdict", "points", "local_slopes", "straight", "note", "algorithm_params"),
 )
 
 
@@ -40,11 +40,16 @@ class Curve:
     regime: str
     provenance: str
     bound: Bound | None
-    toward: Literal["small", "large"] | None
+    toward: Toward | None
 
     @property
     def algorithm(self) -> str:
         return str(self.points["algorithm"].iloc[0])
+
+    @cached_property
+    def label(self) -> str:
+        first = self.points.iloc[0]
+        return algorithm_label(first["algorithm"], first["algorithm_params"], first["iterate"])
 
     @property
     def symbol(self) -> str:
@@ -67,9 +72,10 @@ class Curve:
         if self.bound is None or self.usable.empty:
             return None
         rows = self.usable
-        points = zip(rows["eta"], rows["steps"], rows["n"], strict=True)
-        rates = [self.bound.rate({"eta": eta, "steps": steps, "n": n}) for eta, steps, n in points]
-        return pd.Series(rates, index=rows.index)
+        points = zip(
+            rows["eta"], rows["steps"], rows["n"], map(json.loads, rows["params"]), strict=True
+        )
+        return pd.Series([self.bound.rate(*point) for point in points], index=rows.index)
 
     @property
     def ratios(self) -> list[float]:
@@ -114,6 +120,8 @@ class Section:
 
     title: str
     curves: tuple[Curve, ...]
+    bound: Bound | None = None  # a curve has it too, if it is stated for that curve's algorithm
+    scope: str = ""  # why some curve has no verdict
     headline: str = ""  # what the curves show, where they came out as theory expects
     explanation: str = ""
     remark: str = ""  # what follows for the bound's paper; the same for all of a bound's sections
@@ -121,11 +129,8 @@ class Section:
 
     @property
     def provenance(self) -> str:
-        return "own" if any(curve.provenance == "own" for curve in self.curves) else "reconstructed"
-
-    @property
-    def bound(self) -> Bound | None:
-        return self.curves[0].bound
+        found = {curve.provenance for curve in self.curves}
+        return "own" if "own" in found else found.pop()
 
 
 def _fit_row(curve: Curve) -> dict[str, object]:
@@ -136,6 +141,7 @@ def _fit_row(curve: Curve) -> dict[str, object]:
         "construction": first["construction"],
         "params": json.dumps(dict(curve.params), sort_keys=True),
         "algorithm": curve.algorithm,
+        "algorithm_params": first["algorithm_params"],
         "iterate": first["iterate"],
         "regime": curve.regime,
         "sweep": curve.sweep,

@@ -6,28 +6,29 @@ import operator
 import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ..errors import InputError
 
 _LONGEST = 200
-_SYNONYMS = {"t": "steps", "η": "eta", "τ": "tau"}
-_OPERATORS: dict[type[ast.AST], Callable[..., float]] = {
+_SYNONYMS = {"t": "steps", "η": "eta", "τ": "tau", "pi": repr(math.pi), "^": "**"}
+_OPERATORS: dict[object, Callable[..., Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
     ast.Div: operator.truediv,
-    ast.Pow: math.pow,
     ast.USub: operator.neg,
     ast.UAdd: operator.pos,
 }
-_FUNCTIONS: dict[str, Callable[[float], float]] = {
-    "sqrt": math.sqrt,
-    "log": math.log,
-    "log2": math.log2,
-    "ceil": math.ceil,
-    "floor": math.floor,
-}
-_TOKEN = re.compile(r"(?P<number>(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)|(?P<name>[^\W\d]\w*)|\*\*|\S")
+_FUNCTIONS = ("sqrt", "log", "log2", "exp", "cos", "ceil", "floor")
+_ON_NUMBERS = _OPERATORS | {ast.Pow: math.pow} | {name: getattr(math, name) for name in _FUNCTIONS}
+_ON_ARRAYS = _OPERATORS | {ast.Pow: np.power} | {name: getattr(np, name) for name in _FUNCTIONS}
+_TOKEN = re.compile(
+    r"(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)|(?P<name>[^\W\d]\w*)|\*\*|\S"
+)
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,8 @@ class Expression:
 
     def __call__(self, values: Mapping[str, float] | None = None) -> float:
         try:
-            result = _evaluate(self.tree, values or {})
+            numbers = {name: float((values or {})[name]) for name in self.names}
+            result = _evaluate(self.tree, numbers, _ON_NUMBERS, float)
         except (ArithmeticError, ValueError):
             result = math.nan
         if not math.isfinite(result):
@@ -47,23 +49,38 @@ class Expression:
                 f"{self.text!r} is not a finite number{' at ' + at if at else ''}; "
                 "look for a division by 0 or too large a power."
             )
-        return result
+        return float(result)
+
+    @np.errstate(all="ignore")
+    def over(self, values: Mapping[str, float], t: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Its value at each step t, with inf or NaN where it has none."""
+        numbers = {name: np.float64(value) for name, value in values.items()}
+        return np.full(t.shape, _evaluate(self.tree, {**numbers, "t": t}, _ON_ARRAYS, np.float64))
 
 
-def _evaluate(node: ast.expr, values: Mapping[str, float]) -> float:
+def _evaluate(
+    tree: ast.expr,
+    values: Mapping[str, Any],
+    operations: Mapping[object, Callable[..., Any]],
+    as_float: Callable[[Any], Any],
+) -> Any:
     """Floats only, so that no power can run away with time or memory."""
-    match node:
-        case ast.Constant(value=float(number)):
-            return number
-        case ast.Name(id=name):
-            return float(values[name])
-        case ast.UnaryOp(op=op, operand=operand):
-            return _OPERATORS[type(op)](_evaluate(operand, values))
-        case ast.BinOp(left=left, op=op, right=right):
-            return _OPERATORS[type(op)](_evaluate(left, values), _evaluate(right, values))
-        case ast.Call(func=ast.Name(id=name), args=[argument]):
-            return float(_FUNCTIONS[name](_evaluate(argument, values)))
-    raise AssertionError(node)
+
+    def walk(node: ast.expr) -> Any:
+        match node:
+            case ast.Constant(value=float(number)):
+                return as_float(number)
+            case ast.Name(id=name):
+                return values[name]
+            case ast.UnaryOp(op=op, operand=operand):
+                return operations[type(op)](walk(operand))
+            case ast.BinOp(left=left, op=op, right=right):
+                return operations[type(op)](walk(left), walk(right))
+            case ast.Call(func=ast.Name(id=name), args=[argument]):
+                return as_float(operations[name](walk(argument)))
+        raise AssertionError(node)
+
+    return walk(tree)
 
 
 def _is_arithmetic(node: ast.expr) -> bool:
@@ -75,14 +92,17 @@ def _is_arithmetic(node: ast.expr) -> bool:
         case ast.UnaryOp(op=op, operand=operand):
             return type(op) in _OPERATORS and _is_arithmetic(operand)
         case ast.BinOp(left=left, op=op, right=right):
-            return type(op) in _OPERATORS and _is_arithmetic(left) and _is_arithmetic(right)
+            return type(op) in _ON_NUMBERS and _is_arithmetic(left) and _is_arithmetic(right)
         case ast.Call(func=ast.Name(id=name), args=[argument], keywords=[]):
             return name in _FUNCTIONS and _is_arithmetic(argument)
     return False
 
 
 def parse_expression(text: str, variables: Collection[str] = ()) -> Expression:
-    """Parse numbers, `variables`, + - * / ** ^, brackets, and the functions above."""
+    """Parse numbers, `variables`, + - * / ** ^, brackets, and the functions above.
+
+    Case is ignored, so `t` is T, unless the step `t` is itself one of the variables.
+    """
     text = text.strip()
     if len(text) > _LONGEST:
         raise InputError(f"an expression may have {_LONGEST} characters; this has {len(text)}.")
@@ -93,18 +113,20 @@ def parse_expression(text: str, variables: Collection[str] = ()) -> Expression:
         forms += f" (functions: {', '.join(_FUNCTIONS)})"
     unreadable = InputError(f"cannot read {text!r}. Write {forms}.")
 
+    spelt = _SYNONYMS | {name.lower(): name for name in variables} | {"T": "steps"}
+    plain = re.sub(r"√\s*([\w.]+)", r"√(\1)", text.replace("−", "-").replace("·", "*"))
     tokens, names = [], set()
-    for match in _TOKEN.finditer(text.lower().replace("−", "-")):
-        token = _SYNONYMS.get(match[0], match[0])
+    for match in _TOKEN.finditer(plain.replace("√", " sqrt")):
+        token = spelt.get(match[0]) or spelt.get(match[0].lower(), match[0].lower())
         if token in ("inf", "infinity", "nan") or (match["number"] and math.isinf(float(token))):
             raise InputError(f"{text!r} is not a finite number. Write {forms}.")
         if match["number"]:
             token = repr(float(token))
         elif token in variables:
             names.add(token)
-        elif token not in (*_FUNCTIONS, "**", *"+-*/^()"):
+        elif token not in (*_FUNCTIONS, _SYNONYMS["pi"], "**", *"+-*/()"):
             raise unreadable
-        tokens.append("**" if token == "^" else token)
+        tokens.append(token)
     try:
         tree = ast.parse(" ".join(tokens), mode="eval").body
     except SyntaxError:

@@ -8,11 +8,15 @@ from itertools import groupby
 from typing import Any
 
 import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
+from ..errors import InputError
 from .curves import Curve, Section
-from .panels import draw_panel
-from .wording import CAVEAT, OWN_PROBLEM, PROVENANCE
+from .panels import draw_panel, has_variants, styles_of
+from .wording import PROVENANCE, caveats
 
 MOST_PANELS = 12  # of one section
 
@@ -21,12 +25,33 @@ _STYLE: list[Any] = ["default", {"font.size": 8.5, "pdf.fonttype": 42, "text.use
 # In inches. A fixed layout takes a fraction of the time that a solved one does.
 _PANEL_WIDTH, _PANEL_HEIGHT = 1.92, 1.9
 _LEFT, _GAP, _RIGHT, _ABOVE, _BELOW, _EDGE = 0.66, 0.5, 0.14, 0.42, 0.5, 0.08
-_LINE, _CHARACTER = 0.15, 0.064
+_LINE, _CHARACTER, _MARK = 0.15, 0.064, 0.18
+
+
+class _Figure(Figure):
+    def _repr_png_(self) -> bytes:
+        """For a notebook, which otherwise shows a figure only once pyplot has been imported."""
+        buffer = io.BytesIO()
+        self.savefig(buffer, format="png", dpi=130)
+        return buffer.getvalue()
+
+    def savefig(self, *args: Any, **kwargs: Any) -> None:
+        with matplotlib.rc_context({"pdf.fonttype": 42, "ps.fonttype": 42}):
+            super().savefig(*args, **kwargs)
+
+
+def _sweeps(section: Section) -> list[list[Curve]]:
+    return [list(curves) for _, curves in groupby(section.curves, key=lambda curve: curve.sweep)]
+
+
+def _risk_label(curves: Sequence[Curve]) -> str:
+    first, *others = {curve.points["iterate"].iloc[0] for curve in curves}
+    return "excess risk" if others else f"excess risk, {first} iterate"
 
 
 def _panels(section: Section) -> list[list[Curve]]:
     """Of too many, an even selection from each axis."""
-    panels = [list(curves) for _, curves in groupby(section.curves, key=lambda curve: curve.sweep)]
+    panels = _sweeps(section)
     by_axis = [list(group) for _, group in groupby(panels, key=lambda curves: curves[0].axis)]
     if len(panels) <= MOST_PANELS:
         return panels
@@ -37,50 +62,75 @@ def _panels(section: Section) -> list[list[Curve]]:
 class _Page:
     """Places text and panels from the top down, in inches; its height is known at the end."""
 
-    def __init__(self, columns: int) -> None:
+    def __init__(self, columns: int, curves: Sequence[Curve]) -> None:
         self.columns = columns
+        # The names of variants are too long for a legend, so they go in a key above the panels.
+        self._key = styles_of(curves) if has_variants(curves) else None
+        self._panel_height = _PANEL_HEIGHT + _LINE * max(0, len(self._key or ()) - 2)
+        self._marks: list[tuple[float, float, dict[str, Any]]] = []
         self.width = max(_LEFT + columns * (_PANEL_WIDTH + _GAP) - _GAP + _RIGHT, 4.2)
         self.height = _EDGE
-        self._texts: list[tuple[float, str, dict[str, Any]]] = []
+        self._texts: list[tuple[float, float, str, dict[str, Any]]] = []
         self._panels: list[tuple[float, int, list[Curve]]] = []
 
-    def write(self, text: str, bold: bool = False, color: str = "black") -> None:
-        room = int((self.width - 2 * _EDGE) / (_CHARACTER * (1.13 if bold else 1)))
+    def write(
+        self, text: str, bold: bool = False, color: str = "black", left: float = _EDGE
+    ) -> None:
+        room = int((self.width - left - _EDGE) / (_CHARACTER * (1.13 if bold else 1)))
         style = {"fontweight": "bold" if bold else "normal", "color": color}
         for line in textwrap.wrap(text, room):
             self.height += _LINE
-            self._texts.append((self.height - 0.04, line, style))
+            self._texts.append((left, self.height - 0.04, line, style))
+
+    def add_key(self) -> None:
+        left = self.width
+        for label, style in (self._key or {}).items():
+            width = 2 * _MARK + len(label) * _CHARACTER
+            if left + width > self.width:
+                left, self.height = _EDGE, self.height + _LINE
+            self._marks.append((left + _MARK / 2, self.height - _LINE / 2, style))
+            self.height -= _LINE
+            self.write(label, left=left + _MARK)
+            left += width
 
     def add_panels(self, panels: list[list[Curve]]) -> None:
         for number, curves in enumerate(panels):
             column = number % self.columns
             if column == 0:
-                self.height += _ABOVE + _PANEL_HEIGHT + _BELOW
+                self.height += _ABOVE + self._panel_height + _BELOW
             self._panels.append((self.height - _BELOW, column, curves))
 
     def draw(self) -> Figure:
         width, height = self.width, self.height + _EDGE
-        figure = Figure(figsize=(width, height))
-        for depth, line, style in self._texts:
-            figure.text(_EDGE / width, 1 - depth / height, line, parse_math=False, **style)
+        figure = _Figure(figsize=(width, height))
+        for left, depth, line, style in self._texts:
+            figure.text(left / width, 1 - depth / height, line, parse_math=False, **style)
+        for left, depth, style in self._marks:
+            figure.add_artist(Line2D([left / width], [1 - depth / height], **style))
         panel_width = (width - _LEFT - _RIGHT + _GAP) / self.columns - _GAP
         for depth, column, curves in self._panels:
             left = _LEFT + column * (panel_width + _GAP)
-            box = (left / width, 1 - depth / height, panel_width / width, _PANEL_HEIGHT / height)
+            box = (
+                left / width,
+                1 - depth / height,
+                panel_width / width,
+                self._panel_height / height,
+            )
             axes = figure.add_axes(box)
-            draw_panel(axes, curves)
+            draw_panel(axes, curves, self._key)
             if column == 0:
-                axes.set_ylabel(f"excess risk, {curves[0].points['iterate'].iloc[0]} iterate")
+                axes.set_ylabel(_risk_label(curves))
         return figure
 
 
-def rates_figure(sections: Sequence[Section]) -> Figure:
+def _page_of(sections: Sequence[Section]) -> _Page:
+    curves = [curve for section in sections for curve in section.curves]
     most = max(len(_panels(section)) for section in sections)
-    page = _Page(columns=most if most <= 4 else 3 if most in (5, 6, 9) else 4)
+    page = _Page(columns=most if most <= 4 else 3 if most in (5, 6, 9) else 4, curves=curves)
     for bound, group in groupby(sections, key=lambda section: section.bound):
         of_one_claim = list(group)
         if bound:
-            page.write(f"Claim ({bound.source}): {bound.statement}.")
+            page.write(f"Claim ({bound.source}): {bound.statement}. {of_one_claim[0].scope}")
         for section in of_one_claim:
             page.height += _LINE / 2
             panels, sweeps = _panels(section), len({curve.sweep for curve in section.curves})
@@ -89,14 +139,39 @@ def rates_figure(sections: Sequence[Section]) -> Figure:
             page.write(
                 f"Instance: {PROVENANCE[section.provenance]}{shown}. {section.method}", color="0.3"
             )
+            page.add_key()
             page.add_panels(panels)
         page.write(of_one_claim[0].remark, bold=True)
         page.height += _LINE / 3
+    cautions = caveats([section.provenance for section in sections])
     page.write(
-        f"Bars and ± are 95% intervals; a claimed rate has no constant. {OWN_PROBLEM} {CAVEAT}",
-        color="0.3",
+        f"Bars and ± are 95% intervals; a claimed rate has no constant. {cautions}", color="0.3"
     )
-    return page.draw()
+    return page
+
+
+def rates_figure(sections: Sequence[Section]) -> Figure:
+    with matplotlib.style.context(_STYLE):
+        figure = _page_of(sections).draw()
+        for axes in figure.axes:  # a tick is made at its first use, in the style of that moment
+            axes.tick_params(labelsize=matplotlib.rcParams["font.size"])
+    return figure
+
+
+def draw_on(given: Axes | Sequence[Axes], sections: Sequence[Section]) -> Figure:
+    """A sweep on each of the caller's axes, in the caller's style."""
+    sweeps = [curves for section in sections for curves in _sweeps(section)]
+    every_axes: list[Axes] = list(np.ravel(np.array(given, dtype=object)))
+    if len(every_axes) != len(sweeps):
+        raise InputError(
+            f"the table has {len(sweeps)} lines ({'; '.join(c[0].fixed for c in sweeps[:4])}"
+            f"{'; …' if len(sweeps) > 4 else ''}), each of which needs axes of its own, and "
+            f"{len(every_axes)} were given. Filter the rows, or give a list of axes."
+        )
+    for axes, curves in zip(every_axes, sweeps, strict=True):
+        draw_panel(axes, curves)
+        axes.set_ylabel(_risk_label(curves))
+    return every_axes[0].figure.figure
 
 
 def render(sections: Sequence[Section]) -> dict[str, bytes]:

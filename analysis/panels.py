@@ -14,13 +14,17 @@ from .wording import signed
 # Okabe and Ito's colours. The markers differ in shape and fill too, for print in grey, and because
 # GD and SGD often coincide.
 _STYLES: dict[str, dict[str, Any]] = {
-    "gd": {"color": "#0072B2", "marker": "o", "markersize": 6.5, "markerfacecolor": "white"},
-    "sgd": {"color": "#D55E00", "marker": "^", "markersize": 3.5},
+    "GD": {"color": "#0072B2", "marker": "o", "markersize": 6.5, "markerfacecolor": "white"},
+    "SGD": {"color": "#D55E00", "marker": "^", "markersize": 3.5},
 }
+_VARIANT_COLOURS = ("#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
+_VARIANT_MARKERS = "sDv*pPhX<>dH"
+_LONGEST_RATE = 18  # characters that fit in a legend
 _AXIS_LABELS = {"eta": r"step size $\eta$", "steps": r"steps $T$", "n": r"sample size $n$"}
 _LEFT_OUT = {
     "diverged": (r"$\uparrow$", "diverged, off the scale"),
     "zero": (r"$\downarrow$", "zero, off the scale"),
+    "negative": ("2", "negative, off the scale"),
     "roundoff": ("1", "round-off, off the scale"),
     "outside_conditions": ("x", "outside the conditions"),
     "outside_regime": ("+", "outside the regime"),
@@ -30,17 +34,40 @@ _GREY = "0.4"
 _TITLE_ROOM = 33  # characters
 
 
-def _label(curve: Curve) -> str:
-    name = curve.algorithm.upper()
-    if curve.fit is None:
-        return name
-    value, low, high = curve.fit.slope
-    margin = f" ± {max((high - low) / 2, 0.001):.3f}" if high > low else ""
-    return f"{name}: slope {signed(value)}{margin}".replace("-", "−")
+def styles_of(curves: Sequence[Curve]) -> dict[str, dict[str, Any]]:
+    """By label. Every other variant is hollow and larger, so that coinciding points all show."""
+    labels = list(dict.fromkeys(curve.label for curve in curves))
+    styles = dict(_STYLES)
+    for number, label in enumerate(label for label in labels if label not in _STYLES):
+        styles[label] = {
+            "color": _VARIANT_COLOURS[number % len(_VARIANT_COLOURS)],
+            "marker": _VARIANT_MARKERS[number % len(_VARIANT_MARKERS)],
+            **(
+                {"markersize": 3.2}
+                if number % 2
+                else {"markersize": 5.5, "markerfacecolor": "none"}
+            ),
+        }
+    return {label: styles[label] for label in labels}
 
 
-def _draw_measured(axes: Axes, curve: Curve) -> None:
-    style, rows = _STYLES[curve.algorithm], curve.usable
+def has_variants(curves: Sequence[Curve]) -> bool:
+    return any(curve.label not in _STYLES for curve in curves)
+
+
+def _label(curve: Curve, named: bool) -> str:
+    slope = "no fit"
+    if curve.fit:
+        value, low, high = curve.fit.slope
+        margin = f" ± {max((high - low) / 2, 0.001):.3f}" if high > low else ""
+        slope = f"slope {signed(value)}{margin}".replace("-", "−")
+    if not named:
+        return slope
+    return f"{curve.label}: {slope}" if curve.fit else curve.label
+
+
+def _draw_measured(axes: Axes, curve: Curve, style: dict[str, Any], label: str) -> None:
+    rows = curve.usable
     exact = rows[rows["exact"] > 0]
     dash: dict[str, Any] = {"marker": "_", "markersize": 16} if len(exact) == 1 else {}
     axes.plot(exact["x"], exact["exact"], color=style["color"], linewidth=0.9, zorder=1, **dash)
@@ -50,7 +77,7 @@ def _draw_measured(axes: Axes, curve: Curve) -> None:
     bars = axes.errorbar(
         rows["x"], rows["excess_risk"], yerr=margin, linestyle="none", elinewidth=0.9, **style
     )
-    bars[0].set_label(_label(curve))
+    bars[0].set_label(label)
 
 
 def _draw_claim(axes: Axes, curves: Sequence[Curve]) -> list[float]:
@@ -59,13 +86,14 @@ def _draw_claim(axes: Axes, curves: Sequence[Curve]) -> list[float]:
     A declared sweep does so at the end where its test begins: a curve that then crosses the line
     fails. With no direction there is no such test, and the line clears every point.
     """
-    curve = max(curves, key=lambda each: len(each.usable))
+    curve = max(curves, key=lambda each: len(each.ratios))
     if curve.bound is None or curve.claimed is None or len(curve.usable) < 2:
         return []
     anchors = {"small": slice(-1, None), "large": slice(1), None: slice(None)}[curve.toward]
     ratios = [ratio for each in curves for ratio in each.ratios[anchors]]
     heights = curve.claimed * (min(ratios) / 2 if curve.bound.side == "lower" else max(ratios) * 2)
-    label = rf"claim $\propto {curve.bound.rate.latex}$"
+    rate = curve.bound.rate
+    label = rf"claim $\propto {rate.latex}$" if len(rate.text) <= _LONGEST_RATE else "claim"
     if not math.isnan(curve.predicted):
         slope = round(curve.predicted, 2)
         label += ": slope " + (f"{slope:+g}".replace("-", "−") if slope else "0")
@@ -73,12 +101,14 @@ def _draw_claim(axes: Axes, curves: Sequence[Curve]) -> list[float]:
     return list(heights)
 
 
-def _draw_left_out(axes: Axes, curves: Sequence[Curve]) -> list[float]:
+def _draw_left_out(
+    axes: Axes, curves: Sequence[Curve], styles: dict[str, dict[str, Any]]
+) -> list[float]:
     """A point with no height on a logarithmic axis sits on the panel's edge."""
     heights: list[float] = []
     markers = {}
     for curve in curves:
-        own = _STYLES[curve.algorithm]
+        own = styles[curve.label]
         for key, rows in curve.points[curve.points["status"] != "ok"].groupby("status"):
             status = str(key)
             markers[status] = _LEFT_OUT[status][0]
@@ -122,37 +152,50 @@ def _set_x_axis(axes: Axes, values: list[float]) -> None:
     axes.xaxis.set_major_formatter(formatter)
 
 
-def _set_y_axis(axes: Axes, heights: list[float], legend_rows: int) -> None:
+def _set_y_axis(axes: Axes, heights: list[float], legend_share: float) -> None:
     """The data keep to the top of the panel, so that the legend below them covers nothing."""
     logs = np.log10(heights or [1.0])
     span = max(float(np.ptp(logs)), 1.3)
     top = (logs.max() + logs.min()) / 2 + 0.58 * span
-    bottom = top - 1.16 * span / (1 - min(0.03 + 0.078 * legend_rows, 0.6))
+    bottom = top - 1.16 * span / (1 - min(0.03 + legend_share, 0.7))
     axes.set_ylim(10 ** max(bottom, -320), 10 ** min(top, 300))
     axes.yaxis.set_major_locator(LogLocator(numticks=7) if heights else NullLocator())
 
 
 def _verdict_text(curves: Sequence[Curve]) -> str:
-    words = {curve.algorithm.upper(): curve.verdict.word for curve in curves}
+    words = {curve.label: curve.verdict.word for curve in curves}
     if len(curves[0].points) == 1:
         return ""
     if len(set(words.values())) == 1:
         return curves[0].verdict.word
-    return ", ".join(f"{name} {word}" for name, word in words.items())
+    if has_variants(curves):
+        return ""  # each stands in the legend
+    return ", ".join(f"{name} {word}" for name, word in words.items() if word)
 
 
-def draw_panel(axes: Axes, curves: Sequence[Curve]) -> None:
-    """Draw the curves of one sweep, one an algorithm, on the caller's axes."""
+def draw_panel(
+    axes: Axes, curves: Sequence[Curve], key: dict[str, dict[str, Any]] | None = None
+) -> None:
+    """Draw the curves of one sweep, one an algorithm, on the caller's axes.
+
+    With `key`, the styles that a key elsewhere names, the legend gives only the slopes.
+    """
+    styles, verdict = key or styles_of(curves), _verdict_text(curves)
     first = curves[0]
     axes.set(xscale="log", yscale="log", xlabel=_AXIS_LABELS.get(first.axis, first.axis))
     axes.set_autoscale_on(False)
     axes.minorticks_off()
     heights = [risk for curve in curves for risk in curve.usable["excess_risk"]]
     for curve in curves:
-        _draw_measured(axes, curve)
+        label = _label(curve, named=key is None)
+        if key and not verdict:
+            label = label.removeprefix("slope ")
+        if not verdict and curve.verdict.word and len(curve.points) > 1:
+            label += f", {curve.verdict.word}"
+        _draw_measured(axes, curve, styles[curve.label], label)
     if any((curve.usable["exact"] > 0).any() for curve in curves):
         axes.plot([], [], color=_GREY, linewidth=0.9, label="exact expectation")
-    heights += _draw_claim(axes, curves) + _draw_left_out(axes, curves)
+    heights += _draw_claim(axes, curves) + _draw_left_out(axes, curves, styles)
     legend = axes.legend(
         loc="lower left",
         frameon=False,
@@ -163,10 +206,11 @@ def draw_panel(axes: Axes, curves: Sequence[Curve]) -> None:
         labelspacing=0.2,
     )
     _set_x_axis(axes, sorted({float(x) for curve in curves for x in curve.points["x"]}))
-    _set_y_axis(axes, heights, len(legend.get_texts()))
-    verdict = _verdict_text(curves)
+    points = 72 * axes.get_window_extent().height / axes.figure.dpi
+    row = 1.5 * float(legend.get_texts()[0].get_fontsize()) / points if legend.get_texts() else 0
+    _set_y_axis(axes, heights, row * len(legend.get_texts()))
     title = axes.set_title(first.fixed, loc="left", fontsize="medium", pad=4, parse_math=False)
-    title.set_fontsize(float(title.get_fontsize()) * min(1, _TITLE_ROOM / len(first.fixed)))
+    title.set_fontsize(float(title.get_fontsize()) * min(1, _TITLE_ROOM / (len(first.fixed) or 1)))
     axes.annotate(
         verdict,
         (0, 1),

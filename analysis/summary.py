@@ -10,7 +10,7 @@ import pandas as pd
 
 from .curves import FAR_FROM_EXACT, Curve, Section, errors_from_exact
 from .verdicts import MEANINGS
-from .wording import CAVEAT, OWN_PROBLEM, PROVENANCE, listed, paragraph, signed, table
+from .wording import PROVENANCE, algorithm_label, caveats, listed, paragraph, signed, table
 
 _MOST_ROWS = 60
 _STATUSES = {
@@ -19,6 +19,7 @@ _STATUSES = {
     "outside_regime": "ηT is on the other side of n",
     "zero": "every trial scored 0",
     "roundoff": "the risk is too small for float64 to resolve",
+    "negative": "the mean is below 0: it is lost in its noise, or the stated minimiser is none",
 }
 
 
@@ -41,7 +42,7 @@ def _cells(results: pd.DataFrame) -> str:
             [
                 *(f"{cell['eta']:g}", str(cell["steps"]), str(cell["n"])),
                 " ".join(f"{name}={settings[name]}" for name in varying if name in settings),
-                cell["algorithm"].upper(),
+                algorithm_label(cell["algorithm"], cell["algorithm_params"], cell["iterate"]),
                 *(_number(cell["excess_risk"], 6), _number(cell["stderr"], 2)),
                 *(_number(cell["exact"], 6), cell["status"]),
             ]
@@ -57,7 +58,7 @@ def _slope_row(curve: Curve) -> list[str]:
         interval = "unknown" if math.isnan(low) else f"[{signed(low)}, {signed(high)}]"
     predicted = "-" if math.isnan(curve.predicted) else signed(curve.predicted, 2)
     verdict = curve.verdict.word or "no claim"
-    return [curve.symbol, curve.fixed, curve.algorithm.upper(), slope, interval, predicted, verdict]
+    return [curve.symbol, curve.fixed, curve.label, slope, interval, predicted, verdict]
 
 
 def _notes(curve: Curve) -> Iterator[str]:
@@ -65,8 +66,15 @@ def _notes(curve: Curve) -> Iterator[str]:
     if curve.fit and not curve.fit.straight:
         notes += "; local slopes " + " ".join(signed(s, 2) for s in curve.fit.local_slopes)
     if notes:
-        where = f"{curve.symbol} at {curve.fixed}, {curve.algorithm.upper()}"
+        where = f"{curve.symbol} at {curve.fixed}, {curve.label}"
         yield paragraph(f"{where}: {notes}.", "  * ", "    ")
+
+
+def _scope(section: Section) -> str:
+    if not (section.scope and section.bound):
+        return ""
+    flags = f"--rate '{section.bound.rate.formula}' --bound {section.bound.side}"
+    return f"{section.scope} To hold every algorithm against its rate, add {flags}."
 
 
 def _section(section: Section) -> Iterator[str]:
@@ -78,13 +86,15 @@ def _section(section: Section) -> Iterator[str]:
         *(note for curve in curves[:_MOST_ROWS] for note in _notes(curve)),
     ]
     yield "\n".join(lines)
-    if said := " ".join(filter(None, [section.headline, section.explanation, section.method])):
+    if said := " ".join(
+        filter(None, [section.headline, section.explanation, section.method, _scope(section)])
+    ):
         yield paragraph(said, "  ")
 
 
 def _tally(section: Section) -> str:
-    counts = Counter(curve.verdict.word for curve in section.curves)
-    total = len(section.curves)
+    counts = Counter(curve.verdict.word for curve in section.curves if curve.bound)
+    total = counts.total()
     if len(counts) == 1:
         return f"{next(iter(counts))} on every sweep"
     return listed([f"{word} on {count}" for word, count in counts.items()]) + f" of {total} sweeps"
@@ -93,12 +103,16 @@ def _tally(section: Section) -> str:
 def _claim(sections: Sequence[Section]) -> Iterator[str]:
     bound = sections[0].bound
     if bound is None:
-        yield "The claims are about the average iterate, so these slopes get no verdict."
+        yield "No rate is claimed, so there is no verdict. Give one with --rate and --bound."
     else:
-        yield paragraph(f"Claim {bound.name} ({bound.source}): {bound.statement}.")
+        name = "" if bound.name.endswith(bound.rate.formula) else f" {bound.name}"
+        yield paragraph(f"Claim{name} ({bound.source}): {bound.statement}.")
     for section in sections:
         yield from _section(section)
-    if bound and sections[0].curves[0].toward:
+    judged = [curve for section in sections for curve in section.curves if curve.bound]
+    if any(curve.verdict.word == "differs" for curve in judged):
+        yield "To tell whether a slope that differs is loose or fails, give --toward."
+    if bound and any(curve.toward for curve in judged):
         tallies = "; ".join(f"{_tally(section)} ({section.title})" for section in sections)
         yield paragraph(f"Conclusion on {bound.text}: {tallies}.")
     if sections[0].remark:
@@ -133,5 +147,6 @@ def summarise(results: pd.DataFrame, sections: Sequence[Section], show_cells: bo
     key = [[f"{word}:", text] for word, text in (MEANINGS | _STATUSES).items() if word in words]
     if key:
         blocks.append(table(key))
-    blocks.append("\n".join([*_exact_check(results), paragraph(f"{OWN_PROBLEM} {CAVEAT}")]))
-    return "\n\n".join(blocks)
+    cautions = caveats([section.provenance for section in sections])
+    blocks.append("\n".join([*_exact_check(results), paragraph(cautions)]).strip())
+    return "\n\n".join(filter(None, blocks))

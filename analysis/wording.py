@@ -1,11 +1,13 @@
 """The words and tables that the summary, the figure and the listing share."""
 
+import json
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 PROVENANCE = {
     "reconstructed": "reconstructed from the paper's prose",
     "own": "scolab's own variant of a loss reconstructed from the paper's prose",
+    "user": "a user's own construction",
 }
 CAVEAT = (
     "The losses and rates are reconstructed from the paper's prose, and have not been held "
@@ -13,6 +15,30 @@ CAVEAT = (
 )
 OWN_PROBLEM = "The instance depends on η, T or n, so each point is a different problem."
 WIDTH = 100
+
+
+def caveats(provenances: Collection[str]) -> str:
+    """Those of the built-in constructions, if any is among these."""
+    return "" if set(provenances) <= {"user"} else f"{OWN_PROBLEM} {CAVEAT}"
+
+
+def algorithm_label(name: str, params_json: str, iterate: str) -> str:
+    """From the three columns of a results table that say how a cell ran."""
+    params = {
+        k: f"{v:g}" if isinstance(v, float) else v for k, v in json.loads(params_json).items()
+    }
+    kind = "Nesterov" if params.get("momentum_kind") == "nesterov" else "heavy ball"
+    forms = {
+        "batch": "batch {}",
+        "sampling": "{}",
+        "schedule": "schedule {}",
+        "momentum": kind + " {}",
+        "radius": "radius {}",
+        "suffix": "suffix {}",
+    }
+    parts = [form.format(params[part]) for part, form in forms.items() if part in params]
+    last = ["last iterate"] if iterate == "last" else []
+    return ", ".join([name.upper(), *parts, *last]).replace("_", " ")
 
 
 def paragraph(text: str, indent: str = "", hanging: str | None = None) -> str:

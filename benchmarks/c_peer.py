@@ -30,7 +30,7 @@ def _library() -> ctypes.CDLL:
 
 def side(job: Cell) -> Side:
     p, (data_keys, pick_keys) = job.point, stream_keys(job)
-    function = getattr(_library(), job.construction.name)
+    function = getattr(_library(), job.problem.name)
     pointer, whole = np.ctypeslib.ndpointer(flags="C"), ctypes.c_int64
     function.argtypes = [pointer, pointer, whole, ctypes.c_double, whole, whole, whole, pointer]
     size, chunk = getattr(p, "d", getattr(p, "copies", 0)), job.trials // _CHUNKS

@@ -27,7 +27,7 @@ from scolab.constructions.cuda import CONSTRUCTIONS, availability
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 _PEERS = ("CPU kernels", "JAX on the GPU")
-JOBS = {name: job for name, job in WORKLOADS.items() if job.construction.name in CONSTRUCTIONS} | {
+JOBS = {name: job for name, job in WORKLOADS.items() if job.problem.name in CONSTRUCTIONS} | {
     "lemma14 SGD, 2^20 copies": cell("lemma14", "sgd", 1024, 16, 1, start="spread", copies=2**20),
     "lemma14 SGD, 2^20 trials": cell("lemma14", "sgd", 1024, 16, 2**20, start="spread", copies=1),
 }

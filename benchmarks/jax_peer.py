@@ -39,7 +39,7 @@ def _draw(key: Array, lane: Array, count: int, bound: int) -> Array:
 
 
 def _inputs(job: Cell, data_key: Array, pick_key: Array) -> tuple[Array, Array]:
-    p, name, lane = job.point, job.construction.name, np.uint64(0)
+    p, name, lane = job.point, job.problem.name, np.uint64(0)
     if name == "lemma14":
         copies = jnp.arange(p.copies, dtype=jnp.uint64)
         data = jax.vmap(lambda copy: _draw(data_key, copy, p.n, p.n))(copies)
@@ -148,7 +148,7 @@ def _lemma14_gd(classes: int, p: Point, unroll: int, data: Array, picks: Array) 
 
 def _forms(job: Cell) -> list[tuple[Trial, bool]]:
     """Each form of the loop, the plain one first, and whether it is vmapped or run by trial."""
-    if job.algorithm == "gd":
+    if job.algorithm.name == "gd":
         # JAX needs the number of classes before it compiles, and is told it for free.
         classes = len(count_classes(job.point, stream_keys(job)[0]))
         return [(partial(_lemma14_gd, classes), True)]
@@ -157,7 +157,7 @@ def _forms(job: Cell) -> list[tuple[Trial, bool]]:
         "lemma19": [(_lemma19, True), (_lemma19_paired, False)],
         "lemma14": [(_lemma14, True), (_lemma14_by_copy, False)],
     }
-    return forms[job.construction.name]
+    return forms[job.problem.name]
 
 
 def _batch(job: Cell, trial: Trial, vmapped: bool, unroll: int) -> Callable[..., Array]:
@@ -192,7 +192,7 @@ def tuned_side(job: Cell) -> tuple[Side, str]:
     """The fastest candidate on a quarter of the trials, and its description."""
     keys = stream_keys(job)
     some = keys[0][: job.trials // 4], keys[1][: job.trials // 4]
-    chunks = (1, 4, 8) if job.construction.name == "lemma14" else (4, 16, 32)
+    chunks = (1, 4, 8) if job.problem.name == "lemma14" else (4, 16, 32)
     trial_runs: dict[str, Side] = {}
     whole_runs: dict[str, Side] = {}
     for trial, vmapped in _forms(job):

@@ -110,4 +110,4 @@ _RUNS = {
 
 
 def side(job: Cell) -> Side:
-    return partial(_RUNS[job.construction.name, job.algorithm], job.point, *stream_keys(job))
+    return partial(_RUNS[job.problem.name, job.algorithm.name], job.point, *stream_keys(job))

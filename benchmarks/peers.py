@@ -8,6 +8,7 @@ from importlib.util import find_spec
 import c_peer
 import gpu
 import numpy_peer
+import user_peer
 from workloads import (
     WORKLOADS,
     against,
@@ -35,11 +36,15 @@ def main() -> None:
             sides["plain JAX"] = jax_peer.plain_side(job)
             sides["tuned JAX"], choice = jax_peer.tuned_side(job)
             notes.append(f"Tuned JAX on {name}: {choice}.")
-        if c_peer.COMPILER and job.algorithm == "sgd":
+        if c_peer.COMPILER and job.algorithm.name == "sgd":
             sides["C"] = c_peer.side(job)
         check_answers(sides)
         seconds = median_seconds(sides, rounds)
         print_row(name, *against(seconds, "scolab", _PEERS))
+    for name, job in user_peer.JOBS.items():
+        sides = {"scolab": scolab_side(job), "NumPy": user_peer.side(job)}
+        check_answers(sides)
+        print_row(name, *against(median_seconds(sides, rounds), "scolab", _PEERS))
     print("\nEvery side gave the same risk in every trial, to 1e-8.", *notes, sep="\n")
     gpu.print_table(rounds)
 

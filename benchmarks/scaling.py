@@ -27,7 +27,7 @@ def _tenfold(job: Cell, size: str) -> Cell:
     sizes = {"steps": p.steps, "n": p.n} | {k: v for k, v in p.params if k in ("start", "copies")}
     sizes[size] = 10 * int(sizes[size])
     steps, n = int(sizes.pop("steps")), int(sizes.pop("n"))
-    return replace(job, point=job.construction.point(p.eta, steps, n, **sizes))
+    return replace(job, point=job.problem.point(p.eta, steps, n, **sizes))
 
 
 def _seconds(jobs: dict[str, Cell], rounds: int) -> dict[str, float]:

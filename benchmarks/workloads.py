@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from scolab.constructions import BUILT_IN
 from scolab.constructions.definition import Value, Vector
 from scolab.constructions.streams import DATA, PICKS, trial_key
+from scolab.runners.algorithms import Algorithm
 from scolab.runners.backends import BACKENDS
 from scolab.runners.cells import Cell
 from scolab.runners.execute import available_cores, run_cells
@@ -25,7 +26,7 @@ Side: TypeAlias = Callable[[], Vector]
 
 def cell(name: str, algorithm: str, steps: int, n: int, trials: int, **params: Value) -> Cell:
     problem = BUILT_IN[name]
-    return Cell(problem, problem.point(0.5, steps, n, **params), algorithm, trials=trials)
+    return Cell(problem, problem.point(0.5, steps, n, **params), Algorithm(algorithm), trials)
 
 
 WORKLOADS = {

@@ -53,7 +53,7 @@ for _shared in (
 
 
 @functools.cache
-def _fingerprint() -> str:
+def source_fingerprint() -> str:
     """Numba watches only a kernel's own file: not its callees, nor whether bounds are checked."""
     digest = hashlib.sha256(repr(numba.config.BOUNDSCHECK).encode())
     for source in sorted(Path(__file__).parent.rglob("*.py")):
@@ -62,17 +62,20 @@ def _fingerprint() -> str:
 
 
 # Taken now, so that an edit made while a process runs is not credited to the code it has loaded.
-_fingerprint()
+source_fingerprint()
 
 
 class Compiled:
     """A function compiled for the argument types of its first call. It releases the GIL."""
 
-    def __init__(self, function: Callable[..., Any], name: str | None = None) -> None:
+    def __init__(
+        self, function: Callable[..., Any], name: str | None = None, cache: bool = True
+    ) -> None:
         self._function = types.FunctionType(
             function.__code__, function.__globals__, closure=function.__closure__
         )
-        self._function.__qualname__ = f"{name or function.__name__}_{_fingerprint()}"
+        self._function.__qualname__ = f"{name or function.__name__}_{source_fingerprint()}"
+        self._cache = cache
         self._lock = threading.Lock()
         self._dispatcher: Any = None
 
@@ -85,9 +88,11 @@ class Compiled:
 
     def _compile(self, signature: tuple[Any, ...]) -> Any:
         try:
-            dispatcher = numba.njit(cache=True, nogil=True, **_OPTIONS)(self._function)
+            dispatcher = numba.njit(cache=self._cache, nogil=True, **_OPTIONS)(self._function)
             try:
                 dispatcher.compile(signature)
+            except numba.TypingError:
+                raise
             except Exception:
                 # A damaged cache file can raise anything. A true error comes again on the retry.
                 dispatcher.recompile()

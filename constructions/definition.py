@@ -1,18 +1,17 @@
-"""What a construction is: a family of learning problems, one at each point."""
+"""The terms in which a construction is stated: points, parameters and costs."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import InputError, match_name, normalise_name
-from .streams import Stream, key_of
+from ..errors import InputError, match_name
 
 Value: TypeAlias = int | float | str
 Vector: TypeAlias = NDArray[np.float64]
-Samples: TypeAlias = NDArray[Any]  # one sample a row
+Samples: TypeAlias = Any  # an array with one sample a row, or a tuple of such arrays
 Real: TypeAlias = Any  # a float, or a SIMD vector of them inside a kernel
 Trials: TypeAlias = NDArray[np.int64]  # their numbers
 # A run calls this every few milliseconds with the share of it that is done. It raises to cancel.
@@ -42,18 +41,25 @@ class Point:
         return self.eta * self.steps
 
     def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):  # copy and pickle ask for these before there are any parameters
+            raise AttributeError(name)
         for key, value in self.params:
             if key == name:
                 return value
-        raise AttributeError(name)
+        names = ", ".join(["eta", "steps", "n", "tau", *(key for key, _ in self.params)])
+        raise AttributeError(f"p has no {name!r}. It has {names}")
+
+    def __str__(self) -> str:
+        params = "".join(f", {name} = {value}" for name, value in self.params)
+        return f"η = {self.eta:g}, T = {self.steps}, n = {self.n}{params}"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Parameter:
-    """A positive number, or one of `choices`. Its functions see the parameters before it."""
+    """A number, or one of `choices`. Its functions see the parameters before it."""
 
     name: str
-    summary: str
+    summary: str = ""
     symbol: str = ""  # its letter in the formulas, accepted for its name
     default: Callable[[Point], Value]
     default_text: str
@@ -74,6 +80,8 @@ class Parameter:
     def range_text(self) -> str:
         if self.choices:
             return " or ".join(self.choices)
+        if self.limits[0] < 0:  # a user's, whose default alone says what it is
+            return "a whole number, as its default is an int" if self.whole else "a number"
         kind = "a whole number" if self.whole else "a positive number"
         return f"{kind} from {self.limits[0]:.15g} to {self.limits[1]:.15g}"
 
@@ -83,84 +91,3 @@ class Cost(NamedTuple):
 
     updates: float
     memory: float
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Construction:
-    """The definition of a hard instance. The reference back end runs on this alone."""
-
-    name: str
-    alias: str
-    summary: str
-    formulas: Mapping[str, str]  # what `scolab list NAME` prints
-    parameters: tuple[Parameter, ...] = ()
-
-    loss: Callable[[Vector, Any, Point], float]
-    gradient: Callable[[Vector, Any, Point], Vector]
-    sample: Callable[[Stream, int, Point], Samples]
-    start: Callable[[Samples, Point], Vector]
-    risk: Callable[[Vector, Point], float]
-    dimension: Callable[[Point], int]
-    minimiser: Callable[[Point], Vector] | None = None  # the origin unless given
-
-    smoothness: Callable[[Point], float]
-    start_distance: float  # a bound on ‖w_1 − w*‖
-    realizable: bool
-    deterministic: bool = False
-    provenance: Callable[[Point], str]
-
-    exact: Callable[[Point, str, str], float | None] = lambda p, algorithm, iterate: None
-    # Replaces n independent samples where a smaller object has the same effect.
-    training_set: Callable[[Stream, Point], Samples] | None = None
-    # A sentence for the reader on how these points were run, if any is needed.
-    method: Callable[[Sequence[Point]], str] = lambda points: ""
-    # Whether the paper's conditions on the instance itself hold.
-    conditions_hold: Callable[[Point], bool] = lambda p: True
-    # Raises InputError for parameters that are each in range but cannot go together.
-    validate: Callable[[Point], None] = lambda p: None
-    # The excess risk below which a result is rounding error.
-    roundoff: Callable[[Point], float] = lambda p: 0.0
-    tuned_cost: Callable[[Point, str], Cost]
-
-    def parameter(self, typed: str) -> Parameter:
-        by_name = {parameter.name: parameter for parameter in self.parameters}
-        by_symbol = {each.symbol: each for each in self.parameters if each.symbol}
-        return (
-            by_symbol.get(normalise_name(typed))
-            or by_name[match_name(typed, by_name, f"{self.name} parameter")]
-        )
-
-    def point(self, eta: float, steps: int, n: int, /, **given: Value) -> Point:
-        """The point with these settings, checked, and with every default filled in."""
-        p = Point(float(eta), int(steps), int(n))
-        values = {self.parameter(name).name: value for name, value in given.items()}
-        for parameter in self.parameters:
-            name = parameter.name
-            value = parameter.checked(values[name]) if name in values else parameter.default(p)
-            if parameter.applies(p):
-                p = replace(p, params=(*p.params, (name, value)))
-        self.validate(p)
-        return p
-
-    def stream_key(self, p: Point, seed: int) -> np.uint64:
-        """Parameters at their defaults are left out, so that adding one changes no stream."""
-        changed = {
-            name: value for name, value in p.params if value != self.parameter(name).default(p)
-        }
-        return key_of(
-            {
-                "construction": self.name,
-                "seed": seed,
-                "eta": p.eta,
-                "steps": p.steps,
-                "n": p.n,
-                "params": changed,
-            }
-        )
-
-    def draw_training_set(self, stream: Stream, p: Point) -> Samples:
-        return self.training_set(stream, p) if self.training_set else self.sample(stream, p.n, p)
-
-    def excess_risk(self, w: Vector, p: Point) -> float:
-        best = self.minimiser(p) if self.minimiser else np.zeros_like(w)
-        return self.risk(w, p) - self.risk(best, p)

@@ -10,7 +10,10 @@ from decimal import Decimal
 
 import numpy as np
 
-from .definition import Construction, Cost, Point, Real, Samples, Vector
+from .adoption import adopt
+from .definition import Cost, Point, Real, Samples, Vector
+from .interface import Construction
+from .problem import BuiltIn, Size
 from .series import mean_power, output_factor, precisely
 from .streams import Stream
 
@@ -21,6 +24,13 @@ def loss(w: Vector, z: float, p: Point) -> float:
 
 def gradient(w: Vector, z: float, p: Point) -> Vector:
     return w / p.tau + z
+
+
+def add_gradient(
+    w: Vector, z: float, p: Point, weight: float, slope: Vector, touched: Samples, count: int
+) -> int:
+    slope[0] += weight * (w[0] * (1 / p.tau) + z)
+    return count
 
 
 def sample(stream: Stream, count: int, p: Point) -> Samples:
@@ -59,6 +69,21 @@ def tuned_cost(p: Point, algorithm: str) -> Cost:
 
 CONSTRUCTION = Construction(
     name="lemma12",
+    loss=loss,
+    gradient=gradient,
+    sample=sample,
+    start=lambda data, p: np.zeros(1),
+    risk=risk,
+    minimiser=lambda p: np.zeros(1),
+    exact=exact,
+    convex=True,
+    smoothness=lambda p: 1 / p.tau,
+    realizable=False,
+    start_distance=0.0,
+    start_uses_sample=False,
+)
+
+_EXTRAS = BuiltIn(
     alias="anti_concentration",
     summary="a flat quadratic that drifts with the sample's mean, and so overfits",
     formulas={
@@ -69,16 +94,9 @@ CONSTRUCTION = Construction(
         "minimiser": "w* = 0; not realizable",
         "smoothness": "1/τ",
     },
-    loss=loss,
-    gradient=gradient,
-    sample=sample,
-    start=lambda data, p: np.zeros(1),
-    risk=risk,
-    dimension=lambda p: 1,
-    smoothness=lambda p: 1 / p.tau,
-    start_distance=0.0,
-    realizable=False,
-    provenance=lambda p: "reconstructed",
-    exact=exact,
+    size=lambda p: Size(dimension=1, sample=1),
     tuned_cost=tuned_cost,
+    add_gradient=add_gradient,
 )
+
+PROBLEM = adopt(CONSTRUCTION, _EXTRAS)

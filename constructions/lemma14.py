@@ -17,7 +17,10 @@ import numpy as np
 
 from ..errors import InputError
 from . import witness
-from .definition import Construction, Cost, Parameter, Point, Real, Samples, Value, Vector
+from .adoption import adopt
+from .definition import Cost, Parameter, Point, Real, Samples, Value, Vector
+from .interface import Construction
+from .problem import BuiltIn, Size
 from .series import output_factor, precisely
 from .streams import Stream
 
@@ -41,7 +44,8 @@ def residuals(w: Vector, p: Point) -> Vector:
 
 
 def loss(w: Vector, z: Samples, p: Point) -> float:
-    return float(np.sum(residuals(w, p)[np.arange(len(z)), z] ** 2) / 2)
+    x = np.arange(len(z)) * (p.n + 1)
+    return float(np.sum((math.sqrt(alpha(p)) * w[x] - w[x + 1 + z]) ** 2) / 2)
 
 
 def gradient(w: Vector, z: Samples, p: Point) -> Vector:
@@ -53,6 +57,20 @@ def gradient(w: Vector, z: Samples, p: Point) -> Vector:
     return slope.ravel()
 
 
+def add_gradient(
+    w: Vector, z: Samples, p: Point, weight: float, slope: Vector, touched: Samples, count: int
+) -> int:
+    root = math.sqrt(alpha(p))
+    for copy in range(len(z)):
+        x = copy * (p.n + 1)
+        y = x + 1 + z[copy]
+        residual = weight * (root * w[x] - w[y])
+        slope[x] += root * residual
+        slope[y] -= residual
+        touched[count + 2 * copy], touched[count + 2 * copy + 1] = x, y
+    return count + 2 * len(z)
+
+
 def sample(stream: Stream, count: int, p: Point) -> Samples:
     return stream.indices(p.n, count, lanes=stored_copies(p))
 
@@ -61,7 +79,7 @@ def training_set(stream: Stream, p: Point) -> Samples:
     if p.start == "spread" or p.witness == "search":
         return sample(stream, p.n, p)
     # By symmetry any permutation stands for the witness, and any other list for its absence.
-    exists = stream.uniform() < witness.probability(p)
+    exists = stream.first_uniform() < witness.probability(p)
     return np.arange(p.n)[:, None] if exists else np.zeros((p.n, 1), dtype=np.int64)
 
 
@@ -73,6 +91,15 @@ def start(data: Samples, p: Point) -> Vector:
         permutations = np.all(np.sort(data, axis=0) == np.arange(p.n)[:, None], axis=0)
         copies[np.flatnonzero(permutations)[:1], 0] = 1.0
     return copies.ravel()
+
+
+def moving_part(data: Samples, w: Vector, p: Point) -> tuple[Samples, Vector]:
+    """A copy that starts at 0 stays there. One is kept if all do."""
+    if p.start == "spread":
+        return data, w
+    copies = w.reshape(-1, p.n + 1)
+    chosen = int(np.argmax(copies[:, 0]))
+    return data[:, chosen : chosen + 1], copies[chosen]
 
 
 def step(
@@ -161,8 +188,52 @@ def _default_copies(p: Point) -> Value:
     return 16 if p.start == "spread" else witness.default_copies(p.n)
 
 
+_PARAMETERS = (
+    Parameter(
+        name="start",
+        summary="where training begins",
+        choices=("witness", "spread"),
+        default=lambda p: "witness",
+        default_text="witness",
+    ),
+    Parameter(name="c", summary="α = c/τ", default=lambda p: 1.0, default_text="1"),
+    Parameter(
+        name="copies",
+        symbol="k",
+        summary="k, the number of copies",
+        default=_default_copies,
+        default_text="⌈n^n/n!⌉ from the witness start, 16 from the spread start",
+        whole=True,
+        limits=(1, 1e15),
+    ),
+    Parameter(
+        name="witness",
+        summary="scan the copies for a witness, or draw its existence from the exact law",
+        choices=("search", "law"),
+        default=witness.default_method,
+        default_text=f"search up to {witness.LARGEST_DEFAULT_SEARCH} copies, law beyond",
+        applies=lambda p: p.start == "witness",
+    ),
+)
+
 CONSTRUCTION = Construction(
     name="lemma14",
+    loss=loss,
+    gradient=gradient,
+    sample=sample,
+    start=start,
+    risk=lambda w, p: float(np.sum(residuals(w, p) ** 2) / (2 * p.n)),
+    minimiser=lambda p: np.zeros(stored_copies(p) * (p.n + 1)),
+    exact=exact,
+    parameters={parameter.name: parameter for parameter in _PARAMETERS},
+    convex=True,
+    smoothness=lambda p: 1 + alpha(p),
+    realizable=True,
+    start_distance=1.0,
+    start_uses_sample=lambda p: p.start == "witness",
+)
+
+_EXTRAS = BuiltIn(
     alias="k_copies",
     summary="k copies of a slow coordinate x that drags n coordinates y along",
     formulas={
@@ -177,48 +248,16 @@ CONSTRUCTION = Construction(
         "minimiser": "w* = 0; realizable",
         "smoothness": "1 + α; the claims need α ≤ 1",
     },
-    parameters=(
-        Parameter(
-            name="start",
-            summary="where training begins",
-            choices=("witness", "spread"),
-            default=lambda p: "witness",
-            default_text="witness",
-        ),
-        Parameter(name="c", summary="α = c/τ", default=lambda p: 1.0, default_text="1"),
-        Parameter(
-            name="copies",
-            symbol="k",
-            summary="k, the number of copies",
-            default=_default_copies,
-            default_text="⌈n^n/n!⌉ from the witness start, 16 from the spread start",
-            whole=True,
-            limits=(1, 1e15),
-        ),
-        Parameter(
-            name="witness",
-            summary="scan the copies for a witness, or draw its existence from the exact law",
-            choices=("search", "law"),
-            default=witness.default_method,
-            default_text=f"search up to {witness.LARGEST_DEFAULT_SEARCH} copies, law beyond",
-            applies=lambda p: p.start == "witness",
-        ),
-    ),
-    loss=loss,
-    gradient=gradient,
-    sample=sample,
-    training_set=training_set,
-    start=start,
-    risk=lambda w, p: float(np.sum(residuals(w, p) ** 2) / (2 * p.n)),
-    dimension=lambda p: stored_copies(p) * (p.n + 1),
-    smoothness=lambda p: 1 + alpha(p),
-    start_distance=1.0,
-    realizable=True,
     provenance=provenance,
+    size=lambda p: Size(dimension=stored_copies(p) * (p.n + 1), sample=stored_copies(p)),
+    tuned_cost=tuned_cost,
+    add_gradient=add_gradient,
+    training_set=training_set,
+    moving_part=moving_part,
     method=method,
-    exact=exact,
     conditions_hold=lambda p: alpha(p) <= 1 + 1e-12,
     validate=validate,
     roundoff=roundoff,
-    tuned_cost=tuned_cost,
 )
+
+PROBLEM = adopt(CONSTRUCTION, _EXTRAS)

@@ -10,7 +10,10 @@ from decimal import Decimal
 
 import numpy as np
 
-from .definition import REST, Construction, Cost, Parameter, Point, Real, Vector
+from .adoption import adopt
+from .definition import REST, Cost, Parameter, Point, Real, Samples, Vector
+from .interface import Construction
+from .problem import BuiltIn, Size
 from .series import binomial_mean, mean_power, mixed_powers, output_factor, precisely
 
 
@@ -18,6 +21,14 @@ def gradient(w: Vector, z: int, p: Point) -> Vector:
     slope = np.zeros_like(w)
     slope[z] = w[z]
     return slope
+
+
+def add_gradient(
+    w: Vector, z: int, p: Point, weight: float, slope: Vector, touched: Samples, count: int
+) -> int:
+    slope[z] += weight * w[z]
+    touched[count] = z
+    return count + 1
 
 
 def step(w: Real, total: Real, rate: Real, remaining: Real) -> tuple[Real, Real]:
@@ -56,8 +67,33 @@ def tuned_cost(p: Point, algorithm: str) -> Cost:
     return Cost(updates + 4 * p.n, 20 * slot_count(p) + 8 * p.n)
 
 
+_DIMENSION = Parameter(
+    name="d",
+    summary="the dimension",
+    default=lambda p: 2 * p.n,
+    default_text="2*n",
+    whole=True,
+    limits=(1, 2**30),
+)
+
 CONSTRUCTION = Construction(
     name="lemma19",
+    loss=lambda w, z, p: float(w[z] ** 2 / 2),
+    gradient=gradient,
+    sample=lambda stream, count, p: stream.indices(p.d, count)[:, 0],
+    start=lambda data, p: np.full(p.d, p.d**-0.5),
+    risk=lambda w, p: float(w @ w / (2 * p.d)),
+    minimiser=lambda p: np.zeros(p.d),
+    exact=exact,
+    parameters={"d": _DIMENSION},
+    convex=True,
+    smoothness=1.0,
+    realizable=True,
+    start_distance=1.0,
+    start_uses_sample=False,
+)
+
+_EXTRAS = BuiltIn(
     alias="unobserved_coordinates",
     summary="coordinates that no sample touches stay where they began",
     formulas={
@@ -68,27 +104,11 @@ CONSTRUCTION = Construction(
         "minimiser": "w* = 0; realizable",
         "smoothness": "1",
     },
-    parameters=(
-        Parameter(
-            name="d",
-            summary="the dimension",
-            default=lambda p: 2 * p.n,
-            default_text="2*n",
-            whole=True,
-            limits=(1, 2**30),
-        ),
-    ),
-    loss=lambda w, z, p: float(w[z] ** 2 / 2),
-    gradient=gradient,
-    sample=lambda stream, count, p: stream.indices(p.d, count)[:, 0],
-    start=lambda data, p: np.full(p.d, p.d**-0.5),
-    risk=lambda w, p: float(w @ w / (2 * p.d)),
-    dimension=lambda p: p.d,
-    smoothness=lambda p: 1.0,
-    start_distance=1.0,
-    realizable=True,
     provenance=lambda p: "reconstructed" if p.d == 2 * p.n else "own",
-    exact=exact,
-    roundoff=lambda p: 1e-26 / p.d,
+    size=lambda p: Size(dimension=p.d, sample=1),
     tuned_cost=tuned_cost,
+    add_gradient=add_gradient,
+    roundoff=lambda p: 1e-26 / p.d,
 )
+
+PROBLEM = adopt(CONSTRUCTION, _EXTRAS)

@@ -10,16 +10,27 @@ from decimal import Decimal
 
 import numpy as np
 
-from .definition import Construction, Cost, Point, Vector
+from .adoption import adopt
+from .definition import Cost, Point, Samples, Vector
+from .interface import Construction
+from .problem import BuiltIn, Size
 from .series import output_factor, precisely
 
 
-def risk(w: Vector, p: Point) -> float:
+def loss(w: Vector, z: float, p: Point) -> float:
     return float(w[0] ** 2 / 2 + w[1] ** 2 / (2 * p.tau))
 
 
 def gradient(w: Vector, z: float, p: Point) -> Vector:
     return np.array([w[0], w[1] / p.tau])
+
+
+def add_gradient(
+    w: Vector, z: float, p: Point, weight: float, slope: Vector, touched: Samples, count: int
+) -> int:
+    slope[0] += weight * w[0]
+    slope[1] += weight / p.tau * w[1]
+    return count
 
 
 @precisely
@@ -32,6 +43,19 @@ def exact(p: Point, algorithm: str, iterate: str) -> Decimal:
 
 CONSTRUCTION = Construction(
     name="lemma20",
+    loss=loss,
+    gradient=gradient,
+    start=lambda data, p: np.ones(2),
+    minimiser=lambda p: np.zeros(2),
+    exact=exact,
+    convex=True,
+    smoothness=lambda p: max(1.0, 1 / p.tau),
+    realizable=True,
+    start_distance=2**0.5,
+    start_uses_sample=False,
+)
+
+_EXTRAS = BuiltIn(
     alias="optimization_error",
     summary="a direction too flat to descend within the horizon",
     formulas={
@@ -42,17 +66,9 @@ CONSTRUCTION = Construction(
         "minimiser": "w* = 0; realizable",
         "smoothness": "max(1, 1/τ)",
     },
-    loss=lambda w, z, p: risk(w, p),
-    gradient=gradient,
-    sample=lambda stream, count, p: np.zeros(count),
-    start=lambda data, p: np.ones(2),
-    risk=risk,
-    dimension=lambda p: 2,
-    smoothness=lambda p: max(1.0, 1 / p.tau),
-    start_distance=2**0.5,
-    realizable=True,
-    deterministic=True,
-    provenance=lambda p: "reconstructed",
-    exact=exact,
+    size=lambda p: Size(dimension=2, sample=1),
     tuned_cost=lambda p, algorithm: Cost(4 * p.steps, 0),
+    add_gradient=add_gradient,
 )
+
+PROBLEM = adopt(CONSTRUCTION, _EXTRAS)

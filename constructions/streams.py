@@ -11,7 +11,6 @@ That holds only while every operand is a uint64: one plain int turns the result 
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -21,6 +20,7 @@ Words: TypeAlias = Any  # a uint64 or an array of them
 
 DATA = np.uint64(0)  # the purpose "draw the training set"
 PICKS = np.uint64(1)  # the purpose "choose the sample of each SGD step"
+FRESH = np.uint64(2)  # the purpose "draw samples on which to estimate the risk"
 
 LOW = np.uint64(0xFFFFFFFF)
 _HALF = np.uint64(32)
@@ -70,18 +70,41 @@ def key_of(description: Mapping[str, object]) -> np.uint64:
     return np.uint64(int.from_bytes(digest[:8], "little"))
 
 
-@dataclass(frozen=True)
-class Stream:
-    """One trial's draws for one purpose, as NumPy arrays."""
+class Stream(np.random.Generator):
+    """One trial's draws for one purpose.
 
-    key: np.uint64
+    To a user's sampler it is a NumPy Generator, on NumPy's own Philox under the same key. The
+    methods added here give the draws that the kernels make.
+    """
+
+    def __init__(self, key: np.uint64) -> None:
+        super().__init__(np.random.Philox(key=int(key)))
+        self._unused: Any = self.bit_generator.state
+        self.key = key
+
+    def restarted(self, key: np.uint64) -> "Stream":
+        """This object as `Stream(key)`, in a tenth of the time that making one takes."""
+        self.key = self._unused["state"]["key"][0] = key
+        self.bit_generator.state = self._unused
+        return self
+
+    def _words(self, count: int, lanes: NDArray[np.uint64], first: int) -> NDArray[np.uint64]:
+        numbers = np.arange(first // 4, (first + count + 3) // 4, dtype=np.uint64)
+        blocks = block(self.key, lanes, numbers[:, None])
+        return np.stack(blocks, axis=1).reshape(-1, len(lanes))[first % 4 :][:count]
 
     def indices(self, bound: int, count: int, lanes: int = 1, first: int = 0) -> NDArray[np.int64]:
         """Draws `first` to `first + count` of each lane, uniform under `bound`: (count, lanes)."""
-        numbers = np.arange(first // 4, (first + count + 3) // 4, dtype=np.uint64)
-        blocks = block(self.key, np.arange(lanes, dtype=np.uint64), numbers[:, None])
-        words = np.stack(blocks, axis=1).reshape(-1, lanes)[first % 4 :][:count]
+        words = self._words(count, np.arange(lanes, dtype=np.uint64), first)
         return np.asarray(below(words, np.uint64(bound)), dtype=np.int64)
 
-    def uniform(self) -> float:
+    def epoch_order(self, n: int, epoch: int) -> list[int]:
+        """A uniform permutation, by the inside-out Fisher–Yates shuffle on lane `epoch + 1`."""
+        words = self._words(n, np.array([epoch + 1], dtype=np.uint64), 0)[:, 0]
+        order = list(range(n))
+        for new, place in enumerate(below(words, np.arange(1, n + 1, dtype=np.uint64)).tolist()):
+            order[new], order[place] = order[place], new
+        return order
+
+    def first_uniform(self) -> float:
         return float(first_uniform(self.key))

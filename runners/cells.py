@@ -5,28 +5,34 @@ from functools import cached_property
 
 import numpy as np
 
-from ..constructions.definition import Construction, Point
+from ..constructions.definition import Point
+from ..constructions.problem import Problem
+from ..constructions.streams import Stream, trial_key
+from .algorithms import Algorithm
 
-ALGORITHMS = ("gd", "sgd")
-ITERATES = ("average", "last")
+DEFAULT_TEST_SAMPLES = 1024
 
 
 @dataclass(frozen=True)
 class Cell:
-    construction: Construction
+    problem: Problem
     point: Point
-    algorithm: str
-    iterate: str = "average"
+    algorithm: Algorithm
     trials: int = 1
     seed: int = 0
+    test_samples: int = DEFAULT_TEST_SAMPLES  # a trial, where the risk is estimated
 
     @cached_property
     def key(self) -> np.uint64:
-        """Algorithms and iterates at one point share it, and so their datasets."""
-        return self.construction.stream_key(self.point, self.seed)
+        """All algorithms at one point share it, and so their datasets."""
+        return self.problem.stream_key(self.point, self.seed)
+
+    @property
+    def tuned(self) -> bool:
+        return self.problem.built_in is not None and self.algorithm.plain
+
+    def stream(self, trial: int, purpose: np.uint64) -> Stream:
+        return Stream(trial_key(self.key, np.uint64(trial), purpose))
 
     def __str__(self) -> str:
-        p = self.point
-        params = "".join(f", {name} = {value}" for name, value in p.params)
-        where = f"eta = {p.eta:g}, T = {p.steps}, n = {p.n}{params}"
-        return f"{self.construction.name} {self.algorithm} at {where}"
+        return f"{self.problem.name} {self.algorithm.name} at {self.point}"

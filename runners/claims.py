@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
 
-from ..analysis.bounds import Bound
+from ..analysis.bounds import Bound, Toward
+from ..analysis.wording import listed
 from ..constructions.definition import Point
+from .algorithms import NAMES, Algorithm
 
 # τ = ηT is a rounded product, so a point meant to lie on a boundary may miss it by a digit.
 _SLACK = 1e-12
@@ -38,7 +39,7 @@ class Sweep:
     name: str
     regime: Regime
     axis: str
-    toward: Literal["small", "large"]  # the end of the axis at which the claim is put to the test
+    toward: Toward  # the end of the axis at which the claim is put to the test
     grid: Mapping[str, str]  # as it would be typed
 
 
@@ -60,10 +61,13 @@ class Case:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Claim:
-    construction: str
+    construction: str = ""  # a built-in's name; a user's claim has none, and no sweeps
     bound: Bound
-    sweeps: tuple[Sweep, ...]
-    cases: tuple[Case, ...]
+    # None stands for any, and of algorithms for all their variants too.
+    algorithms: tuple[str, ...] | None = NAMES
+    iterates: tuple[str, ...] | None = ("average",)
+    sweeps: tuple[Sweep, ...] = ()
+    cases: tuple[Case, ...] = ()
     remark: str = ""
 
     @property
@@ -71,4 +75,18 @@ class Claim:
         return list(dict.fromkeys(sweep.regime for sweep in self.sweeps))
 
     def covers(self, p: Point) -> bool:
-        return any(regime.holds(p) for regime in self.regimes)
+        return not self.sweeps or any(regime.holds(p) for regime in self.regimes)
+
+    def is_stated_for(self, algorithm: Algorithm) -> bool:
+        plain = algorithm == Algorithm(
+            algorithm.name, iterate=algorithm.iterate, suffix=algorithm.suffix
+        )
+        named = self.algorithms is None or (plain and algorithm.name in self.algorithms)
+        return named and (self.iterates is None or algorithm.iterate in self.iterates)
+
+    @property
+    def scope(self) -> str:
+        """What it is stated for, in words."""
+        names = [name.upper() for name in self.algorithms or ()]
+        iterates = f"the {listed(self.iterates)} iterate of " if self.iterates else ""
+        return iterates + (f"plain {listed(names)}" if names else "any algorithm")

@@ -12,9 +12,9 @@ from typing import Any, NoReturn
 
 from .. import __version__
 from ..errors import InputError, match_name
-from .commands import info, listing, sweep
+from .commands import check, info, listing, new, run, sweep
 
-COMMANDS = {"sweep": sweep, "list": listing, "info": info}
+COMMANDS = {"sweep": sweep, "run": run, "new": new, "check": check, "list": listing, "info": info}
 
 
 class _StoreOnce(argparse.Action):
@@ -75,6 +75,8 @@ def _unknown(argument: str, parser: _Parser) -> InputError:
     }
     near = get_close_matches(flag.strip("-").lower(), flags | {"t": "-T"}, n=1)
     hint = f" Did you mean {flags.get(near[0], '-T')}?" if near else ""
+    if flag in ("--nesterov", "--heavy-ball"):
+        hint = f" Write --momentum 0.9 --momentum-kind {flag[2:]}."
     return InputError(f"unknown flag {flag}.{hint} See `{parser.prog} --help`.")
 
 
@@ -103,9 +105,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
+    status = 0
     try:
         args = parse(sys.argv[1:] if arguments is None else arguments)
-        args.run(args)
+        status = args.run(args)
         sys.stdout.flush()
     except InputError as error:
         print(f"scolab: {error}", file=sys.stderr)
@@ -115,4 +118,4 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 130
     except BrokenPipeError:  # as under `| head`; the files are written by then
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    return 0
+    return status

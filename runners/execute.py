@@ -10,9 +10,9 @@ from itertools import groupby
 import numpy as np
 
 from ..constructions.definition import Vector
+from .backends.preflight import LARGEST_MEMORY
 from .backends.task import Backend, Task
 from .cells import Cell
-from .limits import LARGEST_MEMORY
 
 _QUEUED_PER_THREAD = 64
 

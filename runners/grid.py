@@ -8,10 +8,11 @@ from itertools import product
 from typing import TypeAlias
 
 from ..analysis.expressions import Expression
-from ..constructions.definition import Construction, Point, Value
-from ..errors import InputError, match_name
+from ..constructions.definition import Point, Value
+from ..constructions.problem import Problem
+from ..errors import InputError, blaming, match_name
 from . import limits
-from .values import blaming, parse_values, whole_number
+from .values import parse_values, whole_number
 
 Setting: TypeAlias = Expression | str  # a formula, or one of a parameter's choices
 Choice: TypeAlias = Mapping[str, Setting]  # one value of each setting
@@ -33,12 +34,12 @@ def _checked(name: str, value: float) -> float:
     return value
 
 
-def _parse_setting(construction: Construction, name: str, text: str) -> tuple[Setting, ...]:
+def _parse_setting(problem: Problem, name: str, text: str) -> tuple[Setting, ...]:
     if name in CORE:
         others = [variable for variable in CORE.values() if variable != CORE[name]]
         with blaming(f"--{name}"):
             return parse_values(text, others, name in ("steps", "n"), partial(_checked, name))
-    parameter = construction.parameter(name)
+    parameter = problem.parameter(name)
     with blaming(f"--set {name}"):
         if parameter.choices:
             words = (match_name(word, parameter.choices, name) for word in text.split(","))
@@ -79,27 +80,28 @@ def _resolve_core(choice: Choice) -> dict[str, float]:
 
 @dataclass(frozen=True)
 class Grid:
-    construction: Construction
+    problem: Problem
     settings: Mapping[str, tuple[Setting, ...]]
 
     @classmethod
-    def parse(cls, construction: Construction, typed: Mapping[str, str]) -> "Grid":
-        settings = {name: _parse_setting(construction, name, text) for name, text in typed.items()}
+    def parse(cls, problem: Problem, typed: Mapping[str, str]) -> "Grid":
+        settings = {name: _parse_setting(problem, name, text) for name, text in typed.items()}
         size = math.prod(map(len, settings.values()))
         if size > limits.LARGEST_GRID:
             raise InputError(
                 f"the grid has {size} points, and the limit is {limits.LARGEST_GRID}. "
                 "Shorten a list."
             )
-        return cls(construction, settings)
+        return cls(problem, settings)
 
     @property
     def axes(self) -> list[str]:
-        """The numeric settings that take several values."""
+        """The settings that take several numbers, all fit for a logarithmic axis."""
         return [
             name
             for name, values in self.settings.items()
-            if len(values) > 1 and isinstance(values[0], Expression)
+            if len(values) > 1
+            and all(isinstance(v, Expression) and (v.names or v() > 0) for v in values)
         ]
 
     def variants(self) -> Iterator[tuple[dict[str, str], "Grid"]]:
@@ -108,7 +110,7 @@ class Grid:
         for combination in product(*words.values()):
             chosen = dict(zip(words, map(str, combination), strict=True))
             narrowed = {name: (word,) for name, word in chosen.items()}
-            yield chosen, Grid(self.construction, {**self.settings, **narrowed})
+            yield chosen, Grid(self.problem, {**self.settings, **narrowed})
 
     def lines(self, axis: str) -> Iterator[tuple[Choice, list[Point]]]:
         """For each choice of the other settings, the distinct points along `axis`."""
@@ -125,8 +127,8 @@ class Grid:
             if isinstance(setting, str):
                 params[name] = setting
             elif name not in CORE:
-                parameter = self.construction.parameter(name)
+                parameter = self.problem.parameter(name)
                 with blaming(f"--set {name}={setting.text}"):
                     value = setting(core)
                     params[name] = parameter.checked(round(value) if parameter.whole else value)
-        return self.construction.point(core["eta"], int(core["steps"]), int(core["n"]), **params)
+        return self.problem.point(core["eta"], int(core["steps"]), int(core["n"]), **params)

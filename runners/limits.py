@@ -1,6 +1,7 @@
 """The sizes beyond which a job is refused, before anything is allocated."""
 
 from ..errors import InputError
+from .backends.preflight import LARGEST_MEMORY
 from .backends.task import Backend
 from .cells import Cell
 
@@ -12,10 +13,11 @@ LARGEST_TRIALS = 10**7
 LARGEST_SAVED_TRIALS = 10**7
 LARGEST_GRID = 20_000
 LARGEST_THREADS = 1024
-LARGEST_MEMORY = 4 * 2**30  # for the states of all threads together
+LARGEST_TEST_SAMPLES = 2**24
 
 
 def check_cell(cell: Cell, backend: Backend) -> None:
+    cell.algorithm.check_at(cell.point)
     cost = backend.cost(cell)
     other = " or use --backend cpu" if backend.name == "reference" else ""
     if cost.memory > LARGEST_MEMORY:

@@ -16,6 +16,16 @@ RECORD = "run.json"
 FILES = ("results.csv", "fits.csv", "rates.png", "rates.pdf", "trials.csv")
 
 
+def file_names(with_trials: bool) -> list[str]:
+    return [name for name in FILES if with_trials or name != "trials.csv"]
+
+
+def folder_named(typed: str) -> Path:
+    if not typed.strip():
+        raise InputError("--out is empty. Give a folder's name, or leave the flag out.")
+    return Path(os.path.expanduser(typed))
+
+
 def versions() -> dict[str, str]:
     packages = ("numpy", "numba", "scipy", "pandas", "matplotlib")
     found = {"scolab": __version__, "python": platform.python_version()}

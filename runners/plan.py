@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import compress
 
-from ..analysis.bounds import FEWEST_POINTS
+from ..analysis.bounds import EVERY_AXIS, FEWEST_POINTS, Toward
 from ..constructions.definition import Point, Value
 from ..errors import InputError
 from . import limits
+from .algorithms import Algorithm
 from .backends.task import Backend
 from .catalogue import Entry, claims_on
-from .cells import Cell
+from .cells import DEFAULT_TEST_SAMPLES, Cell
 from .claims import Case, Claim, Regime, Sweep
 from .grid import CORE, Choice, Grid
 
@@ -24,11 +25,13 @@ DEFAULT_SEED = 0
 class Request:
     entry: Entry
     backend: Backend
-    algorithms: tuple[str, ...]
+    algorithms: tuple[Algorithm, ...]
     regime: Regime | None = None
     settings: Mapping[str, str] = field(default_factory=dict)  # the grid and parameters, as typed
-    iterate: str = "average"
+    own_claim: Claim | None = None  # in place of the paper's
+    toward: Mapping[str, Toward] = field(default_factory=dict)  # by axis, over the declared ones
     trials: int | None = None
+    test_samples: int = DEFAULT_TEST_SAMPLES
     seed: int = DEFAULT_SEED
 
 
@@ -40,6 +43,7 @@ class Line:
     axis: str
     fixed: Choice
     sweep: Sweep | None  # None on a user's own grid
+    toward: Toward | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,13 +66,14 @@ class Plan:
     @cached_property
     def cells(self) -> list[Cell]:
         lines = (line for group in self.groups for line in group.lines)
-        return sorted({cell for line in lines for cell in line.cells}, key=_table_order)
+        cells = {cell for line in lines for cell in line.cells}
+        place = self.request.algorithms.index
+        return sorted(cells, key=lambda cell: (point_order(cell.point), place(cell.algorithm)))
 
 
-def _table_order(cell: Cell) -> tuple[object, ...]:
-    p = cell.point
+def point_order(p: Point) -> tuple[object, ...]:
     params = [(isinstance(value, str), value) for _, value in p.params]
-    return getattr(p, "start", ""), p.eta, p.steps, p.n, params, cell.algorithm
+    return getattr(p, "start", ""), p.eta, p.steps, p.n, params
 
 
 def axis_value(p: Point, axis: str) -> Value:
@@ -79,26 +84,29 @@ def axis_value(p: Point, axis: str) -> Value:
 def _lines(
     request: Request, grid: Grid, axis: str, trials: int, sweep: Sweep | None
 ) -> Iterator[Line]:
-    problem = request.entry.construction
+    problem = request.entry.problem
     trials = request.trials or (1 if problem.deterministic else trials)
     fitted = "steps" if axis == "horizon" else axis
+    declared = sweep.toward if sweep else None
+    toward = request.toward.get(fitted, request.toward.get(EVERY_AXIS, declared))
     for fixed, points in grid.lines(axis):
         points.sort(key=lambda p: axis_value(p, fitted))
         for algorithm in request.algorithms:
             cells = (
-                Cell(problem, p, algorithm, request.iterate, trials, request.seed) for p in points
+                Cell(problem, p, algorithm, trials, request.seed, request.test_samples)
+                for p in points
             )
-            yield Line(cells=tuple(cells), axis=fitted, fixed=fixed, sweep=sweep)
+            yield Line(cells=tuple(cells), axis=fitted, fixed=fixed, sweep=sweep, toward=toward)
 
 
-def _claims(request: Request) -> list[Claim]:
-    claims = claims_on(request.entry.construction)
+def _papers_claims(request: Request) -> list[Claim]:
+    claims = claims_on(request.entry.problem)
     return [claim for claim in claims if request.regime in (None, *claim.regimes)]
 
 
 def _declared_groups(request: Request, given: Grid) -> Iterator[Group]:
-    problem = request.entry.construction
-    for claim in _claims(request):
+    problem = request.entry.problem
+    for claim in _papers_claims(request):
         for regime in [request.regime] if request.regime else claim.regimes:
             for case in claim.cases:
                 if any(
@@ -122,10 +130,14 @@ def _declared_groups(request: Request, given: Grid) -> Iterator[Group]:
                     yield Group(
                         lines=tuple(lines),
                         variant=variant,
-                        claim=claim,
+                        claim=request.own_claim or claim,
                         regime=regime,
-                        case=case if typed == case.settings else None,
+                        case=case if typed == case.settings and not request.own_claim else None,
                     )
+
+
+def _claims(request: Request) -> list[Claim]:
+    return [request.own_claim] if request.own_claim else _papers_claims(request)
 
 
 def _with_defaults(request: Request) -> dict[str, str]:
@@ -149,7 +161,10 @@ def _claims_along(line: Line, claims: list[Claim]) -> list[Claim]:
 
 def _worth_showing(lines: list[Line], claims: list[Claim]) -> list[Line]:
     """Those long enough to fit, and of the rest those with a cell that no other shows."""
-    long = [any(_points_under(claim, line) >= FEWEST_POINTS for claim in claims) for line in lines]
+    counts = (
+        [_points_under(claim, line) for claim in claims] or [len(line.cells)] for line in lines
+    )
+    long = [max(each) >= FEWEST_POINTS for each in counts]
     shown = {cell for line in compress(lines, long) for cell in line.cells}
     kept = []
     for line, fitted in zip(lines, long, strict=True):
@@ -161,15 +176,14 @@ def _worth_showing(lines: list[Line], claims: list[Claim]) -> list[Line]:
 
 def _own_groups(request: Request) -> Iterator[Group]:
     claims = _claims(request)
-    for variant, grid in Grid.parse(request.entry.construction, _with_defaults(request)).variants():
+    for variant, grid in Grid.parse(request.entry.problem, _with_defaults(request)).variants():
         axes = grid.axes or ["n"]
         lines = _worth_showing(
             [line for axis in axes for line in _lines(request, grid, axis, DEFAULT_TRIALS, None)],
             claims,
         )
-        if request.iterate != "average":
+        if not claims:
             yield Group(lines=tuple(lines), variant=variant, claim=None, regime=request.regime)
-            continue
         for claim in claims:
             own = tuple(line for line in lines if claim in _claims_along(line, claims))
             regime = claim.regimes[0] if len(claim.regimes) == 1 else request.regime
@@ -181,8 +195,9 @@ def make_plan(request: Request) -> Plan:
     """Raises InputError for anything that could not run, so that nothing is started in vain."""
     if {"steps", "horizon"} <= request.settings.keys():
         raise InputError("--steps and --horizon both set T. Give one of them.")
-    given = Grid.parse(request.entry.construction, request.settings)
-    own_grid = bool(given.axes or CORE.keys() & request.settings.keys())
+    given = Grid.parse(request.entry.problem, request.settings)
+    gridded = bool(given.axes or CORE.keys() & request.settings.keys())
+    own_grid = gridded or not request.entry.problem.built_in
     if own_grid:
         claims = _claims(request)
         groups = sorted(_own_groups(request), key=lambda g: claims.index(g.claim) if g.claim else 0)
@@ -194,4 +209,10 @@ def make_plan(request: Request) -> Plan:
         raise InputError(f"--set {name} has no effect with these settings. Leave it out.")
     for cell in plan.cells:
         limits.check_cell(cell, request.backend)
+        if request.own_claim:
+            p = cell.point
+            request.own_claim.bound.rate(p.eta, p.steps, p.n, dict(p.params))
+    for line in (line for group in groups for line in group.lines):
+        if any(float(axis_value(cell.point, line.axis)) <= 0 for cell in line.cells):
+            raise InputError(f"--set {line.axis}: an axis is logarithmic. Give positive values.")
     return plan

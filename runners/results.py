@@ -15,6 +15,8 @@ from .execute import run_cells
 from .plan import Plan, Request
 
 _LARGEST_FINITE_RISK = 1e100  # its square, in the standard error, must still be a float
+_BEYOND_ANY_SCALE = 1e15  # times τ², for a construction whose constants are not known
+_MOMENTUM_OVERSHOOT = 100
 
 
 @dataclass(frozen=True)
@@ -26,12 +28,12 @@ class Results:
 def _identity(cell: Cell, request: Request) -> dict[str, object]:
     p = cell.point
     return {
-        "construction": cell.construction.name,
+        "construction": cell.problem.name,
         "params": json.dumps(dict(p.params), sort_keys=True),
-        "algorithm": cell.algorithm,
-        "algorithm_params": "{}",
+        "algorithm": cell.algorithm.name,
+        "algorithm_params": cell.algorithm.params_json,
         "backend": request.backend.name,
-        "iterate": cell.iterate,
+        "iterate": cell.algorithm.iterate,
         "eta": p.eta,
         "steps": p.steps,
         "n": p.n,
@@ -39,49 +41,74 @@ def _identity(cell: Cell, request: Request) -> dict[str, object]:
     }
 
 
+def _may_be_unstable(cell: Cell) -> bool:
+    """A plain step is stable up to 2/L."""
+    p, algorithm = cell.point, cell.algorithm
+    smoothness = cell.problem.stated("smoothness", p)
+    if smoothness is None:
+        return False
+    largest = algorithm.etas(p, range(0, p.steps, -(-p.steps // 1024))).max()
+    return bool(largest * smoothness > 2 or algorithm.momentum)
+
+
 def _ran_away(cell: Cell, risks: Vector) -> bool:
     """On a realizable problem a stable step never moves away from the minimiser, so the risk
     stays under L·R²/2 for a start at distance R."""
-    problem = cell.construction
+    problem, p = cell.problem, cell.point
     ceiling = _LARGEST_FINITE_RISK
-    if problem.realizable:
-        ceiling = min(ceiling, problem.smoothness(cell.point) * problem.start_distance**2 / 2)
-    return not np.all(risks <= ceiling * (1 + 1e-9))
+    if not cell.tuned:
+        ceiling = min(ceiling, _BEYOND_ANY_SCALE * max(1.0, p.tau) ** 2)
+    smoothness, distance = problem.stated("smoothness", p), problem.stated("start_distance", p)
+    bounded = problem.construction.realizable and not (cell.algorithm.radius or problem.estimated)
+    if bounded and smoothness and distance and _may_be_unstable(cell):
+        overshoot = _MOMENTUM_OVERSHOOT if cell.algorithm.momentum else 1 + 1e-9
+        ceiling = min(ceiling, overshoot * smoothness * distance**2 / 2)
+    return not np.all(np.abs(risks) <= ceiling)
 
 
-def _last_iterate_twin(cell: Cell) -> Cell | None:
-    """An average can hide iterates that swing ever wider, which takes a step above 2/L."""
-    unstable = cell.point.eta * cell.construction.smoothness(cell.point) > 2
-    return replace(cell, iterate="last") if unstable and cell.iterate != "last" else None
+def _last_iterate_twin(cell: Cell) -> Cell:
+    """An average can hide iterates that swing ever wider, so a doubtful cell is run again."""
+    if not _may_be_unstable(cell):
+        return cell
+    return replace(cell, algorithm=replace(cell.algorithm, iterate="last", suffix=None))
 
 
 def _status(cell: Cell, mean: float, request: Request) -> str:
-    problem, p = cell.construction, cell.point
-    if not (step_size_is_allowed(p) and problem.conditions_hold(p)):
+    problem, p = cell.problem, cell.point
+    conditions = problem.built_in if cell.tuned and not request.own_claim else None
+    if conditions and not (step_size_is_allowed(p) and conditions.conditions_hold(p)):
         return "outside_conditions"
     if request.regime and not request.regime.holds(p):
         return "outside_regime"
     if mean == 0:
         return "zero"
-    return "roundoff" if mean < problem.roundoff(p) else "ok"
+    if abs(mean) < problem.roundoff(p):
+        return "roundoff"
+    return "negative" if mean < 0 else "ok"
 
 
 @np.errstate(over="ignore", invalid="ignore")
 def _row(cell: Cell, outcomes: Vector, request: Request) -> dict[str, object]:
     risks = outcomes[:, 0]
     mean = float(risks.mean())
-    if cell.construction.deterministic:
+    if cell.problem.deterministic:
         mean, stderr = float(risks[0]), 0.0
     else:
         stderr = float(risks.std(ddof=1)) / math.sqrt(len(risks)) if len(risks) > 1 else math.nan
-    exact = cell.construction.exact(cell.point, cell.algorithm, cell.iterate)
+    algorithm = cell.algorithm
+    exact = (
+        cell.problem.exact(cell.point, algorithm.name, algorithm.iterate)
+        if algorithm.plain
+        else None
+    )
     return _identity(cell, request) | {
         "trials": cell.trials,
         "excess_risk": math.inf if math.isnan(mean) else mean,
         "stderr": stderr,
         "exact": math.nan if exact is None else exact,
         "gap": float(outcomes[:, 1].mean()),
-        "status": "diverged" if _ran_away(cell, risks) else _status(cell, mean, request),
+        "status": _status(cell, mean, request),
+        "test_samples": cell.test_samples if cell.problem.estimated else 0,
     }
 
 
@@ -92,13 +119,14 @@ def measure(
     progress: Callable[[float], object] = lambda share: None,
 ) -> Results:
     request = plan.request
-    twins = {twin: cell for cell in plan.cells if (twin := _last_iterate_twin(cell))}
+    twins = {cell: _last_iterate_twin(cell) for cell in plan.cells}
+    cells = list(dict.fromkeys([*twins, *twins.values()]))
     rows: dict[Cell, dict[str, object]] = {}
-    trials = []
-    for cell, outcomes in run_cells([*plan.cells, *twins], request.backend, threads, progress):
-        if cell in twins:
-            if _ran_away(cell, outcomes[:, 0]):
-                rows[twins[cell]]["status"] = "diverged"
+    diverged, trials = set(), []
+    for cell, outcomes in run_cells(cells, request.backend, threads, progress):
+        if _ran_away(cell, outcomes[:, 0]):
+            diverged.add(cell)
+        if cell not in twins:
             continue
         rows[cell] = _row(cell, outcomes, request)
         if keep_trials:
@@ -108,4 +136,8 @@ def measure(
                 "gap": outcomes[:, 1],
             }
             trials.append(pd.DataFrame(_identity(cell, request) | columns))
-    return Results(pd.DataFrame(list(rows.values())), pd.concat(trials) if trials else None)
+    for cell, row in rows.items():
+        if {cell, twins[cell]} & diverged:
+            row["status"] = "diverged"
+    every_trial = pd.concat(trials, ignore_index=True) if trials else None
+    return Results(pd.DataFrame(list(rows.values())), every_trial)

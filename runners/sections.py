@@ -9,6 +9,7 @@ import pandas as pd
 from ..analysis.curves import SYMBOLS, Curve, Section
 from ..analysis.expressions import Expression
 from .cells import Cell
+from .claims import Claim
 from .grid import CORE, Setting
 from .plan import Group, Line, Plan, axis_value
 
@@ -19,9 +20,9 @@ def _shown(setting: Setting) -> str:
     if setting.names:
         return re.sub(r"(?<=\d)\*(?=[a-zA-Z])", "", setting.text).replace("**", "^")
     value = setting()
-    if math.log2(value).is_integer() and value < 0.01:
+    if value > 0 and math.log2(value).is_integer() and value < 0.01:
         return f"1/{1 / value:.0f}"
-    return f"{value:.0f}" if value.is_integer() and value < 1e15 else f"{value:.6g}"
+    return f"{value:.0f}" if value.is_integer() and abs(value) < 1e15 else f"{value:.6g}"
 
 
 def _fixed(line: Line) -> str:
@@ -51,7 +52,8 @@ def _curve(group: Group, line: Line, results: pd.DataFrame, row_of: dict[Cell, i
         uncovered = pd.Series([not claim.covers(cell.point) for cell in line.cells])
         points.loc[uncovered & (points["status"] == "ok"), "status"] = "outside_regime"
     fixed = _fixed(line)
-    provenances = {cell.construction.provenance(cell.point) for cell in line.cells}
+    built_in = first.problem.built_in
+    provenances = {built_in.provenance(cell.point) if built_in else "user" for cell in line.cells}
     return Curve(
         points=points,
         axis=line.axis,
@@ -60,26 +62,48 @@ def _curve(group: Group, line: Line, results: pd.DataFrame, row_of: dict[Cell, i
         params=_params(line),
         regime=group.regime.name if group.regime else "",
         provenance="own" if "own" in provenances else provenances.pop(),
-        bound=claim.bound if claim and first.iterate == "average" else None,
-        toward=line.sweep.toward if line.sweep else None,
+        bound=claim.bound if claim and claim.is_stated_for(first.algorithm) else None,
+        toward=line.toward,
     )
+
+
+def _method(cell: Cell) -> str:
+    if not cell.problem.estimated:
+        return ""
+    return (
+        f"The risk is estimated on {cell.test_samples} fresh samples a trial, and the intervals "
+        "include their noise."
+    )
+
+
+def _scope(claim: Claim, curves: tuple[Curve, ...]) -> str:
+    if all(curve.bound for curve in curves):
+        return ""
+    others = "the others get" if any(curve.bound for curve in curves) else "these get"
+    return f"The claim is stated for {claim.scope}, so {others} no verdict."
 
 
 def _section(group: Group, curves: tuple[Curve, ...]) -> Section:
     first, case, regime = group.lines[0].cells[0], group.case, group.regime
     words = dict(group.variant)
-    if hasattr(first.point, "start"):
+    built_in, claim = first.problem.built_in, group.claim
+    if built_in and hasattr(first.point, "start"):
         words = {"start": first.point.start, **words}
     details = [
         f"{word} start" if name == "start" else f"{name}={word}" for name, word in words.items()
     ]
-    if regime and not (group.claim and len(group.claim.regimes) == 1 and curves[0].bound):
+    if regime and not (claim and len(claim.regimes) == 1):
         details.append(regime.condition)
-    title = ", ".join([first.construction.name, *details])
-    remark = group.claim.remark if group.claim and curves[0].bound and curves[0].toward else ""
+    title = ", ".join([first.problem.name, *details])
+    remark = claim.remark if claim and group.lines[0].sweep and any(c.bound for c in curves) else ""
     points = [cell.point for line in group.lines for cell in line.cells]
     section = Section(
-        title=title, curves=curves, remark=remark, method=first.construction.method(points)
+        title=title,
+        curves=curves,
+        bound=claim.bound if claim else None,
+        scope=_scope(claim, curves) if claim else "",
+        remark=remark,
+        method=built_in.method(points) if built_in else _method(first),
     )
     if not (case and regime):
         return section

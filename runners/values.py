@@ -2,21 +2,11 @@
 
 import math
 import re
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection
 
 from ..analysis.expressions import Expression, parse_expression
-from ..errors import InputError
+from ..errors import InputError, blaming
 from .limits import LARGEST_GRID
-
-
-@contextmanager
-def blaming(flag: str) -> Iterator[None]:
-    """Put the flag before the message of any error within."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{flag}: {error}") from None
 
 
 def whole_number(what: str, value: float, low: int, high: int) -> int:
@@ -49,6 +39,8 @@ def _range(text: str, whole: bool, check: Callable[[float], object]) -> list[flo
         first, last = (parse_expression(part)() for part in parts[:2])
     check(first)
     check(last)
+    if min(first, last) <= 0:
+        raise InputError(f"a range is even in the logarithm, so {text!r} needs positive ends.")
     count = parse_count(parts[2], "the number of points in a range", 2, LARGEST_GRID)
     low, high = math.log2(first), math.log2(last)
     inner = (2 ** (low + (high - low) * step / (count - 1)) for step in range(1, count - 1))

@@ -9,7 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
+import scolab
 from scolab.constructions import BUILT_IN
+from scolab.runners.algorithms import Algorithm
 from scolab.runners.backends import BACKENDS
 from scolab.runners.cells import Cell
 from scolab.runners.execute import run_cells
@@ -40,7 +42,13 @@ def label(value):
 
 def make_cell(name, algorithm, eta, steps, n, trials=1, iterate="average", seed=0, **params):
     problem = BUILT_IN[name]
-    return Cell(problem, problem.point(eta, steps, n, **params), algorithm, iterate, trials, seed)
+    return Cell(
+        problem,
+        problem.point(eta, steps, n, **params),
+        Algorithm(algorithm, iterate=iterate),
+        trials,
+        seed,
+    )
 
 
 def outcomes(cell, backend="cpu", threads=None):
@@ -79,3 +87,36 @@ def run_python(*arguments, cwd=ROOT, root=ROOT, **environment):
     return subprocess.run(
         command, cwd=cwd, env=env | environment, capture_output=True, encoding="utf-8", check=False
     )
+
+
+def least_squares(**changes):
+    """A user's construction that is convex, 1-smooth and realizable, with ‖w_1 − w*‖ = 1."""
+
+    def sample(rng, count, p):
+        x = rng.choice([-1.0, 1.0], size=(count, p.d)) / np.sqrt(p.d)
+        return x, x[:, 0]
+
+    described = {
+        "loss": _squared_residual,
+        "gradient": lambda w, z, p: _residual(w, z) * z[0],
+        "sample": sample,
+        "start": lambda data, p: np.zeros(p.d),
+        "risk": lambda w, p: np.sum((w - np.eye(p.d)[0]) ** 2) / (2 * p.d),
+        "minimiser": lambda p: np.eye(p.d)[0],
+        "parameters": {"d": 6},
+        "convex": True,
+        "smoothness": 1.0,
+        "realizable": True,
+        "start_distance": 1.0,
+        "start_uses_sample": False,
+    }
+    return scolab.Construction(**described | changes)
+
+
+def _residual(w, z):
+    x, y = z
+    return np.sum(x * w) - y
+
+
+def _squared_residual(w, z, p):
+    return _residual(w, z) ** 2 / 2

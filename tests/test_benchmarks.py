@@ -10,9 +10,9 @@ CHECK = """
 import importlib, sys, workloads
 peer = importlib.import_module(sys.argv[1])
 for job in workloads.WORKLOADS.values():
-    params = {"start": "spread", "copies": 8} if job.construction.name == "lemma14" else {}
-    small = workloads.cell(job.construction.name, job.algorithm, 1024, 16, 64, **params)
-    if sys.argv[1] != "c_peer" or job.algorithm == "sgd":
+    params = {"start": "spread", "copies": 8} if job.problem.name == "lemma14" else {}
+    small = workloads.cell(job.problem.name, job.algorithm.name, 1024, 16, 64, **params)
+    if sys.argv[1] != "c_peer" or job.algorithm.name == "sgd":
         side = peer.plain_side if sys.argv[1] == "jax_peer" else peer.side
         workloads.check_answers({"scolab": workloads.scolab_side(small), "peer": side(small)})
 """

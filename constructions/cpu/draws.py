@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiler import jitable
-from ..streams import below, block
+from ..compiler import Compiled, jitable
+from ..streams import Stream, below, block, first_uniform
 from .simd import BLOCKS, aligned, counting, store_blocks
 
 BUFFER = 512
@@ -29,3 +29,26 @@ def fill(
     if skip:
         for place in range(count):
             out[place] = out[place + skip]
+
+
+def _fill_lanes(key: np.uint64, bound: int, first: int, out: NDArray[np.int64]) -> None:
+    buffer = np.empty(len(out) + SPARE, dtype=np.uint32)
+    for lane in range(out.shape[1]):
+        fill(buffer, key, lane, first, len(out), bound)
+        for place in range(len(out)):
+            out[place, lane] = buffer[place]
+
+
+_compiled_fill, _compiled_uniform = Compiled(_fill_lanes), Compiled(first_uniform)
+
+
+class CompiledStream(Stream):
+    """The same draws, without the hundred microseconds that NumPy takes over the ten rounds."""
+
+    def indices(self, bound: int, count: int, lanes: int = 1, first: int = 0) -> NDArray[np.int64]:
+        out = np.empty((count, lanes), dtype=np.int64)
+        _compiled_fill(self.key, bound, first, out)
+        return out
+
+    def first_uniform(self) -> float:
+        return float(_compiled_uniform(self.key))

@@ -141,6 +141,27 @@ def registers(typing_context: Any, count: Any, example: Any) -> Any:
     return types.CPointer(example)(count, example), generate
 
 
+@intrinsic
+def borrowed(typing_context: Any, value: Any) -> Any:
+    """The same arrays, alone or in tuples, with references uncounted: the caller keeps them alive.
+    Counting is atomic, and would be done for every slice and every call in a hot loop."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def uncounted(kind: Any, item: Any) -> Any:
+            if isinstance(kind, types.Array):
+                array = context.make_array(kind)(context, builder, item)
+                array.meminfo = array.meminfo.type(None)
+                return array._getvalue()
+            for place, inner in enumerate(kind if isinstance(kind, types.BaseTuple) else ()):
+                part = uncounted(inner, builder.extract_value(item, place))
+                item = builder.insert_value(item, part, place)
+            return item
+
+        return uncounted(value, args[0])
+
+    return value(value), generate
+
+
 def _define(operation: Callable[[Any, Any], Any], on_words: str, on_floats: str = "") -> None:
     @intrinsic
     def apply(typing_context: Any, left: Any, right: Any) -> Any:

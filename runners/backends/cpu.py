@@ -1,10 +1,10 @@
-"""The CPU back end: serial tuned kernels that release the GIL, for a thread pool to run.
+"""The CPU back end: serial kernels that release the GIL, for a thread pool to run.
 
 Numba's own threading layers abort after a fork or when two threads enter them; this cannot.
 """
 
 import importlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -13,6 +13,7 @@ import numpy as np
 from ... import constructions
 from ...constructions.definition import Cost, Pause, Trials, Vector
 from ..cells import Cell
+from .general_cost import trial_cost
 from .task import Backend, Task, blocks
 
 if TYPE_CHECKING:
@@ -25,19 +26,21 @@ _STEPS_PER_CALL = 2**21
 
 
 def kernel_for(cell: Cell) -> "Kernel":
-    module = importlib.import_module(f".cpu.{cell.construction.name}", constructions.__name__)
-    kernel: Kernel = module.kernel(cell.point, cell.algorithm)
+    module = importlib.import_module(f".cpu.{cell.problem.name}", constructions.__name__)
+    kernel: Kernel = module.kernel(cell.point, cell.algorithm.name)
     return kernel
 
 
 def _cost(cell: Cell) -> Cost:
-    return cell.construction.tuned_cost(cell.point, cell.algorithm)
+    if cell.problem.built_in and cell.tuned:
+        return cell.problem.built_in.tuned_cost(cell.point, cell.algorithm.name)
+    return trial_cost(cell)
 
 
 def _step(cell: Cell, kernel: "Kernel", trials: Trials, parts: range, pause: Pause) -> Vector:
     p = cell.point
     state, out = kernel.allocate(p), np.zeros((len(trials), 2))
-    last = cell.iterate == "last"
+    last = cell.algorithm.iterate == "last"
     if p.steps <= _STEPS_PER_CALL:
         kernel.run(state, cell.key, trials, (parts.start, parts.stop), 0, p.steps, last, out)
         return out
@@ -63,7 +66,7 @@ def _run(cell: Cell, kernel: "Kernel", trials: range, parts: range, pause: Pause
     return out
 
 
-def _tasks(cell: Cell, threads: int) -> Iterator[Task]:
+def _tuned_tasks(cell: Cell, threads: int) -> Iterator[Task]:
     kernel, work = kernel_for(cell), _cost(cell).updates + 64
     parts = kernel.parts(cell.point)
     # The parts of a trial are summed task by task, so their cut must not depend on the threads.
@@ -75,4 +78,21 @@ def _tasks(cell: Cell, threads: int) -> Iterator[Task]:
             yield Task(trials, partial(_run, cell, kernel, trials, some), len(some) / parts)
 
 
-BACKEND = Backend(name="cpu", cost=_cost, largest_work=1e14, tasks=_tasks, parallel=True)
+def _tasks(cell: Cell, threads: int) -> Iterator[Task]:
+    if cell.tuned:
+        return _tuned_tasks(cell, threads)
+    from . import general
+
+    return general.tasks(cell, threads)
+
+
+def _prepare(cells: Sequence[Cell]) -> None:
+    if not all(cell.problem.built_in for cell in cells):
+        from . import general
+
+        general.prepare(cells)
+
+
+BACKEND = Backend(
+    name="cpu", cost=_cost, largest_work=1e14, tasks=_tasks, parallel=True, prepare=_prepare
+)

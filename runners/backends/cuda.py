@@ -11,24 +11,30 @@ from ...constructions.cuda import availability
 from ...constructions.definition import Cost, Pause, Vector
 from ...errors import InputError
 from ..cells import Cell
+from . import cpu
 from .task import Backend, Task, blocks
 
 _TRIALS_PER_TASK = 2**22
 
 
 def _least_bytes(cell: Cell) -> int:
-    name = cell.construction.name
-    if name not in cuda.CONSTRUCTIONS:
+    name = cell.problem.name
+    if not cell.problem.built_in or name not in cuda.CONSTRUCTIONS:
         raise InputError(
             f"{name} has no CUDA kernel; those that have one are {', '.join(cuda.CONSTRUCTIONS)} "
             "and lemma15. Use --backend cpu."
         )
-    return cuda.least_bytes(name, cell.point, cell.algorithm)
+    if not cell.algorithm.plain:
+        raise InputError(
+            "the CUDA kernels run plain GD and SGD, with the average or the last iterate. For "
+            "other variants, use --backend cpu."
+        )
+    return cuda.least_bytes(name, cell.point, cell.algorithm.name)
 
 
 def _cost(cell: Cell) -> Cost:
     memory = _least_bytes(cell)
-    return Cost(cell.construction.tuned_cost(cell.point, cell.algorithm).updates, memory)
+    return Cost(cpu.BACKEND.cost(cell).updates, memory)
 
 
 def _open(cells: Sequence[Cell]) -> str:
@@ -45,9 +51,10 @@ def _open(cells: Sequence[Cell]) -> str:
 def _run(cell: Cell, trials: range, pause: Pause) -> Vector:
     from ...constructions.cuda.device import Job
 
-    kernels = importlib.import_module(f".{cell.construction.name}", cuda.__name__)
+    kernels = importlib.import_module(f".{cell.problem.name}", cuda.__name__)
     numbers = np.arange(trials.start, trials.stop, dtype=np.int64)
-    job = Job(cell.point, cell.algorithm, cell.iterate == "last", cell.key, numbers, pause)
+    last = cell.algorithm.iterate == "last"
+    job = Job(cell.point, cell.algorithm.name, last, cell.key, numbers, pause)
     outcomes: Vector = kernels.simulate(job)
     return outcomes
 
@@ -58,5 +65,5 @@ def _tasks(cell: Cell, threads: int) -> Iterator[Task]:
 
 
 BACKEND = Backend(
-    name="cuda", cost=_cost, largest_work=1e16, tasks=_tasks, parallel=False, open_device=_open
+    name="cuda", cost=_cost, largest_work=1e16, tasks=_tasks, parallel=False, prepare=_open
 )

@@ -1,46 +1,82 @@
 """The reference back end: dense, literal and slow. It knows only a construction's definition."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import count
+from typing import Any
 
 import numpy as np
 
-from ...constructions.definition import Cost, Pause, Vector
-from ...constructions.streams import DATA, PICKS, Stream, trial_key
+from ...constructions import samples
+from ...constructions.definition import Cost, Pause, Samples, Vector
+from ...constructions.streams import DATA, FRESH, PICKS, Stream
 from ..cells import Cell
+from . import preflight
+from .scoring import Scorer
 from .task import Backend, Task, blocks
 
-_PICKS_AT_ONCE = 4096
+_STEPS_AT_ONCE = 256
 _CALL_OVERHEAD = 2000  # a call from Python, in scalar updates
 
 
-def _picks(stream: Stream, n: int, steps: int) -> Iterator[int]:
-    for block in blocks(steps, _PICKS_AT_ONCE):
-        yield from stream.indices(n, len(block), first=block.start)[:, 0].tolist()
+def _batches(cell: Cell, stream: Stream) -> Iterator[Sequence[int]]:
+    algorithm, n, size = cell.algorithm, cell.point.n, cell.algorithm.batch_at(cell.point)
+    drawn = size * max(1, _STEPS_AT_ONCE // size)
+    for turn in count():
+        if algorithm.name == "gd" or algorithm.sampling == "one_pass":
+            order = list(range(n))
+        elif algorithm.sampling == "replacement":
+            order = stream.indices(n, drawn, first=turn * drawn)[:, 0].tolist()
+        else:
+            order = stream.epoch_order(n, turn if algorithm.sampling == "reshuffle" else 0)
+        yield from (order[first : first + size] for first in range(0, len(order), size))
 
 
-@np.errstate(over="ignore", invalid="ignore")  # a divergence is reported by its status
+def _projected(w: Vector, radius: float) -> Vector:
+    norm = np.linalg.norm(w)
+    return w * (radius / norm if norm < np.inf else np.nan) if norm > radius else w
+
+
+def iterates(cell: Cell, trial: int, data: Samples) -> Iterator[Vector]:
+    """w_1, …, w_{T+1}."""
+    problem, p, algorithm = cell.problem, cell.point, cell.algorithm
+    each: list[Any] = samples.rows(data)
+    batches, radius = _batches(cell, cell.stream(trial, PICKS)), algorithm.radius_at(p)
+    w = previous = _projected(problem.start(data, p), radius)
+    yield w
+    for steps in blocks(p.steps, _STEPS_AT_ONCE):
+        for eta, beta in zip(algorithm.etas(p, steps), algorithm.betas(p, steps), strict=True):
+            ahead = w + beta * (w - previous) if algorithm.momentum else w
+            at, batch = ahead if algorithm.momentum_kind == "nesterov" else w, next(batches)
+            slope = sum(problem.gradient(at, each[index], p) for index in batch) / len(batch)
+            w, previous = _projected(ahead - eta * slope, radius), w
+            yield w
+
+
+@np.errstate(all="ignore")  # a divergence is reported by its status
 def run_trial(cell: Cell, trial: int, pause: Pause) -> Vector:
-    problem, p = cell.construction, cell.point
-    data = problem.draw_training_set(Stream(trial_key(cell.key, np.uint64(trial), DATA)), p)
-    picks = _picks(Stream(trial_key(cell.key, np.uint64(trial), PICKS)), p.n, p.steps)
-    w = problem.start(data, p)
-    total = np.zeros_like(w)
-    for step in range(p.steps):
-        total += w
-        batch = data if cell.algorithm == "gd" else [data[next(picks)]]
-        w = w - p.eta * sum(problem.gradient(w, z, p) for z in batch) / len(batch)
-        pause(step / p.steps)
-    output = w if cell.iterate == "last" else total / p.steps
-    training = sum(problem.loss(output, z, p) for z in data) / p.n
-    return np.array([[problem.excess_risk(output, p), problem.risk(output, p) - training]])
+    problem, p, averaged = cell.problem, cell.point, cell.algorithm.averaged_at(cell.point)
+
+    def mean_loss(w: Vector, data: Samples) -> float:
+        return sum(problem.loss(w, z, p) for z in samples.rows(data)) / samples.size(data)
+
+    data = problem.draw_training_set(cell.stream(trial, DATA), p)
+    total: Any = 0.0
+    for t, w in enumerate(iterates(cell, trial, data), start=1):
+        if p.steps - averaged < t <= p.steps:
+            total = total + w
+        pause((t - 1) / p.steps)
+    output = total / averaged if averaged else w
+    fresh = partial(cell.stream, trial, FRESH)
+    return np.array([Scorer(cell, mean_loss)(output, mean_loss(output, data), fresh)])
 
 
 def _cost(cell: Cell) -> Cost:
-    p = cell.point
-    dimension = cell.construction.dimension(p)
-    gradients = p.steps * (p.n if cell.algorithm == "gd" else 1) + p.n
-    return Cost(gradients * (4 * dimension + _CALL_OVERHEAD), 64 * (dimension + p.n))
+    p, tested = cell.point, 2 * cell.test_samples * cell.problem.estimated
+    dimension, sample = preflight.size_of(cell)
+    calls = p.steps * cell.algorithm.batch_at(p) + p.n + tested
+    memory = 64 * dimension + (p.n + tested) * (128 + 32 * sample)
+    return Cost(calls * (4 * dimension + _CALL_OVERHEAD), memory)
 
 
 def _tasks(cell: Cell, threads: int) -> Iterator[Task]:
@@ -48,4 +84,11 @@ def _tasks(cell: Cell, threads: int) -> Iterator[Task]:
         yield Task(trials, partial(run_trial, cell, trials.start))
 
 
-BACKEND = Backend(name="reference", cost=_cost, largest_work=1e13, tasks=_tasks, parallel=False)
+def _prepare(cells: Sequence[Cell]) -> None:
+    for cell in preflight.users_points(cells):
+        preflight.try_out(cell)
+
+
+BACKEND = Backend(
+    name="reference", cost=_cost, largest_work=1e13, tasks=_tasks, parallel=False, prepare=_prepare
+)

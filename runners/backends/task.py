@@ -25,8 +25,8 @@ class Backend:
     # Cuts a cell for so many threads. The cut may not change any trial's result.
     tasks: Callable[[Cell, int], Iterator[Task]]
     parallel: bool
-    # Names the device that will run these cells, if not the CPU, or raises InputError.
-    open_device: Callable[[Sequence[Cell]], str | None] = lambda cells: None
+    # Raises InputError if these cells cannot run. It names the device, if that is not the CPU.
+    prepare: Callable[[Sequence[Cell]], str | None]
 
 
 def blocks(count: int, size: int) -> Iterator[range]:

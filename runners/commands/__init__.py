@@ -1,4 +1,5 @@
-"""The subcommands. Each module has `SUMMARY`, `add_arguments(parser)` and `run(args)`.
+"""The subcommands. Each module has `SUMMARY`, `add_arguments(parser)` and `run(args)`,
+which returns the exit status.
 
 They import pandas, Matplotlib and Numba only once their input has been checked.
 """

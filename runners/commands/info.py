@@ -29,7 +29,7 @@ def _processor() -> dict[str, str]:
     return {"processor": binding.get_host_cpu_name(), "vectors": vectors or "unknown"}
 
 
-def run(args: argparse.Namespace) -> None:
+def run(args: argparse.Namespace) -> int:
     facts = versions()
     try:
         facts["numba-cuda"] = version("numba-cuda")
@@ -39,3 +39,4 @@ def run(args: argparse.Namespace) -> None:
     facts |= {"system": platform.platform(), **_processor(), "threads": str(available_cores())}
     facts["CUDA"] = text if usable else f"unavailable: {text}"
     print(*(labelled(name, fact, 10) for name, fact in facts.items()), sep="\n")
+    return 0

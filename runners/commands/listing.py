@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Iterator
 
 from ...analysis.wording import CAVEAT, labelled, paragraph, table
+from ...errors import InputError
 from .. import catalogue
 from ..catalogue import Entry
 from ..claims import REGIMES, Claim
@@ -18,9 +19,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _described(entry: Entry) -> str:
-    problem = entry.construction
+    problem = entry.problem
+    assert problem.built_in
     return (
-        problem.summary
+        problem.built_in.summary
         if entry.name == problem.name
         else f"{problem.name}, with SGD as the default algorithm"
     )
@@ -29,7 +31,7 @@ def _described(entry: Entry) -> str:
 def _overview() -> Iterator[str]:
     lines = ["Constructions"]
     for entry in dict.fromkeys(catalogue.ENTRIES.values()):
-        names = ", ".join(parameter.name for parameter in entry.construction.parameters)
+        names = ", ".join(parameter.name for parameter in entry.problem.parameters)
         text = _described(entry) + (f". Parameters: {names}" if names else "")
         lines.append(labelled(f"{entry.name}  {catalogue.alias_of(entry)}", text, 31))
     yield "\n".join(lines)
@@ -51,9 +53,13 @@ def _claim(claim: Claim) -> str:
 
 
 def _details(entry: Entry) -> Iterator[str]:
-    problem = entry.construction
+    problem = entry.problem
+    assert problem.built_in
     yield paragraph(f"{entry.name} ({catalogue.alias_of(entry)}): {_described(entry)}.")
-    formulas = {"horizon": "τ = ηT; each η, T and n gives a problem of its own", **problem.formulas}
+    formulas = {
+        "horizon": "τ = ηT; each η, T and n gives a problem of its own",
+        **problem.built_in.formulas,
+    }
     yield "\n".join(labelled(label, text, 15) for label, text in formulas.items())
     if problem.parameters:
         lines = ["Parameters, for --set"]
@@ -65,6 +71,9 @@ def _details(entry: Entry) -> Iterator[str]:
     yield f"A sweep's η is {DEFAULT_GRID['eta']} unless given."
 
 
-def run(args: argparse.Namespace) -> None:
+def run(args: argparse.Namespace) -> int:
+    if args.name is not None and catalogue.is_file_name(args.name):
+        raise InputError(f"`list` shows the built-in constructions. Try: scolab check {args.name}")
     blocks = _overview() if args.name is None else _details(catalogue.find(args.name))
     print(*blocks, paragraph(CAVEAT), sep="\n\n")
+    return 0

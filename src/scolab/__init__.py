@@ -1,11 +1,49 @@
 """scolab: a laboratory for generalization bounds of GD and SGD."""
 
+import importlib as _importlib
+import typing as _typing
 from pathlib import Path as _Path
 
 __version__ = "0.1.0"
-__all__ = ["__version__"]
+__all__ = [
+    "ClaimedRate",
+    "Construction",
+    "InputError",
+    "Point",
+    "SweepResult",
+    "__version__",
+    "check",
+    "fit",
+    "plot",
+    "sweep",
+]
 
 # In a checkout the three sub-packages lie at the repository's root; a wheel has them here.
 _here = _Path(__file__).resolve().parent
 if not (_here / "runners").is_dir():
     __path__.append(str(_here.parents[1]))
+
+# Each name is imported at its first use, so that the command line starts at once.
+_HOMES = {
+    "ClaimedRate": ".constructions.interface",
+    "Construction": ".constructions.interface",
+    "InputError": ".errors",
+    "Point": ".constructions.definition",
+} | dict.fromkeys(("SweepResult", "check", "fit", "plot", "sweep"), ".runners.api")
+
+if _typing.TYPE_CHECKING:
+    from .constructions.definition import Point
+    from .constructions.interface import ClaimedRate, Construction
+    from .errors import InputError
+    from .runners.api import check, fit, plot, sweep
+    from .runners.sweep_result import SweepResult
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'scolab' has no attribute {name!r}")
+        return getattr(_importlib.import_module(_HOMES[name], __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,11 +1,45 @@
 """Bad input, and the matching of names that users type."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
 class InputError(ValueError):
     """Something the user can mend. The message names the cause and the mend."""
+
+
+@contextmanager
+def blaming(flag: str) -> Iterator[None]:
+    """Put the flag before the message of any error within."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{flag}: {error}") from error.__cause__
+
+
+def _as_key(flag: re.Match[str]) -> str:
+    key, value = flag[1].replace("-", "_"), flag[2]
+    return f'{key}="{value.strip(chr(39))}"' if value else key
+
+
+_VALUE = r"'[^']*'|[\d:.*/]*\d|(?:reference|cpu|lemma14|sgd|suffix|lower|n)\b"
+_FLAG = re.compile(rf"(?<![\w-])--([a-z][a-z-]*)(?: ({_VALUE}))?")
+
+
+def with_keys(text: str) -> str:
+    """Name the flags in a message as Python and TOML do."""
+    message, newline, quoted = text.partition("\n")
+    return _FLAG.sub(_as_key, message.replace("--set ", "params: ")) + newline + quoted
+
+
+@contextmanager
+def flags_as_keys() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(with_keys(str(error))) from error.__cause__
 
 
 def normalise_name(name: str) -> str:

@@ -15,7 +15,7 @@ every_instance = pytest.mark.parametrize(("name", "params"), INSTANCES, ids=labe
 def setting(name, params):
     problem = BUILT_IN[name]
     p = problem.point(0.5, 6, 3, **params)
-    return problem, p, np.random.default_rng(0).normal(size=problem.dimension(p)) * 3
+    return problem, p, np.random.default_rng(0).normal(size=problem.size(p).dimension) * 3
 
 
 @every_instance
@@ -43,9 +43,9 @@ def test_the_stated_constants_are_the_loss_s(name, params):
     hessian = [problem.gradient(unit, data[0], p) - at_origin for unit in np.eye(len(w))]
     eigenvalues = np.linalg.eigvalsh(hessian)
     assert eigenvalues[0] > -1e-12
-    assert eigenvalues[-1] == pytest.approx(problem.smoothness(p))
-    assert problem.realizable == (not at_origin.any())
-    assert np.linalg.norm(problem.start(data, p)) <= problem.start_distance + 1e-12
+    assert eigenvalues[-1] == pytest.approx(problem.stated("smoothness", p))
+    assert problem.construction.realizable == (not at_origin.any())
+    assert np.linalg.norm(problem.start(data, p)) <= problem.stated("start_distance", p) + 1e-12
 
 
 def test_default_copies():

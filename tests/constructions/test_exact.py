@@ -14,7 +14,7 @@ WITH_CLOSED_FORM = [(name, params) for name, params in INSTANCES if "start" not 
 
 
 def exact(cell):
-    return cell.construction.exact(cell.point, cell.algorithm, cell.iterate)
+    return cell.problem.exact(cell.point, cell.algorithm.name, cell.algorithm.iterate)
 
 
 @pytest.mark.parametrize(("cell", "value"), [row for row in REFERENCE if exact(row[0])], ids=str)
@@ -79,10 +79,10 @@ def test_the_spread_start_s_reference_value_matches_enumeration():
     cell, value = next(
         (cell, value)
         for cell, value in REFERENCE
-        if exact(cell) is None and (cell.algorithm, cell.point.n) == ("gd", 4)
+        if exact(cell) is None and (cell.algorithm.name, cell.point.n) == ("gd", 4)
     )
-    p = cell.construction.point(cell.point.eta, cell.point.steps, 4, start="spread", copies=1)
-    average, _ = enumerated(cell.construction, p, [[0], [1], [2], [3]], "gd")
+    p = cell.problem.point(cell.point.eta, cell.point.steps, 4, start="spread", copies=1)
+    average, _ = enumerated(cell.problem, p, [[0], [1], [2], [3]], "gd")
     assert average == pytest.approx(value, rel=1e-9)
 
 

@@ -118,7 +118,7 @@ def test_a_decayed_coordinate_is_never_denormal(name, params, algorithm):
 
 def test_the_witness_keeps_its_digits_at_a_long_horizon():
     cell = make_cell("lemma14", "gd", 0.5, 10**8, 1)
-    exact = cell.construction.exact(cell.point, "gd", "average")
+    exact = cell.problem.exact(cell.point, "gd", "average")
     assert outcomes(cell)[0, 0] == pytest.approx(exact, rel=1e-6, abs=0)
 
 

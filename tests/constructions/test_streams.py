@@ -52,7 +52,7 @@ def test_the_streams_are_pinned():
     assert key == 8064986201537005613
     assert data.indices(1000, 3, lanes=2).tolist() == [[933, 453], [745, 366], [142, 650]]
     assert picks.indices(1000, 5)[:, 0].tolist() == [993, 726, 885, 238, 181]
-    assert data.uniform() == 0.9339763409796985
+    assert data.first_uniform() == 0.9339763409796985
 
 
 def test_pairs_of_draws_are_uniform_and_independent():

@@ -25,7 +25,8 @@ from scolab.constructions.cuda import device
 capability = int(sys.argv[1]), 0
 card = SimpleNamespace(compute_capability=capability)
 numba.cuda.dispatcher.get_current_device = lambda: card
-ptxas = next(found for root in nvidia.__path__ for found in Path(root).rglob("bin/ptxas"))
+ptxas = next((found for root in nvidia.__path__ for found in Path(root).rglob("bin/ptxas")), None)
+assert ptxas, "the cu13 extra has no ptxas: pip install nvidia-cuda-nvcc"
 reports = {}
 
 

@@ -72,7 +72,7 @@ def test_a_class_too_rare_for_the_registers(kernels, monkeypatch):
     counts = kernels.device.upload(np.bincount(data[:, 0], minlength=12).astype(np.int32)[:, None])
     drawn = kernels.draws.Sample(None, counts)
     monkeypatch.setattr(kernels.lemma14_gd, "draw_sample", lambda *args: drawn)
-    monkeypatch.setattr(type(cell.construction), "draw_training_set", lambda *args: data)
+    monkeypatch.setattr(type(cell.problem), "draw_training_set", lambda *args: data)
     assert_same_trials(outcomes(cell, "cuda"), outcomes(cell, "reference"))
 
 

@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 
 from scolab.analysis.fits import slope_of
-from scolab.runners import catalogue
-from scolab.runners.backends import BACKENDS
-from scolab.runners.plan import Request, make_plan
+from scolab.runners.options import request_from
+from scolab.runners.plan import make_plan
 from scolab.runners.results import measure
 from scolab.runners.sections import sections_of
 from scolab.runners.smooth_sco import CLAIMS
@@ -66,8 +65,7 @@ DECLARED = {
 
 @functools.cache
 def simulated(construction):
-    entry = catalogue.find(construction)
-    plan = make_plan(Request(entry=entry, backend=BACKENDS["cpu"], algorithms=entry.algorithms))
+    plan = make_plan(request_from({"construction": construction}))
     return list(zip(plan.groups, sections_of(plan, measure(plan).table), strict=True))
 
 

@@ -1,0 +1,130 @@
+"""Make plain Python functions, and the helpers that they call, into functions for a kernel.
+
+Numba freezes every global at compilation, and its cache notices no change to one. So all that
+the functions reach is copied here and hashed, and the hash names the kernel. That sees an edit to
+a file, a helper module or a notebook's variable alike.
+"""
+
+import hashlib
+import sys
+import types
+import uuid
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numba
+import numpy as np
+
+# Numba has its own versions of these packages' functions, or cannot compile them at all.
+_LIBRARIES = {"numpy", "scipy", "numba", *sys.stdlib_module_names}
+
+
+def _codes(code: types.CodeType) -> Iterator[types.CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from _codes(constant)
+
+
+def _library(module: str | None) -> str | None:
+    package = (module or "").partition(".")[0]
+    return package if package in _LIBRARIES and package != "__main__" else None
+
+
+class Frozen:
+    """`functions` holds each given function as Numba will compile it, with bounds checked."""
+
+    def __init__(self, functions: dict[str, Callable[..., Any]], checked: bool = True) -> None:
+        self.names: set[str] = set()  # of every global and attribute that is read
+        self.cacheable = True
+        self._checked = checked
+        self._digest = hashlib.sha256(repr(checked).encode())
+        self._copies: dict[types.FunctionType, Any] = {}
+        self._open_modules: set[str] = set()
+        self.functions = {name: self._freeze(value, set()) for name, value in functions.items()}
+        self.fingerprint = self._digest.hexdigest()[:24]
+
+    def rename(self, suffix: str) -> None:
+        """Cached kernels share a process's symbols, and would call each other's `gradient`."""
+        for number, copy in enumerate(self._copies.values()):
+            copy.py_func.__qualname__ = f"{copy.py_func.__name__}_{number}_{suffix}"
+
+    def _note(self, *facts: object) -> None:
+        self._digest.update(repr(facts).encode())
+
+    def _freeze(self, value: Any, attributes: set[str]) -> Any:
+        if numba.extending.is_jitted(value):
+            value = value.py_func
+        if isinstance(value, types.ModuleType):
+            return self._module(value, attributes)
+        if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+            self._note(value.dtype, value.shape, hashlib.sha256(value.tobytes()).digest())
+            return value.copy()
+        if isinstance(value, tuple):
+            self._note("tuple", len(value), getattr(value, "_fields", ()))
+            items = [self._freeze(item, attributes) for item in value]
+            return type(value)(*items) if hasattr(value, "_fields") else tuple(items)
+        if isinstance(value, bool | int | float | complex | str | np.generic | None):
+            self._note(type(value), value.tobytes() if isinstance(value, np.generic) else value)
+        elif callable(value) and (package := self._package_of(value)):
+            self._note(package, getattr(value, "__name__", ""), self._version(package))
+        elif isinstance(value, types.FunctionType):
+            return self._function(value)
+        else:  # a change to it could not be seen
+            self.cacheable = False
+            self._note(uuid.uuid4())
+        return value
+
+    @staticmethod
+    def _package_of(value: Any) -> str | None:
+        if isinstance(value, np.ufunc):
+            return "numpy" if getattr(np, value.__name__, None) is value else None
+        module = sys.modules.get(getattr(value, "__module__", None) or "")
+        # Not a wrapper that a library made around the user's own function.
+        own = getattr(module, getattr(value, "__name__", ""), None) is value
+        return _library(module.__name__) if module and own else None
+
+    @staticmethod
+    def _version(package: str) -> str:
+        return str(getattr(sys.modules.get(package), "__version__", ""))
+
+    def _module(self, module: types.ModuleType, attributes: set[str]) -> types.ModuleType:
+        self._note("module", module.__name__)
+        if package := _library(module.__name__):
+            self._note(self._version(package))
+            return module
+        copy = types.ModuleType(module.__name__)
+        if module.__name__ not in self._open_modules:  # modules may import one another
+            self._open_modules.add(module.__name__)
+            vars(copy).update(self._read(vars(module), attributes))
+            self._open_modules.remove(module.__name__)
+        return copy
+
+    def _read(self, namespace: dict[str, Any], names: set[str]) -> dict[str, Any]:
+        found = sorted(names & namespace.keys())
+        self._note(found)
+        return {name: self._freeze(namespace[name], names) for name in found}
+
+    def _function(self, function: types.FunctionType) -> Any:
+        if function in self._copies:
+            self._note("again", list(self._copies).index(function))
+            return self._copies[function]
+        names: set[str] = set()
+        for code in _codes(function.__code__):
+            constants = [c for c in code.co_consts if not isinstance(c, types.CodeType)]
+            self._note(code.co_code, constants, code.co_names, code.co_varnames, code.co_argcount)
+            names.update(code.co_names)
+        self.names |= names
+        cells = tuple(types.CellType() for _ in function.__closure__ or ())
+        namespace: dict[str, Any] = {"__name__": __name__, "__builtins__": __builtins__}
+        copy = types.FunctionType(function.__code__, namespace, closure=cells)
+        copy.__defaults__ = self._freeze(function.__defaults__, names)
+        copy.__kwdefaults__ = self._read(
+            function.__kwdefaults__ or {}, {*function.__code__.co_varnames}
+        )
+        jit = numba.njit(boundscheck=self._checked, error_model="numpy", forceinline=True)
+        self._copies[function] = jit(copy)  # before its helpers, which may call it back
+        namespace.update(self._read(function.__globals__, names))
+        for cell, original in zip(cells, function.__closure__ or (), strict=True):
+            cell.cell_contents = self._freeze(original.cell_contents, names)
+        return self._copies[function]

@@ -1,0 +1,172 @@
+"""The general kernel: any variant of GD or SGD, on any construction's own gradient.
+
+`general_compiler` compiles `advance` and `mean_losses` once for each construction, with `loss`,
+`gradient` and `add_gradient` bound to that construction's.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import types
+from numba.extending import overload
+from numpy.typing import NDArray
+
+from ..compiler import inlined
+from ..definition import Samples, Vector
+from .simd import borrowed
+
+loss: Any = None
+gradient: Any = None
+add_gradient: Any = None
+
+# A coordinate that decays below this becomes 0, to keep it from the slow denormal numbers.
+_NEGLIGIBLE = 1e-290
+
+
+class Runs(NamedTuple):
+    """Several trials, with a row of each table for each."""
+
+    iterates: Vector
+    previous: Vector  # the iterate before, for momentum
+    totals: Vector  # the sum of the iterates that the output averages
+    firsts: NDArray[np.int64]  # where each one's samples begin in the data, and the last one's end
+    weights: Vector  # under GD, each sample's share of its training set
+
+
+class Scratch(NamedTuple):
+    w: Vector  # the iterate at which gradients are being taken
+    seen: Vector  # the same memory, read-only
+    slope: Vector  # all 0 between steps
+    touched: NDArray[np.int64]
+
+
+class Steps(NamedTuple):
+    """A stretch of steps, with an entry of each vector for each."""
+
+    etas: Vector
+    betas: Vector  # empty with no momentum
+    sizes: NDArray[np.int64]  # of the batches; empty under GD
+    picks: NDArray[np.uint32]  # a row a trial
+    nesterov: bool
+    radius: float
+    summed: bool  # whether these steps' iterates are in the output's average
+    sparse: bool  # whether a step may visit only the coordinates that its gradients touched
+
+
+def row(data: Samples, index: int) -> Any:
+    """Only for kernels."""
+
+
+@overload(row, strict=False, jit_options={"forceinline": True})
+def _row(data: Any, index: Any) -> Any:
+    if isinstance(data, types.Array):
+        return lambda data, index: data[index]
+    if len(data) == 1:
+        return lambda data, index: (data[0][index],)
+    return lambda data, index: (data[0][index],) + row(data[1:], index)  # noqa: RUF005
+
+
+def number(value: Any) -> Any:
+    """Only for kernels: a loss may come as an array of one number."""
+
+
+@overload(number, strict=False, jit_options={"forceinline": True})
+def _number(value: Any) -> Any:
+    def only_item(value: Any) -> Any:
+        if value.size != 1:
+            raise ValueError("the loss is not one number")
+        return value.sum()
+
+    return only_item if isinstance(value, types.Array) else lambda value: value
+
+
+def add_dense_gradient(
+    w: Vector, z: Any, p: Any, weight: float, slope: Vector, touched: Any, count: int
+) -> int:
+    """A user's `gradient`, in the form of `BuiltIn.add_gradient`."""
+    found = np.asarray(gradient(w, z, p))
+    if len(found) != len(slope):
+        raise ValueError("the gradient does not have w's shape")
+    for place in range(len(slope)):
+        slope[place] += weight * found[place]
+    return count
+
+
+@inlined
+def _flushed(value: float) -> float:
+    return 0.0 if abs(value) < _NEGLIGIBLE else value
+
+
+@inlined
+def _coast(w: Vector, previous: Vector, beta: float) -> None:
+    for place in range(len(w)):
+        w[place], previous[place] = w[place] + beta * (w[place] - previous[place]), w[place]
+
+
+@inlined
+def _project(w: Vector, radius: float) -> None:
+    square = 0.0
+    for place in range(len(w)):
+        square += w[place] * w[place]
+    if square > radius * radius:
+        factor = radius / math.sqrt(square) if square < math.inf else math.nan
+        for place in range(len(w)):
+            w[place] *= factor
+
+
+def advance(runs: Runs, scratch: Scratch, data: Samples, p: Any, steps: Steps) -> None:
+    runs, scratch, data, steps = borrowed((runs, scratch, data, steps))
+    w, seen, slope, touched = scratch
+    etas, betas, sizes, weights = steps.etas, steps.betas, steps.sizes, runs.weights
+    full, momentum = len(sizes) == 0, len(betas) > 0
+    for trial in range(len(runs.iterates)):
+        iterate, previous, total = runs.iterates[trial], runs.previous[trial], runs.totals[trial]
+        first, picks, done = runs.firsts[trial], steps.picks[trial], 0
+        for place in range(len(w)):
+            w[place] = iterate[place]
+            # As in the tuned kernels, a sparse move adds itself for each iterate still to come.
+            if steps.sparse and steps.summed:
+                total[place] += len(etas) * w[place]
+        for t in range(len(etas)):
+            if steps.summed and not steps.sparse:
+                for place in range(len(w)):
+                    total[place] += w[place]
+            if momentum and steps.nesterov:
+                _coast(w, previous, betas[t])
+            size = runs.firsts[trial + 1] - first if full else sizes[t]
+            count, share = 0, 1.0 / size
+            for each in range(size):
+                index = first + (each if full else np.int64(picks[done + each]))
+                weight = weights[index] if full else share
+                count = count if steps.sparse else 0
+                count = add_gradient(seen, row(data, index), p, weight, slope, touched, count)
+            done += size
+            if steps.sparse:
+                to_come = float(len(etas) - 1 - t) if steps.summed else 0.0
+                for each in range(count):
+                    moved = np.uint64(touched[each])  # unsigned, so never tested for wrapping
+                    move, slope[moved] = etas[t] * slope[moved], 0.0
+                    w[moved] = _flushed(w[moved] - move)
+                    total[moved] -= to_come * move
+                continue
+            if momentum and not steps.nesterov:
+                _coast(w, previous, betas[t])
+            for place in range(len(w)):
+                w[place], slope[place] = _flushed(w[place] - etas[t] * slope[place]), 0.0
+            if steps.radius < math.inf:
+                _project(w, steps.radius)
+        for place in range(len(w)):
+            iterate[place] = w[place]
+
+
+def mean_losses(points: Vector, data: Samples, p: Any, spans: NDArray[np.int64]) -> Vector:
+    """The mean loss at each row of `points`, over the samples in the same row of `spans`."""
+    points, data = borrowed((points, data))
+    means = np.zeros(len(points))
+    for each in range(len(points)):
+        w, total = points[each], 0.0
+        for index in range(spans[each, 0], spans[each, 1]):
+            total += number(loss(w, row(data, index), p))
+        means[each] = total / (spans[each, 1] - spans[each, 0])
+    return means

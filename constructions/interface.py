@@ -1,0 +1,73 @@
+"""The public description of a construction. The built-in ones are written with it too."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Literal, TypeAlias
+
+from numpy.typing import ArrayLike
+
+from .definition import Point, Vector
+
+Stated: TypeAlias = float | Callable[[Point], float] | None
+# A list, a number, or text as on the command line, such as "16:1024:7" or "4*n".
+Values: TypeAlias = str | float | Sequence[str | float] | ArrayLike
+
+
+@dataclass(frozen=True)
+class ClaimedRate:
+    """A bound on the expected excess risk, up to a constant.
+
+    rate: arithmetic in `eta`, `T`, `n`, `tau` and the parameters, such as "1/(eta*T) + 1/n".
+    bound: whether the risk is at least ("lower") or at most ("upper") of that order.
+    toward: the end of an axis at which the claim is tested; a mapping gives one for each axis.
+    algorithm: "gd", "sgd" or "gd,sgd" for their plain forms, or "any" for every variant.
+    iterate: "average", "last", "suffix", a list of them with commas, or "any".
+    """
+
+    rate: str
+    _: KW_ONLY
+    bound: Literal["lower", "upper"]
+    toward: str | Mapping[str, str] = "large"
+    algorithm: str = "gd,sgd"
+    iterate: str = "average"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Construction:
+    """A family of learning problems, one at each `Point` p.
+
+    loss(w, z, p), gradient(w, z, p): of one sample z at the vector w. These two are compiled.
+    sample(rng, count, p): `count` independent samples from the NumPy Generator `rng`, one a row,
+        or a tuple of such arrays. Leave it out if the loss is deterministic.
+    start(data, p): the first iterate, given the training set.
+    risk(w, p): the population risk. Leave it out to have it estimated on fresh samples.
+    minimiser(p), minimum_risk: what the excess is measured from. Give at least one.
+    exact(p, algorithm, iterate): the expected excess risk of plain "gd" or "sgd" with the
+        "average" or "last" iterate, or None where it is not known.
+    parameters: each name, read as `p.name`, with its default: a float, an int for a whole number,
+        a function of p, or a tuple of words whose first is the default.
+    convex, smoothness, realizable, start_distance, start_uses_sample: what `check` tests. None
+        claims nothing, and a function of p may stand for the last two and the smoothness.
+    claim: the rate that a sweep's verdicts are about.
+    grid: the sweep that runs by default, such as {"n": "8:128:5", "horizon": "4*n"}.
+    """
+
+    loss: Callable[[Vector, Any, Point], Any]
+    gradient: Callable[[Vector, Any, Point], Any]
+    sample: Callable[[Any, int, Point], Any] | None = None
+    start: Callable[[Any, Point], ArrayLike]
+    risk: Callable[[Vector, Point], Any] | None = None
+    minimiser: Callable[[Point], ArrayLike] | None = None
+    minimum_risk: Stated = None
+    exact: Callable[[Point, str, str], float | None] | None = None
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+
+    convex: bool | None = None
+    smoothness: Stated = None
+    realizable: bool | None = None
+    start_distance: Stated = None
+    start_uses_sample: bool | Callable[[Point], bool] | None = None
+
+    claim: ClaimedRate | None = None
+    grid: Mapping[str, Values] = field(default_factory=dict)
+    name: str = ""

@@ -1,0 +1,221 @@
+"""A construction as the laboratory runs it: every call checked, and a built-in's extras added."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..errors import InputError, match_name, normalise_name
+from . import samples
+from .blame import blamed
+from .definition import Cost, Parameter, Point, Samples, Value, Vector
+from .interface import Construction
+from .streams import Stream, key_of
+
+
+class Size(NamedTuple):
+    dimension: int
+    sample: int  # the numbers in one
+
+
+@dataclass(frozen=True, kw_only=True)
+class BuiltIn:
+    """What a built-in construction adds to the public description."""
+
+    alias: str
+    summary: str
+    formulas: Mapping[str, str]  # what `scolab list NAME` prints
+    provenance: Callable[[Point], str] = lambda p: "reconstructed"
+    size: Callable[[Point], Size]
+    tuned_cost: Callable[[Point, str], Cost]
+    # (w, z, p, weight, slope, touched, count) adds weight·∇f to `slope`. It may list, from
+    # touched[count], the coordinates that it changed, at most two for each number in z, and
+    # returns the new count. It must list them if the dimension can be above 2.
+    add_gradient: Callable[..., int]
+    # Replaces n independent samples where a smaller object has the same effect.
+    training_set: Callable[[Stream, Point], Samples] | None = None
+    # The training set and the start, less the coordinates that no algorithm would move.
+    moving_part: Callable[[Samples, Vector, Point], tuple[Samples, Vector]] | None = None
+    # A sentence for the reader on how these points were run, if any is needed.
+    method: Callable[[Sequence[Point]], str] = lambda points: ""
+    # Whether the paper's conditions on the instance itself hold.
+    conditions_hold: Callable[[Point], bool] = lambda p: True
+    # Raises InputError for parameters that are each in range but cannot go together.
+    validate: Callable[[Point], None] = lambda p: None
+    # The excess risk below which a result is rounding error.
+    roundoff: Callable[[Point], float] = lambda p: 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    construction: Construction
+    name: str
+    parameters: tuple[Parameter, ...]
+    built_in: BuiltIn | None = None
+    _sizes: dict[Point, Size] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def deterministic(self) -> bool:
+        return self.construction.sample is None
+
+    @property
+    def estimated(self) -> bool:
+        """Whether the population risk must be estimated on fresh samples."""
+        return self.construction.risk is None and not self.deterministic
+
+    def parameter(self, typed: str) -> Parameter:
+        by_name = {parameter.name: parameter for parameter in self.parameters}
+        by_symbol = {each.symbol: each for each in self.parameters if each.symbol}
+        return (
+            by_symbol.get(normalise_name(typed))
+            or by_name[match_name(typed, by_name, f"{self.name} parameter")]
+        )
+
+    def point(self, eta: float, steps: int, n: int, /, **given: Value) -> Point:
+        """The point with these settings, checked, and with every default filled in."""
+        p = Point(float(eta), int(steps), int(n))
+        values = {self.parameter(name).name: value for name, value in given.items()}
+        for parameter in self.parameters:
+            name = parameter.name
+            value = parameter.checked(values[name]) if name in values else parameter.default(p)
+            if parameter.applies(p):
+                p = replace(p, params=(*p.params, (name, value)))
+        if self.built_in:
+            self.built_in.validate(p)
+        return p
+
+    def stream_key(self, p: Point, seed: int) -> np.uint64:
+        """Parameters at their defaults are left out, so that adding one changes no stream. So is
+        a user's name for a construction, so that renaming its file changes none."""
+        changed = {
+            name: value for name, value in p.params if value != self.parameter(name).default(p)
+        }
+        name = self.name if self.built_in else ""
+        where = {"eta": p.eta, "steps": p.steps, "n": p.n, "params": changed}
+        return key_of({"construction": name, "seed": seed, **where})
+
+    def _call(self, what: str, p: Point, *args: Any) -> Any:
+        try:
+            return getattr(self.construction, what)(*args)
+        except Exception as error:
+            raise blamed(error, f"{self.name}: {what} failed at {p}") from error
+
+    def _wrong(self, what: str, p: Point, wanted: str, got: Any) -> InputError:
+        found = "None: is its `return` missing?" if got is None else f"a {type(got).__name__}."
+        if isinstance(got, np.ndarray | np.generic | float | int):
+            array = np.asarray(got)
+            found = f"shape {array.shape}." if array.ndim else "a single number."
+            if array.dtype.kind not in "biuf":
+                found = f"values of type {array.dtype}."
+        return InputError(f"{self.name}: {what} must return {wanted}, but at {p} it gave {found}")
+
+    def _numbers(self, what: str, p: Point, value: Any, wanted: str) -> Vector:
+        try:
+            array = np.asarray(value)
+        except ValueError:  # ragged
+            array = np.asarray(None)
+        if array.dtype.kind not in "biuf":
+            raise self._wrong(what, p, wanted, value)
+        return array
+
+    def _number(self, what: str, p: Point, value: Any) -> float:
+        if isinstance(value, float):
+            return float(value)
+        array = self._numbers(what, p, value, "one number")
+        if array.size != 1:
+            raise self._wrong(what, p, "one number", array)
+        return float(array.item())
+
+    def _vector(self, what: str, p: Point, *args: Any) -> Vector:
+        wanted = "a vector of finite numbers"
+        array = self._numbers(what, p, self._call(what, p, *args), wanted)
+        if array.ndim > 1 or array.size == 0:
+            raise self._wrong(what, p, wanted, array)
+        if not np.isfinite(array).all():
+            raise InputError(f"{self.name}: {what} must return {wanted}, but at {p} it does not.")
+        return np.array(array, dtype=np.float64, ndmin=1)
+
+    def loss(self, w: Vector, z: Any, p: Point) -> float:
+        return self._number("loss", p, self._call("loss", p, samples.read_only(w), z, p))
+
+    def gradient(self, w: Vector, z: Any, p: Point) -> Vector:
+        wanted = f"an array of w's shape, {w.shape}"
+        value = self._call("gradient", p, samples.read_only(w), z, p)
+        slope = self._numbers("gradient", p, value, wanted)
+        if slope.shape != w.shape:
+            raise self._wrong("gradient", p, wanted, slope)
+        return slope.astype(np.float64)
+
+    def sample(self, stream: Stream, count: int, p: Point) -> Samples:
+        if self.deterministic:
+            return samples.read_only(np.zeros(count))
+        wanted = f"`count` samples, one a row ({count} were asked for)"
+
+        def checked(column: Any) -> Vector:
+            array = self._numbers("sample", p, column, wanted)
+            if array.shape[:1] != (count,):
+                raise self._wrong("sample", p, wanted, array)
+            # Narrow numbers would wrap or round in NumPy, where compiled code widens them.
+            wide = {"f": np.float64, "b": np.bool_}.get(array.dtype.kind, np.int64)
+            return samples.read_only(np.array(array, dtype=wide, order="C"))
+
+        return samples.each(checked, self._call("sample", p, stream, count, p))
+
+    def draw_training_set(self, stream: Stream, p: Point) -> Samples:
+        if self.built_in and self.built_in.training_set:
+            return self.built_in.training_set(stream, p)
+        return self.sample(stream, p.n, p)
+
+    def start(self, data: Samples, p: Point) -> Vector:
+        return self._vector("start", p, data, p)
+
+    def minimiser(self, p: Point) -> Vector | None:
+        return self._vector("minimiser", p, p) if self.construction.minimiser else None
+
+    def risk(self, w: Vector, p: Point) -> float:
+        if self.construction.risk is None:
+            assert self.deterministic
+            return self.loss(w, np.float64(0), p)
+        return self._number("risk", p, self._call("risk", p, samples.read_only(w), p))
+
+    def stated(self, what: str, p: Point) -> float | None:
+        """A property that may be a constant or a function of the point."""
+        value = getattr(self.construction, what)
+        if callable(value):
+            value = self._call(what, p, p)
+        return None if value is None else self._number(what, p, value)
+
+    def least_risk(self, p: Point) -> float | None:
+        """None where it too must be estimated."""
+        best = None if self.estimated else self.minimiser(p)
+        return self.stated("minimum_risk", p) if best is None else self.risk(best, p)
+
+    def exact(self, p: Point, algorithm: str, iterate: str) -> float | None:
+        value = self.construction.exact and self._call("exact", p, p, algorithm, iterate)
+        return None if value is None else self._number("exact", p, value)
+
+    def roundoff(self, p: Point) -> float:
+        if self.built_in:
+            return self.built_in.roundoff(p)
+        # The excess is a difference of two risks, at iterates that resolve w* to its last digit.
+        best = self.minimiser(p)
+        square = 0.0 if best is None else float(best @ best)
+        return 1e-14 * abs(self.least_risk(p) or 0) + 1e-28 * square
+
+    def sample_size(self, p: Point) -> int:
+        """The numbers in one sample."""
+        if self.built_in:
+            return self.built_in.size(p).sample
+        drawn = self.sample(Stream(np.uint64(0)), 3, p)
+        return sum(math.prod(column.shape[1:]) for column in samples.columns(drawn))
+
+    def size(self, p: Point) -> Size:
+        """A user's construction is measured, which draws one training set."""
+        if self.built_in:
+            return self.built_in.size(p)
+        if p not in self._sizes:
+            start = self.start(self.draw_training_set(Stream(np.uint64(0)), p), p)
+            self._sizes[p] = Size(len(start), self.sample_size(p))
+        return self._sizes[p]

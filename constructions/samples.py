@@ -1,0 +1,57 @@
+"""A set of samples: an array with one a row, or a tuple of such arrays, as in (x, y)."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .definition import Samples, Vector
+
+
+def columns(data: Samples) -> tuple[NDArray[Any], ...]:
+    return data if isinstance(data, tuple) else (data,)
+
+
+def each(function: Callable[[NDArray[Any]], Any], data: Samples) -> Samples:
+    return tuple(map(function, data)) if isinstance(data, tuple) else function(data)
+
+
+def size(data: Samples) -> int:
+    return len(columns(data)[0])
+
+
+def row(data: Samples, index: Any) -> Samples:
+    return each(lambda column: column[index], data)
+
+
+def rows(data: Samples) -> list[Any]:
+    return list(zip(*data, strict=True)) if isinstance(data, tuple) else list(data)
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """A view for a user's function, which must not change an iterate or a sample."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def joined(sets: Sequence[Samples]) -> Samples:
+    whole = tuple(read_only(np.concatenate(part)) for part in zip(*map(columns, sets), strict=True))
+    return whole if isinstance(sets[0], tuple) else whole[0]
+
+
+def as_bytes(data: Samples) -> NDArray[np.uint8]:
+    """A row of bytes a sample."""
+    flat = (np.ascontiguousarray(column).reshape(size(data), -1) for column in columns(data))
+    return np.concatenate([column.view(np.uint8) for column in flat], axis=1)
+
+
+def distinct(data: Samples) -> tuple[Samples, Vector]:
+    """Each different sample, in an order that ignores the one given, and how often it occurs."""
+    raw = as_bytes(data)
+    if raw.size == 0:
+        return row(data, slice(1)), np.array([float(size(data))])
+    whole_rows = raw.view(f"V{raw.shape[1]}")[:, 0]
+    _, first, counts = np.unique(whole_rows, return_index=True, return_counts=True)
+    return each(read_only, row(data, first)), counts.astype(np.float64)

@@ -1,0 +1,140 @@
+"""The public functions, which `import scolab` offers."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Literal, TypeAlias
+
+import pandas as pd
+
+from ..analysis.curves import Section, fits_table
+from ..analysis.tables import sections_in
+from ..constructions import BUILT_IN
+from ..constructions.definition import Point
+from ..constructions.interface import Construction, Values
+from ..errors import flags_as_keys
+from .checking.run import check_all, findings_table
+from .experiment import Experiment
+from .sweep_result import SweepResult
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_Source: TypeAlias = str | os.PathLike[str] | Construction
+_Words: TypeAlias = str | Sequence[str]
+_Algorithm: TypeAlias = str | Mapping[str, Values]
+_Side: TypeAlias = Literal["lower", "upper"]
+_Toward: TypeAlias = str | Mapping[str, str]
+
+
+def sweep(
+    construction: _Source,
+    *,
+    regime: str | None = None,
+    eta: Values | None = None,
+    steps: Values | None = None,
+    horizon: Values | None = None,
+    n: Values | None = None,
+    params: Mapping[str, Values] | None = None,
+    algorithm: _Algorithm | Sequence[_Algorithm] | None = None,
+    batch: Values | None = None,
+    sampling: _Words | None = None,
+    schedule: _Words | None = None,
+    momentum: Values | None = None,
+    momentum_kind: _Words | None = None,
+    radius: Values | None = None,
+    iterate: _Words | None = None,
+    suffix: Values | None = None,
+    rate: str | None = None,
+    bound: _Side | None = None,
+    toward: _Toward | None = None,
+    trials: int | None = None,
+    test_samples: int | None = None,
+    seed: int | None = None,
+    threads: int | None = None,
+    backend: str | None = None,
+    save_trials: bool = False,
+    progress: bool = True,
+) -> SweepResult:
+    """Run a built-in's name, a Python file or a `Construction`, as `scolab sweep` does.
+
+    Each argument is the flag of its name, and `params` is `--set`. A list may be a sequence, or
+    text such as "16:1024:7". An item of `algorithm` may be a mapping with parts of its own, such
+    as {"name": "sgd", "batch": 8}. No file is written until the result's `save` is called.
+    """
+    options = dict(locals())
+    given = ", ".join(
+        f"{key}={'...' if isinstance(value, Construction) else repr(value)}"
+        for key, value in options.items()
+        if value is not None and key not in ("progress", "save_trials")
+    )
+    with flags_as_keys():
+        return Experiment.checked(options, f"scolab.sweep({given})").run(progress)
+
+
+def check(
+    construction: _Source,
+    *,
+    eta: Values | None = None,
+    steps: Values | None = None,
+    horizon: Values | None = None,
+    n: Values | None = None,
+    params: Mapping[str, Values] | None = None,
+    seed: int | None = None,
+) -> pd.DataFrame:
+    """Test a construction's premises, as `scolab check` does, with a row for each at each point.
+
+    A row whose `verdict` is "fails" has the offending point in `w` and `z`.
+    """
+    options = dict(locals())
+    with flags_as_keys():
+        return findings_table(list(check_all(options)))
+
+
+def _sections(
+    results: pd.DataFrame, axis: str, rate: str | None, bound: _Side | None, toward: _Toward | None
+) -> list[Section]:
+    def provenance(row: "pd.Series[str]") -> str:
+        built_in = (
+            BUILT_IN[row["construction"]].built_in if row["construction"] in BUILT_IN else None
+        )
+        params = tuple(json.loads(row["params"]).items())
+        p = Point(float(row["eta"]), int(row["steps"]), int(row["n"]), params)
+        return built_in.provenance(p) if built_in else "user"
+
+    return list(sections_in(results, axis, rate, bound, toward, provenance))
+
+
+def fit(
+    results: pd.DataFrame,
+    *,
+    axis: str,
+    rate: str | None = None,
+    bound: _Side | None = None,
+    toward: _Toward | None = None,
+) -> pd.DataFrame:
+    """Fit the slopes of a results table along `axis`, with the columns of fits.csv.
+
+    The rows are split into the fewest lines on which all else is fixed or moves with the axis.
+    With `rate` and `bound` each line gets a verdict. Only rows of status "ok" are fitted.
+    """
+    with flags_as_keys():
+        return fits_table(_sections(results, axis, rate, bound, toward))
+
+
+def plot(
+    results: pd.DataFrame,
+    *,
+    axis: str,
+    rate: str | None = None,
+    bound: _Side | None = None,
+    toward: _Toward | None = None,
+    ax: "Axes | Sequence[Axes] | None" = None,
+) -> "Figure":
+    """Draw what `fit` fits: a panel for each line, on a new figure or on the axes given."""
+    from ..analysis.figures import draw_on, rates_figure
+
+    with flags_as_keys():
+        sections = _sections(results, axis, rate, bound, toward)
+        return rates_figure(sections) if ax is None else draw_on(ax, sections)

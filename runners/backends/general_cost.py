@@ -1,0 +1,49 @@
+"""What the general kernel takes, in units of about a nanosecond. This needs no Numba."""
+
+from ...constructions.definition import Cost
+from ...constructions.problem import Size
+from ..cells import Cell
+from .preflight import size_of
+
+CALL_WORK = 2**24  # Ctrl-C and the progress bar wait for no more than one compiled call
+_PYTHON_PER_TRIAL = 30_000
+
+
+def _stepped_size(cell: Cell) -> Size:
+    witness = cell.problem.built_in and getattr(cell.point, "start", "") == "witness"
+    return Size(cell.point.n + 1, 1) if witness else size_of(cell)
+
+
+def visits_few(cell: Cell) -> bool:
+    """Whether a step need visit only the coordinates that its gradients touch."""
+    algorithm = cell.algorithm
+    if (
+        not cell.problem.built_in
+        or algorithm.name == "gd"
+        or algorithm.momentum
+        or algorithm.radius
+    ):
+        return False
+    dimension, sample = _stepped_size(cell)
+    return 4 * sample * algorithm.batch_at(cell.point) < dimension
+
+
+def _gradient_work(cell: Cell) -> float:
+    dimension, sample = _stepped_size(cell)
+    return 4 * sample if cell.problem.built_in else 40 + 2 * (dimension + sample)
+
+
+def step_work(cell: Cell, rows: int) -> float:
+    dense = 0 if visits_few(cell) else _stepped_size(cell).dimension
+    return rows * _gradient_work(cell) + dense + 4
+
+
+def trial_cost(cell: Cell) -> Cost:
+    p, problem, (dimension, sample) = cell.point, cell.problem, size_of(cell)
+    alike = problem.deterministic and cell.algorithm.name == "gd"
+    rows = 1 if alike else cell.algorithm.batch_at(p)
+    scored = p.n + 2 * cell.test_samples * problem.estimated
+    once = _PYTHON_PER_TRIAL + scored * (_gradient_work(cell) + 20 * sample) + 8 * dimension
+    picks = 0 if cell.algorithm.name == "gd" else rows * (4 * min(p.steps, 2**14 // rows + 1) + 16)
+    memory = 64 * dimension + scored * (16 + 32 * sample) + picks
+    return Cost(p.steps * step_work(cell, rows) + once, memory)

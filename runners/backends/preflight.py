@@ -1,0 +1,67 @@
+"""Call a user's functions once at each point, so that a fault shows before any work."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ...constructions import samples
+from ...constructions.definition import Samples, Vector
+from ...constructions.problem import Size
+from ...constructions.streams import DATA
+from ...errors import InputError
+from ..cells import Cell
+
+LARGEST_MEMORY = 4 * 2**30  # for the states of all threads together
+_SAMPLES_TRIED = 4
+
+
+def size_of(cell: Cell) -> Size:
+    """The dimension is left at 1 where finding it would take a training set that is too large."""
+    sample = cell.problem.sample_size(cell.point)
+    if not cell.problem.built_in and 32 * sample * cell.point.n > LARGEST_MEMORY:
+        return Size(1, sample)
+    return cell.problem.size(cell.point)
+
+
+def users_points(cells: Sequence[Cell]) -> Iterator[Cell]:
+    """One cell for each point of a user's construction."""
+    yield from {cell.point: cell for cell in cells if not cell.problem.built_in}.values()
+
+
+@np.errstate(all="ignore")
+def try_out(cell: Cell) -> tuple[Vector, Samples]:
+    """Gives a start and a few samples, on which all has run."""
+    problem, p = cell.problem, cell.point
+    data, again = (problem.draw_training_set(cell.stream(0, DATA), p) for _ in range(2))
+    w, best = problem.start(data, p), problem.minimiser(p)
+    if not np.array_equal(samples.as_bytes(data), samples.as_bytes(again)):
+        raise InputError(
+            f"{problem.name}: sample gives other samples each time for the same seed. Draw from "
+            "its argument rng, as in rng.normal(size=count), and not from np.random."
+        )
+    if not np.array_equal(w, problem.start(data, p)):
+        raise InputError(
+            f"{problem.name}: start gives another vector each time for the same training set. "
+            "For a fixed random one, use np.random.default_rng(0)."
+        )
+    if best is not None and best.shape != w.shape:
+        raise InputError(
+            f"{problem.name}: at {p} the start has {len(w)} coordinates and the minimiser "
+            f"{len(best)}. Give both the same length."
+        )
+    few = samples.joined([samples.row(data, slice(_SAMPLES_TRIED))])
+    for z in samples.rows(few):
+        if not np.isfinite([problem.loss(w, z, p), *problem.gradient(w, z, p)]).all():
+            raise InputError(
+                f"{problem.name}: at {p} the loss or its gradient is not finite at the start. "
+                "Look for a division by 0."
+            )
+    risks = [problem.least_risk(p) or 0.0, 0.0 if problem.estimated else problem.risk(w, p)]
+    if not np.isfinite(risks).all():
+        raise InputError(
+            f"{problem.name}: at {p} the risk is not finite at the start or the minimiser. "
+            "Look for a division by 0."
+        )
+    for what in ("smoothness", "start_distance"):
+        problem.stated(what, p)
+    return w, few

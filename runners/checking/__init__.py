@@ -1,0 +1,1 @@
+"""Test a construction's premises numerically. All of it runs uncompiled."""

@@ -1,0 +1,113 @@
+"""Choose the points of a check, and test every premise at each."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import product
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from ...constructions.definition import Point
+from ...constructions.problem import Problem
+from ...errors import InputError
+from .. import catalogue
+from ..grid import CORE, Grid
+from ..options import seed_from, settings_from
+from . import derivatives, optimum, population
+from .findings import FAILS, Finding
+from .probes import Probes
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# Small, for speed. No two of η, T, n and τ are equal, so that a slip between them shows.
+DEFAULT_POINTS = ({"eta": "0.5", "steps": "12", "n": "4"}, {"eta": "0.25", "steps": "80", "n": "7"})
+MOST_POINTS = 32
+LARGEST_DIMENSION = 2**15
+LARGEST_SAMPLE = 2**9
+LARGEST_N = 2**14
+
+
+class Report(NamedTuple):
+    problem: Problem
+    point: Point
+    findings: list[Finding]
+
+
+def _points(problem: Problem, given: dict[str, str]) -> list[Point]:
+    """Each choice of a parameter that is a word, unless it is given."""
+    if {"steps", "horizon"} <= given.keys():
+        raise InputError("--steps and --horizon both set T. Give one of them.")
+    words = {each.name: ",".join(each.choices) for each in problem.parameters if each.choices}
+    words.pop("witness" if problem.built_in else "", None)  # how to draw it, and no other problem
+    points: list[Point] = []
+    for defaults in DEFAULT_POINTS[: 1 if CORE.keys() & given.keys() else None]:
+        typed = {**defaults, **words, **given}
+        grid = Grid.parse(
+            problem, {k: v for k, v in typed.items() if k != "steps" or "horizon" not in typed}
+        )
+        choices = product(*grid.settings.values())
+        points += [grid.point(dict(zip(grid.settings, each, strict=True))) for each in choices]
+    points = list(dict.fromkeys(points))
+    if len(points) > MOST_POINTS:
+        raise InputError(
+            f"that is {len(points)} points, and a check takes {MOST_POINTS}. Shorten a list."
+        )
+    for p in points:
+        if (
+            p.n > LARGEST_N
+            or problem.sample_size(p) > LARGEST_SAMPLE
+            or problem.size(p).dimension > LARGEST_DIMENSION
+        ):
+            raise InputError(
+                f"{problem.name} at {p} is too large to check. The limits are n = {LARGEST_N}, "
+                f"{LARGEST_DIMENSION} dimensions and {LARGEST_SAMPLE} numbers in a sample. "
+                "Choose a smaller point."
+            )
+    return points
+
+
+@np.errstate(all="ignore")
+def _findings(problem: Problem, p: Point, seed: int) -> list[Finding]:
+    probes = Probes(problem, p, seed)
+    pairs = derivatives.pairs(probes)
+    findings = [
+        derivatives.gradient(probes),
+        derivatives.convexity(probes, pairs),
+        derivatives.smoothness(probes, pairs),
+        optimum.realizability(probes),
+        optimum.weak_growth(probes),
+        population.population_risk(probes),
+        population.minimiser(probes),
+        optimum.start_distance(probes),
+        optimum.start_uses_sample(probes),
+    ]
+    return [f if f.verdict == FAILS else replace(f, offender=None, other_w=None) for f in findings]
+
+
+def check_all(options: Mapping[str, Any]) -> Iterator[Report]:
+    problem, seed = catalogue.find(options["construction"]).problem, seed_from(options)
+    for p in _points(problem, settings_from(options, problem)):
+        yield Report(problem, p, _findings(problem, p, seed))
+
+
+def findings_table(reports: list[Report]) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame(
+        {
+            "construction": problem.name,
+            "params": json.dumps(dict(p.params), sort_keys=True),
+            **{"eta": p.eta, "steps": p.steps, "n": p.n},
+            **{
+                key: getattr(each, key)
+                for key in ("premise", "claimed", "measured", "verdict", "found")
+            },
+            "w": each.offender and each.offender.w,
+            "other_w": each.other_w,
+            "z": each.offender and each.offender.z,
+        }
+        for problem, p, findings in reports
+        for each in findings
+    )

@@ -1,0 +1,68 @@
+"""`scolab check`."""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ...analysis.wording import labelled, listed, paragraph, table
+from ..checking.findings import FAILS, Finding
+from ..checking.run import Report, check_all
+from .sweep import add_set_flag
+
+SUMMARY = "test a construction's premises numerically: its gradient, convexity, smoothness, ..."
+_NUMBERS_SHOWN = 24
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("construction", metavar="NAME|FILE.py")
+    add("--eta", metavar="LIST", help="where to test, as for a sweep (default: two small points)")
+    add("--steps", "-T", metavar="LIST")
+    add("--horizon", metavar="LIST")
+    add("--n", metavar="LIST")
+    add_set_flag(parser, "a parameter of the construction; repeatable")
+    add("--seed", metavar="N")
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, tuple):
+        return f"({', '.join(map(_shown, value))})"
+    number = {"float_kind": lambda x: f"{x:.12g}"}
+    options: dict[str, Any] = {"threshold": _NUMBERS_SHOWN, "edgeitems": 6, "formatter": number}
+    return np.array2string(np.asarray(value), sys.maxsize, separator=", ", **options)
+
+
+def _offence(finding: Finding) -> Iterator[str]:
+    if finding.offender:
+        w, z, origin = finding.offender
+        yield f"  {finding.premise.capitalize()} fails at {origin}:".replace("at near", "near")
+        values = {"w": w, "w′": finding.other_w, "z": z}
+        yield from (labelled(f"  {k} =", _shown(v), 6) for k, v in values.items() if v is not None)
+
+
+def _claimed(finding: Finding) -> str:
+    if isinstance(finding.claimed, bool):
+        return "yes" if finding.claimed else "no"
+    return "-" if finding.claimed is None else f"≤ {finding.claimed:.6g}"
+
+
+def _printed(report: Report) -> str:
+    rows = [["premise", "claimed", "verdict", "found"]]
+    for each in report.findings:
+        verdict = each.verdict.upper() if each.verdict == FAILS else each.verdict
+        rows.append([each.premise, _claimed(each), verdict, each.found])
+    offences = [line for each in report.findings for line in _offence(each)]
+    return "\n".join([f"{report.problem.name} at {report.point}", table(rows), *offences])
+
+
+def run(args: argparse.Namespace) -> int:
+    failed: dict[str, None] = {}
+    for report in check_all(vars(args)):
+        print(_printed(report), end="\n\n", flush=True)
+        failed |= dict.fromkeys(f.premise for f in report.findings if f.verdict == FAILS)
+    passed = "No premise fails. That is evidence from the points tested, and no proof."
+    print(paragraph(f"Failed: {listed(list(failed))}." if failed else passed))
+    return 1 if failed else 0

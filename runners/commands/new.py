@@ -1,0 +1,39 @@
+"""`scolab new`."""
+
+import argparse
+import os
+import shlex
+from pathlib import Path
+
+from ...errors import InputError
+from ..catalogue import is_file_name
+
+SUMMARY = "write a working construction to start your own from"
+TEMPLATE = Path(__file__).with_name("template.txt")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE.py", help="the file to write; it must not exist")
+
+
+def run(args: argparse.Namespace) -> int:
+    if not is_file_name(args.file):
+        stem = Path(args.file).stem or "my_instance"
+        raise InputError(f"a construction's file ends in .py, as in `scolab new {stem}.py`.")
+    path = Path(os.path.expanduser(args.file.strip()))
+    if path.stem in ("scolab", "numpy"):
+        raise InputError(
+            f"{path.name} would hide the package that it imports. Choose another name."
+        )
+    if os.path.lexists(path):
+        raise InputError(f"{path} exists, and is left as it is. Choose another name.")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("xb") as file:
+            file.write(TEMPLATE.read_bytes())
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}. Choose another place.") from None
+    typed = shlex.quote(str(path))
+    print(f"Wrote {path}. Edit it, then:")
+    print(f"  scolab check {typed}\n  scolab sweep --construction {typed}")
+    return 0

@@ -1,0 +1,80 @@
+"""`scolab run`."""
+
+import argparse
+import os
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from ...errors import InputError, blaming, flags_as_keys, match_name
+from .. import output
+from ..catalogue import is_file_name
+from ..experiment import Experiment
+from ..options import KEYS
+
+SUMMARY = "run the sweep that a TOML file describes"
+EPILOG = """\
+The keys are the flags of `scolab sweep`, with a [params] table for --set:
+
+  construction = "lemma19"
+  n = "16:1024:7"
+  horizon = "4*n"
+  sampling = ["replacement", "reshuffle"]
+
+  [params]
+  d = "4*n"
+"""
+_SPELLINGS = {"T": "steps", "set": "params", "algorithms": "algorithm", "parameters": "params"}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = EPILOG
+    parser.add_argument("file", metavar="FILE.toml")
+    parser.add_argument("--out", metavar="DIR", help="default: the file's `out`, or results/<FILE>")
+
+
+def _document(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"cannot read it: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise InputError("it is not UTF-8 text. Save it again with that encoding.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"it is not valid TOML: {error}. Text and formulas go in straight quotes, as in "
+            'n = "16:1024:7", and a path has / between its folders.'
+        ) from None
+
+
+def read_options(path: Path) -> dict[str, Any]:
+    """Paths in the file are taken from its own folder."""
+    options: dict[str, Any] = {}
+    for typed, value in _document(path).items():
+        if typed in _SPELLINGS:
+            raise InputError(f"unknown key {typed!r}. Write {_SPELLINGS[typed]!r}.")
+        key = match_name(typed, (*KEYS, "out"), "key")
+        if key in options:
+            raise InputError(f"{key} is given twice. Give it once.")
+        if key in ("construction", "out") and not (isinstance(value, str) and value.strip()):
+            raise InputError(f"{key} must be a name in quotes, not {value!r}.")
+        if key == "out" or (key == "construction" and is_file_name(value)):
+            value = str(path.parent / os.path.expanduser(value))
+        options[key] = value
+    params = options.get("params")
+    for typed in params if isinstance(params, dict) else ():
+        if typed in (*KEYS, "out"):
+            raise InputError(f"{typed} is not a parameter. Move its line above [params].")
+    return options
+
+
+def run(args: argparse.Namespace) -> int:
+    path = Path(os.path.expanduser(args.file))
+    if is_file_name(args.file):
+        raise InputError(f"`run` takes a TOML file. Try: scolab sweep --construction {args.file}")
+    with blaming(str(path)), flags_as_keys():
+        options = read_options(path)
+        experiment = Experiment.checked(options, args.command_line)
+    out = options.get("out", str(Path("results", path.stem))) if args.out is None else args.out
+    experiment.run_and_report(output.folder_named(out))
+    return 0

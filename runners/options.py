@@ -1,0 +1,191 @@
+"""Turn a sweep's options into a request. Flags, a TOML file and Python all give the same ones."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from numbers import Integral, Real
+from typing import Any
+
+from ..analysis.bounds import EVERY_AXIS, Toward, directions, own_bound
+from ..constructions.problem import Problem
+from ..errors import InputError, blaming, match_name, normalise_name
+from . import algorithms, catalogue, limits
+from .algorithms import ITERATES, NAMES, PARTS, Algorithm
+from .backends import BACKENDS
+from .catalogue import Entry
+from .cells import DEFAULT_TEST_SAMPLES
+from .claims import REGIMES, Claim
+from .grid import CORE
+from .plan import DEFAULT_SEED, Request
+from .values import parse_count
+
+KEYS = (
+    *("construction", "regime", *CORE, "params", "algorithm", *PARTS, "rate", "bound", "toward"),
+    *("trials", "test_samples", "seed", "threads", "backend", "save_trials"),
+)
+STANDARD_GRID = {"n": "8:128:5", "horizon": "4*n"}
+_GRID_WITH_NO_SAMPLES = {"steps": "16:1024:7"}
+
+
+def as_text(key: str, value: Any) -> str:
+    """A number or a list, as it would be typed."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, Real) and not isinstance(value, bool):
+        return str(int(value)) if isinstance(value, Integral) else repr(float(value))
+    if isinstance(value, Iterable) and not isinstance(value, Mapping | bytes):
+        items = value.tolist() if hasattr(value, "tolist") else list(value)
+        if items != []:
+            return ",".join(
+                as_text(key, item) for item in (items if isinstance(items, list) else [items])
+            )
+    flag = key.replace("_", "-")
+    raise InputError(f"--{flag} takes a number, text or a list of them, not {value!r}.")
+
+
+def _text(options: Mapping[str, Any], key: str) -> str | None:
+    return None if options.get(key) is None else as_text(key, options[key])
+
+
+def count(options: Mapping[str, Any], key: str, low: int, high: int) -> int | None:
+    text = _text(options, key)
+    with blaming("--" + key.replace("_", "-")):
+        return None if text is None else parse_count(text, "it", low, high)
+
+
+def _core_name(key: str) -> str:
+    return {"t": "steps", "tau": "horizon"}.get(normalise_name(key), normalise_name(key))
+
+
+def settings_from(options: Mapping[str, Any], problem: Problem) -> dict[str, str]:
+    """The grid and the parameters. `params` is a mapping, or a list of pairs."""
+    settings = {name: text for name in CORE if (text := _text(options, name)) is not None}
+    params = options.get("params") or {}
+    if isinstance(params, Mapping):
+        params = list(params.items())
+    if not (isinstance(params, list) and all(isinstance(pair, tuple) for pair in params)):
+        raise InputError(f"params must map each name to its value, and cannot be {params!r}.")
+    for key, value in params:
+        text = as_text(f"set {key}", value)
+        if _core_name(key) in CORE:
+            raise InputError(f"{key} is not a parameter. Write --{_core_name(key)} {text} instead.")
+        name = problem.parameter(key).name
+        if name in settings:
+            raise InputError(f"--set {name} is given twice. Write one list, such as {name}=A,B.")
+        settings[name] = text
+    return {name: text for name, text in settings.items() if normalise_name(text) != "auto"}
+
+
+def _is_list(text: str) -> bool:
+    return "," in text or ":" in text
+
+
+def _with_own_grid(settings: dict[str, str], problem: Problem, regime: bool) -> dict[str, str]:
+    """A user's construction has no declared sweeps, but a grid that fills in what is not given."""
+    names = [*CORE, *(parameter.name for parameter in problem.parameters)]
+    given = problem.construction.grid
+    with blaming(f"{problem.name}'s grid"):
+        own = {
+            match_name(_core_name(str(k)), names, "setting"): as_text(k, v)
+            for k, v in given.items()
+        }
+        if {"steps", "horizon"} <= own.keys():
+            raise InputError("steps and horizon both set T. Give one of them.")
+    own = own or dict(_GRID_WITH_NO_SAMPLES if problem.deterministic else STANDARD_GRID)
+    words = [parameter.name for parameter in problem.parameters if parameter.choices]
+    if any(_is_list(text) for name, text in settings.items() if name not in words):
+        own = {name: text for name, text in own.items() if name in words or not _is_list(text)}
+    for name in ("steps", "horizon"):
+        if {"steps", "horizon"} & settings.keys() or (regime and not _is_list(own.get(name, ""))):
+            own.pop(name, None)
+    return own | settings
+
+
+def _words(typed: str, names: tuple[str, ...], what: str) -> tuple[str, ...] | None:
+    """None stands for "any"."""
+    words = tuple(match_name(word, (*names, "any"), what) for word in typed.split(","))
+    return None if "any" in words else words
+
+
+def _stated_claim(
+    problem: Problem, numeric: list[str]
+) -> tuple[Claim, dict[str, Toward], dict[str, str]]:
+    """The construction's own claim, its directions, and the algorithms that it is stated for."""
+    stated = problem.construction.claim
+    assert stated is not None
+    with blaming(f"{problem.name}'s claim"):
+        bound = own_bound(str(stated.rate), str(stated.bound), numeric)
+        toward = directions(stated.toward, numeric)
+        names = _words(as_text("algorithm", stated.algorithm), NAMES, "algorithm")
+        iterates = _words(as_text("iterate", stated.iterate), ITERATES, "iterate")
+    assert bound is not None
+    source = f"stated in {problem.name}"
+    claim = Claim(bound=replace(bound, source=source), algorithms=names, iterates=iterates)
+    defaults = {"algorithm": ",".join(names or ()), "iterate": ",".join(iterates or ())}
+    return claim, toward, {key: text for key, text in defaults.items() if text}
+
+
+def _algorithms(
+    options: Mapping[str, Any], entry: Entry, stated: dict[str, str]
+) -> list[Algorithm]:
+    """`algorithm` lists names, or mappings of a name and its own parts, which win over the rest."""
+    shared = {part: text for part in PARTS if (text := _text(options, part)) is not None}
+    default = stated.get("algorithm", ",".join(entry.algorithms))
+    if entry.problem.deterministic and not entry.problem.built_in and "," in default:
+        default = "gd"
+    given = default if options.get("algorithm") is None else options["algorithm"]
+    found: list[Algorithm] = []
+    for item in given if isinstance(given, list | tuple) and given else [given]:
+        own = item if isinstance(item, Mapping) else {"name": item}
+        typed = {
+            match_name(str(key), ("name", *PARTS), "key of an algorithm"): as_text(str(key), value)
+            for key, value in own.items()
+        }
+        if "name" not in typed:
+            raise InputError(f'an algorithm needs a name, "gd" or "sgd". {dict(own)!r} has none.')
+        parts = {"iterate": stated.get("iterate", "average")} | shared | typed
+        found += (new := algorithms.variants(typed["name"], parts))
+        algorithms.check_all_used(new, typed)
+    algorithms.check_all_used(found, shared)
+    if len(set(found)) > algorithms.MOST_ALGORITHMS:
+        raise algorithms.too_many()
+    return list(dict.fromkeys(found))
+
+
+def request_from(options: Mapping[str, Any]) -> Request:
+    if options.get("construction") is None:
+        raise InputError("name a construction, as in --construction lemma14. See `scolab list`.")
+    entry = catalogue.find(options["construction"])
+    problem = entry.problem
+    numeric = [parameter.name for parameter in problem.parameters if not parameter.choices]
+    claim, toward, stated = (
+        _stated_claim(problem, numeric) if problem.construction.claim else (None, {}, {})
+    )
+    if bound := own_bound(_text(options, "rate"), _text(options, "bound"), numeric):
+        claim, toward = Claim(bound=bound, algorithms=None, iterates=None), {}
+    if given := directions(options.get("toward"), numeric):
+        if not (claim or problem.built_in):
+            raise InputError("--toward has no claim to test. Give one with --rate and --bound.")
+        toward = given if EVERY_AXIS in given else toward | given
+    regime = _text(options, "regime")
+    settings = settings_from(options, problem)
+    test_samples = count(options, "test_samples", 1, limits.LARGEST_TEST_SAMPLES)
+    if test_samples and not problem.estimated:
+        raise InputError(f"{problem.name}'s risk is in closed form. Leave out --test-samples.")
+    backend = _text(options, "backend")
+    return Request(
+        entry=entry,
+        backend=BACKENDS["cpu" if backend is None else match_name(backend, BACKENDS, "back end")],
+        algorithms=tuple(_algorithms(options, entry, stated)),
+        regime=None if regime is None else REGIMES[match_name(regime, REGIMES, "regime")],
+        settings=settings if problem.built_in else _with_own_grid(settings, problem, bool(regime)),
+        own_claim=claim,
+        toward=toward,
+        trials=count(options, "trials", 1, limits.LARGEST_TRIALS),
+        test_samples=test_samples or DEFAULT_TEST_SAMPLES,
+        seed=seed_from(options),
+    )
+
+
+def seed_from(options: Mapping[str, Any]) -> int:
+    seed = count(options, "seed", 0, 2**63 - 1)
+    return DEFAULT_SEED if seed is None else seed

@@ -1,0 +1,64 @@
+"""What a sweep gives back."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from ..analysis.curves import Section, fits_table
+from ..analysis.summary import summarise
+from . import output
+from .results import Results
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class SweepResult:
+    """Made by `sweep`. Printing it shows the summary.
+
+    results, fits: the tables of results.csv and fits.csv.
+    trials: that of trials.csv, or None without `save_trials`.
+    summary: the text that the command prints.
+    """
+
+    def __init__(
+        self,
+        measured: Results,
+        sections: Sequence[Section],
+        own_grid: bool,
+        record: Mapping[str, object],
+    ) -> None:
+        self.results: pd.DataFrame = measured.table
+        self.fits: pd.DataFrame = fits_table(sections)
+        self.trials: pd.DataFrame | None = measured.trials
+        self.summary: str = summarise(measured.table, sections, show_cells=own_grid)
+        self._sections, self._record = sections, record
+
+    def __repr__(self) -> str:
+        return self.summary
+
+    def figure(self) -> "Figure":
+        """The figure of rates.png."""
+        from ..analysis.figures import rates_figure
+
+        return rates_figure(self._sections)
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write the files that the command writes."""
+        from ..analysis.figures import render
+
+        path = output.folder_named(os.fspath(folder))
+        output.prepare(path, output.file_names(self.trials is not None))
+        tables = {"results": self.results, "fits": self.fits, "trials": self.trials}
+        writers: dict[str, Callable[[Path], object]] = {
+            f"{name}.csv": partial(table.to_csv, index=False)
+            for name, table in tables.items()
+            if table is not None
+        }
+        for kind, content in render(self._sections).items():
+            writers[f"rates.{kind}"] = partial(Path.write_bytes, data=content)
+        output.write(path, writers, self._record)

@@ -1,0 +1,66 @@
+"""The examples run, use only the public interface, and give what theory says."""
+
+import ast
+import runpy
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import ROOT
+
+import scolab as lab
+
+EXAMPLES = ROOT / "examples"
+every_example = pytest.mark.parametrize("file", sorted(EXAMPLES.glob("*.py")), ids=lambda f: f.stem)
+
+
+@every_example
+def test_it_uses_only_the_public_interface(file):
+    for node in ast.walk(ast.parse(file.read_text("utf-8"))):
+        assert not isinstance(node, ast.ImportFrom)
+        if isinstance(node, ast.Import):
+            assert {alias.name for alias in node.names} <= {"numpy", "scolab"}
+        if isinstance(node, ast.Attribute) and getattr(node.value, "id", "") == "scolab":
+            assert node.attr in lab.__all__
+
+
+@every_example
+def test_it_passes_its_check(file):
+    verdicts = lab.check(file)["verdict"]
+    assert "fails" not in set(verdicts)
+    assert (verdicts == "holds").sum() >= 8
+
+
+def test_huber_attains_the_worst_case():
+    result = lab.sweep(EXAMPLES / "huber.py", eta=[0.1, 0.5, 1], steps="1:4096:7")
+    table = result.results
+    worst = 1 / (4 * table["eta"] * table["steps"] + 2)
+    np.testing.assert_allclose(table["excess_risk"], worst, rtol=0, atol=1e-12)
+    np.testing.assert_allclose(table["excess_risk"], worst, rtol=1e-9)
+    assert list(lab.sweep(EXAMPLES / "huber.py").fits["verdict"]) == ["tight"]
+
+
+def test_gd_and_momentum_stay_above_nesterov_s_bound(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    result = runpy.run_path(EXAMPLES / "nesterov_chain.py", run_name="__main__")["result"]
+    table = result.results
+    d = 2 * table["steps"] + 1
+    square = d * (2 * d + 1) / (6 * (d + 1))
+    ratio = table["excess_risk"] / (3 * square / (32 * (table["steps"] + 1) ** 2))
+    assert len(table) == 21
+    assert 1 < ratio.min() < 4
+    assert list(result.fits["verdict"]) == ["loose", "loose", "tight"]
+    assert (tmp_path / "results/nesterov_chain/rates.pdf").exists()
+
+
+def test_logistic_regression_tends_to_the_likelihood_estimate_s_d_over_2n():
+    options = {"n": [128, 256, 512], "test_samples": 4096, "trials": 600}
+    result = lab.sweep(EXAMPLES / "logistic.py", **options)
+    assert result.fits["slope"][0] == pytest.approx(-1, abs=0.3)
+    assert result.results["excess_risk"].iloc[-1] == pytest.approx(3 / (2 * 512), rel=0.25)
+
+
+def test_the_toml_example_runs(scolab, tmp_path):
+    assert scolab(f"run {EXAMPLES / 'sampling.toml'}").status == 0
+    fits = pd.read_csv(tmp_path / "results/sampling/fits.csv")
+    assert list(fits["verdict"]) == ["tight"] * 3
