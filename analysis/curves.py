@@ -90,11 +90,15 @@ class Curve:
 
     @cached_property
     def verdict(self) -> Verdict:
+        if (self.points["status"] == "noise").any():  # the points that remain are the lucky ones
+            advice = "some means are lost in noise; raise --test-samples, or give a minimiser"
+            return Verdict("inconclusive" if self.bound else "", advice)
         if self.fit is None:
             advice = f"a fit needs {FEWEST_POINTS} usable points, and this has {len(self.usable)}"
             return Verdict("inconclusive" if self.bound else "", advice)
         if stray := int((errors_from_exact(self.usable) > FAR_FROM_EXACT).sum()):
             advice = f"{stray} of its means are far from their exact values; raise --trials"
+            advice += ", or mend `exact`" if self.provenance == "user" else ""
             return Verdict("inconclusive" if self.bound else "", advice)
         if self.bound is None:
             return Verdict("")

@@ -24,8 +24,11 @@ _OPERATORS: dict[object, Callable[..., Any]] = {
     ast.UAdd: operator.pos,
 }
 _FUNCTIONS = ("sqrt", "log", "log2", "exp", "cos", "ceil", "floor")
+_OF_TWO = ("min", "max")
 _ON_NUMBERS = _OPERATORS | {ast.Pow: math.pow} | {name: getattr(math, name) for name in _FUNCTIONS}
 _ON_ARRAYS = _OPERATORS | {ast.Pow: np.power} | {name: getattr(np, name) for name in _FUNCTIONS}
+_ON_NUMBERS |= {"min": min, "max": max}
+_ON_ARRAYS |= {"min": np.minimum, "max": np.maximum}
 _TOKEN = re.compile(
     r"(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)|(?P<name>[^\W\d]\w*)|\*\*|\S"
 )
@@ -76,8 +79,8 @@ def _evaluate(
                 return operations[type(op)](walk(operand))
             case ast.BinOp(left=left, op=op, right=right):
                 return operations[type(op)](walk(left), walk(right))
-            case ast.Call(func=ast.Name(id=name), args=[argument]):
-                return as_float(operations[name](walk(argument)))
+            case ast.Call(func=ast.Name(id=name), args=arguments):
+                return as_float(operations[name](*map(walk, arguments)))
         raise AssertionError(node)
 
     return walk(tree)
@@ -88,14 +91,27 @@ def _is_arithmetic(node: ast.expr) -> bool:
         case ast.Constant(value=float()):
             return True
         case ast.Name(id=name):
-            return name not in _FUNCTIONS
+            return name not in (*_FUNCTIONS, *_OF_TWO)
         case ast.UnaryOp(op=op, operand=operand):
             return type(op) in _OPERATORS and _is_arithmetic(operand)
         case ast.BinOp(left=left, op=op, right=right):
             return type(op) in _ON_NUMBERS and _is_arithmetic(left) and _is_arithmetic(right)
         case ast.Call(func=ast.Name(id=name), args=[argument], keywords=[]):
             return name in _FUNCTIONS and _is_arithmetic(argument)
+        case ast.Call(func=ast.Name(id=name), args=[first, second], keywords=[]):
+            return name in _OF_TWO and _is_arithmetic(first) and _is_arithmetic(second)
     return False
+
+
+def items_of(text: str) -> list[str]:
+    """A list's items: it is cut at each comma outside brackets."""
+    items = [""]
+    for character in text:
+        if character == "," and items[-1].count("(") <= items[-1].count(")"):
+            items.append("")
+        else:
+            items[-1] += character
+    return items
 
 
 def parse_expression(text: str, variables: Collection[str] = ()) -> Expression:
@@ -110,10 +126,11 @@ def parse_expression(text: str, variables: Collection[str] = ()) -> Expression:
     forms = "a number such as 0.5, 1e4, 2^10 or 1/2"
     if variables:
         forms += f", or arithmetic in {shown} with * for every product"
-        forms += f" (functions: {', '.join(_FUNCTIONS)})"
+        forms += f" (functions: {', '.join(_FUNCTIONS + _OF_TWO)})"
     unreadable = InputError(f"cannot read {text!r}. Write {forms}.")
 
-    spelt = _SYNONYMS | {name.lower(): name for name in variables} | {"T": "steps"}
+    spelt = _SYNONYMS | {name.lower(): name for name in variables}
+    spelt |= {name: name for name in variables} | {"T": "steps"}
     plain = re.sub(r"√\s*([\w.]+)", r"√(\1)", text.replace("−", "-").replace("·", "*"))
     tokens, names = [], set()
     for match in _TOKEN.finditer(plain.replace("√", " sqrt")):
@@ -124,7 +141,7 @@ def parse_expression(text: str, variables: Collection[str] = ()) -> Expression:
             token = repr(float(token))
         elif token in variables:
             names.add(token)
-        elif token not in (*_FUNCTIONS, _SYNONYMS["pi"], "**", *"+-*/()"):
+        elif token not in (*_FUNCTIONS, *_OF_TWO, _SYNONYMS["pi"], "**", *"+-*/(),"):
             raise unreadable
         tokens.append(token)
     try:

@@ -41,9 +41,9 @@ def _written(node: ast.expr) -> tuple[str, int]:
         case ast.BinOp(left=left, op=op, right=right):
             sign = "+" if isinstance(op, ast.Add) else "-"
             return f"{_at_least(_SUM, left)}{sign}{_at_least(_QUOTIENT, right)}", _SUM
-        case ast.Call(func=ast.Name(id=name), args=[argument]):
+        case ast.Call(func=ast.Name(id=name), args=arguments):
             before, after = _AROUND.get(name, (rf"\{name}(", ")"))
-            return before + _at_least(_SUM, argument) + after, _ATOM
+            return before + ",".join(_at_least(_SUM, each) for each in arguments) + after, _ATOM
     raise AssertionError(node)
 
 

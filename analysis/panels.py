@@ -24,6 +24,7 @@ _AXIS_LABELS = {"eta": r"step size $\eta$", "steps": r"steps $T$", "n": r"sample
 _LEFT_OUT = {
     "diverged": (r"$\uparrow$", "diverged, off the scale"),
     "zero": (r"$\downarrow$", "zero, off the scale"),
+    "noise": ("3", "lost in noise"),
     "negative": ("2", "negative, off the scale"),
     "roundoff": ("1", "round-off, off the scale"),
     "outside_conditions": ("x", "outside the conditions"),

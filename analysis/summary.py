@@ -19,7 +19,8 @@ _STATUSES = {
     "outside_regime": "ηT is on the other side of n",
     "zero": "every trial scored 0",
     "roundoff": "the risk is too small for float64 to resolve",
-    "negative": "the mean is below 0: it is lost in its noise, or the stated minimiser is none",
+    "negative": "the mean is below 0, so the stated minimum is wrong; run `scolab check`",
+    "noise": "the estimated risk is within 3 standard errors of 0",
 }
 
 
@@ -119,16 +120,17 @@ def _claim(sections: Sequence[Section]) -> Iterator[str]:
         yield paragraph(sections[0].remark)
 
 
-def _exact_check(results: pd.DataFrame) -> Iterator[str]:
+def _exact_check(results: pd.DataFrame, users: bool) -> Iterator[str]:
     errors = errors_from_exact(results[results["status"] == "ok"])
     if errors.max() > FAR_FROM_EXACT:
         [cell] = results.loc[[errors.idxmax()]].to_dict("records")
+        cause = "Either `exact` is wrong, or" if users else "This happens when"
+        cause += " the expectation rests on samples too rare for these trials; raise --trials."
         yield paragraph(
             f"Caution: {(errors > FAR_FROM_EXACT).sum()} of the means lie over {FAR_FROM_EXACT} "
             f"standard errors from their exact values. The farthest is {cell['algorithm'].upper()} "
             f"at η = {cell['eta']:g}, T = {cell['steps']}, n = {cell['n']}: "
-            f"{cell['excess_risk']:.3g} against {cell['exact']:.3g}. This happens when the "
-            "expectation rests on samples too rare for these trials; raise --trials."
+            f"{cell['excess_risk']:.3g} against {cell['exact']:.3g}. {cause}"
         )
     elif len(errors) > 1:
         yield paragraph(
@@ -148,5 +150,5 @@ def summarise(results: pd.DataFrame, sections: Sequence[Section], show_cells: bo
     if key:
         blocks.append(table(key))
     cautions = caveats([section.provenance for section in sections])
-    blocks.append("\n".join([*_exact_check(results), paragraph(cautions)]).strip())
+    blocks.append("\n".join([*_exact_check(results, not cautions), paragraph(cautions)]).strip())
     return "\n\n".join(filter(None, blocks))

@@ -6,7 +6,7 @@ from itertools import combinations
 
 import pandas as pd
 
-from ..errors import InputError
+from ..errors import InputError, normalise_name
 from .bounds import EVERY_AXIS, axis_named, directions, own_bound
 from .curves import SYMBOLS, Curve, Section
 
@@ -74,7 +74,10 @@ def _checked(table: pd.DataFrame) -> pd.DataFrame:
     if table.empty:
         raise InputError("the table has no rows. Look at how it was filtered.")
     if table.duplicated(_NEEDED[:8]).any():
-        raise InputError("the table has a cell twice. Keep the rows of one seed and back end.")
+        raise InputError(
+            "the table has a cell twice. Keep one seed and back end, and give each of "
+            "your constructions a name= of its own."
+        )
     return table.reset_index(drop=True)
 
 
@@ -92,6 +95,10 @@ def sections_in(
         parameters = [str(each) for each in settings.columns[5:]]
         words = [each for each in parameters if settings[each].map(type).isin([str]).any()]
         numeric = [each for each in parameters if each not in words]
+        if normalise_name(axis) in ("horizon", "tau"):
+            raise InputError(
+                'a horizon is swept by one of its factors. Give axis="steps" or "eta".'
+            )
         along, bound = axis_named(axis, numeric), own_bound(rate, side, numeric)
         ends = directions(toward, numeric)
         if not (settings[along] > 0).all():
@@ -109,7 +116,7 @@ def sections_in(
         for line in lines:
             on_line = settings.reset_index().merge(line)["index"]
             points = rows.loc[on_line].assign(x=settings[along].astype(float)).sort_values("x")
-            fixed = _fixed(line, along, varying)
+            fixed = _fixed(line, along, varying) or "all else varying with it"
             held = {
                 each: line[each].tolist()[0] for each in parameters if line[each].nunique() == 1
             }

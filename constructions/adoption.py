@@ -28,7 +28,7 @@ _REQUIRED = ("loss", "gradient", "start")
 # These have a meaning in a point, in an expression or as a column of the results.
 _TAKEN = {
     *("eta", "steps", "t", "n", "tau", "horizon", "params", "η", "τ"),
-    *("sqrt", "log", "log2", "exp", "cos", "ceil", "floor", "pi", "inf", "nan"),
+    *("sqrt", "log", "log2", "exp", "cos", "ceil", "floor", "min", "max", "pi", "inf", "nan"),
 }
 # Such a name is safe in a file's name, and is text to a spreadsheet.
 _NAME = r"\w[\w .+-]{0,79}"
@@ -53,7 +53,7 @@ def _check_description(construction: Construction) -> None:
             "the excess risk needs something to be measured from. Give minimiser=lambda p: ..., "
             "or minimum_risk=... if no minimiser is known."
         )
-    for name in ("minimum_risk", "smoothness", "start_distance"):
+    for name in ("minimum_risk", "radius", "smoothness", "start_distance"):
         value = getattr(construction, name)
         lowest = -math.inf if name == "minimum_risk" else 0
         is_number = isinstance(value, Real) and lowest <= float(value) < math.inf
@@ -71,8 +71,8 @@ def _check_description(construction: Construction) -> None:
             raise InputError(f"{name} must be a dict, such as {example}.")
 
 
-def _parameter(name: str, given: Any, example: Point) -> Parameter:
-    """`example` holds the parameters before this one, and shows what a function returns."""
+def _parameter(name: str, given: Any, examples: list[Point]) -> Parameter:
+    """`examples` hold the parameters before this one, and show what a function returns."""
     if isinstance(given, tuple | list) and given and all(isinstance(word, str) for word in given):
         if not all(re.fullmatch(r"\w[\w.+-]{0,39}", word) for word in given):
             raise InputError(f"the choices of {name} must be plain words, not {given!r}.")
@@ -95,7 +95,7 @@ def _parameter(name: str, given: Any, example: Point) -> Parameter:
     def default(p: Point) -> Value:
         return parameter.checked(raw(p))
 
-    whole = isinstance(raw(example), Integral)
+    whole = all(isinstance(raw(example), Integral) for example in examples)
     parameter = Parameter(
         name=name,
         default=default,
@@ -107,17 +107,16 @@ def _parameter(name: str, given: Any, example: Point) -> Parameter:
 
 
 def _parameters(given: Mapping[str, Any]) -> tuple[Parameter, ...]:
-    example, taken, parameters = Point(0.5, 1024, 64), set(_TAKEN), []
+    examples, parameters = [Point(0.5, 1024, 64), Point(0.25, 8, 64), Point(1.0, 4096, 4)], []
     for name, value in given.items():
         if not re.fullmatch(r"[^\W\d_]\w{0,39}", str(name)) or keyword.iskeyword(name):
             raise InputError(
                 f"a parameter cannot be called {name!r}: p.{name} is not valid Python."
             )
-        if normalise_name(name) in taken:
+        if normalise_name(name) in _TAKEN:
             raise InputError(f"the name {name!r} is taken (case is ignored). Rename the parameter.")
-        taken.add(normalise_name(name))
-        parameter = value if isinstance(value, Parameter) else _parameter(name, value, example)
-        example = replace(example, params=(*example.params, (name, parameter.default(example))))
+        parameter = value if isinstance(value, Parameter) else _parameter(name, value, examples)
+        examples = [replace(p, params=(*p.params, (name, parameter.default(p)))) for p in examples]
         parameters.append(parameter)
     return tuple(parameters)
 

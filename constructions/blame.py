@@ -7,15 +7,16 @@ from pathlib import Path
 
 from ..errors import InputError
 
-_LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
+_STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib")).resolve()
 _OURS = [Path(__file__).resolve().parents[1] / name for name in ("constructions", "runners")]
 
 
 def is_users(file: str) -> bool:
-    folders = Path(file).resolve().parents
-    return not file.startswith(("<frozen", "numpy/", "numpy\\")) and not any(
-        library in folders for library in (*_LIBRARIES, *_OURS)
-    )
+    path = Path(file).resolve()
+    if file.startswith(("<frozen", "numpy/", "numpy\\")):  # those of compiled modules
+        return False
+    installed = {"site-packages", "dist-packages"} & set(path.parts)
+    return not (installed or {_STANDARD_LIBRARY, *_OURS} & set(path.parents))
 
 
 def quoted(file: str, line: int) -> str:

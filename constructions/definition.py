@@ -40,13 +40,18 @@ class Point:
         """The horizon ηT."""
         return self.eta * self.steps
 
+    @property
+    def T(self) -> int:
+        """Another name for `steps`."""
+        return self.steps
+
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):  # copy and pickle ask for these before there are any parameters
             raise AttributeError(name)
         for key, value in self.params:
             if key == name:
                 return value
-        names = ", ".join(["eta", "steps", "n", "tau", *(key for key, _ in self.params)])
+        names = ", ".join(["eta", "steps", "T", "n", "tau", *(key for key, _ in self.params)])
         raise AttributeError(f"p has no {name!r}. It has {names}")
 
     def __str__(self) -> str:

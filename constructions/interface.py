@@ -44,6 +44,7 @@ class Construction:
     minimiser(p), minimum_risk: what the excess is measured from. Give at least one.
     exact(p, algorithm, iterate): the expected excess risk of plain "gd" or "sgd" with the
         "average" or "last" iterate, or None where it is not known.
+    radius: confines the problem to the ball of this radius about 0, by projection.
     parameters: each name, read as `p.name`, with its default: a float, an int for a whole number,
         a function of p, or a tuple of words whose first is the default.
     convex, smoothness, realizable, start_distance, start_uses_sample: what `check` tests. None
@@ -59,6 +60,7 @@ class Construction:
     risk: Callable[[Vector, Point], Any] | None = None
     minimiser: Callable[[Point], ArrayLike] | None = None
     minimum_risk: Stated = None
+    radius: Stated = None
     exact: Callable[[Point, str, str], float | None] | None = None
     parameters: Mapping[str, Any] = field(default_factory=dict)
 

@@ -13,13 +13,31 @@ from .interface import Construction
 from .problem import Problem
 
 _MODULE = "_scolab_construction"
+_KEPT = ("scolab", "__main__")
+
+
+def _users_modules() -> set[str]:
+    files = {
+        name: getattr(m, "__dict__", {}).get("__file__") or ""
+        for name, m in list(sys.modules.items())
+    }
+    return {
+        name
+        for name, file in files.items()
+        if file.endswith(".py") and name.partition(".")[0] not in _KEPT and is_users(file)
+    }
 
 
 @contextmanager
 def _importing_from(folder: Path) -> Iterator[None]:
-    """Let the file import its neighbours. They are neither kept nor cached as bytecode, which
-    Python would take for current after an edit within the same second."""
-    known, cached = set(sys.modules), sys.dont_write_bytecode
+    """Let the file import its neighbours, as they are now, whatever was imported before.
+
+    They are neither kept nor cached as bytecode, which Python would take for current after an
+    edit within the same second.
+    """
+    before, cached = _users_modules(), sys.dont_write_bytecode
+    beside = {path.name.removesuffix(".py") for path in folder.glob("*")}
+    aside = {name: sys.modules.pop(name) for name in before if name.partition(".")[0] in beside}
     sys.path.insert(0, str(folder))
     sys.dont_write_bytecode = True
     try:
@@ -27,10 +45,9 @@ def _importing_from(folder: Path) -> Iterator[None]:
     finally:
         sys.dont_write_bytecode = cached
         sys.path.remove(str(folder))
-        for name in set(sys.modules) - known:
-            file = getattr(sys.modules[name], "__file__", None)
-            if file and folder in Path(file).resolve().parents and is_users(file):
-                del sys.modules[name]
+        for name in _users_modules() - before:
+            del sys.modules[name]
+        sys.modules.update(aside)
 
 
 def _execute(path: Path) -> types.ModuleType:

@@ -157,6 +157,8 @@ class Problem:
             array = self._numbers("sample", p, column, wanted)
             if array.shape[:1] != (count,):
                 raise self._wrong("sample", p, wanted, array)
+            if array.dtype.kind == "f" and not np.isfinite(array).all():
+                raise InputError(f"{self.name}: at {p} sample gave a number that is not finite.")
             # Narrow numbers would wrap or round in NumPy, where compiled code widens them.
             wide = {"f": np.float64, "b": np.bool_}.get(array.dtype.kind, np.int64)
             return samples.read_only(np.array(array, dtype=wide, order="C"))

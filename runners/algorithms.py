@@ -11,13 +11,13 @@ first two terms give.
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from itertools import product
 
 import numpy as np
 
-from ..analysis.expressions import Expression, parse_expression
+from ..analysis.expressions import Expression, items_of, parse_expression
 from ..constructions.definition import Point, Vector
 from ..errors import InputError, blaming, match_name, normalise_name
 
@@ -97,6 +97,11 @@ class Algorithm:
         return _by_step("momentum", self.momentum, p, steps, 1.0)
 
     def check_at(self, p: Point) -> None:
+        for formula in filter(
+            None, (self.batch, self.schedule, self.momentum, self.radius, self.suffix)
+        ):
+            for name in formula.names - {"t", *_variables(p)}:
+                raise InputError(f"{formula.text} needs {name} as a number. Give it with --set.")
         for part, (low, high) in _LIMITS.items():
             if formula := getattr(self, part):
                 with blaming(f"--{part} {formula.text} at {p}"):
@@ -125,7 +130,8 @@ _LIMITS = {"batch": (0.5, _LARGEST_BATCH), "radius": (0.0, 1e100), "suffix": (0.
 
 
 def _variables(p: Point) -> dict[str, float]:
-    return {name: getattr(p, name) for name in _OF_THE_POINT}
+    numbers = {name: value for name, value in p.params if not isinstance(value, str)}
+    return numbers | {name: getattr(p, name) for name in _OF_THE_POINT}
 
 
 def _check_size(part: str, value: float, low: float, high: float) -> None:
@@ -151,17 +157,19 @@ def _by_step(part: str, formula: Expression, p: Point, steps: range, bound: floa
 def _is_proportional_to_eta(formula: Expression) -> bool:
     if "eta" not in formula.names:
         return False
-    points = (_variables(Point(eta, 64, 16)) for eta in (0.25, 0.5))
+    others = dict.fromkeys(formula.names, 3.0)
+    points = (others | _variables(Point(eta, 64, 16)) for eta in (0.25, 0.5))
     once, twice = (formula.over(values, np.arange(1.0, 9.0)) for values in points)
     return bool(np.allclose(twice, 2 * once))
 
 
-def _parse_part(part: str, text: str) -> Expression | str | None:
+def _parse_part(part: str, text: str, parameters: Sequence[str]) -> Expression | str | None:
     if part in _WORDS:
         return match_name(text, _WORDS[part], part.replace("_", " "))
     if normalise_name(text) in _NOTHING.get(part, ()):
         return None
-    formula = parse_expression(text, ("t", *_OF_THE_POINT) if part in _BY_STEP else _OF_THE_POINT)
+    variables = (*_OF_THE_POINT, *parameters)
+    formula = parse_expression(text, ("t", *variables) if part in _BY_STEP else variables)
     if part == "schedule" and _is_proportional_to_eta(formula):
         raise InputError(
             f"the step is η times the schedule, so {text} would count η twice. Leave eta out, "
@@ -182,10 +190,10 @@ def _parse_part(part: str, text: str) -> Expression | str | None:
     return None if value == neutral else parse_expression(repr(value))
 
 
-def _parse_list(part: str, text: str) -> list[Expression | str | None]:
+def _parse_list(part: str, text: str, parameters: Sequence[str]) -> list[Expression | str | None]:
     with blaming("--" + part.replace("_", "-")):
         try:
-            return [_parse_part(part, item) for item in text.split(",")]
+            return [_parse_part(part, item, parameters) for item in items_of(text)]
         except InputError as error:
             hint = (
                 " Commas separate values: write a decimal point."
@@ -207,10 +215,12 @@ def _tidied(name: str, parts: dict[str, Expression | str | None]) -> Algorithm:
     return Algorithm(name, **kept)  # type: ignore[arg-type]
 
 
-def variants(names: str, typed: Mapping[str, str]) -> list[Algorithm]:
+def variants(
+    names: str, typed: Mapping[str, str], parameters: Sequence[str] = ()
+) -> list[Algorithm]:
     """Every combination of the lists given. A batch and its sampling apply to SGD alone."""
     chosen = {match_name(name, NAMES, "algorithm") for name in names.split(",")}
-    lists = {part: _parse_list(part, typed[part]) for part in PARTS if part in typed}
+    lists = {part: _parse_list(part, typed[part], parameters) for part in PARTS if part in typed}
     if math.prod(map(len, lists.values())) > 100 * MOST_ALGORITHMS:
         raise too_many()
     combinations = [dict(zip(lists, values, strict=True)) for values in product(*lists.values())]

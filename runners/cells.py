@@ -1,5 +1,6 @@
 """A cell: one algorithm at one fully resolved point."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -30,6 +31,12 @@ class Cell:
     @property
     def tuned(self) -> bool:
         return self.problem.built_in is not None and self.algorithm.plain
+
+    @property
+    def radius(self) -> float:
+        """Of the ball that the iterates are projected on: the algorithm's, or the problem's own."""
+        own = self.problem.stated("radius", self.point)
+        return min(self.algorithm.radius_at(self.point), math.inf if own is None else own)
 
     def stream(self, trial: int, purpose: np.uint64) -> Stream:
         return Stream(trial_key(self.key, np.uint64(trial), purpose))

@@ -6,6 +6,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from ..analysis.bounds import EVERY_AXIS, Toward, directions, own_bound
+from ..analysis.expressions import items_of
 from ..constructions.problem import Problem
 from ..errors import InputError, blaming, match_name, normalise_name
 from . import algorithms, catalogue, limits
@@ -76,7 +77,7 @@ def settings_from(options: Mapping[str, Any], problem: Problem) -> dict[str, str
 
 
 def _is_list(text: str) -> bool:
-    return "," in text or ":" in text
+    return len(items_of(text)) > 1 or ":" in text
 
 
 def _with_own_grid(settings: dict[str, str], problem: Problem, regime: bool) -> dict[str, str]:
@@ -133,6 +134,7 @@ def _algorithms(
     if entry.problem.deterministic and not entry.problem.built_in and "," in default:
         default = "gd"
     given = default if options.get("algorithm") is None else options["algorithm"]
+    numeric = [parameter.name for parameter in entry.problem.parameters if not parameter.choices]
     found: list[Algorithm] = []
     for item in given if isinstance(given, list | tuple) and given else [given]:
         own = item if isinstance(item, Mapping) else {"name": item}
@@ -143,7 +145,7 @@ def _algorithms(
         if "name" not in typed:
             raise InputError(f'an algorithm needs a name, "gd" or "sgd". {dict(own)!r} has none.')
         parts = {"iterate": stated.get("iterate", "average")} | shared | typed
-        found += (new := algorithms.variants(typed["name"], parts))
+        found += (new := algorithms.variants(typed["name"], parts, numeric))
         algorithms.check_all_used(new, typed)
     algorithms.check_all_used(found, shared)
     if len(set(found)) > algorithms.MOST_ALGORITHMS:

@@ -17,6 +17,7 @@ from .plan import Plan, Request
 _LARGEST_FINITE_RISK = 1e100  # its square, in the standard error, must still be a float
 _BEYOND_ANY_SCALE = 1e15  # times τ², for a construction whose constants are not known
 _MOMENTUM_OVERSHOOT = 100
+_CLEAR_OF_NOISE = 3  # standard errors
 
 
 @dataclass(frozen=True)
@@ -41,14 +42,18 @@ def _identity(cell: Cell, request: Request) -> dict[str, object]:
     }
 
 
-def _may_be_unstable(cell: Cell) -> bool:
+def steps_beyond_stability(cell: Cell) -> bool:
     """A plain step is stable up to 2/L."""
     p, algorithm = cell.point, cell.algorithm
     smoothness = cell.problem.stated("smoothness", p)
     if smoothness is None:
         return False
     largest = algorithm.etas(p, range(0, p.steps, -(-p.steps // 1024))).max()
-    return bool(largest * smoothness > 2 or algorithm.momentum)
+    return bool(largest * smoothness > 2)
+
+
+def _may_be_unstable(cell: Cell) -> bool:
+    return steps_beyond_stability(cell) or cell.algorithm.momentum is not None
 
 
 def _ran_away(cell: Cell, risks: Vector) -> bool:
@@ -73,7 +78,7 @@ def _last_iterate_twin(cell: Cell) -> Cell:
     return replace(cell, algorithm=replace(cell.algorithm, iterate="last", suffix=None))
 
 
-def _status(cell: Cell, mean: float, request: Request) -> str:
+def _status(cell: Cell, mean: float, stderr: float, request: Request) -> str:
     problem, p = cell.problem, cell.point
     conditions = problem.built_in if cell.tuned and not request.own_claim else None
     if conditions and not (step_size_is_allowed(p) and conditions.conditions_hold(p)):
@@ -84,6 +89,8 @@ def _status(cell: Cell, mean: float, request: Request) -> str:
         return "zero"
     if abs(mean) < problem.roundoff(p):
         return "roundoff"
+    if problem.estimated and abs(mean) < _CLEAR_OF_NOISE * stderr:
+        return "noise"
     return "negative" if mean < 0 else "ok"
 
 
@@ -107,7 +114,7 @@ def _row(cell: Cell, outcomes: Vector, request: Request) -> dict[str, object]:
         "stderr": stderr,
         "exact": math.nan if exact is None else exact,
         "gap": float(outcomes[:, 1].mean()),
-        "status": _status(cell, mean, request),
+        "status": _status(cell, mean, stderr, request),
         "test_samples": cell.test_samples if cell.problem.estimated else 0,
     }
 

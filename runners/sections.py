@@ -12,6 +12,7 @@ from .cells import Cell
 from .claims import Claim
 from .grid import CORE, Setting
 from .plan import Group, Line, Plan, axis_value
+from .results import steps_beyond_stability
 
 
 def _shown(setting: Setting) -> str:
@@ -67,13 +68,18 @@ def _curve(group: Group, line: Line, results: pd.DataFrame, row_of: dict[Cell, i
     )
 
 
-def _method(cell: Cell) -> str:
-    if not cell.problem.estimated:
-        return ""
-    return (
-        f"The risk is estimated on {cell.test_samples} fresh samples a trial, and the intervals "
-        "include their noise."
-    )
+def _method(cells: list[Cell]) -> str:
+    first, said = cells[0], []
+    if first.problem.built_in:
+        said.append(first.problem.built_in.method([cell.point for cell in cells]))
+    if first.problem.estimated:
+        said.append(
+            f"The risk is estimated on {first.test_samples} fresh samples a trial, and the "
+            "intervals include their noise."
+        )
+    if any(map(steps_beyond_stability, cells)):
+        said.append("Caution: some steps exceed 2/L, where the iterates can swing ever wider.")
+    return " ".join(filter(None, said))
 
 
 def _scope(claim: Claim, curves: tuple[Curve, ...]) -> str:
@@ -96,14 +102,13 @@ def _section(group: Group, curves: tuple[Curve, ...]) -> Section:
         details.append(regime.condition)
     title = ", ".join([first.problem.name, *details])
     remark = claim.remark if claim and group.lines[0].sweep and any(c.bound for c in curves) else ""
-    points = [cell.point for line in group.lines for cell in line.cells]
     section = Section(
         title=title,
         curves=curves,
         bound=claim.bound if claim else None,
         scope=_scope(claim, curves) if claim else "",
         remark=remark,
-        method=built_in.method(points) if built_in else _method(first),
+        method=_method([cell for line in group.lines for cell in line.cells]),
     )
     if not (case and regime):
         return section

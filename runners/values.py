@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable, Collection
 
-from ..analysis.expressions import Expression, parse_expression
+from ..analysis.expressions import Expression, items_of, parse_expression
 from ..errors import InputError, blaming
 from .limits import LARGEST_GRID
 
@@ -59,7 +59,7 @@ def parse_values(
     """The distinct values of a list. `check` raises for a number that is not allowed."""
     values: dict[object, Expression] = {}
     try:
-        for item in text.split(","):
+        for item in items_of(text):
             if re.fullmatch(r"\s*0\d+\s*", item) and "," in text:
                 raise InputError(f"{item.strip()!r} begins with a 0.")
             if ":" in item:

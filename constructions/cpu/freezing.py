@@ -15,6 +15,8 @@ from typing import Any
 import numba
 import numpy as np
 
+from .powers import CheckedPowers
+
 # Numba has its own versions of these packages' functions, or cannot compile them at all.
 _LIBRARIES = {"numpy", "scipy", "numba", *sys.stdlib_module_names}
 
@@ -32,12 +34,12 @@ def _library(module: str | None) -> str | None:
 
 
 class Frozen:
-    """`functions` holds each given function as Numba will compile it, with bounds checked."""
+    """`functions` holds each given function as Numba will compile it: bounds and powers checked."""
 
     def __init__(self, functions: dict[str, Callable[..., Any]], checked: bool = True) -> None:
         self.names: set[str] = set()  # of every global and attribute that is read
         self.cacheable = True
-        self._checked = checked
+        self._checks = {"boundscheck": True, "pipeline_class": CheckedPowers} if checked else {}
         self._digest = hashlib.sha256(repr(checked).encode())
         self._copies: dict[types.FunctionType, Any] = {}
         self._open_modules: set[str] = set()
@@ -122,7 +124,7 @@ class Frozen:
         copy.__kwdefaults__ = self._read(
             function.__kwdefaults__ or {}, {*function.__code__.co_varnames}
         )
-        jit = numba.njit(boundscheck=self._checked, error_model="numpy", forceinline=True)
+        jit = numba.njit(error_model="numpy", forceinline=True, **self._checks)
         self._copies[function] = jit(copy)  # before its helpers, which may call it back
         namespace.update(self._read(function.__globals__, names))
         for cell, original in zip(cells, function.__closure__ or (), strict=True):

@@ -31,7 +31,7 @@ class Runs(NamedTuple):
     previous: Vector  # the iterate before, for momentum
     totals: Vector  # the sum of the iterates that the output averages
     firsts: NDArray[np.int64]  # where each one's samples begin in the data, and the last one's end
-    weights: Vector  # under GD, each sample's share of its training set
+    weights: Vector  # under GD, how often each sample is in its training set
 
 
 class Scratch(NamedTuple):
@@ -99,6 +99,12 @@ def _flushed(value: float) -> float:
 
 
 @inlined
+def _mean(total: float, count: float) -> float:
+    """A sum divided once is exact on equal terms, and a step can then land right on a kink."""
+    return total if count == 1 else total / count
+
+
+@inlined
 def _coast(w: Vector, previous: Vector, beta: float) -> None:
     for place in range(len(w)):
         w[place], previous[place] = w[place] + beta * (w[place] - previous[place]), w[place]
@@ -135,10 +141,10 @@ def advance(runs: Runs, scratch: Scratch, data: Samples, p: Any, steps: Steps) -
             if momentum and steps.nesterov:
                 _coast(w, previous, betas[t])
             size = runs.firsts[trial + 1] - first if full else sizes[t]
-            count, share = 0, 1.0 / size
+            count, whole = 0, float(p.n if full else size)
             for each in range(size):
                 index = first + (each if full else np.int64(picks[done + each]))
-                weight = weights[index] if full else share
+                weight = weights[index] if full else 1.0
                 count = count if steps.sparse else 0
                 count = add_gradient(seen, row(data, index), p, weight, slope, touched, count)
             done += size
@@ -146,14 +152,15 @@ def advance(runs: Runs, scratch: Scratch, data: Samples, p: Any, steps: Steps) -
                 to_come = float(len(etas) - 1 - t) if steps.summed else 0.0
                 for each in range(count):
                     moved = np.uint64(touched[each])  # unsigned, so never tested for wrapping
-                    move, slope[moved] = etas[t] * slope[moved], 0.0
+                    move, slope[moved] = etas[t] * _mean(slope[moved], whole), 0.0
                     w[moved] = _flushed(w[moved] - move)
                     total[moved] -= to_come * move
                 continue
             if momentum and not steps.nesterov:
                 _coast(w, previous, betas[t])
             for place in range(len(w)):
-                w[place], slope[place] = _flushed(w[place] - etas[t] * slope[place]), 0.0
+                move, slope[place] = etas[t] * _mean(slope[place], whole), 0.0
+                w[place] = _flushed(w[place] - move)
             if steps.radius < math.inf:
                 _project(w, steps.radius)
         for place in range(len(w)):

@@ -1,6 +1,7 @@
 """Compile the general kernel for one construction, and explain it when Numba cannot."""
 
 import hashlib
+import os
 import re
 import types
 import warnings
@@ -26,7 +27,7 @@ _kernels: dict[str, tuple[Compiled, Compiled]] = {}
 
 def _record(p: Point, names: set[str]) -> Any:
     """The point for compiled code. Only what that reads, so that one kernel serves most points."""
-    values = {"eta": p.eta, "steps": p.steps, "n": p.n, "tau": p.tau}
+    values = {"eta": p.eta, "steps": p.steps, "T": p.steps, "n": p.n, "tau": p.tau}
     values |= {name: value for name, value in p.params if name in names}  # type: ignore[misc]
     kinds = {int: "i8", float: "f8", str: "U40"}
     layout = np.dtype([(name, kinds[type(value)]) for name, value in values.items()], align=True)
@@ -50,7 +51,7 @@ class GeneralKernel:
         """The mean gradient over `data`, read off one step of GD."""
         count, none = samples.size(data), np.zeros(0, dtype=np.int64)
         tables = w[None].copy(), np.zeros((1, 0)), np.zeros((1, len(w)))
-        runs = general.Runs(*tables, np.array([0, count]), np.full(count, 1 / count))
+        runs = general.Runs(*tables, np.array([0, count]), np.full(count, self.point["n"] / count))
         picks = np.zeros((1, 0), dtype=np.uint32)
         steps = general.Steps(np.ones(1), np.zeros(0), none, picks, False, np.inf, False, False)
         self.advance(runs, scratch_for(len(w), 0), data, self.point, steps)
@@ -112,25 +113,22 @@ class GeneralCompiler:
                 with warnings.catch_warnings():
                     warnings.simplefilter("ignore", numba.NumbaWarning)
                     found = compiled(w, data)
-            except Exception as error:
-                raise self._not_compiled(what, p, w, data, error) from error
+            except Exception:
+                raise self._not_compiled(what, p, w, data) from None
             scale = np.abs(values).max() + (np.abs(w).max() if what == "gradient" else 1e-3)
             expected = np.mean(values, axis=0)
             if np.isfinite(scale) and not np.allclose(found, expected, rtol=0, atol=1e-9 * scale):
                 raise InputError(
                     f"{problem.name}: {what} gives other values compiled than in Python, at {p}. "
-                    "Either it draws random numbers, which belong in sample, or it uses whole "
-                    "numbers that overflow or have a negative power: write 2.0**-k for 2**-k. Mend "
-                    f"that, {UNCOMPILED}.{self._definition(what)}"
+                    "Either it draws random numbers, which belong in sample, or its whole numbers "
+                    f"overflow. Mend that, {UNCOMPILED}.{self._definition(what)}"
                 )
 
     def _definition(self, what: str) -> str:
         code = getattr(self._functions[what], "__code__", None)
         return quoted(code.co_filename, code.co_firstlineno) if code else ""
 
-    def _not_compiled(
-        self, what: str, p: Point, w: Vector, data: Samples, error: Exception
-    ) -> InputError:
+    def _not_compiled(self, what: str, p: Point, w: Vector, data: Samples) -> InputError:
         function = self._frozen.functions[what]
         reason, where = "it is not a plain function", ""
         if numba.extending.is_jitted(function):
@@ -160,7 +158,7 @@ def _line(error: Exception) -> str:
             r" at (.+) \((\d+)\)$", line
         )
         if found and is_users(found[1]):
-            return quoted(found[1], int(found[2]))
+            return quoted(os.path.abspath(found[1]), int(found[2]))
     return ""
 
 
@@ -169,6 +167,8 @@ def _reason(error: Exception) -> str:
     first = lines[0] if lines else type(error).__name__
     if name := re.match(r"Untyped global name '(\w+)'", first):
         return f"{name[1]} is not a number, an array, a tuple or a function that it supports"
+    if any("np.dot()" in line or "'@'" in line for line in lines):
+        return "`@` and np.dot need floats on both sides, so let sample return x.astype(float)"
     if first.startswith("No implementation of function"):
         call = next((line for line in lines if line.startswith(">>>")), "")
         return f"it has no {call[3:].strip().partition('(')[0]} for such arguments"

@@ -117,7 +117,7 @@ class _Runner:
         p, algorithm, count = self.p, self.cell.algorithm, len(trials)
         data, w = samples.joined([t.data for t in trials]), np.array([t.start for t in trials])
         sizes = [samples.size(trial.data) for trial in trials]
-        full, batch, radius = algorithm.name == "gd", algorithm.batch_at(p), algorithm.radius_at(p)
+        full, batch, radius = algorithm.name == "gd", algorithm.batch_at(p), self.cell.radius
         w *= np.minimum(1, radius / np.linalg.norm(w, axis=1, keepdims=True))
         previous = w.copy() if algorithm.momentum else np.zeros((count, 0))
         runs = general.Runs(w, previous, np.zeros_like(w), np.cumsum([0, *sizes]), weights)
@@ -155,7 +155,7 @@ class _Runner:
             if name in self._gd_outputs:
                 outputs[name] = self._gd_outputs[name]
             else:
-                new[name] = _Trial(data, trial.start), counts / self.p.n
+                new[name] = _Trial(data, trial.start), counts
         if new:
             fewer, weights = zip(*new.values(), strict=True)
             found = self._descend(fewer, np.concatenate(weights), None, pause)

@@ -12,7 +12,7 @@ from ...errors import InputError
 from ..cells import Cell
 
 LARGEST_MEMORY = 4 * 2**30  # for the states of all threads together
-_SAMPLES_TRIED = 4
+_SAMPLES_TRIED = 8
 
 
 def size_of(cell: Cell) -> Size:
@@ -39,6 +39,12 @@ def try_out(cell: Cell) -> tuple[Vector, Samples]:
             f"{problem.name}: sample gives other samples each time for the same seed. Draw from "
             "its argument rng, as in rng.normal(size=count), and not from np.random."
         )
+    drawn = [samples.as_bytes(problem.sample(cell.stream(k, DATA), 64, p)) for k in range(4)]
+    if (drawn[0] != drawn[0][0]).any() and all(np.array_equal(drawn[0], other) for other in drawn):
+        raise InputError(
+            f"{problem.name}: sample gives every trial the same samples. Draw them from its "
+            "argument rng, as in rng.normal(size=count)."
+        )
     if not np.array_equal(w, problem.start(data, p)):
         raise InputError(
             f"{problem.name}: start gives another vector each time for the same training set. "
@@ -48,6 +54,12 @@ def try_out(cell: Cell) -> tuple[Vector, Samples]:
         raise InputError(
             f"{problem.name}: at {p} the start has {len(w)} coordinates and the minimiser "
             f"{len(best)}. Give both the same length."
+        )
+    if best is not None and np.linalg.norm(best) > (problem.stated("radius", p) or np.inf) * (
+        1 + 1e-9
+    ):
+        raise InputError(
+            f"{problem.name}: at {p} the minimiser lies beyond the radius. Mend either."
         )
     few = samples.joined([samples.row(data, slice(_SAMPLES_TRIED))])
     for z in samples.rows(few):

@@ -32,7 +32,7 @@ def _batches(cell: Cell, stream: Stream) -> Iterator[Sequence[int]]:
         yield from (order[first : first + size] for first in range(0, len(order), size))
 
 
-def _projected(w: Vector, radius: float) -> Vector:
+def projected(w: Vector, radius: float) -> Vector:
     norm = np.linalg.norm(w)
     return w * (radius / norm if norm < np.inf else np.nan) if norm > radius else w
 
@@ -41,15 +41,15 @@ def iterates(cell: Cell, trial: int, data: Samples) -> Iterator[Vector]:
     """w_1, …, w_{T+1}."""
     problem, p, algorithm = cell.problem, cell.point, cell.algorithm
     each: list[Any] = samples.rows(data)
-    batches, radius = _batches(cell, cell.stream(trial, PICKS)), algorithm.radius_at(p)
-    w = previous = _projected(problem.start(data, p), radius)
+    batches, radius = _batches(cell, cell.stream(trial, PICKS)), cell.radius
+    w = previous = projected(problem.start(data, p), radius)
     yield w
     for steps in blocks(p.steps, _STEPS_AT_ONCE):
         for eta, beta in zip(algorithm.etas(p, steps), algorithm.betas(p, steps), strict=True):
             ahead = w + beta * (w - previous) if algorithm.momentum else w
             at, batch = ahead if algorithm.momentum_kind == "nesterov" else w, next(batches)
             slope = sum(problem.gradient(at, each[index], p) for index in batch) / len(batch)
-            w, previous = _projected(ahead - eta * slope, radius), w
+            w, previous = projected(ahead - eta * slope, radius), w
             yield w
 
 

@@ -29,6 +29,8 @@ def _differences(
     here = probes.loss(probe.w, probe.z)
     for h in (probes.reach + np.linalg.norm(probe.w)) * 10.0 ** -np.arange(3, 9):
         ahead, behind = (probes.loss(probe.w + side * h * u, probe.z) for side in (1, -1))
+        if not np.isfinite(ahead + behind):
+            continue
         low, high = sorted([(ahead - here) / h, (here - behind) / h])
         noise = 1e-15 * (abs(ahead) + abs(here) + abs(behind)) / h
         yield (low + high) / 2, max(low - slope, slope - high) - noise
@@ -77,7 +79,7 @@ def _extreme_directions(probes: Probes, probe: Probe) -> list[Vector]:
 def pairs(probes: Probes) -> list[Pair]:
     order = probes.rng.permutation(len(probes.all))
     found = [Pair(probe, probes.all[k].w) for probe, k in zip(probes.all, order, strict=True)]
-    curved = set(order[:_CURVATURES])
+    curved = {*order[:_CURVATURES], *range(len(order) - len(probes.unusual), len(order))}
     for number, probe in enumerate(probes.all):
         directions = _extreme_directions(probes, probe) if number in curved else []
         for u in (probes.direction(), *directions):

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...constructions.definition import Vector
+from ..backends.reference import projected
 from .findings import FAILS, HOLDS, UNTESTED, Finding, Probe
-from .probes import Probes
+from .probes import RANDOM, Probes
 
 SAMPLES = 8192
 # A mean that strays this many standard errors is drawn again, from so many times the samples,
@@ -36,14 +37,18 @@ def _sampled(
         values = np.array([of(z) for z in each])
         value = float(np.average(values, weights=weights))
         stderr = float(np.sqrt(np.average((values - value) ** 2, weights=weights) / (count - 1)))
-        mean = _Mean(value, stderr + probes.rounding(), expected)
+        # A sample too rare to have come at all would still count in the true mean.
+        unseen = (
+            0.0 if probes.problem.deterministic else max(np.ptp(values), probes.reach**2) / count
+        )
+        mean = _Mean(value, stderr + unseen + probes.rounding(), expected)
         if not (-mean.errors if below else abs(mean.errors)) > _SUSPECT:
             break
     return mean
 
 
 def _some_points(probes: Probes) -> list[Probe]:
-    random = [probe for probe in probes.all if probe.origin == "a random point"]
+    random = [probe for probe in probes.all if probe.origin == RANDOM]
     chosen = [probes.on_runs[0], probes.on_runs[-1], *random[len(random) * 4 // 7 :][:2]]
     return [probe._replace(z=None) for probe in chosen]
 
@@ -83,15 +88,18 @@ def _downhill(probes: Probes, best: Vector) -> list[Vector]:
         slope, h = np.zeros_like(best), 1e-5 * probes.reach
         for place in probes.rng.permutation(len(best))[:_COORDINATES]:
             nudge = h * (np.arange(len(best)) == place)
-            ahead, behind = (probes.problem.risk(best + side * nudge, probes.p) for side in (1, -1))
-            slope[place] = ahead - behind
+            ahead, behind = (probes.risk(best + side * nudge) for side in (1, -1))
+            slope[place] = np.nan_to_num(ahead - behind)
         slopes.append(slope)
     return [-np.asarray(slope) / norm for slope in slopes if (norm := np.linalg.norm(slope)) > 0]
 
 
 def _steps_from(probes: Probes, best: Vector, lengths: Sequence[float]) -> list[Probe]:
     shifts = (h * probes.reach * u for u in _downhill(probes, best) for h in lengths)
-    return [Probe(best + shift, None, "a step downhill from w*") for shift in shifts]
+    return [
+        Probe(projected(best + shift, probes.radius), None, "a step downhill from w*")
+        for shift in shifts
+    ]
 
 
 def _lower_by_formula(probes: Probes) -> tuple[Probe, str] | None:
@@ -106,15 +114,20 @@ def _lower_by_formula(probes: Probes) -> tuple[Probe, str] | None:
         return Probe(best, None, "the minimiser"), f"its risk is {least:.9g}, not {stated:.9g}"
     near = [] if best is None else _steps_from(probes, best, [10.0**-k for k in range(8)])
     lowest = min(
-        *near, *probes.all, key=lambda probe: np.nan_to_num(problem.risk(probe.w, p), nan=np.inf)
+        *near, *probes.all, key=lambda probe: np.nan_to_num(probes.risk(probe.w), nan=np.inf)
     )
-    fall = least - problem.risk(lowest.w, p)
+    fall = least - probes.risk(lowest.w)
     text = f"the risk at w is {fall:.3g} below the stated minimum"
     return (lowest._replace(z=None), text) if fall > probes.rounding(least) else None
 
 
 def _lower_by_sampling(probes: Probes) -> tuple[Probe, str] | None:
     best, stated = probes.best, probes.problem.stated("minimum_risk", probes.p)
+    if best is not None and stated is not None:
+        mean = _sampled(probes, lambda z: probes.loss(best, z), stated)
+        if abs(mean.errors) > _REFUTED:
+            text = f"its risk is {mean.value:.6g} ± {mean.stderr:.2g}, not {stated:.6g}"
+            return Probe(best, None, "the minimiser"), text
     near = [] if best is None else _steps_from(probes, best, [0.1, 0.003])
     for probe in (*near, *_some_points(probes)[:2]):
 

@@ -49,6 +49,9 @@ def normalise_name(name: str) -> str:
 
 def match_name(typed: str, names: Iterable[str], what: str) -> str:
     """The one of `names` that the user typed, or an error that offers the nearest."""
+    names = list(names)
+    if typed.strip() in names:  # a user may have both D and d
+        return typed.strip()
     known = {normalise_name(name): name for name in names}
     wanted = normalise_name(typed)
     if wanted in known:
@@ -59,4 +62,4 @@ def match_name(typed: str, names: Iterable[str], what: str) -> str:
     if len(near) != 1:
         near = get_close_matches(wanted, known, n=1, cutoff=0.5)
     hint = f" Did you mean {known[near[0]]!r}?" if near else ""
-    raise InputError(f"unknown {what} {typed!r}.{hint} Choose from: {', '.join(known.values())}.")
+    raise InputError(f"unknown {what} {typed!r}.{hint} Choose from: {', '.join(names)}.")

@@ -2,12 +2,15 @@
 
 import os
 import re
+import sys
+import types
 
 import numpy as np
 import pytest
 from support import least_squares, run_python
 
 import scolab as lab
+from scolab.constructions.loading import load
 from scolab.runners.commands.new import TEMPLATE
 
 SOURCE = TEMPLATE.read_text("utf-8")
@@ -135,7 +138,22 @@ FAULTS = {
     "import": (("import scolab", "import scolab, nmupy"), "No module named", "nmupy"),
     "a misspelt field": (("minimiser=", "minimizer="), "'minimizer'", "scolab.Construction("),
     "a typo in a name": ((GRADIENT, "    return w - zz\n"), "NameError", "w - zz"),
-    "p.T": ((GRADIENT, "    return w / p.T\n"), "It has eta, steps, n, tau, d", "w / p.T"),
+    "p.m": ((GRADIENT, "    return w / p.m\n"), "It has eta, steps, T, n, tau, d", "w / p.m"),
+    "a seed of its own": (
+        ("rng.normal", "np.random.default_rng(0).normal"),
+        "the same samples",
+        "",
+    ),
+    "whole numbers in a product": (
+        ("rng.normal(size=", "rng.integers(2, size=", GRADIENT, "    return (w @ z) * w\n"),
+        "astype(float)",
+        "w @ z",
+    ),
+    "a negative power, later": (
+        (GRADIENT, "    return w - z if w[0] >= 0 else w * p.T**-1\n"),
+        "2.0**-k",
+        "",
+    ),
     "changes w": ((GRADIENT, "    w -= z\n    return w\n"), "w.copy()", "w -= z"),
     "no return": ((GRADIENT, "    w - z\n"), "is its `return` missing?", ""),
     "a short gradient": ((GRADIENT, "    return (w - z)[1:]\n"), "(4,), but", ""),
@@ -226,5 +244,61 @@ def test_the_file_s_grid_fills_in_what_the_flags_leave_out(sweep, tmp_path, flag
 
 def test_a_user_s_divergence_is_reported(sweep, tmp_path):
     (tmp_path / "my.py").write_text(SOURCE, "utf-8")
-    table = sweep("my.py --eta 1.5,2.5 --n 4 -T 100 --trials 5 --algorithm gd").results
-    assert list(table["status"]) == ["ok", "diverged"]
+    ran = sweep("my.py --eta 1.5,2.01,2.5 --n 4 -T 100 --trials 5 --algorithm gd")
+    assert list(ran.results["status"]) == ["ok", "ok", "diverged"]
+    assert "some steps exceed 2/L" in ran.text
+
+
+def test_a_file_gets_its_own_neighbour_whatever_was_imported_before(tmp_path, monkeypatch):
+    imported = types.ModuleType("helper")
+    imported.__file__, imported.D = str(tmp_path / "elsewhere/helper.py"), 9
+    monkeypatch.setitem(sys.modules, "helper", imported)
+    source = edited("import scolab", "import scolab, helper", '{"d": 4}', '{"d": helper.D}')
+    (tmp_path / "my.py").write_text(source, "utf-8")
+    for d in (2, 3):
+        (tmp_path / "helper.py").write_text(f"D = {d}")
+        assert load(tmp_path / "my.py").construction.parameters == {"d": d}
+    assert sys.modules["helper"] is imported
+
+
+def test_a_mean_of_equal_gradients_lands_on_a_kink():
+    construction = least_squares(
+        loss=lambda w, z, p: abs(w[0]),
+        gradient=lambda w, z, p: np.sign(w),
+        start=lambda data, p: np.eye(p.d)[0],
+        risk=lambda w, p: abs(w[0]),
+        minimiser=lambda p: np.zeros(p.d),
+    )
+    options = {"eta": 0.25, "steps": 15, "n": [6, 7, 10], "batch": 6, "iterate": "last"}
+    assert set(lab.sweep(construction, **options, trials=5).results["excess_risk"]) == {0}
+
+
+def test_a_risk_lost_in_its_estimate_s_noise_gets_no_verdict():
+    construction = least_squares(risk=None, sample=noisy, minimiser=None, minimum_risk=0.5)
+    options = {"n": [2**12, 2**13, 2**14], "steps": "n", "eta": 0.01, "algorithm": "sgd"}
+    claim = {"rate": "1/n", "bound": "upper", "toward": "large"}
+    result = lab.sweep(construction, **options, **claim, trials=30, test_samples=16)
+    assert "noise" in set(result.results["status"])
+    assert list(result.fits["verdict"]) == ["inconclusive"]
+
+
+def noisy(rng, count, p):
+    x, y = least_squares().sample(rng, count, p)
+    return x, y + rng.normal(size=count)
+
+
+def test_a_constrained_problem_is_projected_and_checked_within_its_ball():
+    construction = lab.Construction(
+        loss=lambda w, z, p: -p.D * w[0] * z,
+        gradient=lambda w, z, p: np.full(1, -p.D * z),
+        sample=lambda rng, count, p: rng.random(count),
+        start=lambda data, p: [0],
+        risk=lambda w, p: -p.D * w[0] / 2,
+        minimiser=lambda p: [p.d],
+        radius=lambda p: p.d,
+        parameters={"D": lambda p: min(1, p.tau / p.n), "d": 2},
+    )
+    assert "fails" not in set(lab.check(construction)["verdict"])
+    options = {"n": 8, "steps": 256, "algorithm": "gd", "iterate": "last", "trials": 3}
+    table = lab.sweep(construction, **options, radius=["none", "min(d, 3)/2"]).results
+    assert list(table["excess_risk"]) == pytest.approx([0, 0.5])

@@ -1,5 +1,7 @@
 """`scolab check` passes every built-in, and catches a planted fault of each kind."""
 
+import math
+
 import numpy as np
 import pytest
 from support import least_squares
@@ -97,6 +99,16 @@ FAULTS = {
     "a wrong minimiser, by sampling": ("minimiser", least_squares(minimiser=off_centre, risk=None)),
     "a minimum too high": ("minimiser", least_squares(minimiser=None, minimum_risk=0.08)),
     "a minimum that is not the minimiser's": ("minimiser", least_squares(minimum_risk=-1)),
+    "the same, by sampling": ("minimiser", least_squares(minimum_risk=1, risk=None)),
+    "a gradient wrong on one sample in 500": (
+        "gradient",
+        least_squares(
+            sample=lambda rng, count, p: 1.0 * (rng.random(count) < 0.002),
+            loss=lambda w, z, p: w @ w / 2,
+            gradient=lambda w, z, p: (1 + z) * w,
+            start=lambda data, p: np.ones(p.d),
+        ),
+    ),
     "a start too far": ("start distance", least_squares(start_distance=0.999)),
     "a start that peeks": (
         "start uses sample",
@@ -123,6 +135,34 @@ def test_the_offending_points_really_offend():
 def test_a_subgradient_passes_at_a_kink():
     table = verdicts(FAULTS["a kink"][1])
     assert set(table.loc[["gradient", "convexity", "minimiser"], "verdict"]) == {"holds"}
+
+
+AWKWARD = {
+    "an event too rare to be drawn": {
+        "sample": lambda rng, count, p: 1.0 * (rng.random(count) < 1e-6),
+        "loss": lambda w, z, p: z * (w[0] - 1) ** 2 / 2,
+        "gradient": lambda w, z, p: z * (w - 1),
+        "risk": lambda w, p: 1e-6 * (w[0] - 1) ** 2 / 2,
+    },
+    "a loss with a domain": {
+        "loss": lambda w, z, p: w[0] - math.log(w[0]),
+        "gradient": lambda w, z, p: 1 - 1 / w,
+    },
+    "a square written out": {
+        "loss": lambda w, z, p: w @ w / 2 - 30 * w[0] + 450,
+        "gradient": lambda w, z, p: w - 30,
+        "start": lambda data, p: [29.9],
+        "minimiser": lambda p: [30],
+        "smoothness": 1,
+    },
+}
+
+
+@pytest.mark.parametrize("case", AWKWARD)
+def test_there_is_no_false_alarm(case):
+    usual = {"start": lambda data, p: [2], "minimiser": lambda p: [1]}
+    construction = lab.Construction(**usual | AWKWARD[case], convex=True, realizable=True)
+    assert "fails" not in set(verdicts(construction)["verdict"])
 
 
 def test_what_is_not_claimed_is_measured_and_never_fails():

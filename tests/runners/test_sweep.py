@@ -54,11 +54,11 @@ def test_the_tables_have_their_columns_and_floats_round_trip(sweep):
     ran = sweep("lemma12 --n 4,8,16 -T 50 --trials 30 --seed 7 --save-trials")
     assert ",".join(ran.results) == (
         "construction,params,algorithm,algorithm_params,backend,iterate,eta,steps,n,seed,trials,"
-        "excess_risk,stderr,exact,gap,status"
+        "excess_risk,stderr,exact,gap,status,test_samples"
     )
     assert ",".join(ran.fits) == (
         "claim,provenance,construction,params,algorithm,iterate,regime,sweep,metric,axis,slope,"
-        "slope_low,slope_high,predicted,ratio_min,ratio_max,verdict,points,local_slopes,straight,note"
+        "slope_low,slope_high,predicted,ratio_min,ratio_max,verdict,points,local_slopes,straight,note,algorithm_params"
     )
     risks, gaps = outcomes(make_cell("lemma12", "sgd", 0.5, 50, 8, 30, seed=7)).T
     [row] = ran.results.query("n == 8 and algorithm == 'sgd'").itertuples()
