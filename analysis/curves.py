@@ -7,11 +7,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from .bounds import FEWEST_POINTS, Bound, Toward
-from .fits import Fit, fit_slope, slope_of
-from .verdicts import Verdict, judge
+from .fits import NORMAL_95, Estimate, Fit, fit_slope, slope_of
+from .verdicts import Verdict, judge, judge_ratio
 from .wording import algorithm_label
 
 SYMBOLS = {"eta": "η", "steps": "T", "horizon": "ηT"}
@@ -41,6 +42,7 @@ class Curve:
     provenance: str
     bound: Bound | None
     toward: Toward | None
+    crossover: bool = False  # then its ratio to the rate is judged, and not its slope
 
     @property
     def algorithm(self) -> str:
@@ -82,6 +84,25 @@ class Curve:
         """Risk over claimed rate, at the usable points."""
         return [] if self.claimed is None else list(self.usable["excess_risk"] / self.claimed)
 
+    @property
+    def spread(self) -> Estimate:
+        """The largest ratio over the smallest. The interval takes every point at its worst."""
+        ratios = np.array(self.ratios)
+        margins = np.exp(
+            NORMAL_95 * (self.usable["stderr"] / self.usable["excess_risk"]).to_numpy()
+        )
+        high, low = ratios * margins, ratios / margins
+        return Estimate(ratios.max() / ratios.min(), low.max() / high.min(), high.max() / low.min())
+
+    @cached_property
+    def shares(self) -> pd.DataFrame:
+        """In a direct sum, each part's share of the risk at the usable points, by `x`."""
+        known = self.usable.dropna(subset="parts") if "parts" in self.usable else self.usable[:0]
+        risks = pd.DataFrame(
+            [json.loads(row["parts"]) for _, row in known.iterrows()], index=known["x"]
+        )
+        return risks.clip(lower=0).div(risks.clip(lower=0).sum(axis=1), axis=0)
+
     @cached_property
     def predicted(self) -> float:
         if self.fit is None or self.claimed is None:
@@ -102,6 +123,8 @@ class Curve:
             return Verdict("inconclusive" if self.bound else "", advice)
         if self.bound is None:
             return Verdict("")
+        if self.crossover:
+            return judge_ratio(self.spread)
         return judge(self.fit.slope, self.predicted, self.bound.side, self.toward)
 
     @property
@@ -113,7 +136,9 @@ class Curve:
             notes.append(f"left out: {counts}")
         if self.fit and ((self.usable["stderr"] > 0) & (self.usable["trials"] < _FEW)).any():
             notes.append(f"under {_FEW} trials, so the interval is rough")
-        if self.fit and not self.fit.straight:
+        if self.crossover and self.ratios:
+            notes.append(f"risk/rate changes by a factor of {self.spread.value:.2g}")
+        elif self.fit and not self.fit.straight:
             notes.append("not yet a straight line")
         return notes
 

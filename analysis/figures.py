@@ -1,43 +1,28 @@
 """The figure of a sweep: a row of panels for each section, with the words to travel alone."""
 
-import io
 import math
-import textwrap
 from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
-import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from ..errors import InputError
+from .canvas import CHARACTER, EDGE, LINE, Canvas, house_style, wrapped
 from .curves import Curve, Section
 from .panels import draw_panel, has_variants, styles_of
+from .shares import STRIP, share_key
 from .wording import PROVENANCE, caveats
 
 MOST_PANELS = 12  # of one section
 
-# Conferences reject Type 3 fonts.
-_STYLE: list[Any] = ["default", {"font.size": 8.5, "pdf.fonttype": 42, "text.usetex": False}]
 # In inches. A fixed layout takes a fraction of the time that a solved one does.
 _PANEL_WIDTH, _PANEL_HEIGHT = 1.92, 1.9
-_LEFT, _GAP, _RIGHT, _ABOVE, _BELOW, _EDGE = 0.66, 0.5, 0.14, 0.42, 0.5, 0.08
-_LINE, _CHARACTER, _MARK = 0.15, 0.064, 0.18
-
-
-class _Figure(Figure):
-    def _repr_png_(self) -> bytes:
-        """For a notebook, which otherwise shows a figure only once pyplot has been imported."""
-        buffer = io.BytesIO()
-        self.savefig(buffer, format="png", dpi=130)
-        return buffer.getvalue()
-
-    def savefig(self, *args: Any, **kwargs: Any) -> None:
-        with matplotlib.rc_context({"pdf.fonttype": 42, "ps.fonttype": 42}):
-            super().savefig(*args, **kwargs)
+_LEFT, _GAP, _RIGHT, _ABOVE, _BELOW = 0.66, 0.5, 0.14, 0.42, 0.5
+_MARK = 0.18
 
 
 def _sweeps(section: Section) -> list[list[Curve]]:
@@ -66,43 +51,43 @@ class _Page:
         self.columns = columns
         # The names of variants are too long for a legend, so they go in a key above the panels.
         self._key = styles_of(curves) if has_variants(curves) else None
-        self._panel_height = _PANEL_HEIGHT + _LINE * max(0, len(self._key or ()) - 2)
+        self._panel_height = _PANEL_HEIGHT + LINE * max(0, len(self._key or ()) - 2)
         self._marks: list[tuple[float, float, dict[str, Any]]] = []
         self.width = max(_LEFT + columns * (_PANEL_WIDTH + _GAP) - _GAP + _RIGHT, 4.2)
-        self.height = _EDGE
+        self.height = EDGE
         self._texts: list[tuple[float, float, str, dict[str, Any]]] = []
         self._panels: list[tuple[float, int, list[Curve]]] = []
 
     def write(
-        self, text: str, bold: bool = False, color: str = "black", left: float = _EDGE
+        self, text: str, bold: bool = False, color: str = "black", left: float = EDGE
     ) -> None:
-        room = int((self.width - left - _EDGE) / (_CHARACTER * (1.13 if bold else 1)))
         style = {"fontweight": "bold" if bold else "normal", "color": color}
-        for line in textwrap.wrap(text, room):
-            self.height += _LINE
+        for line in wrapped(text, self.width - left - EDGE, bold):
+            self.height += LINE
             self._texts.append((left, self.height - 0.04, line, style))
 
-    def add_key(self) -> None:
+    def add_key(self, curves: Sequence[Curve]) -> None:
         left = self.width
-        for label, style in (self._key or {}).items():
-            width = 2 * _MARK + len(label) * _CHARACTER
+        for label, style in ((self._key or {}) | share_key(curves)).items():
+            width = 2 * _MARK + len(label) * CHARACTER
             if left + width > self.width:
-                left, self.height = _EDGE, self.height + _LINE
-            self._marks.append((left + _MARK / 2, self.height - _LINE / 2, style))
-            self.height -= _LINE
+                left, self.height = EDGE, self.height + LINE
+            self._marks.append((left + _MARK / 2, self.height - LINE / 2, style))
+            self.height -= LINE
             self.write(label, left=left + _MARK)
             left += width
 
     def add_panels(self, panels: list[list[Curve]]) -> None:
+        below = _BELOW + (STRIP * self._panel_height if share_key(panels[0]) else 0)
         for number, curves in enumerate(panels):
             column = number % self.columns
             if column == 0:
-                self.height += _ABOVE + self._panel_height + _BELOW
-            self._panels.append((self.height - _BELOW, column, curves))
+                self.height += _ABOVE + self._panel_height + below
+            self._panels.append((self.height - below, column, curves))
 
     def draw(self) -> Figure:
-        width, height = self.width, self.height + _EDGE
-        figure = _Figure(figsize=(width, height))
+        width, height = self.width, self.height + EDGE
+        figure = Canvas(figsize=(width, height))
         for left, depth, line, style in self._texts:
             figure.text(left / width, 1 - depth / height, line, parse_math=False, **style)
         for left, depth, style in self._marks:
@@ -132,17 +117,17 @@ def _page_of(sections: Sequence[Section]) -> _Page:
         if bound:
             page.write(f"Claim ({bound.source}): {bound.statement}. {of_one_claim[0].scope}")
         for section in of_one_claim:
-            page.height += _LINE / 2
+            page.height += LINE / 2
             panels, sweeps = _panels(section), len({curve.sweep for curve in section.curves})
             shown = f"; {len(panels)} of {sweeps} sweeps shown" if len(panels) < sweeps else ""
             page.write(f"{section.title}. {section.headline}", bold=True)
             page.write(
                 f"Instance: {PROVENANCE[section.provenance]}{shown}. {section.method}", color="0.3"
             )
-            page.add_key()
+            page.add_key(section.curves)
             page.add_panels(panels)
         page.write(of_one_claim[0].remark, bold=True)
-        page.height += _LINE / 3
+        page.height += LINE / 3
     cautions = caveats([section.provenance for section in sections])
     page.write(
         f"Bars and ± are 95% intervals; a claimed rate has no constant. {cautions}", color="0.3"
@@ -151,11 +136,8 @@ def _page_of(sections: Sequence[Section]) -> _Page:
 
 
 def rates_figure(sections: Sequence[Section]) -> Figure:
-    with matplotlib.style.context(_STYLE):
-        figure = _page_of(sections).draw()
-        for axes in figure.axes:  # a tick is made at its first use, in the style of that moment
-            axes.tick_params(labelsize=matplotlib.rcParams["font.size"])
-    return figure
+    with house_style():
+        return _page_of(sections).draw()
 
 
 def draw_on(given: Axes | Sequence[Axes], sections: Sequence[Section]) -> Figure:
@@ -172,15 +154,3 @@ def draw_on(given: Axes | Sequence[Axes], sections: Sequence[Section]) -> Figure
         draw_panel(axes, curves)
         axes.set_ylabel(_risk_label(curves))
     return every_axes[0].figure.figure
-
-
-def render(sections: Sequence[Section]) -> dict[str, bytes]:
-    """The figure as PNG and PDF, whatever the user's Matplotlib settings."""
-    files = {}
-    with matplotlib.style.context(_STYLE):
-        figure = rates_figure(sections)
-        for kind, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
-            buffer = io.BytesIO()
-            figure.savefig(buffer, format=kind, dpi=200, metadata=metadata)
-            files[kind] = buffer.getvalue()
-    return files

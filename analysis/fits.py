@@ -8,12 +8,17 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import stdtrit
 
 TOLERANCE = 0.05
+NORMAL_95 = 1.96
 
 
 class Estimate(NamedTuple):
     value: float
     low: float
     high: float
+
+    @classmethod
+    def normal(cls, value: float, stderr: float) -> "Estimate":
+        return cls(value, value - NORMAL_95 * stderr, value + NORMAL_95 * stderr)
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,29 @@ def slope_of(x: ArrayLike, y: ArrayLike) -> float:
     """The least-squares slope of log y on log x."""
     logs = np.log(np.asarray(y, dtype=np.float64))
     return float(_slope_weights(x) @ (logs - logs[0]))
+
+
+def lowest_point(
+    x: ArrayLike, mean: ArrayLike, stderr: ArrayLike
+) -> tuple[tuple[float, float], tuple[float, float]]:
+    """The vertex of a parabola through log mean against log x: x and the mean there, each with its
+    standard error. It is kept within the points."""
+    x, mean, stderr = (np.asarray(a, dtype=np.float64) for a in (x, mean, stderr))
+    centre = np.log(x).mean()
+    offsets = np.log(x) - centre
+    weights = np.linalg.pinv(np.vander(offsets, 3))
+    bend, slope, height = weights @ np.log(mean)
+    at = float(np.clip(-slope / (2 * bend), offsets.min(), offsets.max()))
+
+    def with_error(log: float, derivative: list[float]) -> tuple[float, float]:
+        return float(np.exp(log)), float(
+            np.exp(log) * np.linalg.norm(derivative @ weights * stderr / mean)
+        )
+
+    return (
+        with_error(centre + at, [at / bend, 1 / (2 * bend), 0.0]),
+        with_error(bend * at**2 + slope * at + height, [at**2, at, 1.0]),
+    )
 
 
 def fit_slope(x: ArrayLike, mean: ArrayLike, stderr: ArrayLike, trials: ArrayLike) -> Fit:

@@ -9,6 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, NullLocator
 
 from .curves import Curve
+from .fits import NORMAL_95
+from .shares import draw_shares
 from .wording import signed
 
 # Okabe and Ito's colours. The markers differ in shape and fill too, for print in grey, and because
@@ -19,7 +21,7 @@ _STYLES: dict[str, dict[str, Any]] = {
 }
 _VARIANT_COLOURS = ("#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
 _VARIANT_MARKERS = "sDv*pPhX<>dH"
-_LONGEST_RATE = 18  # characters that fit in a legend
+_LONGEST_RATE = 14  # characters that fit in a legend
 _AXIS_LABELS = {"eta": r"step size $\eta$", "steps": r"steps $T$", "n": r"sample size $n$"}
 _LEFT_OUT = {
     "diverged": (r"$\uparrow$", "diverged, off the scale"),
@@ -30,14 +32,12 @@ _LEFT_OUT = {
     "outside_conditions": ("x", "outside the conditions"),
     "outside_regime": ("+", "outside the regime"),
 }
-_NORMAL_95 = 1.96
 _GREY = "0.4"
 _TITLE_ROOM = 33  # characters
 
 
-def styles_of(curves: Sequence[Curve]) -> dict[str, dict[str, Any]]:
+def styles_for(labels: Sequence[str]) -> dict[str, dict[str, Any]]:
     """By label. Every other variant is hollow and larger, so that coinciding points all show."""
-    labels = list(dict.fromkeys(curve.label for curve in curves))
     styles = dict(_STYLES)
     for number, label in enumerate(label for label in labels if label not in _STYLES):
         styles[label] = {
@@ -52,6 +52,10 @@ def styles_of(curves: Sequence[Curve]) -> dict[str, dict[str, Any]]:
     return {label: styles[label] for label in labels}
 
 
+def styles_of(curves: Sequence[Curve]) -> dict[str, dict[str, Any]]:
+    return styles_for(list(dict.fromkeys(curve.label for curve in curves)))
+
+
 def has_variants(curves: Sequence[Curve]) -> bool:
     return any(curve.label not in _STYLES for curve in curves)
 
@@ -62,6 +66,8 @@ def _label(curve: Curve, named: bool) -> str:
         value, low, high = curve.fit.slope
         margin = f" ± {max((high - low) / 2, 0.001):.3f}" if high > low else ""
         slope = f"slope {signed(value)}{margin}".replace("-", "−")
+    if curve.crossover and curve.ratios:
+        slope = f"risk/rate varies {curve.spread.value:.1f}-fold"
     if not named:
         return slope
     return f"{curve.label}: {slope}" if curve.fit else curve.label
@@ -74,7 +80,7 @@ def _draw_measured(axes: Axes, curve: Curve, style: dict[str, Any], label: str) 
     axes.plot(exact["x"], exact["exact"], color=style["color"], linewidth=0.9, zorder=1, **dash)
     if rows.empty:
         return
-    margin = _NORMAL_95 * rows["stderr"].fillna(0)
+    margin = NORMAL_95 * rows["stderr"].fillna(0)
     bars = axes.errorbar(
         rows["x"], rows["excess_risk"], yerr=margin, linestyle="none", elinewidth=0.9, **style
     )
@@ -90,12 +96,13 @@ def _draw_claim(axes: Axes, curves: Sequence[Curve]) -> list[float]:
     curve = max(curves, key=lambda each: len(each.ratios))
     if curve.bound is None or curve.claimed is None or len(curve.usable) < 2:
         return []
-    anchors = {"small": slice(-1, None), "large": slice(1), None: slice(None)}[curve.toward]
-    ratios = [ratio for each in curves for ratio in each.ratios[anchors]]
+    anchors = {"small": slice(-1, None), "large": slice(1), None: slice(None)}
+    anchor = anchors[None if curve.crossover else curve.toward]
+    ratios = [ratio for each in curves for ratio in each.ratios[anchor]]
     heights = curve.claimed * (min(ratios) / 2 if curve.bound.side == "lower" else max(ratios) * 2)
     rate = curve.bound.rate
     label = rf"claim $\propto {rate.latex}$" if len(rate.text) <= _LONGEST_RATE else "claim"
-    if not math.isnan(curve.predicted):
+    if not (math.isnan(curve.predicted) or curve.crossover):
         slope = round(curve.predicted, 2)
         label += ": slope " + (f"{slope:+g}".replace("-", "−") if slope else "0")
     axes.plot(curve.usable["x"], heights, "k--", linewidth=1, label=label)
@@ -221,3 +228,4 @@ def draw_panel(
         fontweight="bold",
     )
     axes.spines[["top", "right"]].set_visible(False)
+    draw_shares(axes, curves)

@@ -64,7 +64,7 @@ def _slope_row(curve: Curve) -> list[str]:
 
 def _notes(curve: Curve) -> Iterator[str]:
     notes = "; ".join(curve.notes)
-    if curve.fit and not curve.fit.straight:
+    if curve.fit and not (curve.fit.straight or curve.crossover):
         notes += "; local slopes " + " ".join(signed(s, 2) for s in curve.fit.local_slopes)
     if notes:
         where = f"{curve.symbol} at {curve.fixed}, {curve.label}"

@@ -5,10 +5,13 @@ from typing import Literal, NamedTuple
 
 from .fits import TOLERANCE, Estimate
 
+WIDEST_RATIO = 10
 MEANINGS = {
     "tight": f"the slope is within {TOLERANCE} of the predicted one",
     "loose": "the bound holds with room to spare",
     "fails": "this instance does not obey the claimed rate",
+    "bounded": f"where the terms cross, risk/rate stays within a factor of {WIDEST_RATIO}",
+    "unbounded": f"where the terms cross, risk/rate changes by over a factor of {WIDEST_RATIO}",
     "agrees": f"the slope is within {TOLERANCE} of the predicted one",
     "differs": f"the slope is more than {TOLERANCE} from the predicted one",
 }
@@ -17,6 +20,15 @@ MEANINGS = {
 class Verdict(NamedTuple):
     word: str
     advice: str = ""  # what would settle an inconclusive one
+
+
+def judge_ratio(spread: Estimate) -> Verdict:
+    """`spread` is the largest ratio of risk to rate over the smallest."""
+    if spread.high <= WIDEST_RATIO:
+        return Verdict("bounded")
+    if spread.low > WIDEST_RATIO:
+        return Verdict("unbounded")
+    return Verdict("inconclusive", "raise --trials")
 
 
 def judge(

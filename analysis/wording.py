@@ -6,14 +6,14 @@ from collections.abc import Collection, Sequence
 
 PROVENANCE = {
     "reconstructed": "reconstructed from the paper's prose",
-    "own": "scolab's own variant of a loss reconstructed from the paper's prose",
+    "own": "scolab's own, and not the paper's",
     "user": "a user's own construction",
 }
 CAVEAT = (
     "The losses and rates are reconstructed from the paper's prose, and have not been held "
     "against its printed equations. A verdict is about the instance as implemented here."
 )
-OWN_PROBLEM = "The instance depends on η, T or n, so each point is a different problem."
+OWN_PROBLEM = "An instance that depends on η, T or n is a different problem at each point."
 WIDTH = 100
 
 

@@ -8,9 +8,9 @@ import numpy as np
 from workloads import Side
 
 import scolab
+from scolab.constructions.adoption import adopt
 from scolab.constructions.definition import Vector
 from scolab.constructions.streams import DATA, PICKS
-from scolab.runners import catalogue
 from scolab.runners.algorithms import Algorithm
 from scolab.runners.cells import Cell
 
@@ -46,7 +46,7 @@ LEAST_SQUARES = scolab.Construction(
 
 
 def job(algorithm: str, steps: int, n: int, trials: int) -> Cell:
-    problem = catalogue.find(LEAST_SQUARES).problem
+    problem = adopt(LEAST_SQUARES)
     return Cell(problem, problem.point(0.5, steps, n), Algorithm(algorithm), trials)
 
 

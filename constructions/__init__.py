@@ -1,8 +1,9 @@
 """The mathematics: one hard instance a file. Importing this needs no Numba."""
 
-from . import lemma12, lemma14, lemma19, lemma20
+from . import hinge, lemma12, lemma14, lemma19, lemma20, rare, regression
 from .problem import Problem
 
 BUILT_IN: dict[str, Problem] = {
-    module.PROBLEM.name: module.PROBLEM for module in (lemma12, lemma14, lemma19, lemma20)
+    module.PROBLEM.name: module.PROBLEM
+    for module in (lemma12, lemma14, lemma19, lemma20, rare, hinge, regression)
 }

@@ -31,7 +31,7 @@ _TAKEN = {
     *("sqrt", "log", "log2", "exp", "cos", "ceil", "floor", "min", "max", "pi", "inf", "nan"),
 }
 # Such a name is safe in a file's name, and is text to a spreadsheet.
-_NAME = r"\w[\w .+-]{0,79}"
+_NAME = r"\w[\w .-]{0,79}"
 
 
 def _check_function(name: str, function: Any) -> None:
@@ -123,15 +123,15 @@ def _parameters(given: Mapping[str, Any]) -> tuple[Parameter, ...]:
 
 def adopt(construction: Construction, built_in: BuiltIn | None = None, file: str = "") -> Problem:
     """`file` is the stem of the file that holds it, and names it if it has no name of its own."""
-    from_file = re.sub(r"^\W+|[^\w .+-]", "_", file)[:80]
+    from_file = re.sub(r"^\W+|[^\w .-]", "_", file)[:80]
     name = construction.name or from_file or "construction"
     if not isinstance(name, str) or not re.fullmatch(_NAME, name):
         raise InputError(
             f"a construction cannot be called {name!r}. Begin with a letter, and use up to 80 "
-            "letters, digits, spaces and . _ + -"
+            "letters, digits, spaces and . _ -"
         )
     try:
         _check_description(construction)
-        return Problem(construction, name, _parameters(construction.parameters), built_in)
+        return Problem(name, _parameters(construction.parameters), construction, built_in)
     except InputError as error:
         raise InputError(f"{name}: {error}") from error.__cause__

@@ -73,3 +73,6 @@ class Construction:
     claim: ClaimedRate | None = None
     grid: Mapping[str, Values] = field(default_factory=dict)
     name: str = ""
+
+    def __repr__(self) -> str:
+        return f"Construction(name={self.name!r}, ...)"

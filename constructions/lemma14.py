@@ -114,6 +114,13 @@ def step(
     return y + rate * residual, total + (rate * remaining) * residual, residual
 
 
+def witness_path(p: Point, t: Vector) -> tuple[Vector, Vector]:
+    """A witness's x and each y after t steps of GD. Under SGD these are their expectations."""
+    a = alpha(p)
+    y = math.sqrt(a) * (1 - (1 - p.eta * (a + 1 / p.n)) ** t) / (1 + a * p.n)
+    return 1 - math.sqrt(a) * p.n * y, y
+
+
 def _sgd_moments(eta: Decimal, a: Decimal, h: Decimal) -> Samples:
     """One SGD step on a witness, acting on five expected moments.
 

@@ -2,17 +2,18 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..errors import InputError, match_name, normalise_name
+from ..errors import InputError
 from . import samples
 from .blame import blamed
-from .definition import Cost, Parameter, Point, Samples, Value, Vector
+from .definition import Cost, Point, Samples, Vector
+from .family import Family
 from .interface import Construction
-from .streams import Stream, key_of
+from .streams import Stream
 
 
 class Size(NamedTuple):
@@ -32,7 +33,7 @@ class BuiltIn:
     tuned_cost: Callable[[Point, str], Cost]
     # (w, z, p, weight, slope, touched, count) adds weight·∇f to `slope`. It may list, from
     # touched[count], the coordinates that it changed, at most two for each number in z, and
-    # returns the new count. It must list them if the dimension can be above 2.
+    # returns the new count. It must, unless the dimension is within four times that.
     add_gradient: Callable[..., int]
     # Replaces n independent samples where a smaller object has the same effect.
     training_set: Callable[[Stream, Point], Samples] | None = None
@@ -49,52 +50,17 @@ class BuiltIn:
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class Problem(Family):
     construction: Construction
-    name: str
-    parameters: tuple[Parameter, ...]
     built_in: BuiltIn | None = None
     _sizes: dict[Point, Size] = field(default_factory=dict, init=False, repr=False)
 
     @property
-    def deterministic(self) -> bool:
-        return self.construction.sample is None
+    def parts(self) -> tuple["Problem", ...]:
+        return (self,)
 
-    @property
-    def estimated(self) -> bool:
-        """Whether the population risk must be estimated on fresh samples."""
-        return self.construction.risk is None and not self.deterministic
-
-    def parameter(self, typed: str) -> Parameter:
-        by_name = {parameter.name: parameter for parameter in self.parameters}
-        by_symbol = {each.symbol: each for each in self.parameters if each.symbol}
-        return (
-            by_symbol.get(normalise_name(typed))
-            or by_name[match_name(typed, by_name, f"{self.name} parameter")]
-        )
-
-    def point(self, eta: float, steps: int, n: int, /, **given: Value) -> Point:
-        """The point with these settings, checked, and with every default filled in."""
-        p = Point(float(eta), int(steps), int(n))
-        values = {self.parameter(name).name: value for name, value in given.items()}
-        for parameter in self.parameters:
-            name = parameter.name
-            value = parameter.checked(values[name]) if name in values else parameter.default(p)
-            if parameter.applies(p):
-                p = replace(p, params=(*p.params, (name, value)))
-        if self.built_in:
-            self.built_in.validate(p)
-        return p
-
-    def stream_key(self, p: Point, seed: int) -> np.uint64:
-        """Parameters at their defaults are left out, so that adding one changes no stream. So is
-        a user's name for a construction, so that renaming its file changes none."""
-        changed = {
-            name: value for name, value in p.params if value != self.parameter(name).default(p)
-        }
-        name = self.name if self.built_in else ""
-        where = {"eta": p.eta, "steps": p.steps, "n": p.n, "params": changed}
-        return key_of({"construction": name, "seed": seed, **where})
+    def part_points(self, p: Point) -> list[Point]:
+        return [p]
 
     def _call(self, what: str, p: Point, *args: Any) -> Any:
         try:
@@ -149,7 +115,7 @@ class Problem:
         return slope.astype(np.float64)
 
     def sample(self, stream: Stream, count: int, p: Point) -> Samples:
-        if self.deterministic:
+        if self.construction.sample is None:
             return samples.read_only(np.zeros(count))
         wanted = f"`count` samples, one a row ({count} were asked for)"
 

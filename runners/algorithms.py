@@ -79,11 +79,11 @@ class Algorithm:
     def radius_at(self, p: Point) -> float:
         return self.radius(_variables(p)) if self.radius else math.inf
 
-    def averaged_at(self, p: Point) -> int:
-        """The output is the mean of so many iterates, up to w_T. For 0 it is w_{T+1}."""
+    def averaged(self, p: Point, t: int) -> int:
+        """After t steps the output averages so many iterates, up to w_t; for 0 it is w_{t+1}."""
         if self.suffix:
-            return math.ceil(self.suffix(_variables(p)) * p.steps * (1 - 1e-14))
-        return 0 if self.iterate == "last" else p.steps
+            return math.ceil(self.suffix(_variables(p)) * t * (1 - 1e-14))
+        return 0 if self.iterate == "last" else t
 
     def etas(self, p: Point, steps: range) -> Vector:
         """The step sizes of these steps, which count from 0."""

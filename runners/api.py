@@ -9,23 +9,36 @@ import pandas as pd
 
 from ..analysis.curves import Section, fits_table
 from ..analysis.tables import sections_in
-from ..constructions import BUILT_IN
 from ..constructions.definition import Point
 from ..constructions.interface import Construction, Values
 from ..errors import flags_as_keys
+from .catalogue import provenance_of
 from .checking.run import check_all, findings_table
 from .experiment import Experiment
 from .sweep_result import SweepResult
+from .trajectory import Trajectories
+from .trajectory_result import TrajectoryResult
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_Source: TypeAlias = str | os.PathLike[str] | Construction
+_Term: TypeAlias = str | os.PathLike[str] | Construction
+_Source: TypeAlias = _Term | Sequence[_Term]  # several stand for their direct sum
 _Words: TypeAlias = str | Sequence[str]
 _Algorithm: TypeAlias = str | Mapping[str, Values]
 _Side: TypeAlias = Literal["lower", "upper"]
 _Toward: TypeAlias = str | Mapping[str, str]
+
+
+def _call(function: str, options: Mapping[str, object]) -> str:
+    """For run.json."""
+    given = (
+        f"{key}={value!r}"
+        for key, value in options.items()
+        if value is not None and value is not False and key != "progress"
+    )
+    return f"scolab.{function}({', '.join(given)})"
 
 
 def sweep(
@@ -64,13 +77,39 @@ def sweep(
     as {"name": "sgd", "batch": 8}. No file is written until the result's `save` is called.
     """
     options = dict(locals())
-    given = ", ".join(
-        f"{key}={'...' if isinstance(value, Construction) else repr(value)}"
-        for key, value in options.items()
-        if value is not None and key not in ("progress", "save_trials")
-    )
     with flags_as_keys():
-        return Experiment.checked(options, f"scolab.sweep({given})").run(progress)
+        return Experiment.checked(options, _call("sweep", options)).run(progress)
+
+
+def trajectory(
+    construction: _Source,
+    *,
+    eta: Values | None = None,
+    steps: Values | None = None,
+    horizon: Values | None = None,
+    n: Values | None = None,
+    params: Mapping[str, Values] | None = None,
+    algorithm: _Algorithm | Sequence[_Algorithm] | None = None,
+    batch: Values | None = None,
+    sampling: _Words | None = None,
+    schedule: _Words | None = None,
+    momentum: Values | None = None,
+    momentum_kind: _Words | None = None,
+    radius: Values | None = None,
+    iterate: _Words | None = None,
+    suffix: Values | None = None,
+    checkpoints: int | None = None,
+    trials: int | None = None,
+    test_samples: int | None = None,
+    seed: int | None = None,
+    threads: int | None = None,
+    backend: str | None = None,
+    progress: bool = True,
+) -> TrajectoryResult:
+    """Follow single runs step by step, as `scolab trajectory` does. The arguments are `sweep`'s."""
+    options = dict(locals())
+    with flags_as_keys():
+        return Trajectories.checked(options, _call("trajectory", options)).run(progress)
 
 
 def check(
@@ -96,12 +135,9 @@ def _sections(
     results: pd.DataFrame, axis: str, rate: str | None, bound: _Side | None, toward: _Toward | None
 ) -> list[Section]:
     def provenance(row: "pd.Series[str]") -> str:
-        built_in = (
-            BUILT_IN[row["construction"]].built_in if row["construction"] in BUILT_IN else None
-        )
         params = tuple(json.loads(row["params"]).items())
         p = Point(float(row["eta"]), int(row["steps"]), int(row["n"]), params)
-        return built_in.provenance(p) if built_in else "user"
+        return provenance_of(row["construction"], p)
 
     return list(sections_in(results, axis, rate, bound, toward, provenance))
 

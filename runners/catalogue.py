@@ -1,55 +1,78 @@
 """Find constructions and claims by the names that users type."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from ..constructions import BUILT_IN
 from ..constructions.adoption import adopt
+from ..constructions.definition import Point
+from ..constructions.family import Family
 from ..constructions.interface import Construction
 from ..constructions.loading import load
 from ..constructions.problem import Problem
+from ..constructions.sums import direct_sum
 from ..errors import InputError, match_name, normalise_name
 from .algorithms import NAMES
 from .claims import Claim
-from .smooth_sco import CLAIMS, SGD_LEMMAS
+from .smooth_sco import CLAIMS, SGD_LEMMAS, THEOREMS
 
 
 class Entry(NamedTuple):
     name: str
-    problem: Problem
+    problem: Family
     algorithms: tuple[str, ...] = NAMES  # those that run unless the user chooses
+    alias: str = ""  # a built-in's descriptive name
+    summary: str = ""
 
 
-def _entries() -> dict[str, Entry]:
-    entries = [Entry(name, problem) for name, problem in BUILT_IN.items()]
-    entries += [Entry(name, BUILT_IN[of], ("sgd",)) for name, of in SGD_LEMMAS.items()]
-    by_name = {entry.name: entry for entry in sorted(entries, key=lambda entry: entry.name)}
-    return by_name | {alias_of(entry): entry for entry in by_name.values()}
+def _entries() -> list[Entry]:
+    entries = {
+        name: Entry(name, problem, NAMES, problem.built_in.alias, problem.built_in.summary)
+        for name, problem in BUILT_IN.items()
+        if problem.built_in
+    }
+    for name, of in SGD_LEMMAS.items():
+        summary = f"{of}, with SGD as the default algorithm"
+        entries[name] = Entry(name, BUILT_IN[of], ("sgd",), f"{entries[of].alias}_sgd", summary)
+    for name, (parts, algorithms, alias) in THEOREMS.items():
+        problem = direct_sum([BUILT_IN[part] for part in parts], name)
+        entries[name] = Entry(name, problem, algorithms, alias, f"the direct sum {'+'.join(parts)}")
+    return sorted(entries.values(), key=lambda entry: (entry.name.isalpha(), entry.name))
 
 
-def alias_of(entry: Entry) -> str:
-    assert entry.problem.built_in
-    return entry.problem.built_in.alias + ("_sgd" if entry.name in SGD_LEMMAS else "")
-
-
-ENTRIES = _entries()
+LISTED = _entries()
+ENTRIES = {entry.name: entry for entry in LISTED} | {entry.alias: entry for entry in LISTED}
 
 
 def is_file_name(typed: str) -> bool:
     return typed.strip().lower().endswith(".py")
 
 
+def terms_of(typed: str) -> list[str]:
+    """`a+b` is a direct sum, but a + may also stand in the path of a file."""
+    terms, pending = [], ""
+    pieces = typed.split("+")
+    for number, piece in enumerate(pieces, start=1):
+        pending += piece
+        whole = is_file_name(pending) or normalise_name(pending) in ENTRIES
+        if whole or number == len(pieces) or not any(map(is_file_name, pieces[number:])):
+            terms.append(pending.strip())
+            pending = ""
+        else:
+            pending += "+"
+    return terms
+
+
 def _users(problem: Problem) -> Entry:
     """A table must never pass a user's construction off as a built-in."""
-    if normalise_name(problem.name) in BUILT_IN:
-        name = f"my_{problem.name}"
-        problem = Problem(problem.construction, name, problem.parameters)
+    if normalise_name(problem.name) in ENTRIES:
+        problem = replace(problem, name=f"my_{problem.name}")
     return Entry(problem.name, problem)
 
 
-def find(given: object) -> Entry:
-    """A built-in by its name, or a user's construction by its file or as an object."""
+def _single(given: object) -> Entry:
     if isinstance(given, Construction):
         return _users(adopt(given))
     if not isinstance(given, str | os.PathLike):
@@ -64,5 +87,26 @@ def find(given: object) -> Entry:
     return ENTRIES[match_name(typed, ENTRIES, "construction")]
 
 
-def claims_on(problem: Problem) -> list[Claim]:
-    return [claim for claim in CLAIMS if problem.built_in and claim.construction == problem.name]
+def find(given: object) -> Entry:
+    """A built-in by its name, a user's construction by its file or as an object, or the direct
+    sum of a list of those."""
+    if isinstance(given, str):
+        given = terms_of(given)
+    terms = [
+        _single(each) for each in (given if isinstance(given, list | tuple) and given else [given])
+    ]
+    if len(terms) == 1:
+        return terms[0]
+    problem = direct_sum([term.problem for term in terms])
+    algorithms = tuple(name for name in NAMES if all(name in term.algorithms for term in terms))
+    return Entry(problem.name, problem, algorithms or NAMES)
+
+
+def claims_on(problem: Family) -> list[Claim]:
+    return [claim for claim in CLAIMS if ENTRIES[claim.construction].problem is problem]
+
+
+def provenance_of(name: str, p: Point) -> str:
+    """For a row of a results table, which has only the construction's name."""
+    built_in = all(term in ENTRIES for term in name.split("+"))
+    return find(name).problem.provenance(p) if built_in else "user"

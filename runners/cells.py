@@ -1,45 +1,117 @@
 """A cell: one algorithm at one fully resolved point."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from ..constructions.definition import Point
+from ..constructions.family import Family
 from ..constructions.problem import Problem
-from ..constructions.streams import Stream, trial_key
+from ..constructions.streams import PICKS, Stream, key_of, trial_key
+from ..constructions.sums import DirectSum
 from .algorithms import Algorithm
 
 DEFAULT_TEST_SAMPLES = 1024
 
 
 @dataclass(frozen=True)
-class Cell:
-    problem: Problem
+class _Job:
+    problem: Family
     point: Point
     algorithm: Algorithm
     trials: int = 1
     seed: int = 0
     test_samples: int = DEFAULT_TEST_SAMPLES  # a trial, where the risk is estimated
+    checkpoints: tuple[int, ...] = ()  # for a trajectory: the steps after which it is scored
+
+    def __str__(self) -> str:
+        return f"{self.problem.name} {self.algorithm.name} at {self.point}"
+
+
+@dataclass(frozen=True)
+class Cell(_Job):
+    """What a back end runs."""
+
+    problem: Problem
+    whole: "SumCell | None" = None  # the direct sum of which it is a piece
+    place: int = 0
+
+    @property
+    def pieces(self) -> tuple["Cell", ...]:
+        return (self,)
+
+    @cached_property
+    def picks_key(self) -> np.uint64:
+        """All algorithms at one point share it, and so do the pieces of a sum."""
+        owner = self.whole or self
+        return owner.problem.stream_key(owner.point, self.seed)
 
     @cached_property
     def key(self) -> np.uint64:
-        """All algorithms at one point share it, and so their datasets."""
-        return self.problem.stream_key(self.point, self.seed)
+        """That of its samples."""
+        if self.whole is None:
+            return self.picks_key
+        return key_of({"sum": int(self.picks_key), "part": self.place})
 
     @property
     def tuned(self) -> bool:
-        return self.problem.built_in is not None and self.algorithm.plain
+        return self.problem.built_in is not None and self.algorithm.plain and not self.checkpoints
 
     @property
     def radius(self) -> float:
         """Of the ball that the iterates are projected on: the algorithm's, or the problem's own."""
         own = self.problem.stated("radius", self.point)
-        return min(self.algorithm.radius_at(self.point), math.inf if own is None else own)
+        return min(self.algorithm.radius_at(self.stated_at), math.inf if own is None else own)
+
+    @property
+    def stated_at(self) -> Point:
+        """The point in whose terms the algorithm's formulas are written."""
+        return (self.whole or self).point
+
+    @property
+    def batch(self) -> int:
+        return self.algorithm.batch_at(self.stated_at)
+
+    @cached_property
+    def windows(self) -> list[range]:
+        """For each output, the steps whose iterates it averages. They count from 0, and an empty
+        window stands for the iterate that follows its `stop`."""
+        stops = self.checkpoints or (self.point.steps,)
+        return [range(stop - self.algorithm.averaged(self.stated_at, stop), stop) for stop in stops]
 
     def stream(self, trial: int, purpose: np.uint64) -> Stream:
-        return Stream(trial_key(self.key, np.uint64(trial), purpose))
+        key = self.picks_key if purpose == PICKS else self.key
+        return Stream(trial_key(key, np.uint64(trial), purpose))
 
-    def __str__(self) -> str:
-        return f"{self.problem.name} {self.algorithm.name} at {self.point}"
+
+@dataclass(frozen=True)
+class SumCell(_Job):
+    problem: DirectSum
+
+    @cached_property
+    def pieces(self) -> tuple[Cell, ...]:
+        shared = {field.name: getattr(self, field.name) for field in fields(self)[2:]}
+        # One trial of a deterministic part stands for all.
+        return tuple(
+            Cell(
+                part,
+                p,
+                **shared | ({"trials": 1} if part.deterministic else {}),
+                whole=self,
+                place=place,
+            )
+            for place, (part, p) in enumerate(self.problem.parts_at(self.point))
+        )
+
+
+AnyCell: TypeAlias = Cell | SumCell
+
+
+def cell_of(family: Family, *args: Any, **kwargs: Any) -> AnyCell:
+    if isinstance(family, DirectSum):
+        return SumCell(family, *args, **kwargs)
+    assert isinstance(family, Problem)
+    return Cell(family, *args, **kwargs)

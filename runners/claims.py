@@ -1,7 +1,7 @@
 """What a claim is. The command line, the tests and the figures all read one declaration."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 
 from ..analysis.bounds import Bound, Toward
 from ..analysis.wording import listed
@@ -41,6 +41,10 @@ class Sweep:
     axis: str
     toward: Toward  # the end of the axis at which the claim is put to the test
     grid: Mapping[str, str]  # as it would be typed
+    _: KW_ONLY
+    full: Mapping[str, str]  # the changes that make its axis at least ten times as wide
+    trials: int | None = None  # where it needs another number than the case's
+    crossover: bool = False  # judged by the ratio to the rate, and not by the slope
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,8 +59,9 @@ class Case:
     headlines: Mapping[Regime, str]
     explanations: Mapping[Regime, str] = field(default_factory=dict)
 
-    def expected(self, sweep: str, algorithm: str) -> str:
-        return self.not_tight.get(f"{sweep}/{algorithm}", self.not_tight.get(sweep, "tight"))
+    def expected(self, sweep: Sweep, algorithm: str) -> str:
+        usual = self.not_tight.get(sweep.name, "bounded" if sweep.crossover else "tight")
+        return self.not_tight.get(f"{sweep.name}/{algorithm}", usual)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -12,9 +12,18 @@ from typing import Any, NoReturn
 
 from .. import __version__
 from ..errors import InputError, match_name
-from .commands import check, info, listing, new, run, sweep
+from .commands import check, info, listing, new, run, sweep, trajectory, verify
 
-COMMANDS = {"sweep": sweep, "run": run, "new": new, "check": check, "list": listing, "info": info}
+COMMANDS = {
+    "sweep": sweep,
+    "verify": verify,
+    "trajectory": trajectory,
+    "run": run,
+    "new": new,
+    "check": check,
+    "list": listing,
+    "info": info,
+}
 
 
 class _StoreOnce(argparse.Action):
@@ -94,7 +103,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     parser.register("action", None, _StoreOnce)
     COMMANDS[name].add_arguments(parser)
     parser.set_defaults(run=COMMANDS[name].run, command_line=shlex.join(["scolab", *arguments]))
-    args, extra = parser.parse_known_args(_normalised(arguments[1:]))
+    args, extra = parser.parse_known_intermixed_args(_normalised(arguments[1:]))
     if extra:
         raise _unknown(extra[0], parser)
     return args

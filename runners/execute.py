@@ -3,7 +3,7 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from itertools import groupby
 
@@ -30,13 +30,17 @@ def _thread_count(cells: Sequence[Cell], backend: Backend, wanted: int | None) -
     return max(1, min(wanted or available_cores(), int(LARGEST_MEMORY // (memory + 1))))
 
 
+def _shape(cell: Cell) -> tuple[int, ...]:
+    return (cell.trials, len(cell.checkpoints), 4) if cell.checkpoints else (cell.trials, 2)
+
+
 def run_cells(
     cells: Sequence[Cell],
     backend: Backend,
     threads: int | None = None,
     progress: Callable[[float], object] = lambda share: None,
-) -> Iterator[tuple[Cell, Vector]]:
-    """Yield each cell with a row (excess risk, gap) a trial, in order.
+) -> Generator[tuple[Cell, Vector], None, None]:
+    """Yield each cell with what `Scorer` gives for each of its trials, in order.
 
     `progress` gets each newly finished share of the whole. Results are gathered in the order of
     the tasks, never of their finishing, so they do not depend on the threads.
@@ -79,7 +83,7 @@ def run_cells(
     pool = ThreadPoolExecutor(threads)
     try:
         for number, pieces in groupby(in_order(), key=lambda piece: piece[0]):
-            outcomes = np.zeros((cells[number].trials, 2))
+            outcomes = np.zeros(_shape(cells[number]))
             for _, trials, future in pieces:
                 with np.errstate(over="ignore", invalid="ignore"):
                     outcomes[trials.start : trials.stop] += future.result()

@@ -1,7 +1,6 @@
 """A sweep, from its options to its result. Nothing heavy is imported until it runs."""
 
 import sys
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,19 +37,16 @@ class Experiment:
                 f"{limits.LARGEST_SAVED_TRIALS}. Lower --trials, or shorten the grid."
             )
         record = {"command": command, "seed": request.seed, "backend": request.backend.name}
-        if device := request.backend.prepare(plan.cells):
+        if device := request.backend.prepare(
+            [piece for cell in plan.cells for piece in cell.pieces]
+        ):
             record["device"] = device
         return cls(plan, threads, save_trials, record)
 
     def run(self, show_progress: bool = True) -> "SweepResult":
-        from tqdm import tqdm
+        from .progress import progress_bar
 
-        layout = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
-        # A notebook is no terminal, but shows the bar as one does.
-        hidden = not (show_progress and (sys.stderr.isatty() or "ipykernel" in sys.modules))
-        with tqdm(
-            total=1 + 1e-6, bar_format=layout, disable=hidden, leave=False, miniters=0
-        ) as bar:
+        with progress_bar(show_progress) as bar:
             from .results import measure
 
             results = measure(self.plan, self.threads, self.save_trials, bar.update)
@@ -63,15 +59,13 @@ class Experiment:
 
     def run_and_report(self, folder: Path) -> None:
         """As a command does."""
-        began = time.perf_counter()
-        names = output.file_names(self.save_trials)
-        output.prepare(folder, names)
+        names = [
+            "results.csv",
+            "fits.csv",
+            "rates.png",
+            "rates.pdf",
+            *["trials.csv"] * self.save_trials,
+        ]
         if "device" in self.record:
             print(f"Running on {self.record['device']}", file=sys.stderr)
-        result = self.run()
-        try:
-            result.save(folder)
-        finally:  # the numbers are shown even if the disk has filled
-            print(result.summary)
-        print(f"\nWrote {', '.join(names)} and {output.RECORD} in {folder}", flush=True)
-        print(f"Done in {time.perf_counter() - began:.1f} s", file=sys.stderr)
+        output.run_and_report(self.run, folder, "sweep", names)

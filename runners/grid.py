@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 from ..analysis.expressions import Expression
 from ..constructions.definition import Point, Value
-from ..constructions.problem import Problem
+from ..constructions.family import Family
 from ..errors import InputError, blaming, match_name
 from . import limits
 from .values import parse_values, whole_number
@@ -34,7 +34,7 @@ def _checked(name: str, value: float) -> float:
     return value
 
 
-def _parse_setting(problem: Problem, name: str, text: str) -> tuple[Setting, ...]:
+def _parse_setting(problem: Family, name: str, text: str) -> tuple[Setting, ...]:
     if name in CORE:
         others = [variable for variable in CORE.values() if variable != CORE[name]]
         with blaming(f"--{name}"):
@@ -80,11 +80,13 @@ def _resolve_core(choice: Choice) -> dict[str, float]:
 
 @dataclass(frozen=True)
 class Grid:
-    problem: Problem
+    problem: Family
     settings: Mapping[str, tuple[Setting, ...]]
 
     @classmethod
-    def parse(cls, problem: Problem, typed: Mapping[str, str]) -> "Grid":
+    def parse(cls, problem: Family, typed: Mapping[str, str]) -> "Grid":
+        if {"steps", "horizon"} <= typed.keys():
+            raise InputError("--steps and --horizon both set T. Give one of them.")
         settings = {name: _parse_setting(problem, name, text) for name, text in typed.items()}
         size = math.prod(map(len, settings.values()))
         if size > limits.LARGEST_GRID:
@@ -119,6 +121,12 @@ class Grid:
             fixed = dict(zip(others, combination, strict=True))
             points = (self.point({**fixed, axis: value}) for value in self.settings[axis])
             yield fixed, list(dict.fromkeys(points))
+
+    def points(self) -> list[Point]:
+        choices = (
+            dict(zip(self.settings, each, strict=True)) for each in product(*self.settings.values())
+        )
+        return list(dict.fromkeys(map(self.point, choices)))
 
     def point(self, choice: Choice) -> Point:
         core = _resolve_core(choice)

@@ -3,7 +3,7 @@
 from ..errors import InputError
 from .backends.preflight import LARGEST_MEMORY
 from .backends.task import Backend
-from .cells import Cell
+from .cells import AnyCell, Cell
 
 SMALLEST_ETA = 1e-30
 LARGEST_ETA = 1e30
@@ -16,8 +16,13 @@ LARGEST_THREADS = 1024
 LARGEST_TEST_SAMPLES = 2**24
 
 
-def check_cell(cell: Cell, backend: Backend) -> None:
+def check_cell(cell: AnyCell, backend: Backend) -> None:
     cell.algorithm.check_at(cell.point)
+    for piece in cell.pieces:
+        _check_cost(piece, backend)
+
+
+def _check_cost(cell: Cell, backend: Backend) -> None:
     cost = backend.cost(cell)
     other = " or use --backend cpu" if backend.name == "reference" else ""
     if cost.memory > LARGEST_MEMORY:

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..analysis.bounds import EVERY_AXIS, Toward, directions, own_bound
 from ..analysis.expressions import items_of
+from ..constructions.family import Family
 from ..constructions.problem import Problem
 from ..errors import InputError, blaming, match_name, normalise_name
 from . import algorithms, catalogue, limits
@@ -57,7 +58,7 @@ def _core_name(key: str) -> str:
     return {"t": "steps", "tau": "horizon"}.get(normalise_name(key), normalise_name(key))
 
 
-def settings_from(options: Mapping[str, Any], problem: Problem) -> dict[str, str]:
+def settings_from(options: Mapping[str, Any], problem: Family) -> dict[str, str]:
     """The grid and the parameters. `params` is a mapping, or a list of pairs."""
     settings = {name: text for name in CORE if (text := _text(options, name)) is not None}
     params = options.get("params") or {}
@@ -76,14 +77,14 @@ def settings_from(options: Mapping[str, Any], problem: Problem) -> dict[str, str
     return {name: text for name, text in settings.items() if normalise_name(text) != "auto"}
 
 
-def _is_list(text: str) -> bool:
+def is_list(text: str) -> bool:
     return len(items_of(text)) > 1 or ":" in text
 
 
-def _with_own_grid(settings: dict[str, str], problem: Problem, regime: bool) -> dict[str, str]:
-    """A user's construction has no declared sweeps, but a grid that fills in what is not given."""
+def _with_own_grid(settings: dict[str, str], problem: Family, regime: bool) -> dict[str, str]:
+    """With no declared sweeps, a default grid fills in what is not given."""
     names = [*CORE, *(parameter.name for parameter in problem.parameters)]
-    given = problem.construction.grid
+    given = problem.construction.grid if isinstance(problem, Problem) else {}
     with blaming(f"{problem.name}'s grid"):
         own = {
             match_name(_core_name(str(k)), names, "setting"): as_text(k, v)
@@ -93,10 +94,10 @@ def _with_own_grid(settings: dict[str, str], problem: Problem, regime: bool) -> 
             raise InputError("steps and horizon both set T. Give one of them.")
     own = own or dict(_GRID_WITH_NO_SAMPLES if problem.deterministic else STANDARD_GRID)
     words = [parameter.name for parameter in problem.parameters if parameter.choices]
-    if any(_is_list(text) for name, text in settings.items() if name not in words):
-        own = {name: text for name, text in own.items() if name in words or not _is_list(text)}
+    if any(is_list(text) for name, text in settings.items() if name not in words):
+        own = {name: text for name, text in own.items() if name in words or not is_list(text)}
     for name in ("steps", "horizon"):
-        if {"steps", "horizon"} & settings.keys() or (regime and not _is_list(own.get(name, ""))):
+        if {"steps", "horizon"} & settings.keys() or (regime and not is_list(own.get(name, ""))):
             own.pop(name, None)
     return own | settings
 
@@ -125,16 +126,15 @@ def _stated_claim(
     return claim, toward, {key: text for key, text in defaults.items() if text}
 
 
-def _algorithms(
+def algorithms_from(
     options: Mapping[str, Any], entry: Entry, stated: dict[str, str]
 ) -> list[Algorithm]:
     """`algorithm` lists names, or mappings of a name and its own parts, which win over the rest."""
     shared = {part: text for part in PARTS if (text := _text(options, part)) is not None}
     default = stated.get("algorithm", ",".join(entry.algorithms))
-    if entry.problem.deterministic and not entry.problem.built_in and "," in default:
+    if entry.problem.deterministic and not entry.alias and "," in default:
         default = "gd"
     given = default if options.get("algorithm") is None else options["algorithm"]
-    numeric = [parameter.name for parameter in entry.problem.parameters if not parameter.choices]
     found: list[Algorithm] = []
     for item in given if isinstance(given, list | tuple) and given else [given]:
         own = item if isinstance(item, Mapping) else {"name": item}
@@ -145,7 +145,9 @@ def _algorithms(
         if "name" not in typed:
             raise InputError(f'an algorithm needs a name, "gd" or "sgd". {dict(own)!r} has none.')
         parts = {"iterate": stated.get("iterate", "average")} | shared | typed
-        found += (new := algorithms.variants(typed["name"], parts, numeric))
+        found += (
+            new := algorithms.variants(typed["name"], parts, entry.problem.numeric_parameters)
+        )
         algorithms.check_all_used(new, typed)
     algorithms.check_all_used(found, shared)
     if len(set(found)) > algorithms.MOST_ALGORITHMS:
@@ -158,14 +160,16 @@ def request_from(options: Mapping[str, Any]) -> Request:
         raise InputError("name a construction, as in --construction lemma14. See `scolab list`.")
     entry = catalogue.find(options["construction"])
     problem = entry.problem
-    numeric = [parameter.name for parameter in problem.parameters if not parameter.choices]
+    numeric = problem.numeric_parameters
     claim, toward, stated = (
-        _stated_claim(problem, numeric) if problem.construction.claim else (None, {}, {})
+        _stated_claim(problem, numeric)
+        if isinstance(problem, Problem) and problem.construction.claim
+        else (None, {}, {})
     )
     if bound := own_bound(_text(options, "rate"), _text(options, "bound"), numeric):
         claim, toward = Claim(bound=bound, algorithms=None, iterates=None), {}
     if given := directions(options.get("toward"), numeric):
-        if not (claim or problem.built_in):
+        if not (claim or entry.alias):
             raise InputError("--toward has no claim to test. Give one with --rate and --bound.")
         toward = given if EVERY_AXIS in given else toward | given
     regime = _text(options, "regime")
@@ -177,9 +181,9 @@ def request_from(options: Mapping[str, Any]) -> Request:
     return Request(
         entry=entry,
         backend=BACKENDS["cpu" if backend is None else match_name(backend, BACKENDS, "back end")],
-        algorithms=tuple(_algorithms(options, entry, stated)),
+        algorithms=tuple(algorithms_from(options, entry, stated)),
         regime=None if regime is None else REGIMES[match_name(regime, REGIMES, "regime")],
-        settings=settings if problem.built_in else _with_own_grid(settings, problem, bool(regime)),
+        settings=settings if entry.alias else _with_own_grid(settings, problem, bool(regime)),
         own_claim=claim,
         toward=toward,
         trials=count(options, "trials", 1, limits.LARGEST_TRIALS),

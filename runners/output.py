@@ -3,21 +3,40 @@
 import json
 import os
 import platform
+import re
+import sys
 import tempfile
-from collections.abc import Callable, Mapping
+import time
+from collections.abc import Callable, Collection, Mapping
 from importlib.metadata import version
 from pathlib import Path
+from typing import TYPE_CHECKING, Protocol, TypeAlias, TypeVar
 
 from .. import __version__
 from ..errors import InputError
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 FORMAT_VERSION = 1
 RECORD = "run.json"
-FILES = ("results.csv", "fits.csv", "rates.png", "rates.pdf", "trials.csv")
+# A record that was edited may not send a run to delete anything else.
+_OUR_NAMES = re.compile(r"\w[\w .+-]*\.(csv|png|pdf|html|md|tex|bib)")
+
+Content: TypeAlias = bytes | Callable[[Path], object]  # or what writes it
 
 
-def file_names(with_trials: bool) -> list[str]:
-    return [name for name in FILES if with_trials or name != "trials.csv"]
+class Result(Protocol):
+    summary: str
+
+    def save(self, folder: Path) -> None: ...
+
+
+_Result = TypeVar("_Result", bound=Result)
+
+
+def as_csv(table: "pd.DataFrame") -> Content:
+    return lambda path: table.to_csv(path, index=False)
 
 
 def folder_named(typed: str) -> Path:
@@ -32,15 +51,21 @@ def versions() -> dict[str, str]:
     return found | {name: version(name) for name in packages}
 
 
-def _written_before(folder: Path) -> set[str]:
+def _written_before(folder: Path, kind: str) -> set[str]:
     """The files that an earlier run's record lists as its own."""
     try:
         record = json.loads((folder / RECORD).read_text(encoding="utf-8-sig"))
-        if record["program"] == "scolab" and record["format_version"] <= FORMAT_VERSION:
-            return {RECORD, *record["files"]} & {RECORD, *FILES}
+        if record["program"] != "scolab" or record["format_version"] > FORMAT_VERSION:
+            return set()
+        earlier, names = record["kind"], {RECORD, *filter(_OUR_NAMES.fullmatch, record["files"])}
     except (OSError, ValueError, TypeError, KeyError):
-        pass
-    return set()
+        return set()
+    if earlier != kind:
+        raise InputError(
+            f"{folder} holds the results of `scolab {earlier}`, which would be lost. Choose "
+            "another folder with --out."
+        )
+    return names
 
 
 def _unwritable(folder: Path, error: OSError) -> InputError:
@@ -48,13 +73,14 @@ def _unwritable(folder: Path, error: OSError) -> InputError:
     return InputError(f"cannot write to the folder {folder}: {cause}. Choose another with --out.")
 
 
-def prepare(folder: Path, names: list[str]) -> None:
+def prepare(folder: Path, kind: str, names: Collection[str]) -> None:
+    """`kind` is the command that will write these files."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         raise _unwritable(folder, error) from None
-    ours = _written_before(folder)
+    ours = _written_before(folder, kind)
     for name in (*names, RECORD):
         if os.path.lexists(folder / name) and (name not in ours or (folder / name).is_dir()):
             raise InputError(
@@ -64,20 +90,41 @@ def prepare(folder: Path, names: list[str]) -> None:
 
 
 def write(
-    folder: Path, writers: Mapping[str, Callable[[Path], object]], record: Mapping[str, object]
+    folder: Path, kind: str, files: Mapping[str, Content], record: Mapping[str, object]
 ) -> None:
     """Replace the earlier run's files, but only once all the new ones are on the disk."""
-    outdated = _written_before(folder) - {RECORD, *writers}
-    about = {"program": "scolab", "format_version": FORMAT_VERSION, **record}
-    text = json.dumps(about | {"versions": versions(), "files": list(writers)}, indent=2)
+    outdated = _written_before(folder, kind) - {RECORD, *files}
+    about = {"program": "scolab", "format_version": FORMAT_VERSION, "kind": kind, **record}
+    text = json.dumps(about | {"versions": versions(), "files": list(files)}, indent=2)
     try:
         with tempfile.TemporaryDirectory(dir=folder, prefix=".scolab-") as staging:
             Path(staging, RECORD).write_text(text + "\n", encoding="utf-8")
-            for name, writer in writers.items():
-                writer(Path(staging, name))
+            for name, content in files.items():
+                if isinstance(content, bytes):
+                    Path(staging, name).write_bytes(content)
+                else:
+                    content(Path(staging, name))
             for name in outdated:
                 (folder / name).unlink(missing_ok=True)
-            for name in (RECORD, *writers):
+            for name in (RECORD, *files):
                 Path(staging, name).replace(folder / name)
     except OSError as error:
         raise _unwritable(folder, error) from None
+
+
+def run_and_report(
+    run: Callable[[], _Result], folder: Path, kind: str, names: Collection[str]
+) -> _Result:
+    """As a command does."""
+    began = time.perf_counter()
+    prepare(folder, kind, names)
+    result = run()
+    try:
+        result.save(folder)
+    finally:  # the numbers are shown even if the disk has filled
+        print(result.summary)
+    shown = ", ".join(list(names)[:5])
+    rest = RECORD if len(names) <= 5 else f"{len(names) - 4} more files"
+    print(f"\nWrote {shown} and {rest} in {folder}", flush=True)
+    print(f"Done in {time.perf_counter() - began:.1f} s", file=sys.stderr)
+    return result

@@ -3,13 +3,16 @@
 import json
 import math
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass, replace
+from itertools import chain, islice
 
 import numpy as np
 import pandas as pd
 
 from ..constructions.definition import Vector
-from .cells import Cell
+from .backends.task import Backend
+from .cells import AnyCell, Cell, SumCell
 from .claims import step_size_is_allowed
 from .execute import run_cells
 from .plan import Plan, Request
@@ -26,14 +29,14 @@ class Results:
     trials: pd.DataFrame | None
 
 
-def _identity(cell: Cell, request: Request) -> dict[str, object]:
+def identity(cell: AnyCell, backend: Backend) -> dict[str, object]:
     p = cell.point
     return {
         "construction": cell.problem.name,
         "params": json.dumps(dict(p.params), sort_keys=True),
         "algorithm": cell.algorithm.name,
         "algorithm_params": cell.algorithm.params_json,
-        "backend": request.backend.name,
+        "backend": backend.name,
         "iterate": cell.algorithm.iterate,
         "eta": p.eta,
         "steps": p.steps,
@@ -44,8 +47,8 @@ def _identity(cell: Cell, request: Request) -> dict[str, object]:
 
 def steps_beyond_stability(cell: Cell) -> bool:
     """A plain step is stable up to 2/L."""
-    p, algorithm = cell.point, cell.algorithm
-    smoothness = cell.problem.stated("smoothness", p)
+    p, algorithm = cell.stated_at, cell.algorithm
+    smoothness = cell.problem.stated("smoothness", cell.point)
     if smoothness is None:
         return False
     largest = algorithm.etas(p, range(0, p.steps, -(-p.steps // 1024))).max()
@@ -56,7 +59,7 @@ def _may_be_unstable(cell: Cell) -> bool:
     return steps_beyond_stability(cell) or cell.algorithm.momentum is not None
 
 
-def _ran_away(cell: Cell, risks: Vector) -> bool:
+def ran_away(cell: Cell, risks: Vector) -> bool:
     """On a realizable problem a stable step never moves away from the minimiser, so the risk
     stays under L·R²/2 for a start at distance R."""
     problem, p = cell.problem, cell.point
@@ -71,80 +74,99 @@ def _ran_away(cell: Cell, risks: Vector) -> bool:
     return not np.all(np.abs(risks) <= ceiling)
 
 
-def _last_iterate_twin(cell: Cell) -> Cell:
-    """An average can hide iterates that swing ever wider, so a doubtful cell is run again."""
-    if not _may_be_unstable(cell):
-        return cell
-    return replace(cell, algorithm=replace(cell.algorithm, iterate="last", suffix=None))
+def _last_iterate_twins(cell: AnyCell) -> list[Cell]:
+    """An average can hide iterates that swing ever wider, so a doubtful piece is run again."""
+    last = replace(cell.algorithm, iterate="last", suffix=None)
+    doubtful = [
+        piece for piece in cell.pieces if piece.algorithm != last and _may_be_unstable(piece)
+    ]
+    return [replace(piece, algorithm=last) for piece in doubtful]
 
 
-def _status(cell: Cell, mean: float, stderr: float, request: Request) -> str:
-    problem, p = cell.problem, cell.point
-    conditions = problem.built_in if cell.tuned and not request.own_claim else None
-    if conditions and not (step_size_is_allowed(p) and conditions.conditions_hold(p)):
+def _within_conditions(piece: Cell) -> bool:
+    built_in = piece.problem.built_in
+    return step_size_is_allowed(piece.point) and bool(
+        built_in and built_in.conditions_hold(piece.point)
+    )
+
+
+def _status(cell: AnyCell, mean: float, stderr: float, request: Request) -> str:
+    under_the_paper = all(piece.tuned for piece in cell.pieces) and not request.own_claim
+    if under_the_paper and not all(map(_within_conditions, cell.pieces)):
         return "outside_conditions"
-    if request.regime and not request.regime.holds(p):
+    if request.regime and not request.regime.holds(cell.point):
         return "outside_regime"
     if mean == 0:
         return "zero"
-    if abs(mean) < problem.roundoff(p):
+    if abs(mean) < sum(piece.problem.roundoff(piece.point) for piece in cell.pieces):
         return "roundoff"
-    if problem.estimated and abs(mean) < _CLEAR_OF_NOISE * stderr:
+    if cell.problem.estimated and abs(mean) < _CLEAR_OF_NOISE * stderr:
         return "noise"
     return "negative" if mean < 0 else "ok"
 
 
-@np.errstate(over="ignore", invalid="ignore")
-def _row(cell: Cell, outcomes: Vector, request: Request) -> dict[str, object]:
+def exact_risks(cell: AnyCell) -> list[float]:
+    """Each piece's expectation in closed form, or NaN."""
+    name, iterate = cell.algorithm.name, cell.algorithm.iterate
+    found = (
+        cell.algorithm.plain and each.problem.exact(each.point, name, iterate)
+        for each in cell.pieces
+    )
+    return [value if isinstance(value, float) else math.nan for value in found]
+
+
+def _parts(cell: AnyCell, by_piece: list[Vector]) -> str | None:
+    if not isinstance(cell, SumCell):
+        return None
+    means = (float(outcomes[:, 0].mean()) for outcomes in by_piece)
+    finite = (mean if math.isfinite(mean) else None for mean in means)
+    return json.dumps(dict(zip(cell.problem.part_names, finite, strict=True)))
+
+
+def _row(cell: AnyCell, outcomes: Vector, request: Request) -> dict[str, object]:
     risks = outcomes[:, 0]
     mean = float(risks.mean())
     if cell.problem.deterministic:
         mean, stderr = float(risks[0]), 0.0
     else:
         stderr = float(risks.std(ddof=1)) / math.sqrt(len(risks)) if len(risks) > 1 else math.nan
-    algorithm = cell.algorithm
-    exact = (
-        cell.problem.exact(cell.point, algorithm.name, algorithm.iterate)
-        if algorithm.plain
-        else None
-    )
-    return _identity(cell, request) | {
+    return identity(cell, request.backend) | {
         "trials": cell.trials,
         "excess_risk": math.inf if math.isnan(mean) else mean,
         "stderr": stderr,
-        "exact": math.nan if exact is None else exact,
+        "exact": sum(exact_risks(cell)),
         "gap": float(outcomes[:, 1].mean()),
         "status": _status(cell, mean, stderr, request),
         "test_samples": cell.test_samples if cell.problem.estimated else 0,
     }
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def measure(
     plan: Plan,
     threads: int | None = None,
     keep_trials: bool = False,
     progress: Callable[[float], object] = lambda share: None,
 ) -> Results:
-    request = plan.request
-    twins = {cell: _last_iterate_twin(cell) for cell in plan.cells}
-    cells = list(dict.fromkeys([*twins, *twins.values()]))
-    rows: dict[Cell, dict[str, object]] = {}
-    diverged, trials = set(), []
-    for cell, outcomes in run_cells(cells, request.backend, threads, progress):
-        if _ran_away(cell, outcomes[:, 0]):
-            diverged.add(cell)
-        if cell not in twins:
-            continue
-        rows[cell] = _row(cell, outcomes, request)
-        if keep_trials:
-            columns = {
-                "trial": range(cell.trials),
-                "excess_risk": outcomes[:, 0],
-                "gap": outcomes[:, 1],
-            }
-            trials.append(pd.DataFrame(_identity(cell, request) | columns))
-    for cell, row in rows.items():
-        if {cell, twins[cell]} & diverged:
-            row["status"] = "diverged"
-    every_trial = pd.concat(trials, ignore_index=True) if trials else None
-    return Results(pd.DataFrame(list(rows.values())), every_trial)
+    request, rows, trials = plan.request, [], []
+    runs = {cell: [*cell.pieces, *_last_iterate_twins(cell)] for cell in plan.cells}
+    with closing(
+        run_cells(list(chain(*runs.values())), request.backend, threads, progress)
+    ) as done:
+        for cell, pieces in runs.items():
+            ran = list(islice(done, len(pieces)))
+            by_piece = [outcomes for _, outcomes in ran[: len(cell.pieces)]]
+            outcomes = np.asarray(sum(by_piece))
+            rows.append(
+                _row(cell, outcomes, request) | {"parts": _parts(cell, by_piece) or math.nan}
+            )
+            if any(ran_away(piece, each[:, 0]) for piece, each in ran):
+                rows[-1]["status"] = "diverged"
+            if keep_trials:
+                columns = {
+                    "trial": range(cell.trials),
+                    "excess_risk": outcomes[:, 0],
+                    "gap": outcomes[:, 1],
+                }
+                trials.append(pd.DataFrame(identity(cell, request.backend) | columns))
+    return Results(pd.DataFrame(rows), pd.concat(trials, ignore_index=True) if trials else None)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..analysis.curves import SYMBOLS, Curve, Section
 from ..analysis.expressions import Expression
-from .cells import Cell
+from .cells import AnyCell
 from .claims import Claim
 from .grid import CORE, Setting
 from .plan import Group, Line, Plan, axis_value
@@ -45,7 +45,7 @@ def _params(line: Line) -> dict[str, object]:
     return params
 
 
-def _curve(group: Group, line: Line, results: pd.DataFrame, row_of: dict[Cell, int]) -> Curve:
+def _curve(group: Group, line: Line, results: pd.DataFrame, row_of: dict[AnyCell, int]) -> Curve:
     first, claim = line.cells[0], group.claim
     points = results.iloc[[row_of[cell] for cell in line.cells]].reset_index(drop=True)
     points["x"] = [float(axis_value(cell.point, line.axis)) for cell in line.cells]
@@ -53,8 +53,7 @@ def _curve(group: Group, line: Line, results: pd.DataFrame, row_of: dict[Cell, i
         uncovered = pd.Series([not claim.covers(cell.point) for cell in line.cells])
         points.loc[uncovered & (points["status"] == "ok"), "status"] = "outside_regime"
     fixed = _fixed(line)
-    built_in = first.problem.built_in
-    provenances = {built_in.provenance(cell.point) if built_in else "user" for cell in line.cells}
+    provenances = {cell.problem.provenance(cell.point) for cell in line.cells}
     return Curve(
         points=points,
         axis=line.axis,
@@ -65,21 +64,23 @@ def _curve(group: Group, line: Line, results: pd.DataFrame, row_of: dict[Cell, i
         provenance="own" if "own" in provenances else provenances.pop(),
         bound=claim.bound if claim and claim.is_stated_for(first.algorithm) else None,
         toward=line.toward,
+        crossover=bool(line.sweep and line.sweep.crossover),
     )
 
 
-def _method(cells: list[Cell]) -> str:
+def _method(cells: list[AnyCell]) -> str:
     first, said = cells[0], []
-    if first.problem.built_in:
-        said.append(first.problem.built_in.method([cell.point for cell in cells]))
+    for place, part in enumerate(first.problem.parts):
+        if part.built_in:
+            said.append(part.built_in.method([cell.pieces[place].point for cell in cells]))
     if first.problem.estimated:
         said.append(
             f"The risk is estimated on {first.test_samples} fresh samples a trial, and the "
             "intervals include their noise."
         )
-    if any(map(steps_beyond_stability, cells)):
+    if any(steps_beyond_stability(piece) for cell in cells for piece in cell.pieces):
         said.append("Caution: some steps exceed 2/L, where the iterates can swing ever wider.")
-    return " ".join(filter(None, said))
+    return " ".join(dict.fromkeys(filter(None, said)))
 
 
 def _scope(claim: Claim, curves: tuple[Curve, ...]) -> str:
@@ -92,8 +93,8 @@ def _scope(claim: Claim, curves: tuple[Curve, ...]) -> str:
 def _section(group: Group, curves: tuple[Curve, ...]) -> Section:
     first, case, regime = group.lines[0].cells[0], group.case, group.regime
     words = dict(group.variant)
-    built_in, claim = first.problem.built_in, group.claim
-    if built_in and hasattr(first.point, "start"):
+    claim = group.claim
+    if first.problem.provenance(first.point) != "user" and hasattr(first.point, "start"):
         words = {"start": first.point.start, **words}
     details = [
         f"{word} start" if name == "start" else f"{name}={word}" for name, word in words.items()
@@ -112,7 +113,7 @@ def _section(group: Group, curves: tuple[Curve, ...]) -> Section:
     )
     if not (case and regime):
         return section
-    if any(curve.verdict.word != case.expected(curve.sweep, curve.algorithm) for curve in curves):
+    if [curve.verdict.word for curve in curves] != group.expected:
         return section
     explanation = case.explanations.get(regime, "")
     return replace(section, headline=case.headlines[regime], explanation=explanation)

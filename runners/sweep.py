@@ -10,7 +10,7 @@ if __name__ == "__main__":
     others = [entry for entry in sys.path if Path(entry).resolve() != root / "runners"]
     sys.path[:] = [str(root / "src"), *others]
 
-    packages = ("numpy", "numba", "scipy", "pandas", "matplotlib", "tqdm")
+    packages = ("numpy", "numba", "scipy", "pandas", "matplotlib", "tqdm", "jinja2")
     if missing := [name for name in packages if find_spec(name) is None]:
         mend = f'{Path(sys.executable).name} -m pip install -e "{root}"'
         print(f"scolab: {', '.join(missing)} not installed. Run: {mend}", file=sys.stderr)

@@ -1,9 +1,7 @@
 """What a sweep gives back."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -49,16 +47,11 @@ class SweepResult:
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the files that the command writes."""
-        from ..analysis.figures import render
+        from ..analysis.canvas import file_of
 
-        path = output.folder_named(os.fspath(folder))
-        output.prepare(path, output.file_names(self.trials is not None))
+        path, figure = output.folder_named(os.fspath(folder)), self.figure()
         tables = {"results": self.results, "fits": self.fits, "trials": self.trials}
-        writers: dict[str, Callable[[Path], object]] = {
-            f"{name}.csv": partial(table.to_csv, index=False)
-            for name, table in tables.items()
-            if table is not None
-        }
-        for kind, content in render(self._sections).items():
-            writers[f"rates.{kind}"] = partial(Path.write_bytes, data=content)
-        output.write(path, writers, self._record)
+        files = {f"{name}.csv": output.as_csv(t) for name, t in tables.items() if t is not None}
+        files |= {f"rates.{kind}": file_of(figure, kind) for kind in ("png", "pdf")}
+        output.prepare(path, "sweep", files)
+        output.write(path, "sweep", files, self._record)

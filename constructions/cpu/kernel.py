@@ -48,14 +48,15 @@ class Kernel:
     def run(self) -> Compiled:
         """Take steps `start` to `stop` of the given trials and parts, adding risks to `out`.
 
-        The state is reused, so a call that is not a whole run takes one state's worth of them.
+        `keys` are those of the samples and of the picks. The state is reused, so a call that is
+        not a whole run takes one state's worth of trials.
         """
         begin, advance, finish = self.begin, self.advance, self.finish
         lanes, stochastic = self.lanes, self.stochastic
 
         def run(
             state: Any,
-            key: np.uint64,
+            keys: tuple[np.uint64, np.uint64],
             trials: Trials,
             parts: tuple[int, int],
             start: int,
@@ -71,8 +72,8 @@ class Kernel:
                 used = min(lanes, len(trials) - first)
                 for lane in range(used):
                     trial = np.uint64(trials[first + lane])
-                    data_keys[lane] = trial_key(key, trial, DATA)
-                    pick_keys[lane] = trial_key(key, trial, PICKS)
+                    data_keys[lane] = trial_key(keys[0], trial, DATA)
+                    pick_keys[lane] = trial_key(keys[1], trial, PICKS)
                 for part in range(parts[0], parts[1]):
                     if start == 0:
                         begin(state, data_keys[:used], part)

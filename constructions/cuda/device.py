@@ -30,6 +30,7 @@ class Job(NamedTuple):
     algorithm: str
     last: bool
     key: np.uint64
+    picks_key: np.uint64
     trials: Trials
     pause: Pause
 

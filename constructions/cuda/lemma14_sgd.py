@@ -92,7 +92,7 @@ def run(job: Job, copies: range) -> Array:
     else:
         names, counts = draw_sample(job.key, trials, copies, p.n, p.n)
     targets, y = device.full(1, lanes), device.full(0, p.n, lanes, 2)
-    state = job.key, trials, names, witness, targets, y
+    state = job.picks_key, trials, names, witness, targets, y
     for span in device.spans(job, lanes):
         device.launch(_sgd, lanes, *state, p.eta, p.eta * alpha(p), p.steps, *span)
 

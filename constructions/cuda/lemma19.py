@@ -130,7 +130,9 @@ def _batch(job: Job) -> Vector:
         w = _started(p.n, lanes, p.steps)
         kernel, threads = (_sgd_by_trial, 1) if lanes >= _MANY_TRIALS else (_sgd_by_window, BLOCK)
         for span in device.spans(job, lanes):
-            device.launch(kernel, lanes * threads, job.key, trials, names, w, p.eta, p.steps, *span)
+            device.launch(
+                kernel, lanes * threads, job.picks_key, trials, names, w, p.eta, p.steps, *span
+            )
     sums = device.empty(3, device.groups(p.n), lanes)
     arguments = counts, w, job.algorithm == "gd", *job.output, sums
     device.launch(_score, device.groups(p.n) * lanes, *arguments)

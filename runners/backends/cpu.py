@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 _TASK_WORK = 2**23
 # Ctrl-C and the progress bar wait for no more than one compiled call.
 _STEPS_PER_CALL = 2**21
+_WORK_PER_CALL = 2**28
 
 
 def kernel_for(cell: Cell) -> "Kernel":
@@ -41,15 +42,17 @@ def _step(cell: Cell, kernel: "Kernel", trials: Trials, parts: range, pause: Pau
     p = cell.point
     state, out = kernel.allocate(p), np.zeros((len(trials), 2))
     last = cell.algorithm.iterate == "last"
-    if p.steps <= _STEPS_PER_CALL:
-        kernel.run(state, cell.key, trials, (parts.start, parts.stop), 0, p.steps, last, out)
+    keys, step_work = (cell.key, cell.picks_key), _cost(cell).updates / p.steps / kernel.parts(p)
+    per_call = max(1, min(_STEPS_PER_CALL, int(_WORK_PER_CALL / step_work)))
+    if p.steps <= per_call:
+        kernel.run(state, keys, trials, (parts.start, parts.stop), 0, p.steps, last, out)
         return out
     pieces = [(rows, part) for rows in blocks(len(trials), kernel.lanes) for part in parts]
     for done, (rows, part) in enumerate(pieces):
         some = slice(rows.start, rows.stop)
-        for steps in blocks(p.steps, _STEPS_PER_CALL):
+        for steps in blocks(p.steps, per_call):
             span = steps.start, steps.stop
-            kernel.run(state, cell.key, trials[some], (part, part + 1), *span, last, out[some])
+            kernel.run(state, keys, trials[some], (part, part + 1), *span, last, out[some])
             pause((done + steps.stop / p.steps) / len(pieces))
     return out
 

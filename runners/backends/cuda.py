@@ -24,7 +24,7 @@ def _least_bytes(cell: Cell) -> int:
             f"{name} has no CUDA kernel; those that have one are {', '.join(cuda.CONSTRUCTIONS)} "
             "and lemma15. Use --backend cpu."
         )
-    if not cell.algorithm.plain:
+    if not cell.tuned:
         raise InputError(
             "the CUDA kernels run plain GD and SGD, with the average or the last iterate. For "
             "other variants, use --backend cpu."
@@ -54,7 +54,7 @@ def _run(cell: Cell, trials: range, pause: Pause) -> Vector:
     kernels = importlib.import_module(f".{cell.problem.name}", cuda.__name__)
     numbers = np.arange(trials.start, trials.stop, dtype=np.int64)
     last = cell.algorithm.iterate == "last"
-    job = Job(cell.point, cell.algorithm.name, last, cell.key, numbers, pause)
+    job = Job(cell.point, cell.algorithm.name, last, cell.key, cell.picks_key, numbers, pause)
     outcomes: Vector = kernels.simulate(job)
     return outcomes
 

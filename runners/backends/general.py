@@ -5,8 +5,9 @@ of losses are compiled, so a sampler may use any library.
 """
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import pairwise
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -102,22 +103,25 @@ class _Runner:
         return float(self._mean_losses(w[None], data, np.array([[0, samples.size(data)]]))[0])
 
     def _stretches(self, rows: int) -> Iterator[tuple[range, bool]]:
-        """Runs of steps, each wholly in or out of the average. Their ends move the round-off of a
-        sparse sum, so under SGD they depend on the cell alone."""
+        """Runs of steps, each wholly in or out of every average. Their ends move the round-off of
+        a sparse sum, so under SGD they depend on the cell alone."""
         length = int(max(1, min(_STEPS_PER_CALL, CALL_WORK // step_work(self.cell, rows))))
-        skipped = self.p.steps - self.cell.algorithm.averaged_at(self.p)
-        for first, stop, summed in ((0, skipped, False), (skipped, self.p.steps, True)):
+        windows = self.cell.windows
+        for first, stop in pairwise(
+            sorted({0, *(end for w in windows for end in (w.start, w.stop))})
+        ):
+            summed = any(first in window for window in windows)
             for block in blocks(stop - first, length):
                 yield range(first + block.start, first + block.stop), summed
 
     def _descend(
         self, trials: Sequence[_Trial], weights: Vector, keys: Any, pause: Pause
     ) -> Vector:
-        """The outputs. GD takes `weights`, and SGD the `keys` of its picks."""
-        p, algorithm, count = self.p, self.cell.algorithm, len(trials)
+        """The outputs, by trial and window. GD takes `weights`, and SGD the `keys` of its picks."""
+        p, algorithm, count = self.cell.stated_at, self.cell.algorithm, len(trials)
         data, w = samples.joined([t.data for t in trials]), np.array([t.start for t in trials])
         sizes = [samples.size(trial.data) for trial in trials]
-        full, batch, radius = algorithm.name == "gd", algorithm.batch_at(p), self.cell.radius
+        full, batch, radius = algorithm.name == "gd", self.cell.batch, self.cell.radius
         w *= np.minimum(1, radius / np.linalg.norm(w, axis=1, keepdims=True))
         previous = w.copy() if algorithm.momentum else np.zeros((count, 0))
         runs = general.Runs(w, previous, np.zeros_like(w), np.cumsum([0, *sizes]), weights)
@@ -125,6 +129,7 @@ class _Runner:
         scratch = scratch_for(w.shape[1], 2 * in_sample * (batch if sparse else 1))
         shuffled = algorithm.sampling in ("reshuffle", "shuffle_once")
         orders = np.zeros((count, p.n * shuffled), dtype=np.uint32)
+        outputs = np.zeros((count, len(self.cell.windows), w.shape[1]))
         for steps, summed in self._stretches(max(sizes) if full else batch):
             lengths = np.zeros(0 if full else len(steps), dtype=np.int64)
             picks = np.empty((count, len(lengths) * batch + SPARE), dtype=np.uint32)
@@ -139,11 +144,18 @@ class _Runner:
             except Exception as error:
                 self._explain(error, "gradient", [scratch.w], data)
             pause(steps.stop / p.steps)
-            if not np.isfinite(w).all(axis=1).any():
+            lost = ~np.isfinite(w).all(axis=1)
+            for place, window in enumerate(self.cell.windows):
+                if steps.stop == window.stop and not window:
+                    outputs[:, place] = w
+                elif steps.stop == window.stop:
+                    outputs[:, place] = (outputs[:, place] + runs.totals) / len(window)
+                elif steps.stop == window.start:
+                    outputs[:, place] = -runs.totals
+                if steps.stop <= window.stop:
+                    outputs[lost, place] = np.nan
+            if lost.all():
                 break
-        averaged = algorithm.averaged_at(p)
-        outputs = runs.totals / averaged if averaged else w
-        outputs[~np.isfinite(w).all(axis=1)] = np.nan  # whenever the others let it stop
         return outputs
 
     def _gd(self, trials: Sequence[_Trial], pause: Pause) -> Vector:
@@ -164,22 +176,40 @@ class _Runner:
                 self._gd_outputs.update(outputs)
         return np.array([outputs[name] for name in names])
 
-    @np.errstate(all="ignore")  # a divergence is reported by its status
-    def run(self, numbers: range, pause: Pause) -> Vector:
-        each = np.arange(numbers.start, numbers.stop, dtype=np.uint64)
-        keys = trial_key(self.cell.key, each, np.array([[DATA], [PICKS], [FRESH]]))
+    def _keys(self, numbers: range, purpose: np.uint64) -> Any:
+        key = self.cell.picks_key if purpose == PICKS else self.cell.key
+        return trial_key(key, np.arange(numbers.start, numbers.stop, dtype=np.uint64), purpose)
+
+    def draw(self, numbers: range) -> list[_Trial]:
         stream = CompiledStream(self.cell.key)
-        trials = [self._draw(stream.restarted(key)) for key in keys[0]]
+        trials = [self._draw(stream.restarted(key)) for key in self._keys(numbers, DATA)]
         for trial in trials:
             self._check_like_the_first(trial)
+        return trials
+
+    @np.errstate(all="ignore")  # a divergence is reported by its status
+    def outputs(self, numbers: range, trials: Sequence[_Trial], pause: Pause) -> Vector:
         if self.cell.algorithm.name == "gd":
-            outputs = self._gd(trials, pause)
-        else:
-            outputs = self._descend(trials, np.zeros(0), keys[1], pause)
-        spans = self.p.n * (np.arange(len(trials))[:, None] + np.arange(2))
-        training = self._mean_losses(outputs, samples.joined([t.data for t in trials]), spans)
-        fresh: Iterator[Callable[[], Stream]] = (partial(stream.restarted, key) for key in keys[2])
+            return self._gd(trials, pause)
+        return self._descend(trials, np.zeros(0), self._keys(numbers, PICKS), pause)
+
+    @np.errstate(all="ignore")
+    def run(self, numbers: range, pause: Pause) -> Vector:
+        trials = self.draw(numbers)
+        outputs = self.outputs(numbers, trials, pause)
+        count, windows, dimension = outputs.shape
+        spans = self.p.n * (np.repeat(np.arange(count), windows)[:, None] + np.arange(2))
+        data = samples.joined([trial.data for trial in trials])
+        training = self._mean_losses(outputs.reshape(-1, dimension), data, spans).reshape(count, -1)
+        stream = Stream(self.cell.key)
+        fresh = (partial(stream.restarted, key) for key in self._keys(numbers, FRESH))
         return np.array(list(map(self._score, outputs, training, fresh)))
+
+
+def every_output(cell: Cell) -> Vector:
+    """The output vectors of a small cell, by trial and window."""
+    runner, numbers = _Runner(cell), range(cell.trials)
+    return runner.outputs(numbers, runner.draw(numbers), lambda done: None)
 
 
 def tasks(cell: Cell, threads: int) -> Iterator[Task]:

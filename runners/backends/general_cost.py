@@ -25,7 +25,7 @@ def visits_few(cell: Cell) -> bool:
     ):
         return False
     dimension, sample = _stepped_size(cell)
-    return 4 * sample * algorithm.batch_at(cell.point) < dimension
+    return 4 * sample * cell.batch < dimension
 
 
 def _gradient_work(cell: Cell) -> float:
@@ -41,9 +41,9 @@ def step_work(cell: Cell, rows: int) -> float:
 def trial_cost(cell: Cell) -> Cost:
     p, problem, (dimension, sample) = cell.point, cell.problem, size_of(cell)
     alike = problem.deterministic and cell.algorithm.name == "gd"
-    rows = 1 if alike else cell.algorithm.batch_at(p)
-    scored = p.n + 2 * cell.test_samples * problem.estimated
+    rows = 1 if alike else cell.batch
+    scored, outputs = p.n + 2 * cell.test_samples * problem.estimated, len(cell.windows)
     once = _PYTHON_PER_TRIAL + scored * (_gradient_work(cell) + 20 * sample) + 8 * dimension
     picks = 0 if cell.algorithm.name == "gd" else rows * (4 * min(p.steps, 2**14 // rows + 1) + 16)
-    memory = 64 * dimension + scored * (16 + 32 * sample) + picks
-    return Cost(p.steps * step_work(cell, rows) + once, memory)
+    memory = (32 + 32 * outputs) * dimension + scored * (16 + 32 * sample) + picks
+    return Cost(p.steps * step_work(cell, rows) + outputs * once, memory)

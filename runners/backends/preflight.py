@@ -25,7 +25,9 @@ def size_of(cell: Cell) -> Size:
 
 def users_points(cells: Sequence[Cell]) -> Iterator[Cell]:
     """One cell for each point of a user's construction."""
-    yield from {cell.point: cell for cell in cells if not cell.problem.built_in}.values()
+    yield from {
+        (cell.problem, cell.point): cell for cell in cells if not cell.problem.built_in
+    }.values()
 
 
 @np.errstate(all="ignore")

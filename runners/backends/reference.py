@@ -20,7 +20,7 @@ _CALL_OVERHEAD = 2000  # a call from Python, in scalar updates
 
 
 def _batches(cell: Cell, stream: Stream) -> Iterator[Sequence[int]]:
-    algorithm, n, size = cell.algorithm, cell.point.n, cell.algorithm.batch_at(cell.point)
+    algorithm, n, size = cell.algorithm, cell.point.n, cell.batch
     drawn = size * max(1, _STEPS_AT_ONCE // size)
     for turn in count():
         if algorithm.name == "gd" or algorithm.sampling == "one_pass":
@@ -45,7 +45,8 @@ def iterates(cell: Cell, trial: int, data: Samples) -> Iterator[Vector]:
     w = previous = projected(problem.start(data, p), radius)
     yield w
     for steps in blocks(p.steps, _STEPS_AT_ONCE):
-        for eta, beta in zip(algorithm.etas(p, steps), algorithm.betas(p, steps), strict=True):
+        etas, betas = algorithm.etas(cell.stated_at, steps), algorithm.betas(cell.stated_at, steps)
+        for eta, beta in zip(etas, betas, strict=True):
             ahead = w + beta * (w - previous) if algorithm.momentum else w
             at, batch = ahead if algorithm.momentum_kind == "nesterov" else w, next(batches)
             slope = sum(problem.gradient(at, each[index], p) for index in batch) / len(batch)
@@ -55,27 +56,28 @@ def iterates(cell: Cell, trial: int, data: Samples) -> Iterator[Vector]:
 
 @np.errstate(all="ignore")  # a divergence is reported by its status
 def run_trial(cell: Cell, trial: int, pause: Pause) -> Vector:
-    problem, p, averaged = cell.problem, cell.point, cell.algorithm.averaged_at(cell.point)
+    problem, p = cell.problem, cell.point
 
     def mean_loss(w: Vector, data: Samples) -> float:
         return sum(problem.loss(w, z, p) for z in samples.rows(data)) / samples.size(data)
 
     data = problem.draw_training_set(cell.stream(trial, DATA), p)
-    total: Any = 0.0
-    for t, w in enumerate(iterates(cell, trial, data), start=1):
-        if p.steps - averaged < t <= p.steps:
-            total = total + w
-        pause((t - 1) / p.steps)
-    output = total / averaged if averaged else w
-    fresh = partial(cell.stream, trial, FRESH)
-    return np.array([Scorer(cell, mean_loss)(output, mean_loss(output, data), fresh)])
+    outputs = np.zeros((len(cell.windows), len(problem.start(data, p))))
+    for t, w in enumerate(iterates(cell, trial, data)):
+        for output, window in zip(outputs, cell.windows, strict=True):
+            if t in window or (not window and t == window.stop):
+                output += w
+        pause(t / p.steps)
+    outputs /= np.array([[len(window) or 1] for window in cell.windows])
+    training = np.array([mean_loss(output, data) for output in outputs])
+    return Scorer(cell, mean_loss)(outputs, training, partial(cell.stream, trial, FRESH))[None]
 
 
 def _cost(cell: Cell) -> Cost:
     p, tested = cell.point, 2 * cell.test_samples * cell.problem.estimated
     dimension, sample = preflight.size_of(cell)
-    calls = p.steps * cell.algorithm.batch_at(p) + p.n + tested
-    memory = 64 * dimension + (p.n + tested) * (128 + 32 * sample)
+    calls = p.steps * cell.batch + (p.n + tested) * len(cell.windows)
+    memory = (32 + 32 * len(cell.windows)) * dimension + (p.n + tested) * (128 + 32 * sample)
     return Cost(calls * (4 * dimension + _CALL_OVERHEAD), memory)
 
 

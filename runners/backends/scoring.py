@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+import numpy as np
+
 from ...constructions.definition import Samples, Vector
 from ...constructions.streams import Stream
 from ..cells import Cell
@@ -11,19 +13,26 @@ class Scorer:
     def __init__(self, cell: Cell, mean_loss: Callable[[Vector, Samples], float]) -> None:
         self._cell, self._mean_loss = cell, mean_loss
         problem, p = cell.problem, cell.point
-        self._best = problem.minimiser(p) if problem.estimated else None
-        self._least = problem.least_risk(p)
+        self._best, self._least = problem.minimiser(p), problem.least_risk(p)
 
-    def __call__(self, w: Vector, training: float, fresh: Callable[[], Stream]) -> list[float]:
-        """The excess risk and the gap. Each trial has fresh samples of its own, so the spread of
-        the trials includes the estimate's noise."""
-        problem, p, least = self._cell.problem, self._cell.point, self._least
+    def __call__(self, outputs: Vector, training: Vector, fresh: Callable[[], Stream]) -> Vector:
+        """The excess risk and the gap of a trial's output. For a trajectory, a row for each of its
+        outputs, which also has the training risk and the squared distance to the minimiser.
+
+        Each trial has fresh samples of its own, so the spread of the trials includes their noise.
+        """
+        problem, p, least, best = self._cell.problem, self._cell.point, self._least, self._best
         if problem.estimated:
             test = problem.sample(fresh(), self._cell.test_samples, p)
-            risk = self._mean_loss(w, test)
-            if self._best is not None:  # on the same samples, which cancels most of their noise
-                least = self._mean_loss(self._best, test)
+            risks = np.array([self._mean_loss(w, test) for w in outputs])
+            if best is not None:  # on the same samples, which cancels most of their noise
+                least = self._mean_loss(best, test)
         else:
-            risk = problem.risk(w, p)
+            risks = np.array([problem.risk(w, p) for w in outputs])
         assert least is not None
-        return [risk - least, risk - training]
+        if not self._cell.checkpoints:
+            return np.array([risks[0] - least, risks[0] - training[0]])
+        # A built-in that is stepped only in part has its minimiser at 0.
+        shift = np.nan if best is None else best[: outputs.shape[1]]
+        squares = np.sum((outputs - shift) ** 2, axis=1)
+        return np.stack([risks - least, risks - training, training, squares], axis=1)

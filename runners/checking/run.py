@@ -3,12 +3,13 @@
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from itertools import product
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from ...constructions import BUILT_IN
 from ...constructions.definition import Point
+from ...constructions.family import Family
 from ...constructions.problem import Problem
 from ...errors import InputError
 from .. import catalogue
@@ -35,37 +36,38 @@ class Report(NamedTuple):
     findings: list[Finding]
 
 
-def _points(problem: Problem, given: dict[str, str]) -> list[Point]:
+def _points(problem: Family, given: dict[str, str]) -> list[tuple[Problem, Point]]:
     """Each choice of a parameter that is a word, unless it is given."""
-    if {"steps", "horizon"} <= given.keys():
-        raise InputError("--steps and --horizon both set T. Give one of them.")
     words = {each.name: ",".join(each.choices) for each in problem.parameters if each.choices}
-    words.pop("witness" if problem.built_in else "", None)  # how to draw it, and no other problem
+    words.pop("witness" if BUILT_IN["lemma14"] in problem.parts else "", None)  # the same problem
     points: list[Point] = []
     for defaults in DEFAULT_POINTS[: 1 if CORE.keys() & given.keys() else None]:
-        typed = {**defaults, **words, **given}
-        grid = Grid.parse(
-            problem, {k: v for k, v in typed.items() if k != "steps" or "horizon" not in typed}
-        )
-        choices = product(*grid.settings.values())
-        points += [grid.point(dict(zip(grid.settings, each, strict=True))) for each in choices]
+        usual = {
+            name: text
+            for name, text in defaults.items()
+            if name != "steps" or "horizon" not in given
+        }
+        grid = Grid.parse(problem, usual | words | given)
+        points += grid.points()
     points = list(dict.fromkeys(points))
     if len(points) > MOST_POINTS:
         raise InputError(
             f"that is {len(points)} points, and a check takes {MOST_POINTS}. Shorten a list."
         )
-    for p in points:
+    # A direct sum has a premise if each of its parts has it.
+    parts = list(dict.fromkeys(part for p in points for part in problem.parts_at(p)))
+    for part, p in parts:
         if (
             p.n > LARGEST_N
-            or problem.sample_size(p) > LARGEST_SAMPLE
-            or problem.size(p).dimension > LARGEST_DIMENSION
+            or part.sample_size(p) > LARGEST_SAMPLE
+            or part.size(p).dimension > LARGEST_DIMENSION
         ):
             raise InputError(
-                f"{problem.name} at {p} is too large to check. The limits are n = {LARGEST_N}, "
+                f"{part.name} at {p} is too large to check. The limits are n = {LARGEST_N}, "
                 f"{LARGEST_DIMENSION} dimensions and {LARGEST_SAMPLE} numbers in a sample. "
                 "Choose a smaller point."
             )
-    return points
+    return parts
 
 
 @np.errstate(all="ignore")
@@ -88,8 +90,8 @@ def _findings(problem: Problem, p: Point, seed: int) -> list[Finding]:
 
 def check_all(options: Mapping[str, Any]) -> Iterator[Report]:
     problem, seed = catalogue.find(options["construction"]).problem, seed_from(options)
-    for p in _points(problem, settings_from(options, problem)):
-        yield Report(problem, p, _findings(problem, p, seed))
+    for part, p in _points(problem, settings_from(options, problem)):
+        yield Report(part, p, _findings(part, p, seed))
 
 
 def findings_table(reports: list[Report]) -> "pd.DataFrame":

@@ -10,7 +10,7 @@ import numpy as np
 from ...analysis.wording import labelled, listed, paragraph, table
 from ..checking.findings import FAILS, Finding
 from ..checking.run import Report, check_all
-from .sweep import add_set_flag
+from . import flags
 
 SUMMARY = "test a construction's premises numerically: its gradient, convexity, smoothness, ..."
 _NUMBERS_SHOWN = 24
@@ -19,11 +19,7 @@ _NUMBERS_SHOWN = 24
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("construction", metavar="NAME|FILE.py")
-    add("--eta", metavar="LIST", help="where to test, as for a sweep (default: two small points)")
-    add("--steps", "-T", metavar="LIST")
-    add("--horizon", metavar="LIST")
-    add("--n", metavar="LIST")
-    add_set_flag(parser, "a parameter of the construction; repeatable")
+    flags.add_point(parser, "where to test (default: two small points)", defaults=False)
     add("--seed", metavar="N")
 
 

@@ -10,6 +10,7 @@ from ..catalogue import Entry
 from ..claims import REGIMES, Claim
 from ..plan import DEFAULT_GRID
 from ..smooth_sco import CLAIMS
+from ..smooth_sco.studies import STUDIES
 
 SUMMARY = "show the constructions, regimes and claims, or one construction in full"
 
@@ -18,26 +19,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", nargs="?", metavar="NAME", help="a construction, such as lemma14")
 
 
-def _described(entry: Entry) -> str:
-    problem = entry.problem
-    assert problem.built_in
-    return (
-        problem.built_in.summary
-        if entry.name == problem.name
-        else f"{problem.name}, with SGD as the default algorithm"
-    )
-
-
 def _overview() -> Iterator[str]:
     lines = ["Constructions"]
-    for entry in dict.fromkeys(catalogue.ENTRIES.values()):
+    for entry in catalogue.LISTED:
         names = ", ".join(parameter.name for parameter in entry.problem.parameters)
-        text = _described(entry) + (f". Parameters: {names}" if names else "")
-        lines.append(labelled(f"{entry.name}  {catalogue.alias_of(entry)}", text, 31))
+        text = entry.summary + (f". Parameters: {names}" if names else "")
+        lines.append(labelled(f"{entry.name:<10}  {entry.alias}", text, 36))
     yield "\n".join(lines)
     yield "Regimes\n" + table([[regime.name, regime.condition] for regime in REGIMES.values()])
     rows = [[claim.bound.name, claim.bound.text, claim.bound.conditions] for claim in CLAIMS]
     yield "Claims, on the average iterate's excess risk\n" + table(rows)
+    yield "\n".join(
+        ["Other claims, for `scolab verify`", *(labelled(s.name, s.statement, 30) for s in STUDIES)]
+    )
     yield "`scolab list NAME` shows a construction's loss, start, constants and sweeps."
 
 
@@ -54,13 +48,12 @@ def _claim(claim: Claim) -> str:
 
 def _details(entry: Entry) -> Iterator[str]:
     problem = entry.problem
-    assert problem.built_in
-    yield paragraph(f"{entry.name} ({catalogue.alias_of(entry)}): {_described(entry)}.")
-    formulas = {
-        "horizon": "τ = ηT; each η, T and n gives a problem of its own",
-        **problem.built_in.formulas,
-    }
-    yield "\n".join(labelled(label, text, 15) for label, text in formulas.items())
+    yield paragraph(f"{entry.name} ({entry.alias}): {entry.summary}.")
+    yield labelled("horizon", "τ = ηT; each η, T and n may give a problem of its own", 15)
+    for part in problem.parts:
+        formulas = part.built_in.formulas if part.built_in else {}
+        title = [part.name] if part is not problem else []
+        yield "\n".join([*title, *(labelled(label, text, 15) for label, text in formulas.items())])
     if problem.parameters:
         lines = ["Parameters, for --set"]
         for each in problem.parameters:
@@ -72,7 +65,7 @@ def _details(entry: Entry) -> Iterator[str]:
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.name is not None and catalogue.is_file_name(args.name):
+    if args.name is not None and (catalogue.is_file_name(args.name) or "+" in args.name):
         raise InputError(f"`list` shows the built-in constructions. Try: scolab check {args.name}")
     blocks = _overview() if args.name is None else _details(catalogue.find(args.name))
     print(*blocks, paragraph(CAVEAT), sep="\n\n")

@@ -8,7 +8,7 @@ from typing import Any
 
 from ...errors import InputError, blaming, flags_as_keys, match_name
 from .. import output
-from ..catalogue import is_file_name
+from ..catalogue import is_file_name, terms_of
 from ..experiment import Experiment
 from ..options import KEYS
 
@@ -47,6 +47,12 @@ def _document(path: Path) -> dict[str, Any]:
         ) from None
 
 
+def _beside(path: Path, key: str, value: object) -> str:
+    if not (isinstance(value, str) and value.strip()):
+        raise InputError(f"{key} must be a name in quotes, not {value!r}.")
+    return str(path.parent / os.path.expanduser(value))
+
+
 def read_options(path: Path) -> dict[str, Any]:
     """Paths in the file are taken from its own folder."""
     options: dict[str, Any] = {}
@@ -56,10 +62,12 @@ def read_options(path: Path) -> dict[str, Any]:
         key = match_name(typed, (*KEYS, "out"), "key")
         if key in options:
             raise InputError(f"{key} is given twice. Give it once.")
-        if key in ("construction", "out") and not (isinstance(value, str) and value.strip()):
-            raise InputError(f"{key} must be a name in quotes, not {value!r}.")
-        if key == "out" or (key == "construction" and is_file_name(value)):
-            value = str(path.parent / os.path.expanduser(value))
+        if key == "construction" and isinstance(value, str):
+            value = terms_of(value)
+        if key == "construction" and isinstance(value, list):
+            value = [_beside(path, key, v) if is_file_name(str(v)) else v for v in value]
+        if key == "out":
+            value = _beside(path, key, value)
         options[key] = value
     params = options.get("params")
     for typed in params if isinstance(params, dict) else ():

@@ -11,11 +11,13 @@ __all__ = [
     "InputError",
     "Point",
     "SweepResult",
+    "TrajectoryResult",
     "__version__",
     "check",
     "fit",
     "plot",
     "sweep",
+    "trajectory",
 ]
 
 # In a checkout the three sub-packages lie at the repository's root; a wheel has them here.
@@ -29,14 +31,18 @@ _HOMES = {
     "Construction": ".constructions.interface",
     "InputError": ".errors",
     "Point": ".constructions.definition",
-} | dict.fromkeys(("SweepResult", "check", "fit", "plot", "sweep"), ".runners.api")
+} | dict.fromkeys(
+    ("SweepResult", "TrajectoryResult", "check", "fit", "plot", "sweep", "trajectory"),
+    ".runners.api",
+)
 
 if _typing.TYPE_CHECKING:
     from .constructions.definition import Point
     from .constructions.interface import ClaimedRate, Construction
     from .errors import InputError
-    from .runners.api import check, fit, plot, sweep
+    from .runners.api import check, fit, plot, sweep, trajectory
     from .runners.sweep_result import SweepResult
+    from .runners.trajectory_result import TrajectoryResult
 else:
 
     def __getattr__(name: str) -> object:

@@ -110,7 +110,7 @@ def test_a_decayed_coordinate_is_never_denormal(name, params, algorithm):
     state, out = kernel.allocate(cell.point), np.zeros((1, 2))
     smallest = 1.0
     for start in range(0, 20_000, 20):
-        kernel.run(state, cell.key, np.arange(1), (0, 1), start, start + 20, False, out)
+        kernel.run(state, (cell.key, cell.key), np.arange(1), (0, 1), start, start + 20, False, out)
         values = np.abs(state.w if hasattr(state, "w") else state.classes[0, :2])
         smallest = min(smallest, values[values > 0].min())
     assert np.finfo(float).tiny < smallest < 1e-190

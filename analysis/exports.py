@@ -1,0 +1,83 @@
+"""Tables as Markdown and LaTeX. What users wrote stays text in both."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from .scoreboard import Chapter
+
+_MARKDOWN = re.compile(r"([\\`*_\[\]<>|$&~#!])")
+_LATEX = {
+    **{character: "\\" + character for character in "#$%&_{}"},
+    **{"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"},
+    **{"<": "$<$", ">": "$>$", "|": "$|$", "[": "{[}", "]": "{]}", "*": "{*}", "’": "'"},
+    **{
+        character: f"${command}$"
+        for character, command in {
+            **{"η": r"\eta", "τ": r"\tau", "α": r"\alpha", "Ω": r"\Omega", "√": r"\surd"},
+            **{"≤": r"\le", "≥": r"\ge", "²": "^2", "³": "^3", "−": "-", "·": r"\cdot"},
+            **{"‖": r"\|", "∇": r"\nabla", "≈": r"\approx", "±": r"\pm", "→": r"\to"},
+        }.items()
+    },
+}
+
+
+class Table(NamedTuple):
+    caption: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]  # one with a single entry is a heading across the table
+    widths: Sequence[float]  # of the columns in LaTeX, as shares of the line
+
+
+def scoreboard_table(chapters: Sequence[Chapter], caption: str) -> Table:
+    rows: list[Sequence[str]] = []
+    for chapter in chapters:
+        name, source, statement, _ = chapter.heading
+        rows += [[f"{name} ({source}): {statement}"], *(row[:4] for row in chapter.rows)]
+    return Table(
+        caption, ("Check", "Predicted", "Measured", "Verdict"), rows, (0.4, 0.12, 0.3, 0.18)
+    )
+
+
+def markdown(table: Table) -> str:
+    def text(plain: str) -> str:
+        return _MARKDOWN.sub(r"\\\1", " ".join(plain.split()))
+
+    def line(row: Sequence[str]) -> str:
+        entries = [f"**{text(row[0])}**"] if len(row) == 1 else list(map(text, row))
+        return "| " + " | ".join(entries + [""] * (len(table.header) - len(row))) + " |"
+
+    lines = [line(table.header), "|---" * len(table.header) + "|", *map(line, table.rows)]
+    return "\n".join([*lines, "", text(table.caption), ""])
+
+
+def _latex_text(plain: str) -> str:
+    """pdfLaTeX stops at a character that it has not been taught, so such a one shows its number."""
+    known = (
+        _LATEX.get(c, c if c < "\u0100" else f"(U+{ord(c):04X})") for c in " ".join(plain.split())
+    )
+    return re.sub(r"(?<![\w-])-(?=\d)", "$-$", "".join(known))
+
+
+def latex(table: Table) -> str:
+    def column(share: float) -> str:
+        return rf">{{\raggedright\arraybackslash}}p{{\dimexpr{share}\linewidth-2\tabcolsep}}"
+
+    def line(row: Sequence[str]) -> str:
+        if len(row) > 1:
+            return " & ".join(map(_latex_text, row)) + r" \\"
+        across = rf"\multicolumn{{{len(table.header)}}}{{{column(1)}}}"
+        return rf"\addlinespace {across}{{\bfseries {_latex_text(row[0])}}} \\*"
+
+    lines = [
+        r"% Needs \usepackage{array,booktabs,longtable}",
+        r"{\footnotesize",
+        rf"\begin{{longtable}}{{{''.join(map(column, table.widths))}}}",
+        rf"\caption{{{_latex_text(table.caption)}}} \\",
+        rf"\toprule {line(table.header)} \midrule \endfirsthead",
+        rf"\toprule {line(table.header)} \midrule \endhead",
+        *map(line, table.rows),
+        r"\bottomrule",
+        r"\end{longtable}}",
+    ]
+    return "\n".join([*lines, ""])

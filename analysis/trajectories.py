@@ -1,0 +1,120 @@
+"""One run's course: where its excess risk comes from, in words and in a figure."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from .canvas import sheet
+from .panels import styles_for
+from .wording import CAVEAT, PROVENANCE, algorithm_label, paragraph, table
+
+QUANTITIES = {
+    "excess_risk": "excess risk",
+    "training_risk": "training risk",
+    "gap": "gap: population less training risk",
+    "distance": "distance to the minimiser",
+}
+BAND = (0.1, 0.9)
+_ROWS_PRINTED = 8
+
+
+def _by_point(recorded: pd.DataFrame) -> Iterator[tuple[str, dict[str, pd.DataFrame]]]:
+    """Each point in words, with its rows by algorithm."""
+    for _, rows in recorded.groupby(["params", "eta", "steps", "n"], sort=False):
+        first = rows.iloc[0]
+        params = "".join(f", {name} = {v}" for name, v in json.loads(first["params"]).items())
+        runs = rows.groupby(["algorithm", "algorithm_params", "iterate"], sort=False)
+        yield (
+            f"η = {first['eta']:g}, T = {first['steps']}, n = {first['n']}{params}",
+            {algorithm_label(*map(str, key)): run for key, run in runs},
+        )
+
+
+def diagnosis(run: pd.DataFrame) -> str:
+    """The excess risk is the gap, plus what the training risk still exceeds the least risk by."""
+    last = run.iloc[-1]
+    excess, gap = last["excess_risk"], last["gap"]
+    if last["status"] == "diverged":
+        return "the iterates ran away from the minimiser; lower η"
+    if not excess > 0:
+        return "no excess risk is left at the end"
+    share, doubt = gap / excess, 2 * np.nan_to_num(last["gap_stderr"]) / excess
+    best = run.iloc[int(np.argmin(run["excess_risk"]))]
+    noise = np.nan_to_num(np.hypot(last["excess_risk_stderr"], best["excess_risk_stderr"]))
+    rising = excess - best["excess_risk"] > 0.1 * excess + 3 * noise
+    found = f"at the end the gap is {share:.0%} of the excess risk".replace("-0%", "0%")
+    if doubt > 1 / 3 and abs(share - 1 / 2) < doubt:
+        return f"{found}, give or take {doubt:.0%}; raise --trials to tell its source"
+    if share < 1 / 3:
+        return f"{'the steps’ own noise or swing' if rising else 'slow optimization'}: {found}"
+    if share < 2 / 3:
+        return f"both the gap and slow optimization: {found}"
+    if rising:
+        return f"overfitting: {found}, which has risen since step {best['step']}"
+    return f"the sample's limit, which more training neither mends nor worsens: {found}"
+
+
+def summarise_trajectories(recorded: pd.DataFrame, provenance: str) -> str:
+    blocks = []
+    for where, runs in _by_point(recorded):
+        for label, run in runs.items():
+            shown = run.iloc[
+                np.unique(np.linspace(0, len(run) - 1, _ROWS_PRINTED).round().astype(int))
+            ]
+            rows = [
+                [str(row["step"]), *(f"{row[name]:.4g}".replace("nan", "-") for name in QUANTITIES)]
+                for row in shown.to_dict("records")
+            ]
+            header = ["step", *(name.replace("_", " ") for name in QUANTITIES)]
+            title = paragraph(f"{run['construction'].iloc[0]} at {where}: {label}")
+            said = paragraph(f"Source of the risk: {diagnosis(run)}.", "  ")
+            blocks.append("\n".join([title, table([header, *rows]), said]))
+    return "\n\n".join(blocks if provenance == "user" else [*blocks, paragraph(CAVEAT)])
+
+
+def _scale(axes: Axes, means: "pd.Series[float]", highs: "pd.Series[float]") -> None:
+    means, highs = means[np.abs(means) < 1e200], highs[np.abs(highs) < 1e200]
+    largest = float(np.abs(means).max()) if len(means) else 0.0
+    if largest > 0 and means.min() >= 0:
+        axes.set_yscale("log")
+        top = 2 * max(largest, *highs)
+        axes.set_ylim(max(means[means > 0].min() / 3, 1e-16 * top), top)
+    elif largest > 0:
+        axes.set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(largest) - 2))
+    axes.minorticks_off()
+
+
+def _draw(axes: Axes, runs: dict[str, pd.DataFrame], name: str) -> None:
+    every = pd.concat(runs.values())
+    if every[name].isna().all():
+        axes.text(0.5, 0.5, "not known", ha="center", transform=axes.transAxes)
+    for (label, run), style in zip(runs.items(), styles_for(list(runs)).values(), strict=True):
+        shown: Any = run[[name, f"{name}_low", f"{name}_high"]].where(lambda v: v.abs() < 1e200)
+        band = shown[f"{name}_low"], shown[f"{name}_high"]
+        axes.fill_between(run["step"], *band, color=style["color"], alpha=0.15, linewidth=0)
+        axes.plot(run["step"], shown[name], label=label, markevery=4, **style)
+    axes.set(xscale="log", xlabel="step $t$", ylabel=QUANTITIES[name])
+    _scale(axes, every[name], every[f"{name}_high"])
+
+
+def trajectory_figure(recorded: pd.DataFrame, provenance: str) -> Figure:
+    points, first = list(_by_point(recorded)), recorded.iloc[0]
+    title = f"{first['construction']}: the output after t steps of one run. " + " ".join(
+        f"{label}: {diagnosis(run)}." for label, run in points[0][1].items() if len(points) == 1
+    )
+    note = (
+        f"Lines are means over {first['trials']} trials, and bands hold the middle "
+        f"{BAND[1] - BAND[0]:.0%} of them. Instance: {PROVENANCE[provenance]}."
+    )
+    with sheet(2 * len(points), 2, title, note) as (figure, grid):
+        for (where, runs), panels in zip(points, grid.reshape(-1, 4), strict=True):
+            for axes, name in zip(panels, QUANTITIES, strict=True):
+                _draw(axes, runs, name)
+            panels[0].set_title(where, parse_math=False)
+            panels[0].legend()
+    return figure

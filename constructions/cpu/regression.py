@@ -1,0 +1,120 @@
+"""regression's kernels.
+
+GD's step is c ← c − (M·c − b), on the smaller of two matrices. For d ≤ n, c is w and M is η·XᵀX/n.
+For d > n, w = Xᵀc stays in the span of the samples, and M is η·XXᵀ/n.
+"""
+
+import math
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ..compiler import jitable, summing
+from ..definition import NOW, TOTAL, Point, Vector
+from .draws import fill, index_buffer
+from .kernel import Indices, Kernel, Keys
+from .simd import borrowed
+
+
+class State(NamedTuple):
+    eta: float
+    steps: int
+    n: int
+    x: Vector  # a row a sample
+    c: Vector  # rows NOW and TOTAL; under SGD it is w
+    matrix: Vector  # M, and then rows for b and for M·c − b; under SGD it is empty
+    buffer: Indices
+
+
+def _allocate(p: Point, full: bool) -> State:
+    side = min(p.n, p.d) if full else p.d
+    matrix = np.empty((side + 2 if full else 0, side))
+    return State(
+        p.eta, p.steps, p.n, np.empty((p.n, p.d)), np.empty((2, side)), matrix, index_buffer(p.n)
+    )
+
+
+@summing
+def _dot(a: Vector, b: Vector) -> float:
+    total = 0.0
+    for place in range(len(a)):
+        total += a[place] * b[place]
+    return total
+
+
+@jitable
+def _begin(state: State, keys: Keys, part: int) -> None:
+    n, d = state.x.shape
+    size = 1 / math.sqrt(d)
+    for place in range(d):
+        fill(state.buffer, keys[0], place, 0, n, 2)
+        for sample in range(n):
+            state.x[sample, place] = size if state.buffer[sample] else -size
+    state.c[:] = 0.0
+
+
+@jitable
+def _begin_gd(state: State, keys: Keys, part: int) -> None:
+    _begin(state, keys, part)
+    x, matrix = borrowed((state.x, state.matrix))
+    side, rate = matrix.shape[1], state.eta / state.n
+    for i in range(side):
+        for j in range(side):
+            wide = side < x.shape[1]
+            matrix[i, j] = rate * (_dot(x[i], x[j]) if wide else _dot(x[:, i], x[:, j]))
+        matrix[side, i] = rate * x[i, 0] if side < x.shape[1] else matrix[i, 0]
+
+
+@jitable
+def _gd(state: State, picks: Indices, count: int, remaining: int) -> None:
+    c, matrix = borrowed((state.c, state.matrix))
+    side = c.shape[1]
+    now, total, b, move = c[NOW], c[TOTAL], matrix[side], matrix[side + 1]
+    for _ in range(count):
+        for i in range(side):
+            move[i] = _dot(matrix[i], now) - b[i]
+        for i in range(side):
+            total[i] += now[i]
+            now[i] -= move[i]
+
+
+@jitable
+def _sgd(state: State, picks: Indices, count: int, remaining: int) -> None:
+    c, samples = borrowed((state.c, state.x))
+    w, total = c[NOW], c[TOTAL]
+    for t in range(count):
+        x = samples[picks[0, t]]
+        factor = state.eta * (_dot(w, x) - x[0])
+        for place in range(len(w)):
+            total[place] += w[place]
+            w[place] -= factor * x[place]
+
+
+@jitable
+def _finish(state: State, lane: int, column: int, scale: float) -> tuple[float, float]:
+    x, (n, d) = state.x, state.x.shape
+    error, output = np.zeros(d), state.c[column]
+    for place in range(d):
+        error[place] = scale * (output[place] if len(output) == d else _dot(x[:, place], output))
+    error[0] -= 1.0
+    excess, training = _dot(error, error) / (2 * d), 0.0
+    for sample in range(n):
+        training += _dot(x[sample], error) ** 2
+    return excess, excess - training / (2 * n)
+
+
+_KERNELS = {
+    name: Kernel(
+        allocate=partial(_allocate, full=name == "gd"),
+        begin=begin,
+        advance=advance,
+        finish=_finish,
+        stochastic=name == "sgd",
+    )
+    for name, begin, advance in (("gd", _begin_gd, _gd), ("sgd", _begin, _sgd))
+}
+
+
+def kernel(p: Point, algorithm: str) -> Kernel:
+    return _KERNELS[algorithm]

@@ -1,0 +1,86 @@
+"""What a single problem and a direct sum share: parameters, points and the key of a point."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..errors import match_name, normalise_name
+from .definition import Parameter, Point, Value
+from .streams import key_of
+
+if TYPE_CHECKING:
+    from .problem import Problem
+
+
+@dataclass(frozen=True, eq=False)
+class Family(ABC):
+    name: str
+    parameters: tuple[Parameter, ...]
+
+    @property
+    @abstractmethod
+    def parts(self) -> tuple["Problem", ...]:
+        """The problems on its separate coordinates. A single problem is its only part."""
+
+    @abstractmethod
+    def part_points(self, p: Point) -> list[Point]:
+        """The point as each part sees it."""
+
+    @property
+    def deterministic(self) -> bool:
+        return all(part.construction.sample is None for part in self.parts)
+
+    @property
+    def estimated(self) -> bool:
+        """Whether some population risk must be estimated on fresh samples."""
+        return any(not (part.construction.risk or part.deterministic) for part in self.parts)
+
+    @property
+    def numeric_parameters(self) -> list[str]:
+        return [parameter.name for parameter in self.parameters if not parameter.choices]
+
+    def parts_at(self, p: Point) -> list[tuple["Problem", Point]]:
+        return list(zip(self.parts, self.part_points(p), strict=True))
+
+    def provenance(self, p: Point) -> str:
+        found = {
+            part.built_in.provenance(at) if part.built_in else "user"
+            for part, at in self.parts_at(p)
+        }
+        return next(word for word in ("user", "own", "reconstructed") if word in found)
+
+    def parameter(self, typed: str) -> Parameter:
+        by_name = {parameter.name: parameter for parameter in self.parameters}
+        by_symbol = {
+            each.symbol: each for each in self.parameters if each.symbol not in ("", *by_name)
+        }
+        return (
+            by_symbol.get(normalise_name(typed))
+            or by_name[match_name(typed, by_name, f"{self.name} parameter")]
+        )
+
+    def point(self, eta: float, steps: int, n: int, /, **given: Value) -> Point:
+        """The point with these settings, checked, and with every default filled in."""
+        p = Point(float(eta), int(steps), int(n))
+        values = {self.parameter(name).name: value for name, value in given.items()}
+        for parameter in self.parameters:
+            name = parameter.name
+            value = parameter.checked(values[name]) if name in values else parameter.default(p)
+            if parameter.applies(p):
+                p = replace(p, params=(*p.params, (name, value)))
+        for part, at in self.parts_at(p):
+            if part.built_in:
+                part.built_in.validate(at)
+        return p
+
+    def stream_key(self, p: Point, seed: int) -> np.uint64:
+        """Parameters at their defaults are left out, so that adding one changes no stream. So is
+        a user's name for a construction, so that renaming its file changes none."""
+        changed = {
+            name: value for name, value in p.params if value != self.parameter(name).default(p)
+        }
+        name = "+".join(part.name if part.built_in else "" for part in self.parts)
+        where = {"eta": p.eta, "steps": p.steps, "n": p.n, "params": changed}
+        return key_of({"construction": name, "seed": seed, **where})

@@ -1,0 +1,25 @@
+"""How this paper's claims are named and cited."""
+
+from typing import Literal
+
+from ...analysis.bounds import Bound, Rate
+
+PAPER = "smooth-sco"
+AUTHORS = "Zhang, Teng and Zhang"
+INVERSE_N = Rate("1/n", "1/n", "1/n")
+
+
+def bound(
+    name: str, source: str, side: Literal["lower", "upper"], rate: Rate, conditions: str = ""
+) -> Bound:
+    return Bound(
+        name=f"{PAPER}/{name}",
+        source=source,
+        side=side,
+        rate=rate,
+        conditions=f"{conditions}1/T ≤ η ≤ 1",
+    )
+
+
+def lower_bound(name: str, statements: str, rate: Rate, conditions: str = "") -> Bound:
+    return bound(name, f"{AUTHORS}, {statements}", "lower", rate, conditions)

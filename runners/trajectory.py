@@ -1,0 +1,83 @@
+"""Record single runs at steps that are evenly spaced in the logarithm."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..errors import InputError
+from . import limits
+from .cells import AnyCell, cell_of
+from .grid import Grid
+from .options import count, is_list, request_from, settings_from
+from .plan import Request, with_defaults
+
+if TYPE_CHECKING:
+    from .trajectory_result import TrajectoryResult
+
+DEFAULT_TRIALS = 200
+DEFAULT_CHECKPOINTS = 40
+MOST_CHECKPOINTS = 1000
+MOST_POINTS = 6
+LARGEST_RECORD = 2**24  # trials times checkpoints
+
+
+def checkpoints(steps: int, wanted: int) -> tuple[int, ...]:
+    return tuple(sorted({round(step) for step in np.geomspace(1, steps, wanted)[:-1]} | {steps}))
+
+
+@dataclass(frozen=True)
+class Trajectories:
+    request: Request
+    cells: list[AnyCell]
+    threads: int | None
+    record: Mapping[str, object]  # for run.json
+
+    @classmethod
+    def checked(cls, options: Mapping[str, Any], command: str) -> "Trajectories":
+        """Raises InputError for anything that could not run."""
+        request = request_from(options)
+        problem, backend = request.entry.problem, request.backend
+        if backend.name == "cuda":
+            raise InputError("trajectories are recorded on the CPU. Leave out --backend.")
+        given = settings_from(options, problem)
+        # A construction's default grid is for sweeps.
+        settings = {
+            k: text for k, text in request.settings.items() if k in given or not is_list(text)
+        }
+        points = Grid.parse(problem, with_defaults(replace(request, settings=settings))).points()
+        if len(points) > MOST_POINTS:
+            raise InputError(
+                f"that is {len(points)} points, and a figure has room for {MOST_POINTS}. Shorten "
+                "a list."
+            )
+        wanted = count(options, "checkpoints", 2, MOST_CHECKPOINTS) or DEFAULT_CHECKPOINTS
+        trials = request.trials or (1 if problem.deterministic else DEFAULT_TRIALS)
+        if trials * wanted > LARGEST_RECORD:
+            raise InputError(f"--trials times --checkpoints may be {LARGEST_RECORD}. Lower either.")
+        shared = trials, request.seed, request.test_samples
+        cells = [
+            cell_of(problem, p, algorithm, *shared, checkpoints(p.steps, wanted))
+            for p in points
+            for algorithm in request.algorithms
+        ]
+        for cell in cells:
+            limits.check_cell(cell, backend)
+        threads = count(options, "threads", 1, limits.LARGEST_THREADS)
+        backend.prepare([piece for cell in cells for piece in cell.pieces])
+        return cls(
+            request,
+            cells,
+            threads,
+            {"command": command, "seed": request.seed, "backend": backend.name},
+        )
+
+    def run(self, show_progress: bool = True) -> "TrajectoryResult":
+        from .progress import progress_bar
+        from .trajectory_result import TrajectoryResult, record_runs
+
+        with progress_bar(show_progress) as bar:
+            recorded = record_runs(self.cells, self.request.backend, self.threads, bar.update)
+        first = self.cells[0]
+        return TrajectoryResult(recorded, first.problem.provenance(first.point), self.record)

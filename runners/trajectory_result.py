@@ -1,0 +1,84 @@
+"""Reduce recorded runs to a table, and what `trajectory` gives back."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from itertools import islice
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from ..constructions.definition import Vector
+from . import output
+from .backends.task import Backend
+from .cells import AnyCell
+from .execute import run_cells
+from .results import identity, ran_away
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+FILES = ["trajectory.csv", "trajectory.png", "trajectory.pdf"]
+
+
+def _columns(cell: AnyCell, outcomes: Vector) -> dict[str, Vector]:
+    from ..analysis.trajectories import BAND, QUANTITIES
+
+    excess, gap, training, square = np.moveaxis(outcomes, 2, 0)
+    columns = {}
+    for name, values in zip(QUANTITIES, (excess, training, gap, np.sqrt(square)), strict=True):
+        unknown = np.full(values.shape[1], 0.0 if cell.problem.deterministic else np.nan)
+        columns[name] = values.mean(axis=0)
+        spread = values.std(axis=0, ddof=1) if len(values) > 1 else unknown
+        columns[f"{name}_stderr"] = spread / np.sqrt(len(values))
+        columns[f"{name}_low"], columns[f"{name}_high"] = np.quantile(values, BAND, axis=0)
+    return columns
+
+
+@np.errstate(all="ignore")
+def record_runs(
+    cells: Sequence[AnyCell],
+    backend: Backend,
+    threads: int | None,
+    progress: Callable[[float], object],
+) -> pd.DataFrame:
+    tables, pieces = [], [piece for cell in cells for piece in cell.pieces]
+    with closing(run_cells(pieces, backend, threads, progress)) as done:
+        for cell in cells:
+            ran = list(islice(done, len(cell.pieces)))
+            steps = range(len(cell.checkpoints))
+            lost = [any(ran_away(piece, each[:, step, 0]) for piece, each in ran) for step in steps]
+            where = identity(cell, backend) | {"trials": cell.trials, "step": cell.checkpoints}
+            measured = _columns(cell, np.asarray(sum(each for _, each in ran)))
+            status = np.where(np.maximum.accumulate(lost), "diverged", "ok")
+            tables.append(pd.DataFrame({**where, **measured, "status": status}))
+    return pd.concat(tables, ignore_index=True)
+
+
+class TrajectoryResult:
+    """Made by `trajectory`. `table` is that of trajectory.csv, and printing shows `summary`."""
+
+    def __init__(self, table: pd.DataFrame, provenance: str, record: Mapping[str, object]) -> None:
+        from ..analysis.trajectories import summarise_trajectories
+
+        self.table: pd.DataFrame = table
+        self.summary: str = summarise_trajectories(table, provenance)
+        self._provenance, self._record = provenance, record
+
+    def __repr__(self) -> str:
+        return self.summary
+
+    def figure(self) -> "Figure":
+        from ..analysis.trajectories import trajectory_figure
+
+        return trajectory_figure(self.table, self._provenance)
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write the files that the command writes."""
+        from ..analysis.canvas import file_of
+
+        path, figure = output.folder_named(os.fspath(folder)), self.figure()
+        output.prepare(path, "trajectory", FILES)
+        contents = output.as_csv(self.table), file_of(figure, "png"), file_of(figure, "pdf")
+        output.write(path, "trajectory", dict(zip(FILES, contents, strict=True)), self._record)

@@ -1,0 +1,1 @@
+"""`scolab verify`: run claims, and hold each verdict against the one that theory expects."""

@@ -1,0 +1,57 @@
+"""What the checks of one verification run on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ...constructions.definition import Vector
+from ..backends import BACKENDS
+from ..cells import Cell
+from ..execute import run_cells
+from ..options import request_from
+from ..plan import Plan, make_plan
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ...analysis.scoreboard import Evidence
+
+
+@dataclass(frozen=True)
+class Bench:
+    seed: int = 0
+    full: bool = False
+    threads: int | None = None
+
+    def plan(self, construction: str, **options: Any) -> Plan:
+        return make_plan(request_from({"construction": construction, "seed": self.seed, **options}))
+
+    def table(self, plan: Plan) -> "pd.DataFrame":
+        from ..results import measure
+
+        table = measure(plan, self.threads).table
+        return table.assign(horizon=table["eta"] * table["steps"])
+
+    def cells(self, construction: str, **options: Any) -> list[Cell]:
+        return [piece for cell in self.plan(construction, **options).cells for piece in cell.pieces]
+
+    def risks(self, cells: list[Cell]) -> list[Vector]:
+        """Every trial's."""
+        return [each[:, 0] for _, each in run_cells(cells, BACKENDS["cpu"], self.threads)]
+
+
+class Study(NamedTuple):
+    """A claim that is no plain sweep. Its module is imported only when it runs."""
+
+    name: str
+    source: str
+    statement: str
+    formula: str
+    module: str
+
+    @property
+    def run(self) -> Callable[[Bench], "Evidence"]:
+        from importlib import import_module
+
+        function: Callable[[Bench], Evidence] = import_module(f".{self.module}", __package__).run
+        return function

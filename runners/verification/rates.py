@@ -1,0 +1,84 @@
+"""The evidence on a claimed rate: its sweeps, run and judged."""
+
+import math
+from collections.abc import Iterator
+
+import pandas as pd
+
+from ...analysis.curves import Curve, Section
+from ...analysis.figures import rates_figure
+from ...analysis.scoreboard import UNKNOWN, Check, Evidence, Heading
+from ...analysis.verdicts import WIDEST_RATIO
+from ..claims import Claim
+from ..plan import Plan
+from ..results import measure
+from ..sections import sections_of
+
+_COLUMNS = [
+    "params",
+    "algorithm",
+    "eta",
+    "steps",
+    "n",
+    "trials",
+    "excess_risk",
+    "stderr",
+    "exact",
+    "status",
+]
+# A user's bound holds if it is tight or has room to spare. With no direction it can only agree.
+_HOLDS = "tight or loose or agrees"
+
+
+def heading(claim: Claim, name: str) -> Heading:
+    bound = claim.bound
+    output = r"\bar{w}_T" if claim.iterates == ("average",) else r"\hat{w}"
+    order = r"\Omega" if bound.side == "lower" else "O"
+    formula = rf"\mathbb{{E}}\,F({output})-F(w^*)={order}\left({bound.rate.latex}\right)"
+    under = f", under {claim.algorithms[0].upper()}" if len(claim.algorithms or ()) == 1 else ""
+    return Heading(name, bound.source, bound.statement + under, formula)
+
+
+def _check(curve: Curve, instance: str, expected: str) -> Check:
+    ratio = curve.crossover and bool(curve.ratios)
+    what = "risk/rate over" if ratio else "slope in"
+    return Check(
+        name=f"{instance}{what} {curve.symbol} at {curve.fixed}",
+        algorithm=curve.label,
+        quantity="ratio" if ratio else "slope",
+        predicted=WIDEST_RATIO if ratio else curve.predicted,
+        relation="≤" if ratio else "",
+        measured=curve.spread if ratio else curve.fit.slope if curve.fit else UNKNOWN,
+        verdict=curve.verdict.word,
+        expected=expected,
+        note="; ".join(curve.notes),
+    )
+
+
+def _meaning(sections: list[Section]) -> str:
+    said = [text for section in sections for text in (section.headline, section.explanation)]
+    said.append(sections[0].remark)
+    return (
+        " ".join(dict.fromkeys(filter(None, said)))
+        or "The bound holds on every sweep of this grid."
+    )
+
+
+def evidence_by_claim(plan: Plan, threads: int | None) -> Iterator[tuple[Claim, Evidence]]:
+    """The claims on one construction share a plan, so that no cell runs twice."""
+    found = list(zip(plan.groups, sections_of(plan, measure(plan, threads).table), strict=True))
+    for claim in dict.fromkeys(group.claim for group in plan.groups):
+        assert claim is not None
+        groups, sections = zip(*(each for each in found if each[0].claim is claim), strict=True)
+        checks = []
+        for group, section in zip(groups, sections, strict=True):
+            instance = "".join(f"{word}: " for word in group.variant.values())
+            for curve, expected in zip(
+                section.curves, group.expected or [_HOLDS] * len(section.curves), strict=True
+            ):
+                checks += [_check(curve, instance, expected)] if curve.bound else []
+        points = pd.concat(curve.points for section in sections for curve in section.curves)
+        numbers = (
+            points[_COLUMNS].drop_duplicates().replace("{}", math.nan).dropna(axis=1, how="all")
+        )
+        yield claim, Evidence(checks, rates_figure(sections), numbers, _meaning(list(sections)))

@@ -1,0 +1,110 @@
+"""Run a selection of claims, and write its tables, figures and report."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from ...analysis import exports
+from ...analysis.canvas import file_of
+from ...analysis.report import report
+from ...analysis.scoreboard import (
+    AS_EXPECTED,
+    Chapter,
+    Heading,
+    conclusion,
+    printed,
+    verdicts_table,
+)
+from ...analysis.verdicts import MEANINGS
+from ...analysis.wording import CAVEAT, paragraph, table
+from .. import output
+from ..progress import progress_bar
+from ..smooth_sco.paper import AUTHORS
+from ..smooth_sco.studies import SOURCES
+from . import rates
+from .bench import Study
+from .selection import Selection, Target
+from .table1 import table1
+
+_DPI = 150
+_MEANINGS = MEANINGS | {"matches": "the measurement is within its noise of the exact value"}
+
+
+def _chapters(selection: Selection) -> Iterator[tuple[Target, Chapter]]:
+    for plan in selection.plans:
+        for claim, evidence in rates.evidence_by_claim(plan, selection.bench.threads):
+            target = selection.targets[claim]
+            yield (
+                target,
+                Chapter(rates.heading(claim, target.name), evidence, selection.command(target)),
+            )
+    for study, target in selection.targets.items():
+        if isinstance(study, Study):
+            yield (
+                target,
+                Chapter(Heading(*study[:4]), study.run(selection.bench), selection.command(target)),
+            )
+
+
+class Verification:
+    def __init__(self, selection: Selection, command: str) -> None:
+        self._record = {"command": command, "seed": selection.bench.seed, "backend": "cpu"}
+        self._files: dict[str, output.Content] = {}
+        self._pictures: dict[str, bytes] = {}
+        self.chapters: list[Chapter] = []
+        with progress_bar() as bar:
+            for target, chapter in _chapters(selection):
+                self.chapters.append(chapter)
+                figure = chapter.evidence.figure
+                self._pictures[target.name] = self._files[f"{target.stem}.png"] = file_of(
+                    figure, "png", _DPI
+                )
+                if target.vector:
+                    self._files[f"{target.stem}.pdf"] = file_of(figure, "pdf")
+                self._files[f"{target.stem}.csv"] = output.as_csv(chapter.evidence.numbers)
+                bar.update(1 / len(selection.targets))
+        self._table1 = table1(self.chapters) if selection.fills_table1 else None
+        verdicts = {check.verdict for chapter in self.chapters for check in chapter.evidence.checks}
+        self._key = {word: meaning for word, meaning in _MEANINGS.items() if word in verdicts}
+        self._papers = not all(name.startswith("user/") for name in self._pictures)
+        self._caveat = CAVEAT if self._papers else ""
+        key = (
+            table([[f"{word}:", meaning] for word, meaning in self._key.items()])
+            if self._key
+            else ""
+        )
+        blocks = (
+            printed(self.chapters),
+            key,
+            paragraph(self._caveat),
+            paragraph(conclusion(self.chapters)),
+        )
+        self.summary = "\n\n".join(filter(None, blocks))
+
+    @property
+    def as_expected(self) -> bool:
+        return all(chapter.outcome == AS_EXPECTED for chapter in self.chapters)
+
+    def save(self, folder: Path) -> None:
+        chapters, first_table = self.chapters, self._table1
+        cited = " ".join([*(chapter.heading.source for chapter in chapters), str(first_table)])
+        sources = [
+            s for s in SOURCES if self._papers and (s.cited_as in cited or s.cited_as == AUTHORS)
+        ]
+        about = {
+            "key": self._key,
+            "caveat": self._caveat,
+            "sources": sources,
+            "versions": output.versions(),
+        }
+        texts = {
+            "report.html": report(chapters, self._pictures, first_table, about | self._record),
+            "sources.bib": "\n".join(source.bibtex for source in sources),
+        }
+        caption = f"{conclusion(chapters)} {self._caveat}"
+        tables = {"scoreboard": exports.scoreboard_table(chapters, caption), "table1": first_table}
+        for name, each in tables.items():
+            if each:
+                texts |= {f"{name}.md": exports.markdown(each), f"{name}.tex": exports.latex(each)}
+        files = {name: text.encode(errors="replace") for name, text in texts.items()}
+        verdicts = {"verdicts.csv": output.as_csv(verdicts_table(chapters))}
+        output.write(folder, "verify", {**verdicts, **files, **self._files}, self._record)

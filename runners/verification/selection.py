@@ -1,0 +1,133 @@
+"""Which claims a verification runs."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from ...analysis.bounds import FEWEST_POINTS
+from ...errors import InputError, match_name, normalise_name
+from .. import catalogue
+from ..claims import Claim
+from ..options import request_from
+from ..plan import Plan, make_plan
+from ..smooth_sco import CLAIMS
+from ..smooth_sco.paper import PAPER
+from ..smooth_sco.studies import STUDIES
+from ..smooth_sco.theorems import TABLE1
+from .bench import Bench, Study
+
+
+class Target(NamedTuple):
+    """One claim to verify: its name, and what to type to run it alone."""
+
+    name: str
+    typed: str
+    vector: bool = False  # whether its figure is also saved as PDF; a sweep saves those of rates
+
+    @property
+    def stem(self) -> str:
+        """Of its files."""
+        return (
+            self.name.replace("/", "-")
+            if self.name.startswith("user/")
+            else self.name.partition("/")[2]
+        )
+
+
+@dataclass(frozen=True)
+class Selection:
+    bench: Bench
+    targets: dict[Claim | Study, Target]
+    plans: list[Plan]
+
+    @property
+    def fills_table1(self) -> bool:
+        names = {
+            f"{PAPER}/{name}" for rows in TABLE1.values() for _, each, _ in rows for name in each
+        }
+        return any(target.name in names for target in self.targets.values())
+
+    def command(self, target: Target) -> str:
+        return shlex.join(
+            [
+                "scolab",
+                "verify",
+                target.typed,
+                "--seed",
+                str(self.bench.seed),
+                *["--full"] * self.bench.full,
+            ]
+        )
+
+
+def _name(item: Claim | Study) -> str:
+    return item.name if isinstance(item, Study) else item.bound.name
+
+
+def _other_names(item: Claim | Study) -> list[str]:
+    """Its paper, its short name, the statements that it tests and the construction that it runs."""
+    source = item.source if isinstance(item, Study) else item.bound.source
+    cited = re.findall(r"(Lemma|Theorem)s? (\d+)(?: and (\d+))?", source)
+    names = [f"{kind}{number}".lower() for kind, *numbers in cited for number in numbers if number]
+    if isinstance(item, Claim):
+        names += [item.construction, catalogue.ENTRIES[item.construction].alias]
+    return [PAPER, _name(item).partition("/")[2], *names]
+
+
+def _named(typed: str) -> list[Claim | Study]:
+    items: list[Claim | Study] = [*CLAIMS, *STUDIES]
+    if whole := [item for item in items if normalise_name(_name(item)) == normalise_name(typed)]:
+        return whole
+    short = {name: None for item in items for name in _other_names(item)}
+    try:
+        name = normalise_name(match_name(typed.removeprefix(f"{PAPER}/"), short, "claim"))
+    except InputError as error:
+        raise InputError(
+            f"{str(error).partition(' Choose from')[0]} `scolab list` shows them all."
+        ) from None
+    return [item for item in items if name in map(normalise_name, _other_names(item))]
+
+
+def _users_plan(file: str, bench: Bench) -> Plan:
+    request = request_from({"construction": file, "seed": bench.seed})
+    if request.own_claim is None:
+        raise InputError(
+            f'{file} claims no rate. Give it claim=scolab.ClaimedRate("1/n", bound="lower").'
+        )
+    plan = make_plan(request)
+    if max(len(line.cells) for group in plan.groups for line in group.lines) < FEWEST_POINTS:
+        raise InputError(
+            f"{file}'s grid is too short to fit. Give it a list of {FEWEST_POINTS} values or more."
+        )
+    request.backend.prepare([piece for cell in plan.cells for piece in cell.pieces])
+    return plan
+
+
+def select(names: Sequence[str], bench: Bench) -> Selection:
+    """Raises InputError for anything that could not run."""
+    files = list(dict.fromkeys(filter(catalogue.is_file_name, names)))
+    wanted = {item for name in names or [PAPER] if name not in files for item in _named(name)}
+    every: list[Claim | Study] = [*CLAIMS, *STUDIES]
+    targets = {
+        item: Target(_name(item), _name(item), isinstance(item, Study))
+        for item in every
+        if item in wanted
+    }
+    claims = [claim for claim in CLAIMS if claim in wanted]
+    plans = []
+    for construction in dict.fromkeys(claim.construction for claim in claims):
+        request = request_from({"construction": construction, "seed": bench.seed})
+        only = tuple(claim for claim in claims if claim.construction == construction)
+        plans.append(make_plan(replace(request, only=only, full=bench.full)))
+    for file in files:
+        plans.append(plan := _users_plan(file, bench))
+        target = Target(f"user/{plan.request.entry.name}", file)
+        if target.name.lower() in (other.name.lower() for other in targets.values()):
+            raise InputError(
+                f"two constructions are called {plan.request.entry.name}. Give one another name=."
+            )
+        assert plan.request.own_claim
+        targets[plan.request.own_claim] = target
+    return Selection(bench, targets, plans)

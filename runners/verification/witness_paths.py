@@ -1,0 +1,72 @@
+"""The paths of x_t and y_t on lemma14's witness."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ...analysis.fits import Estimate
+from ...analysis.scoreboard import Check, Evidence
+from ...analysis.studies.proof_steps import paths_figure
+from ...constructions.lemma14 import witness_path
+from ..backends.general import every_output
+from ..cells import Cell
+from ..trajectory import checkpoints
+from .bench import Bench
+
+_FARTHEST = 5.0  # standard errors
+_ROUNDOFF = 1e-10
+
+
+def _paths(cell: Cell, horizon: str) -> Iterator[pd.DataFrame]:
+    steps = checkpoints(cell.point.steps, 16)
+    outputs = every_output(replace(cell, checkpoints=steps))
+    outputs = outputs[outputs[:, 0, 0] != 0]  # the trials that have a witness
+    measured = outputs[:, :, 0], outputs[:, :, 1:].mean(axis=2)
+    for coordinate, values, exact in zip(
+        "xy", measured, witness_path(cell.point, np.array(steps)), strict=True
+    ):
+        where = {"horizon": horizon, "n": cell.point.n, "algorithm": cell.algorithm.name.upper()}
+        mean, stderr = values.mean(axis=0), values.std(axis=0, ddof=1) / np.sqrt(len(values))
+        columns = {
+            "coordinate": coordinate,
+            "step": steps,
+            "measured": mean,
+            "stderr": stderr,
+            "exact": exact,
+        }
+        yield pd.DataFrame({**where, **columns})
+
+
+def _check(horizon: object, coordinate: object, algorithm: object, rows: pd.DataFrame) -> Check:
+    errors = (rows["measured"] - rows["exact"]).abs() / (rows["stderr"] + _ROUNDOFF * rows["exact"])
+    last = rows.iloc[-1]
+    return Check(
+        name=f"{coordinate} after the last step, at ηT = {horizon}",
+        algorithm=str(algorithm),
+        quantity="value",
+        predicted=last["exact"],
+        measured=Estimate.normal(last["measured"], last["stderr"]),
+        verdict="matches" if errors.max() < _FARTHEST else "differs",
+        expected="matches",
+        note=f"the verdict is on all {len(rows)} recorded steps",
+    )
+
+
+def run(bench: Bench) -> Evidence:
+    job = {"n": 512 if bench.full else 32, "iterate": "last", "trials": 1000}
+    paths = pd.concat(
+        table
+        for shown, horizon in (("n/4", "n/4"), ("16n", "16*n"))
+        for cell in bench.cells("lemma14", horizon=horizon, **job)
+        for table in _paths(cell, shown)
+    )
+    groups = paths.groupby(["horizon", "coordinate", "algorithm"], sort=False)
+    meaning = (
+        "y does leave 0, as the proof says. But at a long horizon it reaches √α·x, where the "
+        "loss is 0: that is why the witness's risk falls faster than 1/(ηT)."
+    )
+    return Evidence(
+        [_check(*key, rows) for key, rows in groups], paths_figure(paths), paths, meaning
+    )
