@@ -16,7 +16,7 @@ from .wording import CAVEAT, PROVENANCE, algorithm_label, paragraph, table
 QUANTITIES = {
     "excess_risk": "excess risk",
     "training_risk": "training risk",
-    "gap": "gap: population less training risk",
+    "gap": "generalization gap",
     "distance": "distance to the minimiser",
 }
 BAND = (0.1, 0.9)
@@ -36,27 +36,31 @@ def _by_point(recorded: pd.DataFrame) -> Iterator[tuple[str, dict[str, pd.DataFr
 
 
 def diagnosis(run: pd.DataFrame) -> str:
-    """The excess risk is the gap, plus what the training risk still exceeds the least risk by."""
+    """The expected excess risk is the gap plus the training excess, which is far less noisy."""
     last = run.iloc[-1]
-    excess, gap = last["excess_risk"], last["gap"]
+    excess = last["excess_risk"]
     if last["status"] == "diverged":
         return "the iterates ran away from the minimiser; lower η"
     if not excess > 0:
         return "no excess risk is left at the end"
-    share, doubt = gap / excess, 2 * np.nan_to_num(last["gap_stderr"]) / excess
+    share, doubt = (
+        1 - last["training_excess"] / excess,
+        3 * np.nan_to_num(last["training_excess_stderr"]) / excess,
+    )
     best = run.iloc[int(np.argmin(run["excess_risk"]))]
     noise = np.nan_to_num(np.hypot(last["excess_risk_stderr"], best["excess_risk_stderr"]))
     rising = excess - best["excess_risk"] > 0.1 * excess + 3 * noise
-    found = f"at the end the gap is {share:.0%} of the excess risk".replace("-0%", "0%")
+    part = "all" if share >= 1 else "none" if share < 0.005 else f"{share:.0%}"
+    found = f"at the end the gap makes up {part} of the excess risk"
     if doubt > 1 / 3 and abs(share - 1 / 2) < doubt:
-        return f"{found}, give or take {doubt:.0%}; raise --trials to tell its source"
+        return "these trials cannot tell the gap from slow optimization; raise --trials"
     if share < 1 / 3:
-        return f"{'the steps’ own noise or swing' if rising else 'slow optimization'}: {found}"
+        return f"{'noise or swing of the steps' if rising else 'slow optimization'}: {found}"
     if share < 2 / 3:
         return f"both the gap and slow optimization: {found}"
     if rising:
         return f"overfitting: {found}, which has risen since step {best['step']}"
-    return f"the sample's limit, which more training neither mends nor worsens: {found}"
+    return f"too few samples, without overfitting: {found}, which is at its least"
 
 
 def summarise_trajectories(recorded: pd.DataFrame, provenance: str) -> str:
@@ -80,8 +84,11 @@ def summarise_trajectories(recorded: pd.DataFrame, provenance: str) -> str:
 def _scale(axes: Axes, means: "pd.Series[float]", highs: "pd.Series[float]") -> None:
     means, highs = means[np.abs(means) < 1e200], highs[np.abs(highs) < 1e200]
     largest = float(np.abs(means).max()) if len(means) else 0.0
-    if largest > 0 and means.min() >= 0:
-        axes.set_yscale("log")
+    if largest > 0 and means.min() > largest / 10:
+        axes.set_ylim(0, 1.1 * max(largest, *highs))
+        axes.ticklabel_format(axis="y", scilimits=(-2, 3), useMathText=True)
+    elif largest > 0 and means.min() >= 0:
+        axes.set_yscale("log", nonpositive="clip")
         top = 2 * max(largest, *highs)
         axes.set_ylim(max(means[means > 0].min() / 3, 1e-16 * top), top)
     elif largest > 0:
@@ -98,11 +105,23 @@ def _draw(axes: Axes, runs: dict[str, pd.DataFrame], name: str) -> None:
         band = shown[f"{name}_low"], shown[f"{name}_high"]
         axes.fill_between(run["step"], *band, color=style["color"], alpha=0.15, linewidth=0)
         axes.plot(run["step"], shown[name], label=label, markevery=4, **style)
-    axes.set(xscale="log", xlabel="step $t$", ylabel=QUANTITIES[name])
+    axes.set(
+        xscale="log",
+        xlim=(0.7, 1.4 * every["step"].max()),
+        xlabel="step $t$",
+        ylabel=QUANTITIES[name],
+    )
     _scale(axes, every[name], every[f"{name}_high"])
 
 
 def trajectory_figure(recorded: pd.DataFrame, provenance: str) -> Figure:
+    # A gap that is truly 0 comes out as round-off, which a logarithmic axis would magnify.
+    scale = recorded["excess_risk"].abs() + recorded["training_risk"].abs()
+    gaps = {
+        n: recorded[n].mask(recorded[n].abs() < 1e-12 * scale, 0)
+        for n in ("gap", "gap_low", "gap_high")
+    }
+    recorded = recorded.assign(**gaps)
     points, first = list(_by_point(recorded)), recorded.iloc[0]
     title = f"{first['construction']}: the output after t steps of one run. " + " ".join(
         f"{label}: {diagnosis(run)}." for label, run in points[0][1].items() if len(points) == 1
@@ -115,6 +134,6 @@ def trajectory_figure(recorded: pd.DataFrame, provenance: str) -> Figure:
         for (where, runs), panels in zip(points, grid.reshape(-1, 4), strict=True):
             for axes, name in zip(panels, QUANTITIES, strict=True):
                 _draw(axes, runs, name)
-            panels[0].set_title(where, parse_math=False)
+            panels[0].set_title(where, parse_math=False, pad=13)
             panels[0].legend()
     return figure

@@ -1,7 +1,7 @@
 """A cell: one algorithm at one fully resolved point."""
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -93,18 +93,12 @@ class SumCell(_Job):
 
     @cached_property
     def pieces(self) -> tuple[Cell, ...]:
-        shared = {field.name: getattr(self, field.name) for field in fields(self)[2:]}
-        # One trial of a deterministic part stands for all.
-        return tuple(
-            Cell(
-                part,
-                p,
-                **shared | ({"trials": 1} if part.deterministic else {}),
-                whole=self,
-                place=place,
-            )
-            for place, (part, p) in enumerate(self.problem.parts_at(self.point))
-        )
+        pieces = []
+        for place, (part, p) in enumerate(self.problem.parts_at(self.point)):
+            trials = 1 if part.deterministic else self.trials  # one stands for all
+            shared = self.seed, self.test_samples, self.checkpoints
+            pieces.append(Cell(part, p, self.algorithm, trials, *shared, whole=self, place=place))
+        return tuple(pieces)
 
 
 AnyCell: TypeAlias = Cell | SumCell

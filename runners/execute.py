@@ -31,7 +31,7 @@ def _thread_count(cells: Sequence[Cell], backend: Backend, wanted: int | None) -
 
 
 def _shape(cell: Cell) -> tuple[int, ...]:
-    return (cell.trials, len(cell.checkpoints), 4) if cell.checkpoints else (cell.trials, 2)
+    return (cell.trials, len(cell.checkpoints), 5) if cell.checkpoints else (cell.trials, 2)
 
 
 def run_cells(

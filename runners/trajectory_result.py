@@ -25,9 +25,9 @@ FILES = ["trajectory.csv", "trajectory.png", "trajectory.pdf"]
 def _columns(cell: AnyCell, outcomes: Vector) -> dict[str, Vector]:
     from ..analysis.trajectories import BAND, QUANTITIES
 
-    excess, gap, training, square = np.moveaxis(outcomes, 2, 0)
-    columns = {}
-    for name, values in zip(QUANTITIES, (excess, training, gap, np.sqrt(square)), strict=True):
+    excess, gap, training, square, unfitted = np.moveaxis(outcomes, 2, 0)
+    measured, columns = (excess, training, gap, np.sqrt(square), unfitted), {}
+    for name, values in zip([*QUANTITIES, "training_excess"], measured, strict=True):
         unknown = np.full(values.shape[1], 0.0 if cell.problem.deterministic else np.nan)
         columns[name] = values.mean(axis=0)
         spread = values.std(axis=0, ddof=1) if len(values) > 1 else unknown

@@ -1,3 +1,5 @@
+import io
+from contextlib import redirect_stdout
 from types import SimpleNamespace
 
 import hypothesis
@@ -7,6 +9,8 @@ from support import EXACT_FLOATS
 
 from scolab.constructions.cuda import availability
 from scolab.runners.cli import main
+from scolab.runners.sections import sections_of
+from scolab.runners.verification import rates
 
 hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 hypothesis.settings.load_profile("seeded")
@@ -46,3 +50,22 @@ def sweep(scolab, tmp_path):
         return ran
 
     return run
+
+
+@pytest.fixture(scope="session")
+def verified(tmp_path_factory):
+    """One run of `scolab verify`, with the curves of each group of its sweeps."""
+    folder, groups = tmp_path_factory.mktemp("verified"), []
+
+    def recording(plan, table):
+        sections = sections_of(plan, table)
+        groups.extend(zip(plan.groups, sections, strict=True))
+        return sections
+
+    with pytest.MonkeyPatch.context() as patch, redirect_stdout(io.StringIO()) as printed:
+        patch.setattr(rates, "sections_of", recording)
+        status = main(["verify", "--out", str(folder)])
+    verdicts = pd.read_csv(folder / "verdicts.csv")
+    return SimpleNamespace(
+        status=status, out=printed.getvalue(), folder=folder, verdicts=verdicts, groups=groups
+    )

@@ -49,9 +49,10 @@ def test_every_link_leads_somewhere(page):
     assert [link for link in links if not (page.parent / link).exists()] == []
 
 
-def test_every_flag_is_documented(capsys):
+@pytest.mark.parametrize("command", cli.COMMANDS)
+def test_every_command_and_flag_is_documented(capsys, command):
     with pytest.raises(SystemExit):
-        cli.parse(["sweep", "--help"])
+        cli.parse([command, "--help"])
     flags = set(re.findall(r"--[a-z-]+", capsys.readouterr().out)) - {"--help"}
-    page = (ROOT / "docs/command-line.md").read_text("utf-8")
-    assert flags <= set(re.findall(r"--[a-z-]+", page))
+    assert f"`scolab {command}" in (ROOT / "docs/command-line.md").read_text("utf-8")
+    assert flags <= set(re.findall(r"--[a-z-]+", TEXT))

@@ -18,8 +18,8 @@ from ..wording import CAVEAT, OWN_PROBLEM, signed
 
 NOT_REALIZABLE, REALIZABLE = "not realizable", "realizable"
 _TITLES = {
-    NOT_REALIZABLE: "Not realizable: lemma12 + lemma20",
-    REALIZABLE: "Realizable: lemma14 + lemma19 + lemma20",
+    NOT_REALIZABLE: "Not realizable: Theorem 5's sum",
+    REALIZABLE: "Realizable: Theorem 8's sum",
 }
 _HORIZON, _SIZE = r"horizon $\eta T$", "sample size $n$"
 _TERMS = {
@@ -76,10 +76,10 @@ def _draw_best(
         axes.plot(n, heights, "k--")
         axes.annotate(
             rf"$\propto {formula}$",
-            (n[-1], heights[-1]),
-            (0, -11),
+            ((n[-2] * n[-1]) ** 0.5, (heights[-2] * heights[-1]) ** 0.5),
+            (0, -9),
             textcoords="offset points",
-            ha="right",
+            ha="left" if power > 0 else "right",
         )
     axes.set_xscale("log", base=2)
     axes.set(yscale="log", xlabel=_SIZE, xticks=np.unique(best["n"]))
@@ -88,8 +88,8 @@ def _draw_best(
 
 def overfitting_figure(curves: pd.DataFrame, best: pd.DataFrame) -> Figure:
     title = (
-        "Long training overfits a problem that is not realizable. On a realizable one the risk "
-        "levels off."
+        "Claim: long training overfits a problem that is not realizable. On a realizable one the "
+        "risk levels off."
     )
     note = (
         "Markers are simulated means with 95% intervals, and thin lines exact expectations. The "
@@ -102,6 +102,7 @@ def overfitting_figure(curves: pd.DataFrame, best: pd.DataFrame) -> Figure:
         top[1].legend(loc="upper right", ncols=2, columnspacing=1, handlelength=1)
         _draw_best(horizon, best, "horizon", {NOT_REALIZABLE: (0.5, r"\sqrt{n}")})
         horizon.set(title="The best horizon", ylabel=_HORIZON)
+        horizon.set_yscale("log", base=2)
         horizon.legend(title="slopes", title_fontsize="small", alignment="left")
         _draw_best(
             risk,
@@ -133,7 +134,7 @@ def phase_figure(cells: pd.DataFrame) -> Figure:
         f"horizon is any long one. {OWN_PROBLEM} {CAVEAT}"
     )
     terms = list(_TERMS)
-    with sheet(2, 2, title, note, gap=0.4) as (figure, grid):
+    with sheet(2, 2, title, note, gap=0.5) as (figure, grid):
         for (risk, term), setting in zip(grid.T, _TITLES, strict=True):
             rows = cells[cells["setting"] == setting]
             rows = rows.assign(code=rows["dominant"].map(terms.index))
@@ -154,6 +155,7 @@ def phase_figure(cells: pd.DataFrame) -> Figure:
                 Patch(color=_TERMS[name][0], label=_TERMS[name][1])
                 for name in rows["dominant"].unique()
             ]
+            place = "lower right" if setting == REALIZABLE else "upper left"
             handles = [*patches, *term.get_legend_handles_labels()[0]]
-            term.legend(handles=handles, loc="upper left", frameon=True, framealpha=0.9)
+            term.legend(handles=handles, loc=place, frameon=True, framealpha=0.9)
     return figure

@@ -33,9 +33,12 @@ def anti_concentration_figure(
     shares: pd.DataFrame, histograms: pd.DataFrame, constant: float
 ) -> Figure:
     title = (
-        "lemma12: the sample's mean strays with constant probability, and so a single run overfits."
+        "Claim: in lemma12 the sample's mean strays with constant probability, and so a single "
+        "run overfits."
     )
-    with sheet(2, 2, title, f"η = 1/2 and ηT = 4n. {_BESIDE}") as (
+    with sheet(
+        2, 2, title, f"η = 1/2 and ηT = 4n. The histograms omit risks under their range. {_BESIDE}"
+    ) as (
         figure,
         [(event, large), bottom],
     ):
@@ -84,7 +87,10 @@ def witness_figure(shares: pd.DataFrame) -> Figure:
 
 
 def paths_figure(paths: pd.DataFrame) -> Figure:
-    title = "lemma14 on a witness: x keeps a constant share of its start, and drags y toward √α·x."
+    title = (
+        "Claim: on lemma14's witness x keeps a constant share of its start, and drags y toward "
+        "√α·x."
+    )
     note = (
         f"SGD's y is the mean over coordinates and trials. η = 1/2 and n = {paths['n'].iloc[0]}. "
         f"{_BESIDE}"
@@ -119,7 +125,10 @@ def paths_figure(paths: pd.DataFrame) -> Figure:
 
 def distances_figure(distances: pd.DataFrame) -> Figure:
     """`distances` has a row for each construction, run and step."""
-    title = "In one dimension a realizable problem's iterate never moves away from the minimiser."
+    title = (
+        "Claim: in one dimension a realizable problem's iterate never moves away from the "
+        "minimiser."
+    )
     note = (
         "Each line is one run of SGD, at η = 1/2. lemma12 is not realizable, and is shown for "
         "contrast."
@@ -141,8 +150,8 @@ def distances_figure(distances: pd.DataFrame) -> Figure:
 
 
 def weak_growth_figure(points: pd.DataFrame) -> Figure:
-    title = "Lemma 4: no point lies above the diagonal."
-    note = f"The points are along real runs and at random. These losses attain the bound. {CAVEAT}"
+    title = "Lemma 4 claims that no point lies above the diagonal."
+    note = f"The points are along real runs and at random. {CAVEAT}"
     styles = styles_for(list(points["construction"].unique()))
     with sheet(1, 1, title, note, gap=1.0) as (figure, [[axes]]):
         shown = points[(points["allowed"] > 1e-12) & (points["square"] > 1e-12)]

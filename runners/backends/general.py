@@ -203,7 +203,7 @@ class _Runner:
         training = self._mean_losses(outputs.reshape(-1, dimension), data, spans).reshape(count, -1)
         stream = Stream(self.cell.key)
         fresh = (partial(stream.restarted, key) for key in self._keys(numbers, FRESH))
-        return np.array(list(map(self._score, outputs, training, fresh)))
+        return np.array(list(map(self._score, outputs, (t.data for t in trials), training, fresh)))
 
 
 def every_output(cell: Cell) -> Vector:

@@ -70,7 +70,9 @@ def run_trial(cell: Cell, trial: int, pause: Pause) -> Vector:
         pause(t / p.steps)
     outputs /= np.array([[len(window) or 1] for window in cell.windows])
     training = np.array([mean_loss(output, data) for output in outputs])
-    return Scorer(cell, mean_loss)(outputs, training, partial(cell.stream, trial, FRESH))[None]
+    return Scorer(cell, mean_loss)(outputs, data, training, partial(cell.stream, trial, FRESH))[
+        None
+    ]
 
 
 def _cost(cell: Cell) -> Cost:

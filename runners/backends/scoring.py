@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ...constructions import samples
 from ...constructions.definition import Samples, Vector
 from ...constructions.streams import Stream
 from ..cells import Cell
@@ -15,9 +16,12 @@ class Scorer:
         problem, p = cell.problem, cell.point
         self._best, self._least = problem.minimiser(p), problem.least_risk(p)
 
-    def __call__(self, outputs: Vector, training: Vector, fresh: Callable[[], Stream]) -> Vector:
+    def __call__(
+        self, outputs: Vector, data: Samples, training: Vector, fresh: Callable[[], Stream]
+    ) -> Vector:
         """The excess risk and the gap of a trial's output. For a trajectory, a row for each of its
-        outputs, which also has the training risk and the squared distance to the minimiser.
+        outputs, which goes on with the training risk, the squared distance to the minimiser, and
+        what the training risk exceeds the minimiser's by.
 
         Each trial has fresh samples of its own, so the spread of the trials includes their noise.
         """
@@ -33,6 +37,9 @@ class Scorer:
         if not self._cell.checkpoints:
             return np.array([risks[0] - least, risks[0] - training[0]])
         # A built-in that is stepped only in part has its minimiser at 0.
-        shift = np.nan if best is None else best[: outputs.shape[1]]
-        squares = np.sum((outputs - shift) ** 2, axis=1)
-        return np.stack([risks - least, risks - training, training, squares], axis=1)
+        best = None if best is None else best[: outputs.shape[1]]
+        squares = np.sum((outputs - (np.nan if best is None else best)) ** 2, axis=1)
+        unfitted = training - (
+            least if best is None else self._mean_loss(best, samples.joined([data]))
+        )
+        return np.stack([risks - least, risks - training, training, squares, unfitted], axis=1)

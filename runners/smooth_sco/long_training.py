@@ -37,8 +37,8 @@ CLAIMS = (
                 LARGE,
                 "steps",
                 "large",
-                {"steps": "2^11:2^16:6", "n": "16"},
-                full={"steps": "2^11:2^20:10"},
+                {"steps": "2^10:2^15:6", "n": "16"},
+                full={"steps": "2^10:2^19:10"},
             ),
         ),
         cases=(

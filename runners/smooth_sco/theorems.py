@@ -51,16 +51,16 @@ _U_SWEEPS = (
         LARGE,
         "steps",
         "large",
-        {"steps": "2^11:2^16:6", "n": "64"},
-        full={"steps": "2^11:2^20:10"},
+        {"steps": "2^10:2^15:6", "n": "16"},
+        full={"steps": "2^10:2^19:10"},
     ),
     Sweep(
         "large_n",
         LARGE,
         "n",
         "small",
-        {"n": "16:1024:7", "steps": "2^15"},
-        full={"n": "16:2^14:11", "steps": "2^19"},
+        {"n": "4:256:7", "steps": "2^13"},
+        full={"n": "4:4096:11", "steps": "2^17"},
     ),
 )
 _U_CASE = Case(

@@ -49,7 +49,7 @@ def _not_realizable(bench: Bench, n: int) -> tuple[pd.DataFrame, list[dict[str, 
     scan = bench.table(
         bench.plan("theorem5", **job, horizon=horizons, algorithm="gd,sgd", trials=256)
     )
-    best = []
+    best: list[dict[str, object]] = []
     for algorithm, rows in scan.groupby("algorithm"):
         near = _vertex(_around_the_least(rows))["horizon"] * 2 ** np.linspace(-1.5, 1.5, 7)
         close = bench.table(

@@ -9,6 +9,7 @@ from ...analysis.fits import Estimate
 from ...analysis.scoreboard import Check, Evidence
 from ...analysis.studies.proof_steps import weak_growth_figure
 from ...constructions import BUILT_IN
+from ...constructions.definition import Value
 from ..checking import derivatives, optimum
 from ..checking.findings import HOLDS, Finding
 from ..checking.probes import Probes
@@ -30,7 +31,8 @@ def _check(name: str, finding: Finding) -> Check:
 
 def _points(probes: Probes) -> Iterator[dict[str, object]]:
     smoothness = probes.problem.stated("smoothness", probes.p)
-    assert smoothness and probes.best is not None  # noqa: PT018
+    assert smoothness
+    assert probes.best is not None
     for w, z, _ in probes.all:
         allowed = 2 * smoothness * (probes.loss(w, z) - probes.loss(probes.best, z))
         square = np.sum(probes.gradient(w, z) ** 2)
@@ -38,14 +40,15 @@ def _points(probes: Probes) -> Iterator[dict[str, object]]:
 
 
 def run(bench: Bench) -> Evidence:
-    checks, points = [], []
+    checks = []
+    points: list[dict[str, object]] = []
     for name, problem in BUILT_IN.items():
         if not problem.construction.realizable:
             continue
-        params = {"start": "spread", "copies": 4} if name == "lemma14" else {}
+        params: dict[str, Value] = {"start": "spread", "copies": 4} if name == "lemma14" else {}
         probes = Probes(
             problem, problem.point(0.5, 16, 64 if bench.full else 4, **params), bench.seed
-        )  # type: ignore[arg-type]
+        )
         checks.append(_check(f"{name}: ‖∇f‖² over its bound", optimum.weak_growth(probes)))
         points += _points(probes)
         if name == "lemma14":

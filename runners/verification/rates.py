@@ -35,7 +35,7 @@ def heading(claim: Claim, name: str) -> Heading:
     output = r"\bar{w}_T" if claim.iterates == ("average",) else r"\hat{w}"
     order = r"\Omega" if bound.side == "lower" else "O"
     formula = rf"\mathbb{{E}}\,F({output})-F(w^*)={order}\left({bound.rate.latex}\right)"
-    under = f", under {claim.algorithms[0].upper()}" if len(claim.algorithms or ()) == 1 else ""
+    under = f", under {names[0].upper()}" if len(names := claim.algorithms or ()) == 1 else ""
     return Heading(name, bound.source, bound.statement + under, formula)
 
 

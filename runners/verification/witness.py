@@ -15,7 +15,7 @@ def run(bench: Bench) -> Evidence:
     sizes, n, copies = (
         (range(2, 17), 9, "1:2^14:15") if bench.full else (range(2, 14), 6, "1:2^10:11")
     )
-    series = {
+    series: dict[str, tuple[object, dict[str, object]]] = {
         f"against k, n = {n}": (n, {"copies": copies}),
         "against n, k = n^n/n!": (sizes, {}),
         "against n, k = 100": (sizes, {"copies": 100}),

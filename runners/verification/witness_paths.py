@@ -39,12 +39,12 @@ def _paths(cell: Cell, horizon: str) -> Iterator[pd.DataFrame]:
         yield pd.DataFrame({**where, **columns})
 
 
-def _check(horizon: object, coordinate: object, algorithm: object, rows: pd.DataFrame) -> Check:
+def _check(rows: pd.DataFrame) -> Check:
     errors = (rows["measured"] - rows["exact"]).abs() / (rows["stderr"] + _ROUNDOFF * rows["exact"])
     last = rows.iloc[-1]
     return Check(
-        name=f"{coordinate} after the last step, at ηT = {horizon}",
-        algorithm=str(algorithm),
+        name=f"{last['coordinate']} after the last step, at ηT = {last['horizon']}",
+        algorithm=last["algorithm"],
         quantity="value",
         predicted=last["exact"],
         measured=Estimate.normal(last["measured"], last["stderr"]),
@@ -67,6 +67,4 @@ def run(bench: Bench) -> Evidence:
         "y does leave 0, as the proof says. But at a long horizon it reaches √α·x, where the "
         "loss is 0: that is why the witness's risk falls faster than 1/(ηT)."
     )
-    return Evidence(
-        [_check(*key, rows) for key, rows in groups], paths_figure(paths), paths, meaning
-    )
+    return Evidence([_check(rows) for _, rows in groups], paths_figure(paths), paths, meaning)

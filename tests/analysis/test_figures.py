@@ -8,8 +8,9 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from scolab.analysis.bounds import Bound, Rate
+from scolab.analysis.canvas import file_of
 from scolab.analysis.curves import Curve, Section
-from scolab.analysis.figures import rates_figure, render
+from scolab.analysis.figures import rates_figure
 from scolab.analysis.panels import draw_panel
 
 BOUND = Bound(
@@ -33,6 +34,10 @@ def curve(risks, statuses="ok", algorithm="gd", fixed="η = 0.5", sweep="n"):
         bound=BOUND,
         toward="large",
     )
+
+
+def render(sections):
+    return {kind: file_of(rates_figure(sections), kind) for kind in ("png", "pdf")}
 
 
 def legend(axes):

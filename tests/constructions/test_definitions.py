@@ -37,15 +37,24 @@ def test_population_risk_is_the_mean_loss_of_fresh_samples(name, params):
 
 @every_instance
 def test_the_stated_constants_are_the_loss_s(name, params):
-    problem, p, w = setting(name, params)
-    data = problem.draw_training_set(Stream(np.uint64(3)), p)
-    at_origin = problem.gradient(0 * w, data[0], p)
-    hessian = [problem.gradient(unit, data[0], p) - at_origin for unit in np.eye(len(w))]
-    eigenvalues = np.linalg.eigvalsh(hessian)
-    assert eigenvalues[0] > -1e-12
-    assert eigenvalues[-1] == pytest.approx(problem.stated("smoothness", p))
-    assert problem.construction.realizable == (not at_origin.any())
-    assert np.linalg.norm(problem.start(data, p)) <= problem.stated("start_distance", p) + 1e-12
+    problem, p, _ = setting(name, params)
+    best, data = problem.minimiser(p), problem.sample(Stream(np.uint64(3)), 16, p)
+    away = best + 2  # where hinge too is a square
+    hessians = [
+        [
+            problem.gradient(away + unit, z, p) - problem.gradient(away, z, p)
+            for unit in np.eye(len(best))
+        ]
+        for z in data
+    ]
+    eigenvalues = np.linalg.eigvalsh(hessians)
+    assert eigenvalues.min() > -1e-12
+    assert eigenvalues.max() == pytest.approx(problem.stated("smoothness", p))
+    assert problem.construction.realizable == (
+        not any(problem.gradient(best, z, p).any() for z in data)
+    )
+    start = problem.start(problem.draw_training_set(Stream(np.uint64(3)), p), p)
+    assert np.linalg.norm(start - best) <= problem.stated("start_distance", p) + 1e-12
 
 
 def test_default_copies():

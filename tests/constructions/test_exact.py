@@ -10,7 +10,11 @@ from support import INSTANCES, assert_mean_is, label, make_cell, outcomes, refer
 from scolab.constructions import BUILT_IN
 
 REFERENCE = list(reference_values())
-WITH_CLOSED_FORM = [(name, params) for name, params in INSTANCES if "start" not in params]
+WITH_CLOSED_FORM = [
+    (name, params)
+    for name, params in INSTANCES
+    if "start" not in params and name not in ("hinge", "regression")
+]
 
 
 def exact(cell):
@@ -99,3 +103,11 @@ def test_closed_forms_reach_their_limits_at_the_longest_horizon(algorithm):
     }
     for name, limit in limits.items():
         assert exact(make_cell(name, algorithm, 0.5, steps, n)) == pytest.approx(limit, 1e-6, 0)
+
+
+@pytest.mark.parametrize("algorithm", ["gd", "sgd"])
+def test_section_5_reaches_its_limits(algorithm):
+    hinge = make_cell("hinge", algorithm, 0.5, 600, 4, trials=100_000, iterate="last")
+    assert_mean_is(outcomes(hinge)[:, 0], 1 / (5 * 6 * 7))
+    regression = make_cell("regression", algorithm, 0.5, 8000, 16, trials=300, iterate="last")
+    assert_mean_is(outcomes(regression)[:, 0], 1 / (8 * 16))

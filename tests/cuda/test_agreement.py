@@ -11,6 +11,8 @@ from scolab.constructions.cpu import witness_search as on_cpu
 from scolab.constructions.cuda import CONSTRUCTIONS, availability
 from scolab.constructions.streams import DATA, Stream, trial_key
 from scolab.runners.backends import BACKENDS
+from scolab.runners.options import request_from
+from scolab.runners.plan import make_plan
 
 pytestmark = pytest.mark.gpu
 both_algorithms = pytest.mark.parametrize("algorithm", ["gd", "sgd"])
@@ -30,6 +32,19 @@ def assert_agrees(cell):
     on_device = outcomes(cell, "cuda")
     assert_same_trials(on_device, outcomes(cell))
     return on_device
+
+
+def test_the_pieces_of_a_sum_share_their_picks():
+    options = {
+        "construction": "lemma14+lemma19",
+        "algorithm": "sgd",
+        "n": 3,
+        "steps": 9,
+        "trials": 3,
+    }
+    [cell] = make_plan(request_from(options | {"params": {"start": "spread", "copies": 2}})).cells
+    for piece in cell.pieces:
+        assert_agrees(piece)
 
 
 @both_algorithms

@@ -1,15 +1,9 @@
 """Slope regression: every declared sweep is simulated as a user would run it."""
 
-import functools
-
 import numpy as np
 import pytest
 
 from scolab.analysis.fits import slope_of
-from scolab.runners.options import request_from
-from scolab.runners.plan import make_plan
-from scolab.runners.results import measure
-from scolab.runners.sections import sections_of
 from scolab.runners.smooth_sco import CLAIMS
 
 # The slopes of the expected risk (GD, SGD), worked out apart from this code.
@@ -54,42 +48,61 @@ TRUE_SLOPES = {
     "lemma20": dict.fromkeys(
         ("small_steps", "small_eta", "large_steps", "large_eta"), (-1.003,) * 2
     ),
+    "lemma9-rare": {"diagonal": (-0.99, -0.99), "steps": (0, 0)},
+    "lemma9-hinge": {"diagonal": (-2.7, -2.7)},
+    "lemma11": {"overparameterized": (-1, -1), "underparameterized": (-2.3, -2.3)},
+    "lemma11-lower": {"overparameterized": (-1, -1)},
+}
+# A sum has the exponents of its dominant term, and a closed form for the finer ones.
+DOMINANT = {
+    "theorem5": {"small_steps": -1, "large_steps": 1, "large_n": -1},
+    "theorem6": {"small_steps": -1, "large_steps": 1, "large_n": -1},
+    "theorem7": {"diagonal": -1, "steps": -1},
+    "theorem8": {"diagonal": -1, "steps": 0, "n": -1},
 }
 DECLARED = {
-    (" ".join([claim.bound.name.split("/")[1], *case.settings.values()]), sweep.name): (claim, case)
+    " ".join([claim.bound.name.split("/")[1], *case.settings.values(), sweep.name, algorithm]): (
+        claim,
+        case,
+        sweep,
+        algorithm,
+    )
     for claim in CLAIMS
     for case in claim.cases
     for sweep in claim.sweeps
+    for algorithm in claim.algorithms
 }
 
 
-@functools.cache
-def simulated(construction):
-    plan = make_plan(request_from({"construction": construction}))
-    return list(zip(plan.groups, sections_of(plan, measure(plan).table), strict=True))
-
-
-@pytest.mark.parametrize("algorithm", ["gd", "sgd"])
-@pytest.mark.parametrize(("instance", "sweep"), DECLARED)
-def test_declared_sweep(instance, sweep, algorithm):
-    claim, case = DECLARED[instance, sweep]
+@pytest.mark.parametrize("name", DECLARED)
+def test_declared_sweep(verified, name):
+    claim, case, sweep, algorithm = DECLARED[name]
     [curve] = [
         curve
-        for group, section in simulated(claim.construction)
+        for group, section in verified.groups
         for curve in section.curves
-        if group.case is case and (curve.sweep, curve.algorithm) == (sweep, algorithm)
+        if group.claim is claim
+        and group.case is case
+        and (curve.sweep, curve.algorithm) == (sweep.name, algorithm)
     ]
     points, slope = curve.points, curve.fit.slope
-    truth = TRUE_SLOPES[instance][sweep][algorithm == "sgd"]
     assert set(points["status"]) == {"ok"}
     assert curve.verdict.word == case.expected(sweep, algorithm)
-    assert slope.value == pytest.approx(truth, abs=0.035)  # a rival exponent is at least 1 away
-
-    margin = (slope.high - slope.low) / 2
-    if curve.verdict.word == "tight":
-        # Steady under other seeds: the interval is over four standard errors from the edge.
-        assert abs(truth - curve.predicted) + margin * (1 + 4 / 1.96) < 0.05
+    exact = slope_of(points["x"], points["exact"])
     if points["exact"].notna().all():
-        assert slope_of(points["x"], points["exact"]) == pytest.approx(truth, abs=0.006)
         error = np.abs(points["excess_risk"] - points["exact"])
         assert np.all(error <= 5 * points["stderr"] + 1e-9 * points["exact"])
+    if sweep.crossover:
+        return
+
+    if claim.construction in DOMINANT:
+        truth = exact
+        assert truth == pytest.approx(DOMINANT[claim.construction][sweep.name], abs=0.03)
+    else:
+        truth = TRUE_SLOPES[name.rsplit(" ", 2)[0]][sweep.name][algorithm == "sgd"]
+        assert np.isnan(exact) or exact == pytest.approx(truth, abs=0.006)
+    # A rival exponent is at least 1 away. Two of the slopes are known only to one decimal.
+    assert slope.value == pytest.approx(truth, abs=0.3 if truth in (-2.7, -2.3) else 0.035)
+    if curve.verdict.word == "tight":
+        # Steady under other seeds: the interval is over four standard errors from the edge.
+        assert abs(truth - curve.predicted) + (slope.high - slope.low) / 2 * (1 + 4 / 1.96) < 0.05

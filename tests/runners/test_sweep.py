@@ -25,7 +25,7 @@ def test_the_main_job(tmp_path):
         "attains 1/(ηT) everywhere",
         "Theorem 8, Ω(1/(ηT) + 1/n), stands",
         "reconstructed from the paper's prose",
-        "each point is a different problem",
+        "a different problem at each point",
     ):
         assert said in text
 
@@ -54,7 +54,7 @@ def test_the_tables_have_their_columns_and_floats_round_trip(sweep):
     ran = sweep("lemma12 --n 4,8,16 -T 50 --trials 30 --seed 7 --save-trials")
     assert ",".join(ran.results) == (
         "construction,params,algorithm,algorithm_params,backend,iterate,eta,steps,n,seed,trials,"
-        "excess_risk,stderr,exact,gap,status,test_samples"
+        "excess_risk,stderr,exact,gap,status,test_samples,parts"
     )
     assert ",".join(ran.fits) == (
         "claim,provenance,construction,params,algorithm,iterate,regime,sweep,metric,axis,slope,"

@@ -1,0 +1,120 @@
+"""The report in a real browser, and users' text in it and in the exports."""
+
+import os
+import shutil
+
+import pytest
+from matplotlib.figure import Figure
+from pandas import DataFrame
+from selenium import webdriver
+
+from scolab.analysis import exports
+from scolab.analysis.canvas import file_of
+from scolab.analysis.fits import Estimate
+from scolab.analysis.report import report
+from scolab.analysis.scoreboard import Chapter, Check, Evidence, Heading
+
+MARKUP = '<b id="mine">a_b & $5</b> | \\input{x} 100% "#1" 名'
+WIDTHS = {"desktop": 1280, "phone": 360}
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    binary, driver = shutil.which("chromium"), shutil.which("chromedriver")
+    if not (binary and driver):
+        pytest.skip("needs chromium and chromedriver")
+    options = webdriver.ChromeOptions()
+    options.binary_location = binary
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    flags = (
+        "headless disable-gpu disable-quic no-first-run disable-background-networking disable-sync"
+    )
+    flags += " disable-component-update disable-dev-shm-usage"
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        flags += " no-sandbox"
+    for flag in [*flags.split(), f"user-data-dir={tmp_path_factory.mktemp('profile')}"]:
+        options.add_argument(f"--{flag}")
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as opened:
+        yield opened
+
+
+def show(browser, file, width):
+    screen = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": width < 600}
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
+    browser.get(file.as_uri())
+    return lambda script: browser.execute_script(f"return {script}")
+
+
+@pytest.mark.parametrize("width", WIDTHS.values(), ids=WIDTHS)
+def test_the_report_opens_alone_and_fits_the_screen(browser, verified, tmp_path, width):
+    alone = tmp_path / "report.html"
+    shutil.copy(verified.folder / "report.html", alone)
+    ask = show(browser, alone, width)
+    claims = list(verified.verdicts["claim"].unique())
+    assert ask("document.querySelector('section').id") == "scoreboard"
+    assert ask("[...document.querySelectorAll('.claim h2')].map(h => h.textContent)") == claims
+    assert ask("[...document.images].filter(i => i.naturalWidth > 50).length") == 2 * len(claims)
+    assert ask(
+        "[...document.querySelectorAll('.claim')].every(c => "
+        "c.querySelector('.meaning').innerText.length > 20 && "
+        "c.querySelector('code').innerText.startsWith('scolab verify'))"
+    )
+    assert ask("performance.getEntriesByType('resource').length") == 0
+    assert browser.get_log("browser") == []
+
+    ask("document.querySelectorAll('details').forEach(d => d.open = true)")
+    assert ask("document.documentElement.scrollWidth") <= width
+    assert ask(
+        "[...document.querySelectorAll('#scoreboard td')].every(c => c.scrollWidth <= "
+        "c.clientWidth)"
+    )
+
+    browser.find_element("link text", claims[5]).click()
+    assert ask("document.querySelector(':target h2').textContent") == claims[5]
+    assert abs(ask("document.querySelector(':target').getBoundingClientRect().top")) < 60
+
+
+def chapter():
+    measured = Estimate(1.0, 0.9, 1.1)
+    check = Check(
+        name=MARKUP,
+        algorithm=MARKUP,
+        quantity="slope",
+        predicted=-1,
+        measured=measured,
+        verdict="fails",
+        expected="tight",
+        note=MARKUP,
+    )
+    evidence = Evidence([check], Figure((1, 1)), DataFrame({MARKUP: [MARKUP]}), MARKUP)
+    return Chapter(Heading(MARKUP, MARKUP, MARKUP, "1/n"), evidence, MARKUP)
+
+
+def test_users_text_stays_text_in_the_page(browser, tmp_path):
+    one = chapter()
+    about = {"key": {}, "caveat": "", "sources": [], "versions": {}, "command": MARKUP}
+    page = report([one], {MARKUP: file_of(one.evidence.figure, "png")}, None, about)
+    (tmp_path / "page.html").write_text(page, "utf-8")
+    ask = show(browser, tmp_path / "page.html", 360)
+    assert ask("document.getElementById('mine')") is None
+    for text in (
+        "querySelector('.claim h2').textContent",
+        "querySelector('.formula').alt",
+        "querySelector('code').textContent",
+    ):
+        assert ask(f"document.{text}") == MARKUP
+    assert (
+        ask("document.querySelector('.contradicted .verdict').textContent")
+        == "fails (expected tight)"
+    )
+
+
+def test_users_text_stays_text_in_markdown_and_latex():
+    table = exports.scoreboard_table([chapter()], "")
+    assert r'\<b id="mine"\>a\_b \& \$5\</b\> \| \\input{x} 100% "\#1" 名' in exports.markdown(
+        table
+    )
+    escaped = (
+        r'$<$b id="mine"$>$a\_b \& \$5$<$/b$>$ $|$ \textbackslash{}input\{x\} 100\% "\#1" (U+540D)'
+    )
+    assert escaped in exports.latex(table)

@@ -1,0 +1,220 @@
+"""`scolab verify`: every claim's verdict, its exit status, and its files."""
+
+import json
+import re
+import shlex
+import shutil
+import subprocess
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.optimize import minimize_scalar
+
+from scolab.analysis.fits import Estimate, slope_of
+from scolab.analysis.verdicts import judge
+from scolab.constructions import BUILT_IN, lemma12_law, witness
+from scolab.runners.commands.new import TEMPLATE
+from scolab.runners.results import exact_risks
+from scolab.runners.smooth_sco import CLAIMS
+from scolab.runners.smooth_sco.studies import STUDIES
+from scolab.runners.verification import probabilities
+from scolab.runners.verification.bench import Bench
+from scolab.runners.verification.selection import select
+
+# Written out here, so that a change to a declaration cannot pass unseen.
+VERDICTS = {
+    **dict.fromkeys(("theorem5", "theorem6", "theorem7", "theorem8"), "bounded tight"),
+    **dict.fromkeys(("theorem5-upper", "theorem6-upper"), "bounded tight"),
+    **dict.fromkeys(("theorem7-upper-gd", "theorem7-upper-sgd"), "bounded tight"),
+    **dict.fromkeys(("theorem8-upper-gd", "theorem8-upper-sgd"), "loose tight"),
+    **dict.fromkeys(("lemma12", "lemma14-small-horizon"), "loose tight"),
+    "lemma14-large-horizon": "fails tight",
+    **dict.fromkeys(("lemma19", "lemma20", "lemma9-rare", "lemma11-lower"), "tight"),
+    **dict.fromkeys(("lemma9-hinge", "lemma11"), "loose"),
+    "overfitting": "agrees levels off overfits",
+    **dict.fromkeys(("phase-diagram", "anti-concentration", "witness", "witness-paths"), "matches"),
+    "one-dimension": "grows never grows",
+    "premises": "holds",
+}
+
+
+@pytest.mark.parametrize("name", VERDICTS)
+def test_a_claim_s_verdicts(verified, name):
+    checks = verified.verdicts[verified.verdicts["claim"] == f"smooth-sco/{name}"]
+    assert list(checks["verdict"]) == list(checks["expected"])
+    assert " ".join(sorted(set(checks["verdict"]))) == VERDICTS[name]
+
+
+def test_it_runs_them_all_and_writes_what_it_announced(verified):
+    assert verified.status == 0
+    assert verified.verdicts["claim"].nunique() == len(VERDICTS) == len(CLAIMS) + len(STUDIES)
+    listed = json.loads((verified.folder / "run.json").read_text())["files"]
+    assert {file.name for file in verified.folder.iterdir()} == {"run.json", *listed}
+    assert f"and {len(listed) - 4} more files" in verified.out
+
+
+def test_the_best_horizon_is_that_of_the_closed_forms(verified):
+    best = pd.read_csv(verified.folder / "overfitting.csv").query("row == 'best'")
+    for row in best.query("setting == 'not realizable'").itertuples():
+
+        def exact(log_steps, row=row):
+            point = row.n**-0.5, round(np.exp(log_steps)), row.n
+            parts = BUILT_IN["lemma12"], BUILT_IN["lemma20"]
+            return sum(part.exact(part.point(*point), row.algorithm, "average") for part in parts)
+
+        found = minimize_scalar(
+            exact, bounds=np.log([row.n / 4, 16 * row.n]), options={"xatol": 1e-3}
+        )
+        assert row.horizon == pytest.approx(np.exp(found.x) / row.n**0.5, rel=0.06)
+        assert row.excess_risk == pytest.approx(found.fun, rel=0.04)
+    [gd] = best.query(
+        "setting == 'not realizable' and algorithm == 'gd' and n == 2**14"
+    ).itertuples()
+    assert (gd.horizon / 128, gd.excess_risk * 128) == pytest.approx((1.718, 0.2325), rel=0.06)
+    level = best.query("setting == 'realizable'")
+    assert list(level["excess_risk"] * level["n"]) == pytest.approx([0.1516] * 8, rel=0.05)
+
+
+def test_table_1_comes_from_the_rates(verified):
+    lines = (verified.folder / "table1.md").read_text("utf-8").splitlines()
+    rows = [
+        [entry.strip() for entry in line.split("|")[1:-1]] for line in lines if "bound, " in line
+    ]
+    expected = [["1/√n", "yes"]] * 4 + [
+        ["1/n", word] for word in ("yes", "n/a", "no") for _ in "ab"
+    ]
+    assert [row[3:] for row in rows] == expected
+    assert all(re.search(r"[+-]\d\.\d\d \([+-]\d\.\d\d, tight\)", row[2]) for row in rows)
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="no LaTeX")
+def test_the_latex_and_bibtex_compile(verified, tmp_path):
+    for name in ("scoreboard.tex", "table1.tex", "sources.bib"):
+        shutil.copy(verified.folder / name, tmp_path)
+    (tmp_path / "paper.tex").write_text(
+        r"\documentclass{article}\usepackage{array,booktabs,longtable}\begin{document}"
+        r"\input{scoreboard}\input{table1}\nocite{*}\bibliographystyle{plain}\bibliography{sources}"
+        r"\end{document}"
+    )
+    for command in ("pdflatex -halt-on-error paper", "bibtex paper"):
+        subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
+    assert (tmp_path / "paper.bbl").read_text().count(r"\bibitem") == 5
+
+
+def test_a_chapter_s_command_reproduces_its_numbers(verified, scolab, tmp_path):
+    page = (verified.folder / "report.html").read_text("utf-8")
+    [command] = re.findall(r"<code>scolab (verify smooth-sco/theorem8-upper-sgd [^<]*)", page)
+    assert scolab(command).status == 0
+    alone = pd.read_csv(tmp_path / "results/verify-theorem8-upper-sgd/verdicts.csv")
+    together = verified.verdicts[verified.verdicts["claim"] == alone["claim"][0]]
+    assert list(alone["measured"]) == list(together["measured"])
+    assert scolab(command.replace("--seed 0", "--seed 1 --out other")).status == 0
+    assert list(pd.read_csv(tmp_path / "other/verdicts.csv")["measured"]) != list(alone["measured"])
+
+
+@pytest.mark.parametrize(
+    ("typed", "names"),
+    [
+        ("Smooth-SCO/lemma11", ["lemma11"]),
+        ("lemma13", ["lemma12", "anti-concentration"]),
+        ("lemma17 phase_diagram", ["phase-diagram", "witness"]),
+        ("theorem6", ["theorem6", "theorem6-upper"]),
+        ("lemma10", ["lemma9-rare", "lemma9-hinge", "one-dimension"]),
+        ("smooth-sco", VERDICTS),
+    ],
+)
+def test_names_choose_claims(typed, names):
+    chosen = select(typed.split(), Bench()).targets.values()
+    assert sorted(target.stem for target in chosen) == sorted(names)
+
+
+def test_full_widens_every_sweep_tenfold_and_keeps_its_expected_verdict():
+    def lines(full):
+        for plan in select([], Bench(full=full)).plans:
+            for group in plan.groups:
+                yield from (
+                    (group, *each) for each in zip(group.lines, group.expected, strict=True)
+                )
+
+    def axis(line):
+        return [getattr(cell.point, line.axis) for cell in line.cells]
+
+    for (_, usual, _), (group, wide, expected) in zip(lines(False), lines(True), strict=True):
+        assert axis(wide)[-1] / axis(wide)[0] >= 10 * axis(usual)[-1] / axis(usual)[0]
+        points, bound = [cell.point for cell in wide.cells], group.claim.bound
+        assert all(group.regime.holds(p) for p in points)
+        exact = [sum(exact_risks(cell)) for cell in wide.cells]
+        if np.isfinite(exact).all() and not wide.sweep.crossover:
+            rate = slope_of(axis(wide), [bound.rate(p.eta, p.steps, p.n, {}) for p in points])
+            slope = Estimate.normal(slope_of(axis(wide), exact), 0.005)
+            assert judge(slope, rate, bound.side, wide.toward).word == expected
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "status", "outcome", "said"),
+    [
+        ("d/n", "d/n^2", 0, "as expected", "1 of 1 checks"),
+        (
+            "d/n",
+            "d/sqrt(n)",
+            1,
+            "contradicted",
+            "Contradicted by a clear measurement: 1, in user/my.",
+        ),
+        ('"8:128:5"', '"8,9,10"', 1, "inconclusive", "Inconclusive, which contradicts nothing: 1"),
+    ],
+)
+def test_the_exit_status_and_the_outcome(scolab, tmp_path, old, new, status, outcome, said):
+    source = TEMPLATE.read_text("utf-8").replace('"lower"', '"lower", algorithm="sgd"')
+    (tmp_path / "my.py").write_text(source.replace(old, new), "utf-8")
+    ran = scolab("verify my.py --out out")
+    assert ran.status == status
+    assert said in " ".join(ran.out.split())
+    assert list(pd.read_csv(tmp_path / "out/verdicts.csv")["outcome"]) == [outcome]
+    assert "reconstructed" not in ran.out
+
+
+def test_a_wrong_exact_value_is_contradicted_and_its_meaning_withheld(
+    scolab, tmp_path, monkeypatch
+):
+    true = witness.probability
+    monkeypatch.setattr(witness, "probability", lambda p: 0.9 * true(p))
+    assert scolab("verify witness --out out").status == 1
+    assert set(pd.read_csv(tmp_path / "out/verdicts.csv")["verdict"]) == {"differs"}
+    assert "settles at" not in (tmp_path / "out/report.html").read_text("utf-8")
+
+
+def test_a_count_differs_only_when_it_is_very_unlikely():
+    verdicts = [
+        probabilities.agreement(
+            "", pd.DataFrame([{"n": 1, **probabilities.share(hits, 10_000, 0.5)}]), "n"
+        ).verdict
+        for hits in (0, 4700, 4800, 5200, 5300)
+    ]
+    assert verdicts == ["differs", "differs", "matches", "matches", "differs"]
+
+
+def test_the_exact_laws_of_lemma12():
+    chances = [lemma12_law.event_probability(n) for n in range(1, 200)]
+    assert min(chances) == pytest.approx(0.1875)
+    assert lemma12_law.event_probability(10**6) == pytest.approx(0.3085, abs=1e-3)
+    bench = Bench()
+    cells = [replace(cell, trials=400_000) for cell in bench.cells("lemma12", n=16, horizon="4*n")]
+    levels = np.array([0.003, 0.06, 0.3, 1.0])
+    for cell, risks in zip(cells, bench.risks(cells), strict=True):
+        exact = lemma12_law.risk_below(cell.point, cell.algorithm.name, levels)
+        np.testing.assert_allclose((risks[:, None] < levels).mean(axis=0), exact, atol=0.004)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [("theorem9", "Did you mean"), ("--seed x", "--seed"), ("bare.py", "claims no rate")],
+)
+def test_bad_input(scolab, tmp_path, line, message):
+    (tmp_path / "bare.py").write_text(re.sub(r" *claim=.*\n", "", TEMPLATE.read_text("utf-8")))
+    ran = scolab(shlex.join(["verify", *line.split()]))
+    assert (ran.status, ran.out, ran.err.count("\n")) == (2, "", 1)
+    assert message in ran.err
+    assert not (tmp_path / "results").exists()
