@@ -15,6 +15,11 @@ Toward: TypeAlias = Literal["small", "large"]
 EVERY_AXIS = ""
 
 
+def _variables(eta: float, steps: int, n: int, params: Mapping[str, object]) -> dict[str, float]:
+    numbers = {name: value for name, value in params.items() if isinstance(value, int | float)}
+    return numbers | {"eta": eta, "steps": steps, "n": n, "tau": eta * steps}
+
+
 @dataclass(frozen=True)
 class Rate:
     """A function of η, T, n and the parameters, known only up to a constant."""
@@ -23,9 +28,12 @@ class Rate:
     text: str
     latex: str
 
+    def terms(self, eta: float, steps: int, n: int, params: Mapping[str, object]) -> list[float]:
+        values = _variables(eta, steps, n, params)
+        return [term(values) for term in parse_expression(self.formula, values).terms]
+
     def __call__(self, eta: float, steps: int, n: int, params: Mapping[str, object]) -> float:
-        values = {name: v for name, v in params.items() if isinstance(v, int | float)}
-        values |= {"eta": eta, "steps": steps, "n": n, "tau": eta * steps}
+        values = _variables(eta, steps, n, params)
         rate = parse_expression(self.formula, values)(values)
         if rate <= 0:
             raise InputError(
@@ -43,6 +51,8 @@ class Bound:
     rate: Rate
     conditions: str = ""
     subject: str = "the average iterate's excess risk"
+    # Logarithms in the bound. The slopes are held against the rate without them, which is stricter.
+    up_to: Rate | None = None
 
     @property
     def text(self) -> str:
@@ -50,7 +60,10 @@ class Bound:
 
     @property
     def statement(self) -> str:
-        return f"{self.subject} is {self.text}" + (self.conditions and f", for {self.conditions}")
+        up_to = f" up to a factor of {self.up_to.text}" if self.up_to else ""
+        return f"{self.subject} is {self.text}{up_to}" + (
+            self.conditions and f", for {self.conditions}"
+        )
 
 
 def _pretty(formula: str) -> str:

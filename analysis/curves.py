@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from .bounds import FEWEST_POINTS, Bound, Toward
-from .fits import NORMAL_95, Estimate, Fit, fit_slope, slope_of
-from .verdicts import Verdict, judge, judge_ratio
+from .fits import NORMAL_95, TOLERANCE, Estimate, Fit, fit_slope, slope_of
+from .verdicts import WIDEST_RATIO, Verdict, judge, judge_ratio
 from .wording import algorithm_label
 
 SYMBOLS = {"eta": "η", "steps": "T", "horizon": "ηT"}
@@ -73,11 +73,29 @@ class Curve:
         """The claimed rate at the usable points."""
         if self.bound is None or self.usable.empty:
             return None
-        rows = self.usable
-        points = zip(
-            rows["eta"], rows["steps"], rows["n"], map(json.loads, rows["params"]), strict=True
+        return pd.Series(
+            [self.bound.rate(*point) for point in self._points], index=self.usable.index
         )
-        return pd.Series([self.bound.rate(*point) for point in points], index=rows.index)
+
+    @property
+    def _points(self) -> list[tuple[float, int, int, dict[str, object]]]:
+        rows = self.usable
+        return list(
+            zip(rows["eta"], rows["steps"], rows["n"], map(json.loads, rows["params"]), strict=True)
+        )
+
+    def _constants_explain(self, slope: Estimate, bound: Bound) -> bool:
+        """Whether the rate would have this slope, were one of its terms weighted otherwise."""
+        terms = np.array([bound.rate.terms(*point) for point in self._points])
+        if terms.shape[1] == 1 or terms.min() < 0:
+            return False
+        weights = [
+            factor**row
+            for factor in (WIDEST_RATIO, 1 / WIDEST_RATIO)
+            for row in np.eye(terms.shape[1])
+        ]
+        slopes = [slope_of(self.usable["x"], terms @ each) for each in weights]
+        return min(slopes) - TOLERANCE <= slope.high and slope.low <= max(slopes) + TOLERANCE
 
     @property
     def ratios(self) -> list[float]:
@@ -118,14 +136,26 @@ class Curve:
             advice = f"a fit needs {FEWEST_POINTS} usable points, and this has {len(self.usable)}"
             return Verdict("inconclusive" if self.bound else "", advice)
         if stray := int((errors_from_exact(self.usable) > FAR_FROM_EXACT).sum()):
-            advice = f"{stray} of its means are far from their exact values; raise --trials"
-            advice += ", or mend `exact`" if self.provenance == "user" else ""
+            advice = f"{stray} of its means are far from their exact values; "
+            mends = ["raise --trials"] * bool(self.usable["stderr"].any())
+            advice += " or ".join(
+                mends + ["mend `exact`"] * (self.provenance == "user" or not mends)
+            )
             return Verdict("inconclusive" if self.bound else "", advice)
         if self.bound is None:
             return Verdict("")
         if self.crossover:
             return judge_ratio(self.spread)
-        return judge(self.fit.slope, self.predicted, self.bound.side, self.toward)
+        verdict = judge(self.fit.slope, self.predicted, self.bound.side, self.toward)
+        if verdict.word in ("loose", "fails", "differs") and self._constants_explain(
+            self.fit.slope, self.bound
+        ):
+            advice = (
+                "the rate's terms cross here, and their constants are unknown; sweep where one "
+                "dominates"
+            )
+            return Verdict("inconclusive", advice)
+        return verdict
 
     @property
     def notes(self) -> list[str]:

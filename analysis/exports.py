@@ -16,10 +16,21 @@ _LATEX = {
         for character, command in {
             **{"η": r"\eta", "τ": r"\tau", "α": r"\alpha", "Ω": r"\Omega", "√": r"\surd"},
             **{"≤": r"\le", "≥": r"\ge", "²": "^2", "³": "^3", "−": "-", "·": r"\cdot"},
-            **{"‖": r"\|", "∇": r"\nabla", "≈": r"\approx", "±": r"\pm", "→": r"\to"},
+            **{"‖": r"\|", "∇": r"\nabla", "≈": r"\approx", "±": r"\pm", "†": r"\dagger"},
         }.items()
     },
 }
+
+
+class Typeset(str):
+    """Our own text, with the LaTeX that stands for it."""
+
+    latex: str
+
+    def __new__(cls, text: str, latex: str) -> "Typeset":
+        made = super().__new__(cls, text)
+        made.latex = latex
+        return made
 
 
 class Table(NamedTuple):
@@ -35,7 +46,7 @@ def scoreboard_table(chapters: Sequence[Chapter], caption: str) -> Table:
         name, source, statement, _ = chapter.heading
         rows += [[f"{name} ({source}): {statement}"], *(row[:4] for row in chapter.rows)]
     return Table(
-        caption, ("Check", "Predicted", "Measured", "Verdict"), rows, (0.4, 0.12, 0.3, 0.18)
+        caption, ("Check", "Predicted", "Measured", "Verdict"), rows, (0.4, 0.14, 0.3, 0.16)
     )
 
 
@@ -53,6 +64,8 @@ def markdown(table: Table) -> str:
 
 def _latex_text(plain: str) -> str:
     """pdfLaTeX stops at a character that it has not been taught, so such a one shows its number."""
+    if isinstance(plain, Typeset):
+        return plain.latex
     known = (
         _LATEX.get(c, c if c < "\u0100" else f"(U+{ord(c):04X})") for c in " ".join(plain.split())
     )
@@ -71,7 +84,7 @@ def latex(table: Table) -> str:
 
     lines = [
         r"% Needs \usepackage{array,booktabs,longtable}",
-        r"{\footnotesize",
+        r"{\footnotesize\setlength{\tabcolsep}{3pt}",
         rf"\begin{{longtable}}{{{''.join(map(column, table.widths))}}}",
         rf"\caption{{{_latex_text(table.caption)}}} \\",
         rf"\toprule {line(table.header)} \midrule \endfirsthead",

@@ -5,7 +5,7 @@ import math
 import operator
 import re
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -53,6 +53,17 @@ class Expression:
                 "look for a division by 0 or too large a power."
             )
         return float(result)
+
+    @property
+    def terms(self) -> list["Expression"]:
+        """What it adds up, or takes the largest of."""
+        match self.tree:
+            case (
+                ast.BinOp(left=left, op=ast.Add(), right=right)
+                | ast.Call(func=ast.Name(id="max"), args=[left, right])
+            ):
+                return [term for tree in (left, right) for term in replace(self, tree=tree).terms]
+        return [self]
 
     @np.errstate(all="ignore")
     def over(self, values: Mapping[str, float], t: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -12,7 +12,7 @@ from matplotlib.mathtext import MathTextParser
 
 from .canvas import house_style
 from .exports import Table
-from .scoreboard import AS_EXPECTED, Chapter, conclusion
+from .scoreboard import AS_EXPECTED, Chapter, conclusion, failing
 
 _POINTS = 72
 _FORMULA_SIZE = 15
@@ -61,5 +61,10 @@ def report(
     }
     page = environment.from_string(Path(__file__).with_name("report.html").read_text("utf-8"))
     return page.render(
-        chapters=chapters, table1=table1, conclusion=conclusion(chapters), fine=AS_EXPECTED, **about
+        chapters=chapters,
+        table1=table1,
+        conclusion=conclusion(chapters),
+        failing=failing(chapters),
+        fine=AS_EXPECTED,
+        **about,
     )

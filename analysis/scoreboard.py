@@ -1,7 +1,6 @@
 """A verification's checks: whether each came out as theory expects, and their scoreboard."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
@@ -137,22 +136,31 @@ def verdicts_table(chapters: Sequence[Chapter]) -> pd.DataFrame:
     )
 
 
+def failing(chapters: Sequence[Chapter]) -> list[Chapter]:
+    """Those that fail on their instance, as was expected of them."""
+    return [
+        c for c in chapters if any(k.verdict == k.expected == "fails" for k in c.evidence.checks)
+    ]
+
+
 def conclusion(chapters: Sequence[Chapter]) -> str:
-    counts = Counter(check.outcome for chapter in chapters for check in chapter.evidence.checks)
-    said = f"{counts[AS_EXPECTED]} of {counts.total()} checks came out as theory expects."
+    fine = sum(chapter.outcome == AS_EXPECTED for chapter in chapters)
+    said = (
+        f"{fine} of {len(chapters)} claims have the verdicts that theory expects of their "
+        "instances."
+    )
     for outcome, meaning in (
         (CONTRADICTED, "Contradicted by a clear measurement"),
         (INCONCLUSIVE, "Inconclusive, which contradicts nothing"),
     ):
-        names = [
-            c.heading.name for c in chapters if outcome in {k.outcome for k in c.evidence.checks}
-        ]
-        if names:
-            said += f" {meaning}: {counts[outcome]}, in {listed(names)}."
-    verdicts = [check for chapter in chapters for check in chapter.evidence.checks]
-    if failing := sum(check.verdict == check.expected == "fails" for check in verdicts):
+        if names := [chapter.heading.name for chapter in chapters if chapter.outcome == outcome]:
+            said += f" {meaning}: {listed(names)}."
+    for chapter in failing(chapters):
+        checks, (name, source, *_) = chapter.evidence.checks, chapter.heading
+        count = sum(check.verdict == "fails" for check in checks)
         said += (
-            f" In {failing} of the expected ones a claim fails, for the instance as implemented."
+            f" For {name} ({source}) that means failing {count} of its {len(checks)} checks, as "
+            "implemented here."
         )
     return said
 

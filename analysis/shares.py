@@ -1,6 +1,6 @@
 """Each part's share of a direct sum's risk, as stacked bars under a panel."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,24 +10,39 @@ from .curves import Curve
 
 STRIP = 0.26  # of the panel's height, with the space above it
 # Far apart in lightness, so that they differ in grey too.
-PART_COLOURS = (
-    "#332288",
-    "#DDCC77",
-    "#44AA99",
-    "#882255",
+PART_COLOURS = {
+    "lemma12": "#882255",
+    "lemma14": "#332288",
+    "lemma19": "#44AA99",
+    "lemma20": "#DDCC77",
+}
+_OTHER_COLOURS = (
     "#BBBBBB",
     "#117733",
     "#88CCEE",
     "#000000",
+    "#CC6677",
+    "#999933",
+    "#AA4499",
+    "#555555",
 )
 
 
+def _colours(names: Iterable[str]) -> dict[str, str]:
+    others = iter(_OTHER_COLOURS)
+    return {name: PART_COLOURS.get(name) or next(others) for name in names}
+
+
 def share_key(curves: Sequence[Curve]) -> dict[str, dict[str, Any]]:
-    names = next((list(curve.shares) for curve in curves if not curve.shares.empty), [])
-    return {
+    names = next((list(map(str, curve.shares)) for curve in curves if not curve.shares.empty), [])
+    key = {
         f"share of {name}": {"marker": "s", "color": colour, "markersize": 7}
-        for name, colour in zip(names, PART_COLOURS, strict=False)
+        for name, colour in _colours(names).items()
     }
+    labels = list(dict.fromkeys(curve.label for curve in curves))
+    if key and len(labels) > 1:
+        key["(a bar for each algorithm, in the legend's order)"] = {"marker": ""}
+    return key
 
 
 def draw_shares(axes: Axes, curves: Sequence[Curve]) -> None:
@@ -45,7 +60,7 @@ def draw_shares(axes: Axes, curves: Sequence[Curve]) -> None:
         left, right = np.exp(middle - 0.45 * width), np.exp(middle + 0.45 * width)
         # One call a part, with gaps between its bars: a patch for each would be slow to draw.
         x, top = np.stack([left, right, right], axis=1).ravel(), np.zeros(3 * len(middle))
-        for name, colour in zip(curve.shares, PART_COLOURS, strict=False):
+        for name, colour in _colours(map(str, curve.shares)).items():
             bottom, top = top, top + np.outer(curve.shares[name], [1, 1, np.nan]).ravel()
             strip.fill_between(x, bottom, top, color=colour, linewidth=0, label=str(name))
     strip.set(ylim=(0, 1), yticks=[0, 1], xlabel=axes.get_xlabel())

@@ -15,7 +15,7 @@ from .wording import PROVENANCE, algorithm_label, caveats, listed, paragraph, si
 _MOST_ROWS = 60
 _STATUSES = {
     "diverged": "the iterates ran away from the minimiser; lower η",
-    "outside_conditions": "the claims need 1/T ≤ η ≤ 1, and the instance's own conditions",
+    "outside_conditions": "the claims need 1/T ≤ η ≤ 1, and any condition of their own",
     "outside_regime": "ηT is on the other side of n",
     "zero": "every trial scored 0",
     "roundoff": "the risk is too small for float64 to resolve",

@@ -35,34 +35,6 @@ def _by_point(recorded: pd.DataFrame) -> Iterator[tuple[str, dict[str, pd.DataFr
         )
 
 
-def diagnosis(run: pd.DataFrame) -> str:
-    """The expected excess risk is the gap plus the training excess, which is far less noisy."""
-    last = run.iloc[-1]
-    excess = last["excess_risk"]
-    if last["status"] == "diverged":
-        return "the iterates ran away from the minimiser; lower η"
-    if not excess > 0:
-        return "no excess risk is left at the end"
-    share, doubt = (
-        1 - last["training_excess"] / excess,
-        3 * np.nan_to_num(last["training_excess_stderr"]) / excess,
-    )
-    best = run.iloc[int(np.argmin(run["excess_risk"]))]
-    noise = np.nan_to_num(np.hypot(last["excess_risk_stderr"], best["excess_risk_stderr"]))
-    rising = excess - best["excess_risk"] > 0.1 * excess + 3 * noise
-    part = "all" if share >= 1 else "none" if share < 0.005 else f"{share:.0%}"
-    found = f"at the end the gap makes up {part} of the excess risk"
-    if doubt > 1 / 3 and abs(share - 1 / 2) < doubt:
-        return "these trials cannot tell the gap from slow optimization; raise --trials"
-    if share < 1 / 3:
-        return f"{'noise or swing of the steps' if rising else 'slow optimization'}: {found}"
-    if share < 2 / 3:
-        return f"both the gap and slow optimization: {found}"
-    if rising:
-        return f"overfitting: {found}, which has risen since step {best['step']}"
-    return f"too few samples, without overfitting: {found}, which is at its least"
-
-
 def summarise_trajectories(recorded: pd.DataFrame, provenance: str) -> str:
     blocks = []
     for where, runs in _by_point(recorded):
@@ -76,7 +48,7 @@ def summarise_trajectories(recorded: pd.DataFrame, provenance: str) -> str:
             ]
             header = ["step", *(name.replace("_", " ") for name in QUANTITIES)]
             title = paragraph(f"{run['construction'].iloc[0]} at {where}: {label}")
-            said = paragraph(f"Source of the risk: {diagnosis(run)}.", "  ")
+            said = paragraph(f"Source of the risk: {run['diagnosis'].iloc[-1]}.", "  ")
             blocks.append("\n".join([title, table([header, *rows]), said]))
     return "\n\n".join(blocks if provenance == "user" else [*blocks, paragraph(CAVEAT)])
 
@@ -124,7 +96,9 @@ def trajectory_figure(recorded: pd.DataFrame, provenance: str) -> Figure:
     recorded = recorded.assign(**gaps)
     points, first = list(_by_point(recorded)), recorded.iloc[0]
     title = f"{first['construction']}: the output after t steps of one run. " + " ".join(
-        f"{label}: {diagnosis(run)}." for label, run in points[0][1].items() if len(points) == 1
+        f"{label}: {run['diagnosis'].iloc[-1]}."
+        for label, run in points[0][1].items()
+        if len(points) == 1
     )
     note = (
         f"Lines are means over {first['trials']} trials, and bands hold the middle "

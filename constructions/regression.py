@@ -83,7 +83,6 @@ _EXTRAS = BuiltIn(
     size=lambda p: Size(dimension=p.d, sample=p.d),
     tuned_cost=tuned_cost,
     add_gradient=add_gradient,
-    conditions_hold=lambda p: p.n > 1,  # the rate log³n / n is 0 at n = 1
     roundoff=lambda p: p.d * (1e-14 / min(p.eta, 1.0)) ** 2,
 )
 

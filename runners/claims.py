@@ -1,6 +1,6 @@
 """What a claim is. The command line, the tests and the figures all read one declaration."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 
 from ..analysis.bounds import Bound, Toward
@@ -71,6 +71,7 @@ class Claim:
     # None stands for any, and of algorithms for all their variants too.
     algorithms: tuple[str, ...] | None = NAMES
     iterates: tuple[str, ...] | None = ("average",)
+    needs: Callable[[Point], bool] = lambda p: True  # beyond its regimes and the step size
     sweeps: tuple[Sweep, ...] = ()
     cases: tuple[Case, ...] = ()
     remark: str = ""

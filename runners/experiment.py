@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 from ..errors import InputError
 from . import limits, output
 from .options import count, request_from
-from .plan import Plan, make_plan
+from .plan import Plan
+from .planning import make_plan
 
 if TYPE_CHECKING:
     from .sweep_result import SweepResult

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..analysis.bounds import EVERY_AXIS, Toward, directions, own_bound
 from ..analysis.expressions import items_of
+from ..analysis.wording import listed
 from ..constructions.family import Family
 from ..constructions.problem import Problem
 from ..errors import InputError, blaming, match_name, normalise_name
@@ -121,7 +122,10 @@ def _stated_claim(
         iterates = _words(as_text("iterate", stated.iterate), ITERATES, "iterate")
     assert bound is not None
     source = f"stated in {problem.name}"
-    claim = Claim(bound=replace(bound, source=source), algorithms=names, iterates=iterates)
+    subject = f"the {listed(iterates)} iterate's excess risk" if iterates else bound.subject
+    claim = Claim(
+        bound=replace(bound, source=source, subject=subject), algorithms=names, iterates=iterates
+    )
     defaults = {"algorithm": ",".join(names or ()), "iterate": ",".join(iterates or ())}
     return claim, toward, {key: text for key, text in defaults.items() if text}
 

@@ -52,6 +52,8 @@ def _curve(group: Group, line: Line, results: pd.DataFrame, row_of: dict[AnyCell
     if claim:
         uncovered = pd.Series([not claim.covers(cell.point) for cell in line.cells])
         points.loc[uncovered & (points["status"] == "ok"), "status"] = "outside_regime"
+        unmet = pd.Series([not claim.needs(cell.point) for cell in line.cells])
+        points.loc[unmet & (points["status"] == "ok"), "status"] = "outside_conditions"
     fixed = _fixed(line)
     provenances = {cell.problem.provenance(cell.point) for cell in line.cells}
     return Curve(

@@ -11,7 +11,8 @@ from . import limits
 from .cells import AnyCell, cell_of
 from .grid import Grid
 from .options import count, is_list, request_from, settings_from
-from .plan import Request, with_defaults
+from .plan import Request
+from .planning.own_grid import with_defaults
 
 if TYPE_CHECKING:
     from .trajectory_result import TrajectoryResult

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from ..analysis.diagnosis import diagnosis
 from ..constructions.definition import Vector
 from . import output
 from .backends.task import Backend
@@ -50,9 +51,17 @@ def record_runs(
             steps = range(len(cell.checkpoints))
             lost = [any(ran_away(piece, each[:, step, 0]) for piece, each in ran) for step in steps]
             where = identity(cell, backend) | {"trials": cell.trials, "step": cell.checkpoints}
-            measured = _columns(cell, np.asarray(sum(each for _, each in ran)))
+            outcomes = np.asarray(sum(each for _, each in ran))
+            measured, said = (
+                _columns(cell, outcomes),
+                "the iterates ran away from the minimiser; lower η",
+            )
+            if not any(lost):
+                said = diagnosis(
+                    cell.checkpoints, outcomes[:, :, 0], [each[:, -1, 4] for _, each in ran]
+                )
             status = np.where(np.maximum.accumulate(lost), "diverged", "ok")
-            tables.append(pd.DataFrame({**where, **measured, "status": status}))
+            tables.append(pd.DataFrame({**where, **measured, "status": status, "diagnosis": said}))
     return pd.concat(tables, ignore_index=True)
 
 

@@ -14,6 +14,7 @@ from matplotlib.patheffects import withStroke
 from ..canvas import sheet
 from ..fits import NORMAL_95, slope_of
 from ..panels import styles_for
+from ..shares import PART_COLOURS
 from ..wording import CAVEAT, OWN_PROBLEM, signed
 
 NOT_REALIZABLE, REALIZABLE = "not realizable", "realizable"
@@ -23,10 +24,13 @@ _TITLES = {
 }
 _HORIZON, _SIZE = r"horizon $\eta T$", "sample size $n$"
 _TERMS = {
-    "lemma20": ("#DDCC77", r"lemma20, $1/(\eta T)$"),
-    "lemma12": ("#CC6677", r"lemma12, $\eta T/n$"),
-    "lemma19": ("#88CCEE", r"lemma19, $1/n$"),
-    "lemma14": ("#332288", "lemma14"),
+    name: (PART_COLOURS[name], name + rate)
+    for name, rate in (
+        ("lemma20", r", $1/(\eta T)$"),
+        ("lemma12", r", $\eta T/n$"),
+        ("lemma19", ", $1/n$"),
+        ("lemma14", ""),
+    )
 }
 _STYLES = styles_for(["GD", "SGD"])
 

@@ -2,13 +2,13 @@
 
 from ...analysis.bounds import Rate
 from ..claims import LARGE, SMALL, Case, Claim, Sweep
-from .paper import INVERSE_N, lower_bound
+from .paper import ANY, INVERSE_N, lower_bound
 
 _INVERSE_HORIZON = Rate("1/tau", "1/(ηT)", r"1/(\eta T)")
 
 LEMMA12 = Claim(
     construction="lemma12",
-    bound=lower_bound("lemma12", "Lemmas 12 and 13", Rate("tau/n", "ηT/n", r"\eta T/n")),
+    bound=lower_bound("lemma12", "Lemmas 12 and 13", Rate("tau/n", "ηT/n", r"\eta T/n"), on=ANY),
     sweeps=(
         Sweep(
             "small_steps",

@@ -1,14 +1,24 @@
 """Section 5: two kinds of realizable problem on which long training is safe."""
 
+from dataclasses import replace
+
 from ...analysis.bounds import Bound, Rate
 from ..claims import LARGE, Case, Claim, Sweep
-from .paper import AUTHORS, INVERSE_N, bound, lower_bound
+from .paper import AUTHORS, INVERSE_N, REALIZABLE, bound, lower_bound
 
 
 def _in_one_dimension(name: str) -> Bound:
-    return bound(name, f"{AUTHORS}, Lemmas 9 and 10", "upper", INVERSE_N, "d = 1, ηT ≥ n and ")
+    return bound(
+        name,
+        f"{AUTHORS}, Lemmas 9 and 10",
+        "upper",
+        INVERSE_N,
+        "ηT ≥ n and ",
+        f"{REALIZABLE} in one dimension",
+    )
 
 
+_REGRESSION = "realizable linear regression with bounded features"
 _OVERPARAMETERIZED = Sweep(
     "overparameterized",
     LARGE,
@@ -77,12 +87,17 @@ CLAIMS = (
     ),
     Claim(
         construction="regression",
-        bound=bound(
-            "lemma11",
-            f"{AUTHORS}, Lemma 11, after Srebro, Sridharan and Tewari",
-            "upper",
-            Rate("log(n)^3/n", "log³n / n", r"\log^3 n/n"),
-            "linear regression, ηT ≥ n and ",
+        # Up to n = 64 the logarithms cancel the whole decay, so a slope against them tests nothing.
+        bound=replace(
+            bound(
+                "lemma11",
+                f"{AUTHORS}, Lemma 11, after Srebro, Sridharan and Tewari",
+                "upper",
+                INVERSE_N,
+                "ηT ≥ n and ",
+                _REGRESSION,
+            ),
+            up_to=Rate("log(n)^3", "log³n", r"\log^3 n"),
         ),
         sweeps=(
             _OVERPARAMETERIZED,
@@ -98,7 +113,7 @@ CLAIMS = (
         cases=(
             Case(
                 trials=100,
-                not_tight=dict.fromkeys(("overparameterized", "underparameterized"), "loose"),
+                not_tight={"underparameterized": "loose"},
                 headlines={LARGE: "The risk is of order 1/n at d = 2n, and far less at a fixed d."},
                 explanations={LARGE: "Neither instance shows the bound's logarithms."},
             ),
@@ -106,7 +121,9 @@ CLAIMS = (
     ),
     Claim(
         construction="regression",
-        bound=lower_bound("lemma11-lower", "beside Lemma 11", INVERSE_N, "d = 2n, ηT ≥ n and "),
+        bound=lower_bound(
+            "lemma11-lower", "beside Lemma 11", INVERSE_N, "d = 2n, ηT ≥ n and ", _REGRESSION
+        ),
         sweeps=(_OVERPARAMETERIZED,),
         cases=(
             Case(

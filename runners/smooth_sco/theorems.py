@@ -7,7 +7,7 @@ its ratio to the rate is tested.
 
 from ...analysis.bounds import Rate
 from ..claims import LARGE, SMALL, Case, Claim, Regime, Sweep
-from .paper import bound, lower_bound
+from .paper import ANY, bound, lower_bound
 
 _NOT_REALIZABLE, _REALIZABLE = ("lemma12", "lemma20"), ("lemma14", "lemma19", "lemma20")
 # Each has its parts, its default algorithms and its descriptive name.
@@ -157,7 +157,7 @@ CLAIMS = (
         for claim in (
             Claim(
                 construction=f"theorem{number}",
-                bound=lower_bound(f"theorem{number}", f"Theorem {number}", _U),
+                bound=lower_bound(f"theorem{number}", f"Theorem {number}", _U, on=ANY),
                 algorithms=(name,),
                 sweeps=(_UNDERTRAINED, *_U_SWEEPS),
                 cases=(_U_CASE,),
@@ -165,12 +165,18 @@ CLAIMS = (
             Claim(
                 construction=f"theorem{number}",
                 bound=bound(
-                    f"theorem{number}-upper", "Hardt, Recht and Singer", "upper", _U, condition
+                    f"theorem{number}-upper",
+                    "Hardt, Recht and Singer",
+                    "upper",
+                    _U,
+                    condition,
+                    f"Lipschitz {ANY}",
                 ),
                 algorithms=(name,),
                 sweeps=_U_SWEEPS,
                 cases=(_U_CASE,),
                 remark=_LIPSCHITZ,
+                needs=(lambda p: p.steps >= p.n) if condition else (lambda p: True),
             ),
         )
     ),
@@ -183,7 +189,7 @@ CLAIMS = (
     *(
         Claim(
             construction="theorem7",
-            bound=bound(f"theorem7-upper-{name}", source, "upper", rate, "a realizable loss and "),
+            bound=bound(f"theorem7-upper-{name}", source, "upper", rate),
             algorithms=(name,),
             sweeps=(*_SMALL_SWEEPS, _SMALL_CROSSOVER),
             cases=(_SMALL_CASE,),
@@ -206,7 +212,7 @@ CLAIMS = (
     *(
         Claim(
             construction="theorem8",
-            bound=bound(f"theorem8-upper-{name}", source, "upper", rate, "a realizable loss and "),
+            bound=bound(f"theorem8-upper-{name}", source, "upper", rate),
             algorithms=(name,),
             sweeps=_LARGE_SWEEPS,
             cases=(_GAP_CASE,),
@@ -218,12 +224,12 @@ CLAIMS = (
 # Each row of the paper's Table 1 has its claims, and its regime if it has one.
 TABLE1: dict[str, tuple[tuple[str, tuple[str, ...], Regime | None], ...]] = {
     "Not realizable": (
-        ("Upper bound", ("theorem5-upper", "theorem6-upper"), None),
-        ("Lower bound", ("theorem5", "theorem6"), None),
+        ("Upper", ("theorem5-upper", "theorem6-upper"), None),
+        ("Lower", ("theorem5", "theorem6"), None),
     ),
     "Realizable": (
-        ("Upper bound", ("theorem8-upper-gd", "theorem8-upper-sgd"), None),
-        (f"Lower bound, {SMALL.condition}", ("theorem7",), SMALL),
-        (f"Lower bound, {LARGE.condition}", ("theorem8",), LARGE),
+        ("Upper", ("theorem8-upper-gd", "theorem8-upper-sgd"), None),
+        (f"Lower, {SMALL.condition}", ("theorem7",), SMALL),
+        (f"Lower, {LARGE.condition}", ("theorem8",), LARGE),
     ),
 }

@@ -9,7 +9,8 @@ from ..backends import BACKENDS
 from ..cells import Cell
 from ..execute import run_cells
 from ..options import request_from
-from ..plan import Plan, make_plan
+from ..plan import Plan
+from ..planning import make_plan
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -62,6 +62,7 @@ def run(bench: Bench) -> Evidence:
         for (name, algorithm), each in numbers.groupby(["construction", "algorithm"], sort=False)
     ]
     meaning = (
-        "No step of any run moved away from the minimiser, so training longer cannot hurt there."
+        "On rare and hinge no step of any run moved away from the minimiser, so training longer "
+        "cannot hurt there."
     )
     return Evidence(checks, distances_figure(pd.concat(drawn)), numbers, meaning)

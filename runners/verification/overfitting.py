@@ -11,8 +11,9 @@ from ...analysis.studies.horizons import NOT_REALIZABLE, REALIZABLE, overfitting
 from ...analysis.verdicts import judge
 from .bench import Bench
 
+_LEVEL_SUM = "theorem8"
 _LONGEST_RUN = 2**24
-_RISEN, _LEVEL = 2.0, 1.25  # times the least risk, at the longest horizon
+_RISEN, _LEVEL = 2.0, 1.5  # ratios of risks
 _COLUMNS = [
     "setting",
     "algorithm",
@@ -59,8 +60,9 @@ def _not_realizable(bench: Bench, n: int) -> tuple[pd.DataFrame, list[dict[str, 
     return scan.assign(setting=NOT_REALIZABLE), best
 
 
-def _realizable(bench: Bench, n: int) -> tuple[pd.DataFrame, list[dict[str, object]]]:
-    scan = bench.table(bench.plan("theorem8", n=n, horizon=_doublings(64 * n)[::-2], trials=48))
+def _realizable(bench: Bench, n: int, longest: int) -> tuple[pd.DataFrame, list[dict[str, object]]]:
+    """Every n has the same horizons: along ηT ∝ n, a risk of 1/(ηT) would pass for 1/n."""
+    scan = bench.table(bench.plan(_LEVEL_SUM, n=n, horizon=_doublings(longest)[::-2], trials=48))
     least = scan.loc[scan.groupby("algorithm")["excess_risk"].idxmin()]
     least = least.assign(setting=REALIZABLE, excess_risk_stderr=least["stderr"])
     columns = [
@@ -98,37 +100,40 @@ def _slopes(best: pd.DataFrame) -> Iterator[Check]:
             )
 
 
-def _rise(rows: pd.DataFrame) -> Estimate:
-    last, least = rows.iloc[-1], rows.iloc[int(np.argmin(rows["excess_risk"]))]
-    noise = np.hypot(*(row["stderr"] / row["excess_risk"] for row in (last, least)))
-    return Estimate(
-        *(
-            last["excess_risk"]
-            / least["excess_risk"]
-            * np.exp(NORMAL_95 * noise * np.array([0, -1, 1]))
-        )
-    )
+def _ratio(above: "pd.Series[float]", below: "pd.Series[float]") -> Estimate:
+    noise = np.linalg.norm([row["stderr"] / row["excess_risk"] for row in (above, below)])
+    margins = np.exp(NORMAL_95 * noise * np.array([0, -1, 1]))
+    return Estimate(*(above["excess_risk"] / below["excess_risk"] * margins))
 
 
-def _rises(curves: pd.DataFrame) -> Iterator[Check]:
+def _ends(curves: pd.DataFrame) -> Iterator[Check]:
+    """A curve that is level neither ends above its least value, nor falls over its last stretch."""
     for (setting, algorithm), rows in curves.groupby(["setting", "algorithm"]):
-        rises = [_rise(of_n) for _, of_n in rows.groupby("n")]
-        overfits, level = all(r.low > _RISEN for r in rises), all(r.high < _LEVEL for r in rises)
+        by_n = [of_n for _, of_n in rows.groupby("n")]
+        rises = [_ratio(c.iloc[-1], c.iloc[int(np.argmin(c["excess_risk"]))]) for c in by_n]
+        falls = [_ratio(curve.iloc[-2], curve.iloc[-1]) for curve in by_n]
+        found = {
+            "overfits": all(rise.low > _RISEN for rise in rises),
+            "still falls": any(fall.low > _LEVEL for fall in falls),
+            "levels off": all(change.high < _LEVEL for change in (*rises, *falls)),
+        }
+        level = setting == REALIZABLE
         yield Check(
-            name=f"{setting}: last risk over least, at the closest n",
+            name=f"{setting}: {'rise or fall' if level else 'rise'} at the end, for the worst n",
             algorithm=str(algorithm).upper(),
             quantity="ratio",
-            predicted=_LEVEL if setting == REALIZABLE else _RISEN,
-            relation="≤" if setting == REALIZABLE else "≥",
-            measured=max(rises) if setting == REALIZABLE else min(rises),
-            verdict="overfits" if overfits else "levels off" if level else "inconclusive",
-            expected="levels off" if setting == REALIZABLE else "overfits",
+            predicted=_LEVEL if level else _RISEN,
+            relation="≤" if level else "≥",
+            measured=max(*rises, *falls) if level else min(rises),
+            verdict=next((word for word, holds in found.items() if holds), "inconclusive"),
+            expected="levels off" if level else "overfits",
         )
 
 
 def run(bench: Bench) -> Evidence:
     sizes = [2**power for power in range(8, 19 if bench.full else 15, 2)]
-    found = [scan(bench, n) for scan in (_not_realizable, _realizable) for n in sizes]
+    found = [_not_realizable(bench, n) for n in sizes]
+    found += [_realizable(bench, n, 32 * sizes[-1]) for n in sizes]
     curves = pd.concat(scan for scan, _ in found)[_COLUMNS]
     best = pd.DataFrame(row for _, rows in found for row in rows)
     largest = best[(best["n"] == sizes[-1]) & (best["algorithm"] == "gd")].set_index("setting")
@@ -144,5 +149,5 @@ def run(bench: Bench) -> Evidence:
         ["row", *_COLUMNS, "horizon_stderr"]
     ]
     return Evidence(
-        [*_slopes(best), *_rises(curves)], overfitting_figure(curves, best), numbers, meaning
+        [*_slopes(best), *_ends(curves)], overfitting_figure(curves, best), numbers, meaning
     )

@@ -34,7 +34,10 @@ def heading(claim: Claim, name: str) -> Heading:
     bound = claim.bound
     output = r"\bar{w}_T" if claim.iterates == ("average",) else r"\hat{w}"
     order = r"\Omega" if bound.side == "lower" else "O"
-    formula = rf"\mathbb{{E}}\,F({output})-F(w^*)={order}\left({bound.rate.latex}\right)"
+    logarithms = rf"\cdot{bound.up_to.latex}" if bound.up_to else ""
+    formula = (
+        rf"\mathbb{{E}}\,F({output})-F(w^*)={order}\left({bound.rate.latex}\right){logarithms}"
+    )
     under = f", under {names[0].upper()}" if len(names := claim.algorithms or ()) == 1 else ""
     return Heading(name, bound.source, bound.statement + under, formula)
 

@@ -1,6 +1,6 @@
 """Run a selection of claims, and write its tables, figures and report."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from ...analysis import exports
@@ -15,8 +15,8 @@ from ...analysis.scoreboard import (
     verdicts_table,
 )
 from ...analysis.verdicts import MEANINGS
-from ...analysis.wording import CAVEAT, paragraph, table
-from .. import output
+from ...analysis.wording import CAVEAT, listed, paragraph, table
+from .. import catalogue, output
 from ..progress import progress_bar
 from ..smooth_sco.paper import AUTHORS
 from ..smooth_sco.studies import SOURCES
@@ -45,6 +45,22 @@ def _chapters(selection: Selection) -> Iterator[tuple[Target, Chapter]]:
             )
 
 
+def _instances(selection: Selection) -> dict[str, Mapping[str, str]]:
+    """A study may run any of the built-in ones."""
+    any_study = any(isinstance(item, Study) for item in selection.targets)
+    families = [plan.request.entry.problem for plan in selection.plans]
+    families += [entry.problem for entry in catalogue.LISTED if any_study]
+    found: dict[str, Mapping[str, str]] = {}
+    for family in families:
+        if len(family.parts) > 1:
+            names = listed([part.name for part in family.parts])
+            found[family.name] = {
+                "direct sum": f"{names}, on separate coordinates; their risks add"
+            }
+    parts = (part for family in families for part in family.parts)
+    return found | {part.name: part.built_in.formulas for part in parts if part.built_in}
+
+
 class Verification:
     def __init__(self, selection: Selection, command: str) -> None:
         self._record = {"command": command, "seed": selection.bench.seed, "backend": "cpu"}
@@ -62,6 +78,7 @@ class Verification:
                     self._files[f"{target.stem}.pdf"] = file_of(figure, "pdf")
                 self._files[f"{target.stem}.csv"] = output.as_csv(chapter.evidence.numbers)
                 bar.update(1 / len(selection.targets))
+        self._instances = _instances(selection)
         self._table1 = table1(self.chapters) if selection.fills_table1 else None
         verdicts = {check.verdict for chapter in self.chapters for check in chapter.evidence.checks}
         self._key = {word: meaning for word, meaning in _MEANINGS.items() if word in verdicts}
@@ -94,6 +111,7 @@ class Verification:
             "key": self._key,
             "caveat": self._caveat,
             "sources": sources,
+            "instances": self._instances,
             "versions": output.versions(),
         }
         texts = {

@@ -11,7 +11,8 @@ from ...errors import InputError, match_name, normalise_name
 from .. import catalogue
 from ..claims import Claim
 from ..options import request_from
-from ..plan import Plan, make_plan
+from ..plan import Plan
+from ..planning import make_plan
 from ..smooth_sco import CLAIMS
 from ..smooth_sco.paper import PAPER
 from ..smooth_sco.studies import STUDIES
@@ -107,6 +108,12 @@ def _users_plan(file: str, bench: Bench) -> Plan:
 
 def select(names: Sequence[str], bench: Bench) -> Selection:
     """Raises InputError for anything that could not run."""
+    for name in names:
+        if len(catalogue.terms_of(name)) > 1:
+            raise InputError(
+                "a sum of your own has no claim to verify. Try: scolab sweep --construction "
+                f"{shlex.quote(name)} --rate 1/n --bound lower"
+            )
     files = list(dict.fromkeys(filter(catalogue.is_file_name, names)))
     wanted = {item for name in names or [PAPER] if name not in files for item in _named(name)}
     every: list[Claim | Study] = [*CLAIMS, *STUDIES]

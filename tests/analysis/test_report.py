@@ -69,6 +69,9 @@ def test_the_report_opens_alone_and_fits_the_screen(browser, verified, tmp_path,
         "c.clientWidth)"
     )
 
+    assert "f(w, z) = w²/(2τ) + z·w" in ask("document.getElementById('instances').innerText")
+    assert "lemma14-large-horizon" in ask("document.querySelector('#conclusion a').innerText")
+
     browser.find_element("link text", claims[5]).click()
     assert ask("document.querySelector(':target h2').textContent") == claims[5]
     assert abs(ask("document.querySelector(':target').getBoundingClientRect().top")) < 60
@@ -92,7 +95,14 @@ def chapter():
 
 def test_users_text_stays_text_in_the_page(browser, tmp_path):
     one = chapter()
-    about = {"key": {}, "caveat": "", "sources": [], "versions": {}, "command": MARKUP}
+    about = {
+        "key": {},
+        "caveat": "",
+        "sources": [],
+        "instances": {},
+        "versions": {},
+        "command": MARKUP,
+    }
     page = report([one], {MARKUP: file_of(one.evidence.figure, "png")}, None, about)
     (tmp_path / "page.html").write_text(page, "utf-8")
     ask = show(browser, tmp_path / "page.html", 360)

@@ -12,7 +12,7 @@ from scolab.constructions.cuda import CONSTRUCTIONS, availability
 from scolab.constructions.streams import DATA, Stream, trial_key
 from scolab.runners.backends import BACKENDS
 from scolab.runners.options import request_from
-from scolab.runners.plan import make_plan
+from scolab.runners.planning import make_plan
 
 pytestmark = pytest.mark.gpu
 both_algorithms = pytest.mark.parametrize("algorithm", ["gd", "sgd"])

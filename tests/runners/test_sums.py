@@ -11,7 +11,7 @@ from scolab.constructions import samples
 from scolab.constructions.streams import DATA, PICKS
 from scolab.runners import catalogue
 from scolab.runners.options import request_from
-from scolab.runners.plan import make_plan
+from scolab.runners.planning import make_plan
 
 POINT = {"eta": 0.4, "steps": 13, "n": 4, "trials": 6}
 
@@ -120,3 +120,19 @@ def test_a_toml_file_sums_its_neighbours(scolab, tmp_path):
 )
 def test_a_plus_in_a_path_is_no_sum(typed, terms):
     assert catalogue.terms_of(typed) == terms
+
+
+def test_a_slope_across_a_crossover_condemns_no_true_bound():
+    job = {"n": 1024, "horizon": "8:128:5", "trials": 2000, "toward": "large"}
+    fits = lab.sweep("theorem5", **job).fits
+    assert set(fits["verdict"]) == {"inconclusive"}
+    assert "terms cross" in fits["note"][0]
+    assert list(lab.sweep("theorem5", **job, rate="1 + tau", bound="lower").fits["verdict"]) == [
+        "fails"
+    ]
+
+
+def test_a_bound_is_not_judged_outside_its_own_condition():
+    fits = lab.sweep("theorem6", n="2^10:2^12:3", steps=256, toward="large").fits.set_index("claim")
+    assert list(fits["points"]) == [3, 0]
+    assert "3 outside_conditions" in fits.loc["smooth-sco/theorem6-upper", "note"]

@@ -50,9 +50,11 @@ def test_the_bands_hold_the_middle_of_the_trials():
     ("job", "source"),
     [
         ("lemma12 --n 16 -T 1024", "overfitting"),
-        ("lemma20", "slow optimization"),
-        ("lemma14 --n 16 --horizon 64*n", "slow optimization"),
+        ("lemma20", "slow or noisy optimization"),
+        ("lemma14 --n 16 --horizon 64*n", "slow or noisy optimization"),
         ("lemma19 --n 16 --horizon 64*n", "too few samples, without overfitting"),
+        ("theorem5 --n 4096 --horizon 48", "slow or noisy optimization"),
+        ("theorem5 --n 64 --horizon 1024", "overfitting"),
         ("lemma19 --n 16 --eta 3 --algorithm sgd", "the iterates ran away"),
     ],
 )

@@ -19,7 +19,7 @@ from scolab.runners.commands.new import TEMPLATE
 from scolab.runners.results import exact_risks
 from scolab.runners.smooth_sco import CLAIMS
 from scolab.runners.smooth_sco.studies import STUDIES
-from scolab.runners.verification import probabilities
+from scolab.runners.verification import overfitting, probabilities
 from scolab.runners.verification.bench import Bench
 from scolab.runners.verification.selection import select
 
@@ -32,7 +32,8 @@ VERDICTS = {
     **dict.fromkeys(("lemma12", "lemma14-small-horizon"), "loose tight"),
     "lemma14-large-horizon": "fails tight",
     **dict.fromkeys(("lemma19", "lemma20", "lemma9-rare", "lemma11-lower"), "tight"),
-    **dict.fromkeys(("lemma9-hinge", "lemma11"), "loose"),
+    "lemma9-hinge": "loose",
+    "lemma11": "loose tight",
     "overfitting": "agrees levels off overfits",
     **dict.fromkeys(("phase-diagram", "anti-concentration", "witness", "witness-paths"), "matches"),
     "one-dimension": "grows never grows",
@@ -77,16 +78,20 @@ def test_the_best_horizon_is_that_of_the_closed_forms(verified):
     assert list(level["excess_risk"] * level["n"]) == pytest.approx([0.1516] * 8, rel=0.05)
 
 
-def test_table_1_comes_from_the_rates(verified):
+def test_table_1_comes_from_the_rates_and_the_measurements(verified):
     lines = (verified.folder / "table1.md").read_text("utf-8").splitlines()
     rows = [
-        [entry.strip() for entry in line.split("|")[1:-1]] for line in lines if "bound, " in line
+        [entry.strip() for entry in line.split("|")[1:-1]] for line in lines if ", GD |" in line
     ]
-    expected = [["1/√n", "yes"]] * 4 + [
-        ["1/n", word] for word in ("yes", "n/a", "no") for _ in "ab"
+    assert [row[4:] for row in rows if row[1]] == [
+        ["1/√n", "not ruled out"],
+        ["1/√n", "yes"],
+        ["1/n", "not ruled out"],
+        ["1/n", "n/a"],
+        ["1/n", "not shown"],
     ]
-    assert [row[3:] for row in rows] == expected
-    assert all(re.search(r"[+-]\d\.\d\d \([+-]\d\.\d\d, tight\)", row[2]) for row in rows)
+    assert [row[5] for row in rows if not row[1]] == ["overfits", "levels off"]
+    assert [round(float(row[2].split()[0])) for row in rows if row[1]] == [1, 1, 0, -1, 0]
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="no LaTeX")
@@ -155,15 +160,21 @@ def test_full_widens_every_sweep_tenfold_and_keeps_its_expected_verdict():
 @pytest.mark.parametrize(
     ("old", "new", "status", "outcome", "said"),
     [
-        ("d/n", "d/n^2", 0, "as expected", "1 of 1 checks"),
+        ("d/n", "d/n^2", 0, "as expected", "1 of 1 claims"),
         (
             "d/n",
             "d/sqrt(n)",
             1,
             "contradicted",
-            "Contradicted by a clear measurement: 1, in user/my.",
+            "Contradicted by a clear measurement: user/my.",
         ),
-        ('"8:128:5"', '"8,9,10"', 1, "inconclusive", "Inconclusive, which contradicts nothing: 1"),
+        (
+            '"8:128:5"',
+            '"8,9,10"',
+            1,
+            "inconclusive",
+            "Inconclusive, which contradicts nothing: user/my.",
+        ),
     ],
 )
 def test_the_exit_status_and_the_outcome(scolab, tmp_path, old, new, status, outcome, said):
@@ -184,6 +195,12 @@ def test_a_wrong_exact_value_is_contradicted_and_its_meaning_withheld(
     assert scolab("verify witness --out out").status == 1
     assert set(pd.read_csv(tmp_path / "out/verdicts.csv")["verdict"]) == {"differs"}
     assert "settles at" not in (tmp_path / "out/report.html").read_text("utf-8")
+
+
+def test_a_risk_that_only_falls_does_not_pass_for_a_level_one(monkeypatch):
+    monkeypatch.setattr(overfitting, "_LEVEL_SUM", "lemma20")
+    checks = [c for c in overfitting.run(Bench()).checks if c.name.startswith("realizable")]
+    assert [check.verdict for check in checks] == ["differs"] * 2 + ["still falls"] * 2
 
 
 def test_a_count_differs_only_when_it_is_very_unlikely():
@@ -210,7 +227,12 @@ def test_the_exact_laws_of_lemma12():
 
 @pytest.mark.parametrize(
     ("line", "message"),
-    [("theorem9", "Did you mean"), ("--seed x", "--seed"), ("bare.py", "claims no rate")],
+    [
+        ("theorem9", "Did you mean"),
+        ("--seed x", "--seed"),
+        ("bare.py", "claims no rate"),
+        ("rare+hinge", "--rate"),
+    ],
 )
 def test_bad_input(scolab, tmp_path, line, message):
     (tmp_path / "bare.py").write_text(re.sub(r" *claim=.*\n", "", TEMPLATE.read_text("utf-8")))

@@ -1,0 +1,49 @@
+"""Name the source of a run's excess risk: the sample, or the optimization."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+_SURE = 3  # standard errors
+_MATERIAL = 0.1  # of the excess risk
+
+
+def _mean_and_doubt(values: NDArray[np.float64]) -> tuple[float, float]:
+    spread = values.std(ddof=1) if len(values) > 1 else 0.0
+    return float(values.mean()), float(_SURE * spread / np.sqrt(len(values)))
+
+
+def diagnosis(
+    steps: Sequence[int], excess: NDArray[np.float64], unfitted: Sequence[NDArray[np.float64]]
+) -> str:
+    """`excess` is by trial and step. `unfitted` has, for each part of the problem, every trial's
+    last training risk less the minimiser's.
+
+    That is optimization error where it is positive. Where it is negative the part has fitted its
+    sample better than w* does, which must not cancel another part's error.
+    """
+    means, last = excess.mean(axis=0), float(excess[:, -1].mean())
+    if not last > 0:
+        return "no excess risk is left at the end"
+    parts = [_mean_and_doubt(each) for each in unfitted]
+    least, share, most = (
+        min(1.0, sum(max(0.0, mean + side * doubt) for mean, doubt in parts) / last)
+        for side in (-1, 0, 1)
+    )
+    if least < 1 / 3 and most > 2 / 3:
+        return "these trials cannot tell the sample's error from the optimization's; raise --trials"
+    if share > 2 / 3:
+        return f"slow or noisy optimization, which makes up {share:.0%} of the last excess risk"
+    if share > 1 / 3:
+        return f"both the sample and the optimization, which makes up {share:.0%} of it"
+    # The same trials at two steps, so that most of their noise cancels.
+    lowest, halfway = int(np.argmin(means)), max(0, int(np.searchsorted(steps, steps[-1] / 2)) - 1)
+    rise, doubt = _mean_and_doubt(excess[:, -1] - excess[:, lowest])
+    if rise - doubt > _MATERIAL * last:
+        return f"overfitting: the risk is the sample's, and has risen since step {steps[lowest]}"
+    if rise + doubt > 3 * _MATERIAL * last:
+        return "the sample; these trials cannot tell whether it is overfitted, so raise --trials"
+    if means[halfway] - last > _MATERIAL * last:
+        return "the sample, but also the optimization: the risk is still falling"
+    return "too few samples, without overfitting: the risk has levelled off"

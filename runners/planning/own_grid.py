@@ -1,0 +1,82 @@
+"""Plan a user's own grid: which of its lines to fit, and under which claim."""
+
+from collections.abc import Iterator
+from itertools import compress
+
+from ...analysis.bounds import FEWEST_POINTS
+from ..claims import Claim
+from ..grid import Grid
+from ..plan import (
+    DEFAULT_GRID,
+    DEFAULT_TRIALS,
+    Group,
+    Line,
+    Request,
+    belongs_to_another,
+    lines_along,
+    papers_claims,
+)
+
+
+def claims_of(request: Request) -> list[Claim]:
+    return [request.own_claim] if request.own_claim else papers_claims(request)
+
+
+def with_defaults(request: Request) -> dict[str, str]:
+    settings = {**DEFAULT_GRID, **request.settings}
+    if request.regime and "steps" not in request.settings:
+        settings.setdefault("horizon", request.regime.default_horizon)
+    if "horizon" in settings and "steps" not in request.settings:
+        del settings["steps"]
+    return settings
+
+
+def _points_under(claim: Claim, line: Line) -> int:
+    return sum(claim.covers(cell.point) for cell in line.cells)
+
+
+def _claims_along(line: Line, claims: list[Claim]) -> list[Claim]:
+    """A line that crosses ηT = n is fitted on each side that has a sweep's worth of points."""
+    enough = [claim for claim in claims if _points_under(claim, line) >= FEWEST_POINTS]
+    return enough or [max(claims, key=lambda claim: _points_under(claim, line))]
+
+
+def _worth_showing(lines: list[Line], claims: list[Claim]) -> list[Line]:
+    """Those long enough to fit, and of the rest those with a cell that no other shows."""
+    counts = (
+        [_points_under(claim, line) for claim in claims] or [len(line.cells)] for line in lines
+    )
+    long = [max(each) >= FEWEST_POINTS for each in counts]
+    shown = {cell for line in compress(lines, long) for cell in line.cells}
+    kept = []
+    for line, fitted in zip(lines, long, strict=True):
+        if fitted or not shown.issuperset(line.cells):
+            kept.append(line)
+            shown.update(line.cells)
+    return kept
+
+
+def own_groups(request: Request) -> Iterator[Group]:
+    claims = claims_of(request)
+    for variant, grid in Grid.parse(request.entry.problem, with_defaults(request)).variants():
+        axes = grid.axes or ["n"]
+        lines = _worth_showing(
+            [
+                line
+                for axis in axes
+                for line in lines_along(request, grid, axis, DEFAULT_TRIALS, None)
+            ],
+            claims,
+        )
+        if not claims:
+            yield Group(lines=tuple(lines), variant=variant, claim=None, regime=request.regime)
+        for claim in claims:
+            own = tuple(
+                line
+                for line in lines
+                if claim in _claims_along(line, claims)
+                and not belongs_to_another(request, claim, line)
+            )
+            regime = claim.regimes[0] if len(claim.regimes) == 1 else request.regime
+            if own:
+                yield Group(lines=own, variant=variant, claim=claim, regime=regime)
