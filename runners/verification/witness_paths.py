@@ -32,6 +32,7 @@ def _paths(cell: Cell, horizon: str) -> Iterator[pd.DataFrame]:
         columns = {
             "coordinate": coordinate,
             "step": steps,
+            "trials": len(values),
             "measured": mean,
             "stderr": stderr,
             "exact": exact,
@@ -40,7 +41,12 @@ def _paths(cell: Cell, horizon: str) -> Iterator[pd.DataFrame]:
 
 
 def _check(rows: pd.DataFrame) -> Check:
-    errors = (rows["measured"] - rows["exact"]).abs() / (rows["stderr"] + _ROUNDOFF * rows["exact"])
+    # SGD's first steps are the same in every trial but the rare ones that pick a sample twice. If
+    # none came, the standard error is 0, so it gets the weight of one such trial added.
+    first_move = abs(rows["exact"].iloc[0] - (rows["coordinate"].iloc[0] == "x"))
+    unseen = first_move / rows["trials"] * (rows["algorithm"] == "SGD")
+    noise = rows["stderr"] + unseen + _ROUNDOFF * rows["exact"]
+    errors = (rows["measured"] - rows["exact"]).abs() / noise
     last = rows.iloc[-1]
     return Check(
         name=f"{last['coordinate']} after the last step, at ηT = {last['horizon']}",

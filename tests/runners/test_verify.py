@@ -19,7 +19,7 @@ from scolab.runners.commands.new import TEMPLATE
 from scolab.runners.results import exact_risks
 from scolab.runners.smooth_sco import CLAIMS
 from scolab.runners.smooth_sco.studies import STUDIES
-from scolab.runners.verification import overfitting, probabilities
+from scolab.runners.verification import overfitting, probabilities, witness_paths
 from scolab.runners.verification.bench import Bench
 from scolab.runners.verification.selection import select
 
@@ -201,6 +201,13 @@ def test_a_risk_that_only_falls_does_not_pass_for_a_level_one(monkeypatch):
     monkeypatch.setattr(overfitting, "_LEVEL_SUM", "lemma20")
     checks = [c for c in overfitting.run(Bench()).checks if c.name.startswith("realizable")]
     assert [check.verdict for check in checks] == ["differs"] * 2 + ["still falls"] * 2
+
+
+def test_a_repeated_pick_too_rare_to_come_is_no_contradiction():
+    evidence = witness_paths.run(Bench(full=True))
+    second = evidence.numbers.query("step == 2 and algorithm == 'SGD'")
+    assert (second["stderr"] < 1e-15).any()
+    assert {check.verdict for check in evidence.checks} == {"matches"}
 
 
 def test_a_count_differs_only_when_it_is_very_unlikely():
