@@ -16,7 +16,11 @@ hypothesis.settings.register_profile("seeded", derandomize=True, database=None, 
 hypothesis.settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)  # before xdist reads the groups
 def pytest_collection_modifyitems(items):
+    for item in items:
+        if "verified" in item.fixturenames:  # so that only one worker runs it
+            item.add_marker(pytest.mark.xdist_group("verified"))
     needing = [item for item in items if item.get_closest_marker("gpu")]
     if needing and not (found := availability.status()).usable:
         for item in needing:

@@ -33,7 +33,7 @@ VARIANTS = [
     ("sgd", {"radius": "0.3"}),
     ("sgd", EVERYTHING),
     ("gd", {"schedule": "(1 + cos(pi*t/T))/2"}),
-    ("gd", {"momentum": "0.9", "radius": "0.9", "iterate": "last"}),
+    ("gd", {"momentum": "0.3", "radius": "0.9", "iterate": "last"}),
     ("gd", {"momentum": "(t-1)/(t+2)", "momentum_kind": "nesterov", "iterate": "suffix"}),
 ]
 
