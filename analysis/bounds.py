@@ -15,7 +15,7 @@ Toward: TypeAlias = Literal["small", "large"]
 EVERY_AXIS = ""
 
 
-def _variables(eta: float, steps: int, n: int, params: Mapping[str, object]) -> dict[str, float]:
+def variables_at(eta: float, steps: int, n: int, params: Mapping[str, object]) -> dict[str, float]:
     numbers = {name: value for name, value in params.items() if isinstance(value, int | float)}
     return numbers | {"eta": eta, "steps": steps, "n": n, "tau": eta * steps}
 
@@ -29,11 +29,11 @@ class Rate:
     latex: str
 
     def terms(self, eta: float, steps: int, n: int, params: Mapping[str, object]) -> list[float]:
-        values = _variables(eta, steps, n, params)
+        values = variables_at(eta, steps, n, params)
         return [term(values) for term in parse_expression(self.formula, values).terms]
 
     def __call__(self, eta: float, steps: int, n: int, params: Mapping[str, object]) -> float:
-        values = _variables(eta, steps, n, params)
+        values = variables_at(eta, steps, n, params)
         rate = parse_expression(self.formula, values)(values)
         if rate <= 0:
             raise InputError(

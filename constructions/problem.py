@@ -176,6 +176,8 @@ class Problem(Family):
         """The numbers in one sample."""
         if self.built_in:
             return self.built_in.size(p).sample
+        if p in self._sizes:
+            return self._sizes[p].sample
         drawn = self.sample(Stream(np.uint64(0)), 3, p)
         return sum(math.prod(column.shape[1:]) for column in samples.columns(drawn))
 

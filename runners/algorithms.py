@@ -17,6 +17,7 @@ from itertools import product
 
 import numpy as np
 
+from ..analysis.bounds import VARIABLES, variables_at
 from ..analysis.expressions import Expression, items_of, parse_expression
 from ..constructions.definition import Point, Vector
 from ..errors import InputError, blaming, match_name, normalise_name
@@ -28,7 +29,6 @@ ITERATES = ("average", "last", "suffix")
 MOST_ALGORITHMS = 12  # more could not be told apart in a figure
 _LARGEST_BATCH = 2**26
 _WORDS = {"sampling": SAMPLINGS, "momentum_kind": MOMENTUM_KINDS, "iterate": ITERATES}
-_OF_THE_POINT = ("eta", "steps", "n", "tau")
 _BY_STEP = ("schedule", "momentum")
 _NOTHING = {"schedule": ("constant", "none"), "momentum": ("none",), "radius": ("none", "inf")}
 
@@ -130,8 +130,7 @@ _LIMITS = {"batch": (0.5, _LARGEST_BATCH), "radius": (0.0, 1e100), "suffix": (0.
 
 
 def _variables(p: Point) -> dict[str, float]:
-    numbers = {name: value for name, value in p.params if not isinstance(value, str)}
-    return numbers | {name: getattr(p, name) for name in _OF_THE_POINT}
+    return variables_at(p.eta, p.steps, p.n, dict(p.params))
 
 
 def _check_size(part: str, value: float, low: float, high: float) -> None:
@@ -168,7 +167,7 @@ def _parse_part(part: str, text: str, parameters: Sequence[str]) -> Expression |
         return match_name(text, _WORDS[part], part.replace("_", " "))
     if normalise_name(text) in _NOTHING.get(part, ()):
         return None
-    variables = (*_OF_THE_POINT, *parameters)
+    variables = (*VARIABLES, *parameters)
     formula = parse_expression(text, ("t", *variables) if part in _BY_STEP else variables)
     if part == "schedule" and _is_proportional_to_eta(formula):
         raise InputError(

@@ -1,6 +1,7 @@
 """A cell: one algorithm at one fully resolved point."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -10,7 +11,7 @@ import numpy as np
 from ..constructions.definition import Point
 from ..constructions.family import Family
 from ..constructions.problem import Problem
-from ..constructions.streams import PICKS, Stream, key_of, trial_key
+from ..constructions.streams import PICKS, Stream, Words, key_of, trial_key
 from ..constructions.sums import DirectSum
 from .algorithms import Algorithm
 
@@ -82,9 +83,11 @@ class Cell(_Job):
         stops = self.checkpoints or (self.point.steps,)
         return [range(stop - self.algorithm.averaged(self.stated_at, stop), stop) for stop in stops]
 
+    def trial_keys(self, trials: Words, purpose: np.uint64) -> Words:
+        return trial_key(self.picks_key if purpose == PICKS else self.key, trials, purpose)
+
     def stream(self, trial: int, purpose: np.uint64) -> Stream:
-        key = self.picks_key if purpose == PICKS else self.key
-        return Stream(trial_key(key, np.uint64(trial), purpose))
+        return Stream(self.trial_keys(np.uint64(trial), purpose))
 
 
 @dataclass(frozen=True)
@@ -102,6 +105,10 @@ class SumCell(_Job):
 
 
 AnyCell: TypeAlias = Cell | SumCell
+
+
+def pieces_of(cells: Iterable[AnyCell]) -> list[Cell]:
+    return [piece for cell in cells for piece in cell.pieces]
 
 
 def cell_of(family: Family, *args: Any, **kwargs: Any) -> AnyCell:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
 from . import limits, output
+from .cells import pieces_of
 from .options import count, request_from
 from .plan import Plan
 from .planning import make_plan
@@ -38,9 +39,7 @@ class Experiment:
                 f"{limits.LARGEST_SAVED_TRIALS}. Lower --trials, or shorten the grid."
             )
         record = {"command": command, "seed": request.seed, "backend": request.backend.name}
-        if device := request.backend.prepare(
-            [piece for cell in plan.cells for piece in cell.pieces]
-        ):
+        if device := request.backend.prepare(pieces_of(plan.cells)):
             record["device"] = device
         return cls(plan, threads, save_trials, record)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..errors import InputError
 from . import limits
-from .cells import AnyCell, cell_of
+from .cells import AnyCell, cell_of, pieces_of
 from .grid import Grid
 from .options import count, is_list, request_from, settings_from
 from .plan import Request
@@ -66,7 +66,7 @@ class Trajectories:
         for cell in cells:
             limits.check_cell(cell, backend)
         threads = count(options, "threads", 1, limits.LARGEST_THREADS)
-        backend.prepare([piece for cell in cells for piece in cell.pieces])
+        backend.prepare(pieces_of(cells))
         return cls(
             request,
             cells,

@@ -13,7 +13,7 @@ from ..analysis.diagnosis import diagnosis
 from ..constructions.definition import Vector
 from . import output
 from .backends.task import Backend
-from .cells import AnyCell
+from .cells import AnyCell, pieces_of
 from .execute import run_cells
 from .results import identity, ran_away
 
@@ -44,7 +44,7 @@ def record_runs(
     threads: int | None,
     progress: Callable[[float], object],
 ) -> pd.DataFrame:
-    tables, pieces = [], [piece for cell in cells for piece in cell.pieces]
+    tables, pieces = [], pieces_of(cells)
     with closing(run_cells(pieces, backend, threads, progress)) as done:
         for cell in cells:
             ran = list(islice(done, len(cell.pieces)))

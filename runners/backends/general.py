@@ -22,15 +22,14 @@ from ...constructions.cpu.general_compiler import (
     scratch_for,
 )
 from ...constructions.definition import Pause, Samples, Vector
-from ...constructions.streams import DATA, FRESH, PICKS, Stream, trial_key
+from ...constructions.streams import DATA, FRESH, PICKS, Stream
 from ...errors import InputError
 from ..cells import Cell
 from . import preflight
-from .general_cost import CALL_WORK, step_work, trial_cost, visits_few
+from .general_cost import CALL_WORK, STEPS_PER_CALL, step_work, trial_cost, visits_few
 from .scoring import Scorer
 from .task import Task, blocks
 
-_STEPS_PER_CALL = 2**14
 _TASK_MEMORY = 2**22
 _REMEMBERED_BYTES = 2**24
 
@@ -105,7 +104,7 @@ class _Runner:
     def _stretches(self, rows: int) -> Iterator[tuple[range, bool]]:
         """Runs of steps, each wholly in or out of every average. Their ends move the round-off of
         a sparse sum, so under SGD they depend on the cell alone."""
-        length = int(max(1, min(_STEPS_PER_CALL, CALL_WORK // step_work(self.cell, rows))))
+        length = int(max(1, min(STEPS_PER_CALL, CALL_WORK // step_work(self.cell, rows))))
         windows = self.cell.windows
         for first, stop in pairwise(
             sorted({0, *(end for w in windows for end in (w.start, w.stop))})
@@ -177,8 +176,8 @@ class _Runner:
         return np.array([outputs[name] for name in names])
 
     def _keys(self, numbers: range, purpose: np.uint64) -> Any:
-        key = self.cell.picks_key if purpose == PICKS else self.cell.key
-        return trial_key(key, np.arange(numbers.start, numbers.stop, dtype=np.uint64), purpose)
+        trials = np.arange(numbers.start, numbers.stop, dtype=np.uint64)
+        return self.cell.trial_keys(trials, purpose)
 
     def draw(self, numbers: range) -> list[_Trial]:
         stream = CompiledStream(self.cell.key)

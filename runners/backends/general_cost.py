@@ -6,6 +6,7 @@ from ..cells import Cell
 from .preflight import size_of
 
 CALL_WORK = 2**24  # Ctrl-C and the progress bar wait for no more than one compiled call
+STEPS_PER_CALL = 2**14
 _PYTHON_PER_TRIAL = 30_000
 
 
@@ -44,6 +45,10 @@ def trial_cost(cell: Cell) -> Cost:
     rows = 1 if alike else cell.batch
     scored, outputs = p.n + 2 * cell.test_samples * problem.estimated, len(cell.windows)
     once = _PYTHON_PER_TRIAL + scored * (_gradient_work(cell) + 20 * sample) + 8 * dimension
-    picks = 0 if cell.algorithm.name == "gd" else rows * (4 * min(p.steps, 2**14 // rows + 1) + 16)
+    picks = (
+        0
+        if cell.algorithm.name == "gd"
+        else rows * (4 * min(p.steps, STEPS_PER_CALL // rows + 1) + 16)
+    )
     memory = (32 + 32 * outputs) * dimension + scored * (16 + 32 * sample) + picks
     return Cost(p.steps * step_work(cell, rows) + outputs * once, memory)

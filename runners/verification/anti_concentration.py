@@ -7,7 +7,7 @@ from ...analysis.scoreboard import Evidence
 from ...analysis.studies.proof_steps import anti_concentration_figure
 from ...constructions import lemma12_law
 from ...constructions.cpu.draws import CompiledStream
-from ...constructions.streams import DATA, trial_key
+from ...constructions.streams import DATA
 from ..cells import Cell
 from .bench import Bench
 from .probabilities import agreement, share
@@ -19,7 +19,7 @@ _EDGES = 10 ** np.linspace(-4, 0.2, 15)
 
 def _event(cell: Cell) -> dict[str, object]:
     stream, p = CompiledStream(cell.key), cell.point
-    keys = trial_key(cell.key, np.arange(cell.trials, dtype=np.uint64), DATA)
+    keys = cell.trial_keys(np.arange(cell.trials, dtype=np.uint64), DATA)
     totals = np.array([cell.problem.sample(stream.restarted(key), p.n, p).sum() for key in keys])
     hits = int(lemma12_law.strays(totals, p.n).sum())
     return {

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...constructions.definition import Vector
 from ..backends import BACKENDS
-from ..cells import Cell
+from ..cells import Cell, pieces_of
 from ..execute import run_cells
 from ..options import request_from
 from ..plan import Plan
@@ -34,7 +34,7 @@ class Bench:
         return table.assign(horizon=table["eta"] * table["steps"])
 
     def cells(self, construction: str, **options: Any) -> list[Cell]:
-        return [piece for cell in self.plan(construction, **options).cells for piece in cell.pieces]
+        return pieces_of(self.plan(construction, **options).cells)
 
     def risks(self, cells: list[Cell]) -> list[Vector]:
         """Every trial's."""

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ...analysis.bounds import FEWEST_POINTS
 from ...errors import InputError, match_name, normalise_name
 from .. import catalogue
+from ..cells import pieces_of
 from ..claims import Claim
 from ..options import request_from
 from ..plan import Plan
@@ -18,6 +19,8 @@ from ..smooth_sco.paper import PAPER
 from ..smooth_sco.studies import STUDIES
 from ..smooth_sco.theorems import TABLE1
 from .bench import Bench, Study
+
+_EVERY: tuple[Claim | Study, ...] = (*CLAIMS, *STUDIES)
 
 
 class Target(NamedTuple):
@@ -78,17 +81,16 @@ def _other_names(item: Claim | Study) -> list[str]:
 
 
 def _named(typed: str) -> list[Claim | Study]:
-    items: list[Claim | Study] = [*CLAIMS, *STUDIES]
-    if whole := [item for item in items if normalise_name(_name(item)) == normalise_name(typed)]:
+    if whole := [item for item in _EVERY if normalise_name(_name(item)) == normalise_name(typed)]:
         return whole
-    short = {name: None for item in items for name in _other_names(item)}
+    short = {name: None for item in _EVERY for name in _other_names(item)}
     try:
         name = normalise_name(match_name(typed.removeprefix(f"{PAPER}/"), short, "claim"))
     except InputError as error:
         raise InputError(
             f"{str(error).partition(' Choose from')[0]} `scolab list` shows them all."
         ) from None
-    return [item for item in items if name in map(normalise_name, _other_names(item))]
+    return [item for item in _EVERY if name in map(normalise_name, _other_names(item))]
 
 
 def _users_plan(file: str, bench: Bench) -> Plan:
@@ -102,7 +104,7 @@ def _users_plan(file: str, bench: Bench) -> Plan:
         raise InputError(
             f"{file}'s grid is too short to fit. Give it a list of {FEWEST_POINTS} values or more."
         )
-    request.backend.prepare([piece for cell in plan.cells for piece in cell.pieces])
+    request.backend.prepare(pieces_of(plan.cells))
     return plan
 
 
@@ -116,10 +118,9 @@ def select(names: Sequence[str], bench: Bench) -> Selection:
             )
     files = list(dict.fromkeys(filter(catalogue.is_file_name, names)))
     wanted = {item for name in names or [PAPER] if name not in files for item in _named(name)}
-    every: list[Claim | Study] = [*CLAIMS, *STUDIES]
     targets = {
         item: Target(_name(item), _name(item), isinstance(item, Study))
-        for item in every
+        for item in _EVERY
         if item in wanted
     }
     claims = [claim for claim in CLAIMS if claim in wanted]

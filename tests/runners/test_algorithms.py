@@ -166,7 +166,7 @@ def test_threads_and_other_trials_change_no_bit(source, name, parts):
 def test_a_run_may_be_cut_at_any_step(source, name, parts, monkeypatch):
     cell = cell_of(source, name, parts)
     whole = outcomes(cell)
-    monkeypatch.setattr(general, "_STEPS_PER_CALL", 3)
+    monkeypatch.setattr(general, "STEPS_PER_CALL", 3)
     assert_same_trials(outcomes(cell), whole)
 
 
