@@ -1,0 +1,19 @@
+"""The optional dependencies, which are looked for without being imported."""
+
+from importlib.util import find_spec
+
+from .errors import InputError
+
+_MODULES = {"digits": ("sklearn",)}
+
+
+def lacking(extra: str) -> str:
+    """How to install it, or nothing if it is there."""
+    if all(map(find_spec, _MODULES[extra])):
+        return ""
+    return f"needs the {extra} extra. Install it with: pip install '.[{extra}]'"
+
+
+def require(extra: str, what: str) -> None:
+    if mend := lacking(extra):
+        raise InputError(f"{what} {mend}")

@@ -1,0 +1,227 @@
+"""Read a table as people and spreadsheets save it."""
+
+import codecs
+import csv
+import io
+import math
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .errors import InputError, match_name
+
+LARGEST_FILE = 2**28
+# In the order that settles a tie: a comma may be a decimal one, and so comes last.
+_SEPARATORS = "\t;| ,"
+_ROWS_SNIFFED = 100
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "?", "-", "–"}
+_NUMBER = re.compile(r"[+-]?(?:(?:\d[\d.,]*\d|\d)\.?|[.,]\d+)(?:e[+-]?\d+)?%?|[+-]?inf", re.I)
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?:([.,])\d{3})(?:\1\d{3})*")
+_SPACES_IN_NUMBERS = re.compile(r"(?<=\d)[ \u00a0\u202f'’](?=\d{3}(?!\d))")
+
+
+def file_content(name: str | os.PathLike[str]) -> bytes:
+    path = Path(os.path.expanduser(name))
+    try:
+        if path.stat().st_size > LARGEST_FILE:
+            raise InputError(
+                f"{name} is larger than the limit of {LARGEST_FILE // 2**20} MiB. Keep fewer rows."
+            )
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot read {name}: {error.strerror}. Check the path.") from None
+
+
+def decoded(content: bytes) -> str:
+    """As Windows saves text: marked UTF-16, UTF-8, or else its Western code page."""
+    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = content.decode("utf-16" if wide else "utf-8-sig")
+    except UnicodeDecodeError:
+        text = content.decode("cp1252", errors="replace")
+    if "\0" in text:
+        raise InputError("it is not a text file. Save it as plain text, or a table as CSV.")
+    return text
+
+
+def is_missing(cell: str) -> bool:
+    return cell.lower() in _MISSING
+
+
+def _bare(cell: str) -> str:
+    return _SPACES_IN_NUMBERS.sub("", cell.replace("−", "-").lstrip("'")).replace(" %", "%")
+
+
+def is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(_bare(cell)) is not None
+
+
+def _decimal_mark(number: str) -> str | None:
+    """The mark that this number shows to be the decimal one. 1,234 shows none."""
+    marks = re.findall("[.,]", number)
+    if grouped := _GROUPED.fullmatch(number):
+        return {".": ",", ",": "."}[grouped[1]] if len(marks) > 1 else None
+    return marks[-1] if marks else None
+
+
+def _marks_in(cells: Iterable[str]) -> set[str | None]:
+    return {_decimal_mark(_bare(cell)) for cell in set(cells) if is_number(cell)} - {None}
+
+
+@dataclass(frozen=True)
+class Sheet:
+    header: list[str] | None
+    columns: list[tuple[str, ...]]
+    lines: list[int]  # of each row in the file, from 1
+    separator: str
+
+    @property
+    def names(self) -> list[str]:
+        given = self.header or [""] * len(self.columns)
+        return [name or f"column {place}" for place, name in enumerate(given, start=1)]
+
+    def find(self, typed: str) -> int:
+        """A column by its name, or by its number from 1."""
+        if typed not in self.names and typed.isdecimal() and 0 < int(typed) <= len(self.columns):
+            return int(typed) - 1
+        name = match_name(typed, self.names, "column")
+        if self.names.count(name) > 1:
+            raise InputError(f"two columns are called {name!r}. Rename one, or give its number.")
+        return self.names.index(name)
+
+    def fault(self, row: int, column: int, cause: str) -> InputError:
+        name = self.names[column] if self.header else str(column + 1)
+        return InputError(f"row {self.lines[row]}, column {name}: {cause}")
+
+    @cached_property
+    def _marks(self) -> set[str | None]:
+        return _marks_in(cell for column in self.columns for cell in column[: 10 * _ROWS_SNIFFED])
+
+    def _mark_of(self, column: int) -> str | None:
+        """For a number such as 1,234, which does not show its own."""
+        for marks in (_marks_in(self.columns[column]), self._marks):
+            if len(marks) == 1:
+                return next(iter(marks))
+        return None
+
+    def numbers(self, column: int) -> NDArray[np.float64]:
+        """NaN stands for a missing value."""
+        cells = self.columns[column]
+        if self.separator != ";" and "," not in self._marks and "_" not in "".join(cells):
+            try:
+                return np.array(cells, dtype=np.float64)
+            except ValueError:
+                pass
+        usual = self._mark_of(column)
+        return np.array([self._number(row, column, usual) for row in range(len(cells))])
+
+    def _number(self, row: int, column: int, usual: str | None) -> float:
+        cell = self.columns[column][row]
+        if is_missing(cell):
+            return math.nan
+        bare = _bare(cell)
+        mark = _decimal_mark(bare) or usual
+        if mark is None and (grouped := _GROUPED.fullmatch(bare)):
+            mark = "," if self.separator == ";" else "."
+            if grouped[1] != mark:
+                whole = bare.replace(grouped[1], "")
+                cause = f"{cell} may or may not mean {whole}. Write {whole}, or else {cell}0."
+                raise self.fault(row, column, cause)
+        whole, _, rest = bare.removesuffix("%").partition(mark or ".")
+        plain = re.sub("[.,]", "", whole) if _GROUPED.fullmatch(whole) else whole
+        try:
+            value = float(f"{plain}.{rest}" if rest else plain) if is_number(cell) else None
+        except ValueError:
+            value = None
+        if value is None:
+            raise self.fault(row, column, f"{cell!r} is not a number. Mend it, or drop that row.")
+        return value / 100 if bare.endswith("%") else value
+
+
+def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+    for row in reader:
+        cells = [cell.strip() for cell in row]
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells:
+            yield reader.line_num, cells
+
+
+def _separator(text: str) -> str:
+    """The one that leaves the most numbers."""
+
+    def numbers(separator: str) -> int:
+        rows = islice(_rows(text[: 2**20], separator), _ROWS_SNIFFED)
+        try:
+            return sum(is_number(cell) for _, row in rows if len(row) > 1 for cell in row)
+        except csv.Error:
+            return 0
+
+    return max(_SEPARATORS, key=numbers)
+
+
+def _is_header(row: list[str], width: int) -> bool:
+    filled = list(filter(None, row))
+    numbers = list(filter(is_number, filled))
+    # pandas and NumPy number the columns that have no names.
+    counted = len(numbers) > 2 and numbers == [str(number) for number in range(len(numbers))]
+    named = not numbers and not any(map(is_missing, filled))
+    return len(filled) > max(1, width / 2) and (counted or named)
+
+
+def _is_title(row: list[str], width: int) -> bool:
+    filled = list(filter(None, row))
+    numbers = sum(map(is_number, filled))
+    return not is_number(filled[0]) and (not numbers or (numbers == 1 and len(filled) < width))
+
+
+def _header_and_body(
+    rows: list[tuple[int, list[str]]],
+) -> tuple[list[str] | None, list[tuple[int, list[str]]]]:
+    usual = Counter(len(row) for _, row in rows if any(map(is_number, row[:64]))).most_common(1)
+    if not usual or usual[0][0] < 2:
+        raise InputError("it holds no table of numbers. It needs two columns or more.")
+    width, header, first = usual[0][0], None, 0
+    for _, row in rows:
+        if _is_header(row, width):
+            header = max(header or [], row, key=len)
+        elif header or not _is_title(row, width):
+            break
+        first += 1
+    body = [(line, row) for line, row in rows[first:] if row != header]
+    while body and len(body[-1][1]) == 1 and not is_number(body[-1][1][0]):  # a footnote
+        body.pop()
+    return header and [header[0].lstrip("# "), *header[1:]], body
+
+
+def read_sheet(content: bytes) -> Sheet:
+    text = decoded(content)
+    separator = _separator(text)
+    try:
+        header, body = _header_and_body(list(_rows(text, separator)))
+    except csv.Error as error:
+        raise InputError(f"it is not a table: {error}. Look for a quote left open.") from None
+    body = [(line, row) for line, row in body if not re.match(r"#( |$)", row[0])]
+    if not body:
+        raise InputError("it has a header and no rows.")
+    usual = Counter(len(row) for _, row in body).most_common(1)[0][0]
+    if header and len(header) == usual - 1:  # R leaves out the heading of its row names
+        header = ["", *header] if all(len(row) == usual for _, row in body) else header
+    width = len(header) if header else usual
+    for line, row in body:
+        if len(row) > width:
+            raise InputError(
+                f"row {line} has {len(row)} values, and the table has {width} columns. If it has "
+                "decimal commas, save it with semicolons between the columns."
+            )
+    columns = list(zip(*(row + [""] * (width - len(row)) for _, row in body), strict=True))
+    return Sheet(header, columns, [line for line, _ in body], separator)
