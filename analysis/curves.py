@@ -13,7 +13,7 @@ import pandas as pd
 from .bounds import FEWEST_POINTS, Bound, Toward
 from .fits import NORMAL_95, TOLERANCE, Estimate, Fit, fit_slope, slope_of
 from .verdicts import WIDEST_RATIO, Verdict, judge, judge_ratio
-from .wording import algorithm_label
+from .wording import EXCESS, algorithm_label
 
 SYMBOLS = {"eta": "η", "steps": "T", "horizon": "ηT"}
 FAR_FROM_EXACT = 5
@@ -27,13 +27,14 @@ FIT_COLUMNS = (
 
 def errors_from_exact(cells: pd.DataFrame) -> "pd.Series[float]":
     """How many standard errors lie between each mean and its closed form, round-off aside."""
-    excess = (cells["excess_risk"] - cells["exact"]).abs() - 1e-4 * cells["exact"]
-    return (excess.clip(lower=0) / cells["stderr"]).dropna()
+    excess = (cells["y"] - cells["y_exact"]).abs() - 1e-4 * cells["y_exact"]
+    return (excess.clip(lower=0) / cells["y_stderr"]).dropna()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Curve:
-    points: pd.DataFrame  # rows of the results table, with the axis as column `x`, increasing
+    points: pd.DataFrame  # what `measuring` gives, with the axis as column `x`, increasing
+    metric: str = EXCESS
     axis: str
     sweep: str
     fixed: str  # what does not vary, in words
@@ -66,7 +67,7 @@ class Curve:
         rows = self.usable
         if len(rows) < FEWEST_POINTS:
             return None
-        return fit_slope(rows["x"], rows["excess_risk"], rows["stderr"], rows["trials"])
+        return fit_slope(rows["x"], rows["y"], rows["y_stderr"], rows["trials"])
 
     @cached_property
     def claimed(self) -> "pd.Series[float] | None":
@@ -100,22 +101,21 @@ class Curve:
     @property
     def ratios(self) -> list[float]:
         """Risk over claimed rate, at the usable points."""
-        return [] if self.claimed is None else list(self.usable["excess_risk"] / self.claimed)
+        return [] if self.claimed is None else list(self.usable["y"] / self.claimed)
 
     @property
     def spread(self) -> Estimate:
         """The largest ratio over the smallest. The interval takes every point at its worst."""
         ratios = np.array(self.ratios)
-        margins = np.exp(
-            NORMAL_95 * (self.usable["stderr"] / self.usable["excess_risk"]).to_numpy()
-        )
+        margins = np.exp(NORMAL_95 * (self.usable["y_stderr"] / self.usable["y"]).to_numpy())
         high, low = ratios * margins, ratios / margins
         return Estimate(ratios.max() / ratios.min(), low.max() / high.min(), high.max() / low.min())
 
     @cached_property
     def shares(self) -> pd.DataFrame:
         """In a direct sum, each part's share of the risk at the usable points, by `x`."""
-        known = self.usable.dropna(subset="parts") if "parts" in self.usable else self.usable[:0]
+        summed = "parts" in self.usable and self.metric == EXCESS
+        known = self.usable.dropna(subset="parts") if summed else self.usable[:0]
         risks = pd.DataFrame(
             [json.loads(row["parts"]) for _, row in known.iterrows()], index=known["x"]
         )
@@ -130,14 +130,15 @@ class Curve:
     @cached_property
     def verdict(self) -> Verdict:
         if (self.points["status"] == "noise").any():  # the points that remain are the lucky ones
-            advice = "some means are lost in noise; raise --test-samples, or give a minimiser"
+            mend = "--test-samples, or give a minimiser" if self.metric == EXCESS else "--trials"
+            advice = f"some means are lost in noise; raise {mend}"
             return Verdict("inconclusive" if self.bound else "", advice)
         if self.fit is None:
             advice = f"a fit needs {FEWEST_POINTS} usable points, and this has {len(self.usable)}"
             return Verdict("inconclusive" if self.bound else "", advice)
         if stray := int((errors_from_exact(self.usable) > FAR_FROM_EXACT).sum()):
             advice = f"{stray} of its means are far from their exact values; "
-            mends = ["raise --trials"] * bool(self.usable["stderr"].any())
+            mends = ["raise --trials"] * bool(self.usable["y_stderr"].any())
             advice += " or ".join(
                 mends + ["mend `exact`"] * (self.provenance == "user" or not mends)
             )
@@ -164,7 +165,7 @@ class Curve:
         if left_out:
             counts = ", ".join(f"{count} {status}" for status, count in left_out.items())
             notes.append(f"left out: {counts}")
-        if self.fit and ((self.usable["stderr"] > 0) & (self.usable["trials"] < _FEW)).any():
+        if self.fit and ((self.usable["y_stderr"] > 0) & (self.usable["trials"] < _FEW)).any():
             notes.append(f"under {_FEW} trials, so the interval is rough")
         if self.crossover and self.ratios:
             notes.append(f"risk/rate changes by a factor of {self.spread.value:.2g}")
@@ -204,7 +205,7 @@ def _fit_row(curve: Curve) -> dict[str, object]:
         "iterate": first["iterate"],
         "regime": curve.regime,
         "sweep": curve.sweep,
-        "metric": "excess_risk",
+        "metric": curve.metric,
         "axis": curve.axis,
         "predicted": curve.predicted,
         "verdict": curve.verdict.word,

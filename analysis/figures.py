@@ -15,7 +15,7 @@ from .canvas import CHARACTER, EDGE, LINE, Canvas, house_style, wrapped
 from .curves import Curve, Section
 from .panels import draw_panel, has_variants, styles_of
 from .shares import STRIP, share_key
-from .wording import PROVENANCE, caveats
+from .wording import EXCESS, PROVENANCE, caveats, in_words
 
 MOST_PANELS = 12  # of one section
 
@@ -26,18 +26,23 @@ _MARK = 0.18
 
 
 def _sweeps(section: Section) -> list[list[Curve]]:
-    return [list(curves) for _, curves in groupby(section.curves, key=lambda curve: curve.sweep)]
+    panels = groupby(section.curves, key=lambda curve: (curve.metric, curve.sweep))
+    return [list(curves) for _, curves in panels]
 
 
 def _risk_label(curves: Sequence[Curve]) -> str:
     first, *others = {curve.points["iterate"].iloc[0] for curve in curves}
-    return "excess risk" if others else f"excess risk, {first} iterate"
+    if curves[0].metric != EXCESS or others:
+        return in_words(curves[0].metric)
+    return f"excess risk, {first} iterate"
 
 
 def _panels(section: Section) -> list[list[Curve]]:
     """Of too many, an even selection from each axis."""
     panels = _sweeps(section)
-    by_axis = [list(group) for _, group in groupby(panels, key=lambda curves: curves[0].axis)]
+    by_axis = [
+        list(group) for _, group in groupby(panels, key=lambda each: (each[0].metric, each[0].axis))
+    ]
     if len(panels) <= MOST_PANELS:
         return panels
     each = max(1, MOST_PANELS // len(by_axis))
@@ -53,7 +58,9 @@ class _Page:
         self._key = styles_of(curves) if has_variants(curves) else None
         self._panel_height = _PANEL_HEIGHT + LINE * max(0, len(self._key or ()) - 2)
         self._marks: list[tuple[float, float, dict[str, Any]]] = []
-        self.width = max(_LEFT + columns * (_PANEL_WIDTH + _GAP) - _GAP + _RIGHT, 4.2)
+        self._each_labelled = len({curve.metric for curve in curves}) > 1
+        self._gap = _GAP + LINE * 1.5 * self._each_labelled
+        self.width = max(_LEFT + columns * (_PANEL_WIDTH + self._gap) - self._gap + _RIGHT, 4.2)
         self.height = EDGE
         self._texts: list[tuple[float, float, str, dict[str, Any]]] = []
         self._panels: list[tuple[float, int, list[Curve]]] = []
@@ -92,9 +99,9 @@ class _Page:
             figure.text(left / width, 1 - depth / height, line, parse_math=False, **style)
         for left, depth, style in self._marks:
             figure.add_artist(Line2D([left / width], [1 - depth / height], **style))
-        panel_width = (width - _LEFT - _RIGHT + _GAP) / self.columns - _GAP
+        panel_width = (width - _LEFT - _RIGHT + self._gap) / self.columns - self._gap
         for depth, column, curves in self._panels:
-            left = _LEFT + column * (panel_width + _GAP)
+            left = _LEFT + column * (panel_width + self._gap)
             box = (
                 left / width,
                 1 - depth / height,
@@ -103,7 +110,7 @@ class _Page:
             )
             axes = figure.add_axes(box)
             draw_panel(axes, curves, self._key)
-            if column == 0:
+            if column == 0 or self._each_labelled:
                 axes.set_ylabel(_risk_label(curves))
         return figure
 
@@ -118,7 +125,7 @@ def _page_of(sections: Sequence[Section]) -> _Page:
             page.write(f"Claim ({bound.source}): {bound.statement}. {of_one_claim[0].scope}")
         for section in of_one_claim:
             page.height += LINE / 2
-            panels, sweeps = _panels(section), len({curve.sweep for curve in section.curves})
+            panels, sweeps = _panels(section), len(_sweeps(section))
             shown = f"; {len(panels)} of {sweeps} sweeps shown" if len(panels) < sweeps else ""
             page.write(f"{section.title}. {section.headline}", bold=True)
             page.write(

@@ -26,6 +26,7 @@ _AXIS_LABELS = {"eta": r"step size $\eta$", "steps": r"steps $T$", "n": r"sample
 _LEFT_OUT = {
     "diverged": (r"$\uparrow$", "diverged, off the scale"),
     "zero": (r"$\downarrow$", "zero, off the scale"),
+    "undefined": ("4", "not defined"),
     "noise": ("3", "lost in noise"),
     "negative": ("2", "negative, off the scale"),
     "roundoff": ("1", "round-off, off the scale"),
@@ -75,14 +76,14 @@ def _label(curve: Curve, named: bool) -> str:
 
 def _draw_measured(axes: Axes, curve: Curve, style: dict[str, Any], label: str) -> None:
     rows = curve.usable
-    exact = rows[rows["exact"] > 0]
+    exact = rows[rows["y_exact"] > 0]
     dash: dict[str, Any] = {"marker": "_", "markersize": 16} if len(exact) == 1 else {}
-    axes.plot(exact["x"], exact["exact"], color=style["color"], linewidth=0.9, zorder=1, **dash)
+    axes.plot(exact["x"], exact["y_exact"], color=style["color"], linewidth=0.9, zorder=1, **dash)
     if rows.empty:
         return
-    margin = NORMAL_95 * rows["stderr"].fillna(0)
+    margin = NORMAL_95 * rows["y_stderr"].fillna(0)
     bars = axes.errorbar(
-        rows["x"], rows["excess_risk"], yerr=margin, linestyle="none", elinewidth=0.9, **style
+        rows["x"], rows["y"], yerr=margin, linestyle="none", elinewidth=0.9, **style
     )
     bars[0].set_label(label)
 
@@ -121,12 +122,12 @@ def _draw_left_out(
             status = str(key)
             markers[status] = _LEFT_OUT[status][0]
             style = {"marker": markers[status], "color": own["color"], "ms": own["markersize"] + 2}
-            placed = (rows["excess_risk"] > 0) & status.startswith("outside")
-            axes.plot(rows["x"][placed], rows["excess_risk"][placed], " ", **style)
+            placed = (rows["y"] > 0) & status.startswith("outside")
+            axes.plot(rows["x"][placed], rows["y"][placed], " ", **style)
             edge = np.full((~placed).sum(), 0.98 if status == "diverged" else 0.0)
             on_edge = {"transform": axes.get_xaxis_transform(), "clip_on": False, **style}
             axes.plot(rows["x"][~placed], edge, " ", **on_edge)
-            heights += list(rows["excess_risk"][placed])
+            heights += list(rows["y"][placed])
     for status, marker in markers.items():
         axes.plot([], [], " ", marker=marker, color=_GREY, label=_LEFT_OUT[status][1])
     return heights
@@ -193,7 +194,7 @@ def draw_panel(
     axes.set(xscale="log", yscale="log", xlabel=_AXIS_LABELS.get(first.axis, first.axis))
     axes.set_autoscale_on(False)
     axes.minorticks_off()
-    heights = [risk for curve in curves for risk in curve.usable["excess_risk"]]
+    heights = [risk for curve in curves for risk in curve.usable["y"]]
     for curve in curves:
         label = _label(curve, named=key is None)
         if key and not verdict:
@@ -201,7 +202,7 @@ def draw_panel(
         if not verdict and curve.verdict.word and len(curve.points) > 1:
             label += f", {curve.verdict.word}"
         _draw_measured(axes, curve, styles[curve.label], label)
-    if any((curve.usable["exact"] > 0).any() for curve in curves):
+    if any((curve.usable["y_exact"] > 0).any() for curve in curves):
         axes.plot([], [], color=_GREY, linewidth=0.9, label="exact expectation")
     heights += _draw_claim(axes, curves) + _draw_left_out(axes, curves, styles)
     legend = axes.legend(

@@ -9,18 +9,30 @@ from itertools import groupby
 import pandas as pd
 
 from .curves import FAR_FROM_EXACT, Curve, Section, errors_from_exact
+from .metrics import measuring
 from .verdicts import MEANINGS
-from .wording import PROVENANCE, algorithm_label, caveats, listed, paragraph, signed, table
+from .wording import (
+    EXCESS,
+    PROVENANCE,
+    algorithm_label,
+    caveats,
+    in_words,
+    listed,
+    paragraph,
+    signed,
+    table,
+)
 
 _MOST_ROWS = 60
 _STATUSES = {
     "diverged": "the iterates ran away from the minimiser; lower η",
     "outside_conditions": "the claims need 1/T ≤ η ≤ 1, and any condition of their own",
     "outside_regime": "ηT is on the other side of n",
+    "undefined": "this model has no such measure",
     "zero": "every trial scored 0",
     "roundoff": "the risk is too small for float64 to resolve",
-    "negative": "the mean is below 0, so the stated minimum is wrong; run `scolab check`",
-    "noise": "the estimated risk is within 3 standard errors of 0",
+    "negative": "the mean is below 0; of an excess risk, run `scolab check` on the minimum",
+    "noise": "the estimate is within 3 standard errors of 0",
 }
 
 
@@ -33,8 +45,8 @@ def _number(value: float, digits: int) -> str:
     return "-" if math.isnan(value) else f"{value:.{digits}g}"
 
 
-def _cells(results: pd.DataFrame) -> str:
-    rows = [["η", "T", "n", "", "algorithm", "excess risk", "std. error", "exact", "status"]]
+def _cells(results: pd.DataFrame, metric: str) -> str:
+    rows = [["η", "T", "n", "", "algorithm", in_words(metric), "std. error", "exact", "status"]]
     params = pd.DataFrame([json.loads(text) for text in results["params"]], dtype=object)
     varying = [name for name in params if params[name].nunique() > 1]
     for cell in results.to_dict("records"):
@@ -44,8 +56,8 @@ def _cells(results: pd.DataFrame) -> str:
                 *(f"{cell['eta']:g}", str(cell["steps"]), str(cell["n"])),
                 " ".join(f"{name}={settings[name]}" for name in varying if name in settings),
                 algorithm_label(cell["algorithm"], cell["algorithm_params"], cell["iterate"]),
-                *(_number(cell["excess_risk"], 6), _number(cell["stderr"], 2)),
-                *(_number(cell["exact"], 6), cell["status"]),
+                *(_number(cell["y"], 6), _number(cell["y_stderr"], 2)),
+                *(_number(cell["y_exact"], 6), cell["status"]),
             ]
         )
     return _capped_table(rows, "results.csv")
@@ -68,6 +80,7 @@ def _notes(curve: Curve) -> Iterator[str]:
         notes += "; local slopes " + " ".join(signed(s, 2) for s in curve.fit.local_slopes)
     if notes:
         where = f"{curve.symbol} at {curve.fixed}, {curve.label}"
+        where = where if curve.metric == EXCESS else f"{in_words(curve.metric)}, {where}"
         yield paragraph(f"{where}: {notes}.", "  * ", "    ")
 
 
@@ -81,9 +94,13 @@ def _scope(section: Section) -> str:
 def _section(section: Section) -> Iterator[str]:
     curves = section.curves
     header = ["vary", "at", "algorithm", "slope", "95% interval", "predicted", "verdict"]
+    rows = [header, *map(_slope_row, curves)]
+    if any(curve.metric != EXCESS for curve in curves):
+        names = ["of", *(in_words(curve.metric) for curve in curves)]
+        rows = [[name, *row] for name, row in zip(names, rows, strict=True)]
     lines = [
         paragraph(f"{section.title} ({PROVENANCE[section.provenance]})"),
-        _capped_table([header, *map(_slope_row, curves)], "fits.csv"),
+        _capped_table(rows, "fits.csv"),
         *(note for curve in curves[:_MOST_ROWS] for note in _notes(curve)),
     ]
     yield "\n".join(lines)
@@ -130,7 +147,7 @@ def _exact_check(results: pd.DataFrame, users: bool) -> Iterator[str]:
             f"Caution: {(errors > FAR_FROM_EXACT).sum()} of the means lie over {FAR_FROM_EXACT} "
             f"standard errors from their exact values. The farthest is {cell['algorithm'].upper()} "
             f"at η = {cell['eta']:g}, T = {cell['steps']}, n = {cell['n']}: "
-            f"{cell['excess_risk']:.3g} against {cell['exact']:.3g}. {cause}"
+            f"{cell['y']:.3g} against {cell['y_exact']:.3g}. {cause}"
         )
     elif len(errors) > 1:
         yield paragraph(
@@ -140,7 +157,9 @@ def _exact_check(results: pd.DataFrame, users: bool) -> Iterator[str]:
 
 
 def summarise(results: pd.DataFrame, sections: Sequence[Section], show_cells: bool) -> str:
-    blocks = [_cells(results)] if show_cells else []
+    metric = sections[0].curves[0].metric
+    results = measuring(results, metric)
+    blocks = [_cells(results, metric)] if show_cells else []
     swept = [section for section in sections if any(len(c.points) > 1 for c in section.curves)]
     for _, of_one_claim in groupby(swept, key=lambda section: section.bound):
         blocks += _claim(list(of_one_claim))
@@ -150,5 +169,6 @@ def summarise(results: pd.DataFrame, sections: Sequence[Section], show_cells: bo
     if key:
         blocks.append(table(key))
     cautions = caveats([section.provenance for section in sections])
-    blocks.append("\n".join([*_exact_check(results, not cautions), paragraph(cautions)]).strip())
+    users = any(section.provenance == "user" for section in sections)
+    blocks.append("\n".join([*_exact_check(results, users), paragraph(cautions)]).strip())
     return "\n\n".join(filter(None, blocks))

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from itertools import combinations
 
 import pandas as pd
@@ -9,6 +10,8 @@ import pandas as pd
 from ..errors import InputError, normalise_name
 from .bounds import EVERY_AXIS, axis_named, directions, own_bound
 from .curves import SYMBOLS, Curve, Section
+from .metrics import measuring
+from .wording import EXCESS, in_words
 
 _ALGORITHM = ["algorithm", "algorithm_params", "iterate"]
 _NEEDED = [
@@ -88,9 +91,10 @@ def sections_in(
     side: str | None,
     toward: str | Mapping[str, str] | None,
     provenance: Callable[["pd.Series[str]"], str],
+    metric: str = EXCESS,
 ) -> Iterator[Section]:
     """A section for each construction. `provenance` gives that of a row."""
-    for name, rows in _checked(table).groupby("construction", sort=False):
+    for name, rows in measuring(_checked(table), metric).groupby("construction", sort=False):
         settings = _settings(rows)
         parameters = [str(each) for each in settings.columns[5:]]
         words = [each for each in parameters if settings[each].map(type).isin([str]).any()]
@@ -100,6 +104,7 @@ def sections_in(
                 'a horizon is swept by one of its factors. Give axis="steps" or "eta".'
             )
         along, bound = axis_named(axis, numeric), own_bound(rate, side, numeric)
+        bound = bound and replace(bound, subject=f"the {in_words(metric)}")
         ends = directions(toward, numeric)
         if not (settings[along] > 0).all():
             raise InputError(
@@ -125,6 +130,7 @@ def sections_in(
                 curves.append(
                     Curve(
                         points=own.reset_index(drop=True),
+                        metric=metric,
                         axis=along,
                         sweep=f"{along} at {fixed}",
                         fixed=fixed,

@@ -11,13 +11,21 @@ from matplotlib.figure import Figure
 
 from .canvas import sheet
 from .panels import styles_for
-from .wording import CAVEAT, PROVENANCE, algorithm_label, paragraph, table
+from .wording import CAVEAT, PROVENANCE, algorithm_label, caveats, paragraph, table
 
 QUANTITIES = {
     "excess_risk": "excess risk",
     "training_risk": "training risk",
     "gap": "generalization gap",
     "distance": "distance to the minimiser",
+}
+_ON_THE_SPHERE = {
+    "population_risk": "population loss on the sphere",
+    "training_risk": "training loss on the sphere",
+    "accuracy": "population accuracy",
+    "log10_norm": r"$\log_{10}$ weight norm",
+    "log10_nominal_step": r"$\log_{10}$ nominal step",
+    "log10_effective_step": r"$\log_{10}$ effective step",
 }
 BAND = (0.1, 0.9)
 _ROWS_PRINTED = 8
@@ -35,22 +43,40 @@ def _by_point(recorded: pd.DataFrame) -> Iterator[tuple[str, dict[str, pd.DataFr
         )
 
 
+def _quantities(recorded: pd.DataFrame) -> dict[str, str]:
+    return _ON_THE_SPHERE if "log10_norm" in recorded else QUANTITIES
+
+
+def _estimates(run: pd.DataFrame) -> Iterator[str]:
+    if "estimated_kink" in run:
+        end = run.iloc[-1]
+        yield paragraph(
+            f"Estimates of the assumptions' constants, and no bounds: the least loss is at most "
+            f"{run['population_risk'].min():.3g}, and the training loss fell to "
+            f"{run['training_risk'].min():.3g}. The first trial met a loss of "
+            f"{end['estimated_largest_loss']:.3g}, L = {end['estimated_lipschitz']:.3g}, β = "
+            f"{end['estimated_smoothness']:.3g} and γ = {end['estimated_kink']:.3g}. On average ρ "
+            f"ranged from {end['least_rho']:.3g} to {end['largest_rho']:.3g}.",
+            "  ",
+        )
+
+
 def summarise_trajectories(recorded: pd.DataFrame, provenance: str) -> str:
-    blocks = []
+    blocks, names = [], _quantities(recorded)
     for where, runs in _by_point(recorded):
         for label, run in runs.items():
             shown = run.iloc[
                 np.unique(np.linspace(0, len(run) - 1, _ROWS_PRINTED).round().astype(int))
             ]
             rows = [
-                [str(row["step"]), *(f"{row[name]:.4g}".replace("nan", "-") for name in QUANTITIES)]
+                [str(row["step"]), *(f"{row[name]:.4g}".replace("nan", "-") for name in names)]
                 for row in shown.to_dict("records")
             ]
-            header = ["step", *(name.replace("_", " ") for name in QUANTITIES)]
+            header = ["step", *(name.replace("_", " ") for name in names)]
             title = paragraph(f"{run['construction'].iloc[0]} at {where}: {label}")
             said = paragraph(f"Source of the risk: {run['diagnosis'].iloc[-1]}.", "  ")
-            blocks.append("\n".join([title, table([header, *rows]), said]))
-    return "\n\n".join(blocks if provenance == "user" else [*blocks, paragraph(CAVEAT)])
+            blocks.append("\n".join([title, table([header, *rows]), said, *_estimates(run)]))
+    return "\n\n".join([*blocks, paragraph(CAVEAT)] if caveats([provenance]) else blocks)
 
 
 def _scale(axes: Axes, means: "pd.Series[float]", highs: "pd.Series[float]") -> None:
@@ -81,9 +107,10 @@ def _draw(axes: Axes, runs: dict[str, pd.DataFrame], name: str) -> None:
         xscale="log",
         xlim=(0.7, 1.4 * every["step"].max()),
         xlabel="step $t$",
-        ylabel=QUANTITIES[name],
+        ylabel=_quantities(every)[name],
     )
-    _scale(axes, every[name], every[f"{name}_high"])
+    if not name.startswith("log10"):
+        _scale(axes, every[name], every[f"{name}_high"])
 
 
 def trajectory_figure(recorded: pd.DataFrame, provenance: str) -> Figure:
@@ -98,15 +125,16 @@ def trajectory_figure(recorded: pd.DataFrame, provenance: str) -> Figure:
     title = f"{first['construction']}: the output after t steps of one run. " + " ".join(
         f"{label}: {run['diagnosis'].iloc[-1]}."
         for label, run in points[0][1].items()
-        if len(points) == 1
+        if len(points) == 1 and "log10_norm" not in recorded
     )
     note = (
         f"Lines are means over {first['trials']} trials, and bands hold the middle "
         f"{BAND[1] - BAND[0]:.0%} of them. Instance: {PROVENANCE[provenance]}."
     )
-    with sheet(2 * len(points), 2, title, note) as (figure, grid):
-        for (where, runs), panels in zip(points, grid.reshape(-1, 4), strict=True):
-            for axes, name in zip(panels, QUANTITIES, strict=True):
+    names = _quantities(recorded)
+    with sheet(2 * len(points), len(names) // 2, title, note) as (figure, grid):
+        for (where, runs), panels in zip(points, grid.reshape(-1, len(names)), strict=True):
+            for axes, name in zip(panels, names, strict=True):
                 _draw(axes, runs, name)
             panels[0].set_title(where, parse_math=False, pad=13)
             panels[0].legend()

@@ -7,6 +7,8 @@ from collections.abc import Collection, Sequence
 PROVENANCE = {
     "reconstructed": "reconstructed from the paper's prose",
     "own": "scolab's own, and not the paper's",
+    "paper": "as the paper states it",
+    "illustration": "scolab's own, made to meet the paper's assumptions",
     "user": "a user's own construction",
 }
 CAVEAT = (
@@ -15,11 +17,18 @@ CAVEAT = (
 )
 OWN_PROBLEM = "An instance that depends on η, T or n is a different problem at each point."
 WIDTH = 100
+EXCESS = "excess_risk"
+_METRICS = {"gap": "generalization gap", "norm": "weight norm"}
+_METRICS |= {f"{end}_rho": f"{end} ρ" for end in ("least", "largest")}
+
+
+def in_words(metric: str) -> str:
+    return _METRICS.get(metric, metric.replace("_", " "))
 
 
 def caveats(provenances: Collection[str]) -> str:
-    """Those of the built-in constructions, if any is among these."""
-    return "" if set(provenances) <= {"user"} else f"{OWN_PROBLEM} {CAVEAT}"
+    """Those of the smooth-SCO paper's constructions, if any is among these."""
+    return f"{OWN_PROBLEM} {CAVEAT}" if {"reconstructed", "own"} & set(provenances) else ""
 
 
 def algorithm_label(name: str, params_json: str, iterate: str) -> str:
@@ -32,6 +41,7 @@ def algorithm_label(name: str, params_json: str, iterate: str) -> str:
         "batch": "batch {}",
         "sampling": "{}",
         "schedule": "schedule {}",
+        "step_kind": "{} step",
         "momentum": kind + " {}",
         "radius": "radius {}",
         "suffix": "suffix {}",

@@ -61,7 +61,7 @@ class Point:
 
 @dataclass(frozen=True, kw_only=True)
 class Parameter:
-    """A number, or one of `choices`. Its functions see the parameters before it."""
+    """A number, one of `choices`, or text for `read`. Its functions see those before it."""
 
     name: str
     summary: str = ""
@@ -72,8 +72,20 @@ class Parameter:
     whole: bool = False
     limits: tuple[float, float] = (1e-100, 1e100)
     applies: Callable[[Point], bool] = lambda p: True
+    read: Callable[[str], str] | None = None  # checks free text, and gives its usual form
+    derived: bool = False  # it follows from the others, for formulas and tables, and is not set
+    keyed: bool = True  # whether it changes the random streams, as a file's name must not
+    coupled: str = ""  # its default in coupled runs, where the usual one has no real samples
+
+    @property
+    def is_text(self) -> bool:
+        return bool(self.choices or self.read)
 
     def checked(self, value: Value) -> Value:
+        if self.derived:
+            raise InputError(f"{self.name} follows from the other parameters. Leave it out.")
+        if self.read:
+            return self.read(value if isinstance(value, str) else str(value))
         if isinstance(value, str):
             return match_name(value, self.choices, f"{self.name} value")
         low, high = self.limits
@@ -85,9 +97,17 @@ class Parameter:
     def range_text(self) -> str:
         if self.choices:
             return " or ".join(self.choices)
+        if self.read or self.derived:
+            return "text" if self.read else "not to be set"
         if self.limits[0] < 0:  # a user's, whose default alone says what it is
             return "a whole number, as its default is an int" if self.whole else "a number"
-        kind = "a whole number" if self.whole else "a positive number"
+        kind = (
+            "a whole number"
+            if self.whole
+            else "a positive number"
+            if self.limits[0]
+            else "a number"
+        )
         return f"{kind} from {self.limits[0]:.15g} to {self.limits[1]:.15g}"
 
 

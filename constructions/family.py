@@ -12,6 +12,7 @@ from .streams import key_of
 
 if TYPE_CHECKING:
     from .problem import Problem
+    from .sphere import Sphere
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +39,14 @@ class Family(ABC):
         return any(not (part.construction.risk or part.deterministic) for part in self.parts)
 
     @property
+    def sphere(self) -> "Sphere | None":
+        """Set for a homogeneous model, which is never a part of a sum."""
+        built_in = self.parts[0].built_in
+        return built_in.sphere if built_in else None
+
+    @property
     def numeric_parameters(self) -> list[str]:
-        return [parameter.name for parameter in self.parameters if not parameter.choices]
+        return [parameter.name for parameter in self.parameters if not parameter.is_text]
 
     def parts_at(self, p: Point) -> list[tuple["Problem", Point]]:
         return list(zip(self.parts, self.part_points(p), strict=True))
@@ -49,7 +56,7 @@ class Family(ABC):
             part.built_in.provenance(at) if part.built_in else "user"
             for part, at in self.parts_at(p)
         }
-        return next(word for word in ("user", "own", "reconstructed") if word in found)
+        return next(word for word in ("user", "own", *found) if word in found)
 
     def parameter(self, typed: str) -> Parameter:
         by_name = {parameter.name: parameter for parameter in self.parameters}
@@ -79,7 +86,9 @@ class Family(ABC):
         """Parameters at their defaults are left out, so that adding one changes no stream. So is
         a user's name for a construction, so that renaming its file changes none."""
         changed = {
-            name: value for name, value in p.params if value != self.parameter(name).default(p)
+            name: value
+            for name, value in p.params
+            if self.parameter(name).keyed and value != self.parameter(name).default(p)
         }
         name = "+".join(part.name if part.built_in else "" for part in self.parts)
         where = {"eta": p.eta, "steps": p.steps, "n": p.n, "params": changed}

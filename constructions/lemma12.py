@@ -61,6 +61,13 @@ def exact(p: Point, algorithm: str, iterate: str) -> Decimal:
     return from_sample + eta / 2 * (1 - Decimal(1) / p.n) * noise
 
 
+@precisely
+def exact_distance(p: Point, iterate: str) -> Decimal:
+    """The replaced sample moves the mean by 2/n half the time, and every step pushes one way."""
+    drift = 1 - output_factor(1 - Decimal(1) / p.steps, p.steps, iterate)
+    return Decimal(p.eta) * p.steps * drift / p.n
+
+
 def tuned_cost(p: Point, algorithm: str) -> Cost:
     if algorithm == "gd":
         return Cost(p.steps / 8 + p.n, 0)
@@ -97,6 +104,7 @@ _EXTRAS = BuiltIn(
     size=lambda p: Size(dimension=1, sample=1),
     tuned_cost=tuned_cost,
     add_gradient=add_gradient,
+    exact_distance=exact_distance,
 )
 
 PROBLEM = adopt(CONSTRUCTION, _EXTRAS)

@@ -32,9 +32,13 @@ def alpha(p: Point) -> float:
     return float(p.c / p.tau)
 
 
+def by_law(p: Point) -> bool:
+    return bool(p.start == "witness" and p.witness == "law")
+
+
 def stored_copies(p: Point) -> int:
     """Under the witness's law only the witness is kept: a copy that starts at 0 stays there."""
-    return 1 if p.start == "witness" and p.witness == "law" else int(p.copies)
+    return 1 if by_law(p) else int(p.copies)
 
 
 def residuals(w: Vector, p: Point) -> Vector:
@@ -76,7 +80,7 @@ def sample(stream: Stream, count: int, p: Point) -> Samples:
 
 
 def training_set(stream: Stream, p: Point) -> Samples:
-    if p.start == "spread" or p.witness == "search":
+    if not by_law(p):
         return sample(stream, p.n, p)
     # By symmetry any permutation stands for the witness, and any other list for its absence.
     exists = stream.first_uniform() < witness.probability(p)
@@ -100,6 +104,10 @@ def moving_part(data: Samples, w: Vector, p: Point) -> tuple[Samples, Vector]:
     copies = w.reshape(-1, p.n + 1)
     chosen = int(np.argmax(copies[:, 0]))
     return data[:, chosen : chosen + 1], copies[chosen]
+
+
+def size(p: Point) -> Size:
+    return Size(dimension=stored_copies(p) * (p.n + 1), sample=stored_copies(p))
 
 
 def step(
@@ -202,6 +210,7 @@ _PARAMETERS = (
         choices=("witness", "spread"),
         default=lambda p: "witness",
         default_text="witness",
+        coupled="spread",
     ),
     Parameter(name="c", summary="α = c/τ", default=lambda p: 1.0, default_text="1"),
     Parameter(
@@ -256,11 +265,13 @@ _EXTRAS = BuiltIn(
         "smoothness": "1 + α; the claims need α ≤ 1",
     },
     provenance=provenance,
-    size=lambda p: Size(dimension=stored_copies(p) * (p.n + 1), sample=stored_copies(p)),
+    size=size,
     tuned_cost=tuned_cost,
     add_gradient=add_gradient,
     training_set=training_set,
+    stands_in=by_law,
     moving_part=moving_part,
+    moving_size=lambda p: size(p) if p.start == "spread" else Size(p.n + 1, 1),
     method=method,
     conditions_hold=lambda p: alpha(p) <= 1 + 1e-12,
     validate=validate,

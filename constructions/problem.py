@@ -13,6 +13,7 @@ from .blame import blamed
 from .definition import Cost, Point, Samples, Vector
 from .family import Family
 from .interface import Construction
+from .sphere import Sphere
 from .streams import Stream
 
 
@@ -30,15 +31,22 @@ class BuiltIn:
     formulas: Mapping[str, str]  # what `scolab list NAME` prints
     provenance: Callable[[Point], str] = lambda p: "reconstructed"
     size: Callable[[Point], Size]
-    tuned_cost: Callable[[Point, str], Cost]
+    trials: int | None = None  # on a user's own grid, where the usual number would take too long
+    sphere: Sphere | None = None  # in place of the next two
+    tuned_cost: Callable[[Point, str], Cost] | None = None
     # (w, z, p, weight, slope, touched, count) adds weight·∇f to `slope`. It may list, from
     # touched[count], the coordinates that it changed, at most two for each number in z, and
     # returns the new count. It must, unless the dimension is within four times that.
-    add_gradient: Callable[..., int]
+    add_gradient: Callable[..., int] | None = None
     # Replaces n independent samples where a smaller object has the same effect.
     training_set: Callable[[Stream, Point], Samples] | None = None
+    # Whether it does so at this point.
+    stands_in: Callable[[Point], bool] = lambda p: False
     # The training set and the start, less the coordinates that no algorithm would move.
     moving_part: Callable[[Samples, Vector, Point], tuple[Samples, Vector]] | None = None
+    moving_size: Callable[[Point], Size] | None = None
+    # (p, iterate) -> the expected distance of plain GD's or SGD's outputs on neighbouring samples
+    exact_distance: Callable[[Point, str], float | None] | None = None
     # A sentence for the reader on how these points were run, if any is needed.
     method: Callable[[Sequence[Point]], str] = lambda points: ""
     # Whether the paper's conditions on the instance itself hold.

@@ -25,6 +25,13 @@ def row(data: Samples, index: Any) -> Samples:
     return each(lambda column: column[index], data)
 
 
+def with_row(data: Samples, index: int, new: Any) -> Samples:
+    changed = tuple(column.copy() for column in columns(data))
+    for column, value in zip(changed, columns(new), strict=True):
+        column[index] = value
+    return each(read_only, changed if isinstance(data, tuple) else changed[0])
+
+
 def rows(data: Samples) -> list[Any]:
     return list(zip(*data, strict=True)) if isinstance(data, tuple) else list(data)
 

@@ -21,6 +21,8 @@ Words: TypeAlias = Any  # a uint64 or an array of them
 DATA = np.uint64(0)  # the purpose "draw the training set"
 PICKS = np.uint64(1)  # the purpose "choose the sample of each SGD step"
 FRESH = np.uint64(2)  # the purpose "draw samples on which to estimate the risk"
+START = np.uint64(3)  # the purpose "draw a random start"
+REPLACED = np.uint64(4)  # the purpose "choose the sample in which two training sets differ"
 
 LOW = np.uint64(0xFFFFFFFF)
 _HALF = np.uint64(32)

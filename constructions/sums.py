@@ -60,6 +60,11 @@ def direct_sum(families: Sequence[Family], name: str = "") -> DirectSum:
     parts = tuple(part for family in families for part in family.parts)
     if len(parts) > MOST_PARTS:
         raise InputError(f"a direct sum may have {MOST_PARTS} parts, and this has {len(parts)}.")
+    for part in parts:
+        if part.sphere:
+            raise InputError(
+                f"{part.name} is scored on the sphere, where risks do not add. Run it alone."
+            )
     own = [[parameter.name for parameter in part.parameters] for part in parts]
     renamings = tuple(
         dict(zip(*each, strict=True)) for each in zip(_told_apart(own), own, strict=True)

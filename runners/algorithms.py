@@ -24,11 +24,17 @@ from ..errors import InputError, blaming, match_name, normalise_name
 
 NAMES = ("gd", "sgd")
 SAMPLINGS = ("replacement", "reshuffle", "shuffle_once", "one_pass")
+STEP_KINDS = ("nominal", "effective")
 MOMENTUM_KINDS = ("heavy_ball", "nesterov")
 ITERATES = ("average", "last", "suffix")
 MOST_ALGORITHMS = 12  # more could not be told apart in a figure
 _LARGEST_BATCH = 2**26
-_WORDS = {"sampling": SAMPLINGS, "momentum_kind": MOMENTUM_KINDS, "iterate": ITERATES}
+_WORDS = {
+    "sampling": SAMPLINGS,
+    "momentum_kind": MOMENTUM_KINDS,
+    "iterate": ITERATES,
+    "step_kind": STEP_KINDS,
+}
 _BY_STEP = ("schedule", "momentum")
 _NOTHING = {"schedule": ("constant", "none"), "momentum": ("none",), "radius": ("none", "inf")}
 
@@ -41,6 +47,7 @@ class Algorithm:
     batch: Expression | None = None
     sampling: str = "replacement"
     schedule: Expression | None = None
+    step_kind: str = "nominal"  # on the sphere, η·s_t may instead be the step times ‖w‖^(H−2)
     momentum: Expression | None = None
     momentum_kind: str = "heavy_ball"
     radius: Expression | None = None
@@ -71,6 +78,10 @@ class Algorithm:
         """Whether it is the papers' GD or SGD, which the tuned kernels and closed forms are for."""
         return self == Algorithm(self.name, iterate=self.iterate)
 
+    @property
+    def effective(self) -> bool:
+        return self.step_kind == "effective"
+
     def batch_at(self, p: Point) -> int:
         if self.name == "gd":
             return p.n
@@ -90,6 +101,12 @@ class Algorithm:
         if self.schedule is None:
             return np.full(len(steps), p.eta)
         return p.eta * _by_step("schedule", self.schedule, p, steps, math.inf)
+
+    def etas_at(self, p: Point, counts: Sequence[int]) -> Vector:
+        """Of these steps, which count from 1."""
+        if self.schedule is None:
+            return np.full(len(counts), p.eta)
+        return p.eta * self.schedule.over(_variables(p), np.array(counts, dtype=np.float64))
 
     def betas(self, p: Point, steps: range) -> Vector:
         if self.momentum is None:
@@ -232,6 +249,21 @@ def too_many() -> InputError:
         f"these lists make more than {MOST_ALGORITHMS} algorithms, which one figure cannot tell "
         "apart. Shorten them, or name one of gd and sgd with --algorithm."
     )
+
+
+def check_suited(algorithm: Algorithm, name: str, on_the_sphere: bool) -> None:
+    if algorithm.effective and not on_the_sphere:
+        raise InputError(f"{name} is not a homogeneous model. Leave out --step-kind.")
+    others = {
+        "--momentum": algorithm.momentum,
+        "--radius": algorithm.radius,
+        "--iterate": algorithm.iterate != "last",
+    }
+    for flag in filter(others.get, others if on_the_sphere else ()):
+        raise InputError(
+            f"{name} is scored at the direction of the last iterate, with no momentum or "
+            f"projection. Leave out {flag}."
+        )
 
 
 def check_all_used(algorithms: list[Algorithm], typed: Mapping[str, str]) -> None:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from ..analysis.curves import Section, fits_table
 from ..analysis.tables import sections_in
+from ..analysis.wording import EXCESS
 from ..constructions.definition import Point
 from ..constructions.interface import Construction, Values
 from ..errors import flags_as_keys
@@ -54,11 +55,13 @@ def sweep(
     batch: Values | None = None,
     sampling: _Words | None = None,
     schedule: _Words | None = None,
+    step_kind: _Words | None = None,
     momentum: Values | None = None,
     momentum_kind: _Words | None = None,
     radius: Values | None = None,
     iterate: _Words | None = None,
     suffix: Values | None = None,
+    metric: _Words | None = None,
     rate: str | None = None,
     bound: _Side | None = None,
     toward: _Toward | None = None,
@@ -81,6 +84,43 @@ def sweep(
         return Experiment.checked(options, _call("sweep", options)).run(progress)
 
 
+def stability(
+    construction: _Source,
+    *,
+    eta: Values | None = None,
+    steps: Values | None = None,
+    horizon: Values | None = None,
+    n: Values | None = None,
+    params: Mapping[str, Values] | None = None,
+    algorithm: _Algorithm | Sequence[_Algorithm] | None = None,
+    batch: Values | None = None,
+    sampling: _Words | None = None,
+    schedule: _Words | None = None,
+    step_kind: _Words | None = None,
+    momentum: Values | None = None,
+    momentum_kind: _Words | None = None,
+    radius: Values | None = None,
+    iterate: _Words | None = None,
+    suffix: Values | None = None,
+    t0: str | int | None = None,
+    metric: _Words | None = None,
+    rate: str | None = None,
+    bound: _Side | None = None,
+    toward: _Toward | None = None,
+    trials: int | None = None,
+    test_samples: int | None = None,
+    seed: int | None = None,
+    threads: int | None = None,
+    backend: str | None = None,
+    save_trials: bool = False,
+    progress: bool = True,
+) -> SweepResult:
+    """Run pairs on neighbouring samples, as `scolab stability` does. The rest is as in `sweep`."""
+    options = dict(locals())
+    with flags_as_keys():
+        return Experiment.checked(options, _call("stability", options), coupled=True).run(progress)
+
+
 def trajectory(
     construction: _Source,
     *,
@@ -93,6 +133,7 @@ def trajectory(
     batch: Values | None = None,
     sampling: _Words | None = None,
     schedule: _Words | None = None,
+    step_kind: _Words | None = None,
     momentum: Values | None = None,
     momentum_kind: _Words | None = None,
     radius: Values | None = None,
@@ -132,20 +173,26 @@ def check(
 
 
 def _sections(
-    results: pd.DataFrame, axis: str, rate: str | None, bound: _Side | None, toward: _Toward | None
+    results: pd.DataFrame,
+    axis: str,
+    rate: str | None,
+    bound: _Side | None,
+    toward: _Toward | None,
+    metric: str,
 ) -> list[Section]:
     def provenance(row: "pd.Series[str]") -> str:
         params = tuple(json.loads(row["params"]).items())
         p = Point(float(row["eta"]), int(row["steps"]), int(row["n"]), params)
         return provenance_of(row["construction"], p)
 
-    return list(sections_in(results, axis, rate, bound, toward, provenance))
+    return list(sections_in(results, axis, rate, bound, toward, provenance, metric))
 
 
 def fit(
     results: pd.DataFrame,
     *,
     axis: str,
+    metric: str = EXCESS,
     rate: str | None = None,
     bound: _Side | None = None,
     toward: _Toward | None = None,
@@ -156,13 +203,14 @@ def fit(
     With `rate` and `bound` each line gets a verdict. Only rows of status "ok" are fitted.
     """
     with flags_as_keys():
-        return fits_table(_sections(results, axis, rate, bound, toward))
+        return fits_table(_sections(results, axis, rate, bound, toward, metric))
 
 
 def plot(
     results: pd.DataFrame,
     *,
     axis: str,
+    metric: str = EXCESS,
     rate: str | None = None,
     bound: _Side | None = None,
     toward: _Toward | None = None,
@@ -172,5 +220,5 @@ def plot(
     from ..analysis.figures import draw_on, rates_figure
 
     with flags_as_keys():
-        sections = _sections(results, axis, rate, bound, toward)
+        sections = _sections(results, axis, rate, bound, toward, metric)
         return rates_figure(sections) if ax is None else draw_on(ax, sections)

@@ -27,9 +27,15 @@ class Entry(NamedTuple):
     summary: str = ""
 
 
+def _usual(problem: Problem) -> tuple[str, ...]:
+    return NAMES if not problem.sphere else ("gd",) if problem.deterministic else ("sgd",)
+
+
 def _entries() -> list[Entry]:
     entries = {
-        name: Entry(name, problem, NAMES, problem.built_in.alias, problem.built_in.summary)
+        name: Entry(
+            name, problem, _usual(problem), problem.built_in.alias, problem.built_in.summary
+        )
         for name, problem in BUILT_IN.items()
         if problem.built_in
     }
@@ -39,7 +45,10 @@ def _entries() -> list[Entry]:
     for name, (parts, algorithms, alias) in THEOREMS.items():
         problem = direct_sum([BUILT_IN[part] for part in parts], name)
         entries[name] = Entry(name, problem, algorithms, alias, f"the direct sum {'+'.join(parts)}")
-    return sorted(entries.values(), key=lambda entry: (entry.name.isalpha(), entry.name))
+    return sorted(
+        entries.values(),
+        key=lambda entry: (bool(entry.problem.sphere), entry.name.isalpha(), entry.name),
+    )
 
 
 LISTED = _entries()

@@ -1,18 +1,21 @@
 """A cell: one algorithm at one fully resolved point."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..constructions.definition import Point
+from ..analysis.bounds import variables_at
+from ..analysis.expressions import Expression
+from ..constructions.definition import Point, Samples, Vector
 from ..constructions.family import Family
 from ..constructions.problem import Problem
-from ..constructions.streams import PICKS, Stream, Words, key_of, trial_key
+from ..constructions.streams import PICKS, REPLACED, START, Stream, Words, key_of, trial_key
 from ..constructions.sums import DirectSum
+from . import measures
 from .algorithms import Algorithm
 
 DEFAULT_TEST_SAMPLES = 1024
@@ -27,6 +30,43 @@ class _Job:
     seed: int = 0
     test_samples: int = DEFAULT_TEST_SAMPLES  # a trial, where the risk is estimated
     checkpoints: tuple[int, ...] = ()  # for a trajectory: the steps after which it is scored
+    # For stability: the steps in which the conditional runs may not draw the replaced sample.
+    coupled: Expression | None = None
+
+    @property
+    def measures(self) -> tuple[str, ...]:
+        names = [*measures.BASIC, *measures.ALONG_A_RUN * bool(self.checkpoints)]
+        names += measures.ON_THE_SPHERE * bool(self.problem.sphere)
+        return tuple(dict.fromkeys([*names, *measures.COUPLED * bool(self.coupled)]))
+
+    @property
+    def conditional(self) -> bool:
+        """Only SGD with replacement can go on for long without drawing some sample."""
+        drawn = (self.algorithm.name, self.algorithm.sampling) == ("sgd", "replacement")
+        return bool(self.coupled) and drawn and self.point.n > 1
+
+    @property
+    def runs(self) -> int:
+        """In one trial."""
+        return 1 + bool(self.coupled) + 2 * self.conditional
+
+    @property
+    def stated_at(self) -> Point:
+        """The point in whose terms the algorithm's formulas are written."""
+        return self.point
+
+    @cached_property
+    def t0(self) -> int:
+        p = self.stated_at
+        if not (self.coupled and self.conditional):
+            return 0
+        return round(self.coupled(variables_at(p.eta, p.steps, p.n, dict(p.params))))
+
+    @property
+    def tested(self) -> int:
+        """The samples on which each trial's risk is estimated."""
+        spare = self.problem.sphere.spare(self.point) if self.problem.sphere else math.inf
+        return int(min(self.test_samples, spare)) if self.problem.estimated else 0
 
     def __str__(self) -> str:
         return f"{self.problem.name} {self.algorithm.name} at {self.point}"
@@ -59,7 +99,8 @@ class Cell(_Job):
 
     @property
     def tuned(self) -> bool:
-        return self.problem.built_in is not None and self.algorithm.plain and not self.checkpoints
+        built_in, alone = self.problem.built_in, not (self.checkpoints or self.coupled)
+        return bool(built_in and built_in.tuned_cost) and self.algorithm.plain and alone
 
     @property
     def radius(self) -> float:
@@ -69,7 +110,6 @@ class Cell(_Job):
 
     @property
     def stated_at(self) -> Point:
-        """The point in whose terms the algorithm's formulas are written."""
         return (self.whole or self).point
 
     @property
@@ -84,7 +124,17 @@ class Cell(_Job):
         return [range(stop - self.algorithm.averaged(self.stated_at, stop), stop) for stop in stops]
 
     def trial_keys(self, trials: Words, purpose: np.uint64) -> Words:
-        return trial_key(self.picks_key if purpose == PICKS else self.key, trials, purpose)
+        shared = purpose in (PICKS, REPLACED)
+        return trial_key(self.picks_key if shared else self.key, trials, purpose)
+
+    def starts(self, trials: range) -> Callable[[int, Samples], Vector]:
+        """The start of each of these trials, by its place among them and its training set."""
+        sphere, p = self.problem.sphere, self.point
+        if sphere is None:
+            return lambda place, data: self.problem.start(data, p)
+        keys = self.trial_keys(np.arange(trials.start, trials.stop, dtype=np.uint64), START)
+        stream = Stream(self.key)
+        return lambda place, data: sphere.start(stream.restarted(keys[place]), p)
 
     def stream(self, trial: int, purpose: np.uint64) -> Stream:
         return Stream(self.trial_keys(np.uint64(trial), purpose))
@@ -99,7 +149,7 @@ class SumCell(_Job):
         pieces = []
         for place, (part, p) in enumerate(self.problem.parts_at(self.point)):
             trials = 1 if part.deterministic else self.trials  # one stands for all
-            shared = self.seed, self.test_samples, self.checkpoints
+            shared = self.seed, self.test_samples, self.checkpoints, self.coupled
             pieces.append(Cell(part, p, self.algorithm, trials, *shared, whole=self, place=place))
         return tuple(pieces)
 

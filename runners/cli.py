@@ -12,12 +12,25 @@ from typing import Any, NoReturn
 
 from .. import __version__
 from ..errors import InputError, match_name
-from .commands import check, info, listing, new, run, sweep, trajectory, verify
+from .commands import (
+    check,
+    info,
+    listing,
+    new,
+    run,
+    schedules,
+    stability,
+    sweep,
+    trajectory,
+    verify,
+)
 
 COMMANDS = {
     "sweep": sweep,
     "verify": verify,
     "trajectory": trajectory,
+    "stability": stability,
+    "schedules": schedules,
     "run": run,
     "new": new,
     "check": check,

@@ -5,9 +5,11 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from functools import cache
 from itertools import groupby
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from ..constructions.definition import Vector
 from .backends.preflight import LARGEST_MEMORY
@@ -23,6 +25,11 @@ def available_cores() -> int:
     return os.cpu_count() or 1
 
 
+@cache
+def _native_threads() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
 def _thread_count(cells: Sequence[Cell], backend: Backend, wanted: int | None) -> int:
     if not backend.parallel:
         return 1
@@ -31,7 +38,7 @@ def _thread_count(cells: Sequence[Cell], backend: Backend, wanted: int | None) -
 
 
 def _shape(cell: Cell) -> tuple[int, ...]:
-    return (cell.trials, len(cell.checkpoints), 5) if cell.checkpoints else (cell.trials, 2)
+    return cell.trials, *[len(cell.checkpoints)] * bool(cell.checkpoints), len(cell.measures)
 
 
 def run_cells(
@@ -80,7 +87,8 @@ def run_cells(
                 yield queued.popleft()
         yield from queued
 
-    pool = ThreadPoolExecutor(threads)
+    # The library's own threads would spin on the cores that the pool needs.
+    pool, limited = ThreadPoolExecutor(threads), _native_threads().limit(limits=1, user_api="blas")
     try:
         for number, pieces in groupby(in_order(), key=lambda piece: piece[0]):
             outcomes = np.zeros(_shape(cells[number]))
@@ -91,3 +99,4 @@ def run_cells(
     finally:
         stop.set()
         pool.shutdown(cancel_futures=True)
+        limited.restore_original_limits()

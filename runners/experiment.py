@@ -25,9 +25,11 @@ class Experiment:
     record: Mapping[str, object]  # for run.json
 
     @classmethod
-    def checked(cls, options: Mapping[str, Any], command: str) -> "Experiment":
+    def checked(
+        cls, options: Mapping[str, Any], command: str, coupled: bool = False
+    ) -> "Experiment":
         """Raises InputError for anything that could not run."""
-        plan = make_plan(request_from(options))
+        plan = make_plan(request_from(options, coupled))
         request, threads = plan.request, count(options, "threads", 1, limits.LARGEST_THREADS)
         save_trials = options.get("save_trials", False)
         if not isinstance(save_trials, bool):
@@ -43,6 +45,10 @@ class Experiment:
             record["device"] = device
         return cls(plan, threads, save_trials, record)
 
+    @property
+    def kind(self) -> str:
+        return "stability" if self.plan.request.coupled else "sweep"
+
     def run(self, show_progress: bool = True) -> "SweepResult":
         from .progress import progress_bar
 
@@ -55,7 +61,7 @@ class Experiment:
         from .sweep_result import SweepResult
 
         sections = sections_of(self.plan, results.table)
-        return SweepResult(results, sections, self.plan.own_grid, self.record)
+        return SweepResult(results, sections, self.plan.own_grid, self.kind, self.record)
 
     def run_and_report(self, folder: Path) -> None:
         """As a command does."""
@@ -68,4 +74,4 @@ class Experiment:
         ]
         if "device" in self.record:
             print(f"Running on {self.record['device']}", file=sys.stderr)
-        output.run_and_report(self.run, folder, "sweep", names)
+        output.run_and_report(self.run, folder, self.kind, names)

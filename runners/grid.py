@@ -1,6 +1,7 @@
 """A grid: a list of values for each setting, and the points of their product."""
 
 import math
+import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -41,9 +42,11 @@ def _parse_setting(problem: Family, name: str, text: str) -> tuple[Setting, ...]
             return parse_values(text, others, name in ("steps", "n"), partial(_checked, name))
     parameter = problem.parameter(name)
     with blaming(f"--set {name}"):
-        if parameter.choices:
-            words = (match_name(word, parameter.choices, name) for word in text.split(","))
-            return tuple(dict.fromkeys(words))
+        if parameter.read and os.path.isfile(text):  # whose name may have a comma
+            return (parameter.read(text),)
+        if parameter.is_text:
+            read = parameter.read or partial(match_name, names=parameter.choices, what=name)
+            return tuple(dict.fromkeys(read(word.strip()) for word in text.split(",")))
         return parse_values(text, list(CORE.values()), parameter.whole, parameter.checked)
 
 
@@ -111,7 +114,7 @@ class Grid:
         words = {name: each for name, each in self.settings.items() if isinstance(each[0], str)}
         for combination in product(*words.values()):
             chosen = dict(zip(words, map(str, combination), strict=True))
-            narrowed = {name: (word,) for name, word in chosen.items()}
+            narrowed = {name: (word,) for name, word in zip(words, combination, strict=True)}
             yield chosen, Grid(self.problem, {**self.settings, **narrowed})
 
     def lines(self, axis: str) -> Iterator[tuple[Choice, list[Point]]]:

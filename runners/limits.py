@@ -18,7 +18,15 @@ LARGEST_TEST_SAMPLES = 2**24
 
 def check_cell(cell: AnyCell, backend: Backend) -> None:
     cell.algorithm.check_at(cell.point)
+    if not 0 <= cell.t0 <= cell.point.steps:
+        raise InputError(f"--t0 is {cell.t0} at {cell.point}. It must be from 0 to T.")
     for piece in cell.pieces:
+        built_in = piece.problem.built_in
+        if cell.coupled and built_in and built_in.stands_in(piece.point):
+            raise InputError(
+                f"{piece.problem.name} at {piece.point} draws no real samples, so none can be "
+                "replaced. Use --set start=spread, or --set witness=search at an n up to 10."
+            )
         _check_cost(piece, backend)
 
 

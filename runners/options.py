@@ -1,17 +1,18 @@
 """Turn a sweep's options into a request. Flags, a TOML file and Python all give the same ones."""
 
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
 
-from ..analysis.bounds import EVERY_AXIS, Toward, directions, own_bound
-from ..analysis.expressions import items_of
-from ..analysis.wording import listed
+from ..analysis.bounds import EVERY_AXIS, VARIABLES, Toward, directions, own_bound
+from ..analysis.expressions import Expression, items_of, parse_expression
+from ..analysis.wording import EXCESS, in_words, listed
 from ..constructions.family import Family
 from ..constructions.problem import Problem
 from ..errors import InputError, blaming, match_name, normalise_name
-from . import algorithms, catalogue, limits
+from . import algorithms, catalogue, limits, measures
 from .algorithms import ITERATES, NAMES, PARTS, Algorithm
 from .backends import BACKENDS
 from .catalogue import Entry
@@ -22,17 +23,29 @@ from .plan import DEFAULT_SEED, Request
 from .values import parse_count
 
 KEYS = (
-    *("construction", "regime", *CORE, "params", "algorithm", *PARTS, "rate", "bound", "toward"),
+    *(
+        "construction",
+        "regime",
+        *CORE,
+        "params",
+        "algorithm",
+        *PARTS,
+        "metric",
+        "rate",
+        "bound",
+        "toward",
+    ),
     *("trials", "test_samples", "seed", "threads", "backend", "save_trials"),
 )
 STANDARD_GRID = {"n": "8:128:5", "horizon": "4*n"}
+DEFAULT_T0 = "min(n, T/2)"
 _GRID_WITH_NO_SAMPLES = {"steps": "16:1024:7"}
 
 
 def as_text(key: str, value: Any) -> str:
     """A number or a list, as it would be typed."""
-    if isinstance(value, str):
-        return value
+    if isinstance(value, str | os.PathLike):
+        return str(value)
     if isinstance(value, Real) and not isinstance(value, bool):
         return str(int(value)) if isinstance(value, Integral) else repr(float(value))
     if isinstance(value, Iterable) and not isinstance(value, Mapping | bytes):
@@ -94,7 +107,7 @@ def _with_own_grid(settings: dict[str, str], problem: Family, regime: bool) -> d
         if {"steps", "horizon"} <= own.keys():
             raise InputError("steps and horizon both set T. Give one of them.")
     own = own or dict(_GRID_WITH_NO_SAMPLES if problem.deterministic else STANDARD_GRID)
-    words = [parameter.name for parameter in problem.parameters if parameter.choices]
+    words = [parameter.name for parameter in problem.parameters if parameter.is_text]
     if any(is_list(text) for name, text in settings.items() if name not in words):
         own = {name: text for name, text in own.items() if name in words or not is_list(text)}
     for name in ("steps", "horizon"):
@@ -148,18 +161,41 @@ def algorithms_from(
         }
         if "name" not in typed:
             raise InputError(f'an algorithm needs a name, "gd" or "sgd". {dict(own)!r} has none.')
-        parts = {"iterate": stated.get("iterate", "average")} | shared | typed
+        usual = "last" if entry.problem.sphere else "average"
+        parts = {"iterate": stated.get("iterate", usual)} | shared | typed
         found += (
             new := algorithms.variants(typed["name"], parts, entry.problem.numeric_parameters)
         )
         algorithms.check_all_used(new, typed)
     algorithms.check_all_used(found, shared)
+    for each in found:
+        algorithms.check_suited(each, entry.name, bool(entry.problem.sphere))
     if len(set(found)) > algorithms.MOST_ALGORITHMS:
         raise algorithms.too_many()
     return list(dict.fromkeys(found))
 
 
-def request_from(options: Mapping[str, Any]) -> Request:
+def _metrics(options: Mapping[str, Any], problem: Family, coupled: bool) -> tuple[str, ...]:
+    if (typed := _text(options, "metric")) is None:
+        return measures.STABILITY if coupled else (EXCESS,)
+    names = measures.metrics(bool(problem.sphere), coupled)
+    return tuple(dict.fromkeys(match_name(word, names, "metric") for word in typed.split(",")))
+
+
+def _coupling(options: Mapping[str, Any], problem: Family) -> Expression:
+    if problem.deterministic:
+        raise InputError(f"{problem.name} has no samples to replace. Choose another construction.")
+    with blaming("--t0"):
+        typed = _text(options, "t0") or DEFAULT_T0
+        return parse_expression(typed, (*VARIABLES, *problem.numeric_parameters))
+
+
+def _coupled_defaults(settings: dict[str, str], problem: Family) -> dict[str, str]:
+    return {each.name: each.coupled for each in problem.parameters if each.coupled} | settings
+
+
+def request_from(options: Mapping[str, Any], coupled: bool = False) -> Request:
+    """`coupled` asks for pairs of runs on neighbouring samples."""
     if options.get("construction") is None:
         raise InputError("name a construction, as in --construction lemma14. See `scolab list`.")
     entry = catalogue.find(options["construction"])
@@ -170,14 +206,22 @@ def request_from(options: Mapping[str, Any]) -> Request:
         if isinstance(problem, Problem) and problem.construction.claim
         else (None, {}, {})
     )
+    metrics = _metrics(options, problem, coupled)
+    of_the_risk = metrics[0] == EXCESS and not coupled
+    if not of_the_risk:  # which is what a construction's claims are about
+        claim, toward = None, {}
     if bound := own_bound(_text(options, "rate"), _text(options, "bound"), numeric):
+        bound = replace(bound, subject=f"the {in_words(metrics[0])}")
         claim, toward = Claim(bound=bound, algorithms=None, iterates=None), {}
+    declared = of_the_risk and bool(catalogue.claims_on(problem))
     if given := directions(options.get("toward"), numeric):
-        if not (claim or entry.alias):
+        if not (claim or declared):
             raise InputError("--toward has no claim to test. Give one with --rate and --bound.")
         toward = given if EVERY_AXIS in given else toward | given
     regime = _text(options, "regime")
     settings = settings_from(options, problem)
+    if coupled:
+        settings = _coupled_defaults(settings, problem)
     test_samples = count(options, "test_samples", 1, limits.LARGEST_TEST_SAMPLES)
     if test_samples and not problem.estimated:
         raise InputError(f"{problem.name}'s risk is in closed form. Leave out --test-samples.")
@@ -187,9 +231,11 @@ def request_from(options: Mapping[str, Any]) -> Request:
         backend=BACKENDS["cpu" if backend is None else match_name(backend, BACKENDS, "back end")],
         algorithms=tuple(algorithms_from(options, entry, stated)),
         regime=None if regime is None else REGIMES[match_name(regime, REGIMES, "regime")],
-        settings=settings if entry.alias else _with_own_grid(settings, problem, bool(regime)),
+        settings=settings if declared else _with_own_grid(settings, problem, bool(regime)),
         own_claim=claim,
         toward=toward,
+        metrics=metrics,
+        coupled=_coupling(options, problem) if coupled else None,
         trials=count(options, "trials", 1, limits.LARGEST_TRIALS),
         test_samples=test_samples or DEFAULT_TEST_SAMPLES,
         seed=seed_from(options),

@@ -7,7 +7,7 @@ import re
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, TypeAlias, TypeVar
@@ -17,6 +17,7 @@ from ..errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
 
 FORMAT_VERSION = 1
 RECORD = "run.json"
@@ -37,6 +38,16 @@ _Result = TypeVar("_Result", bound=Result)
 
 def as_csv(table: "pd.DataFrame") -> Content:
     return lambda path: table.to_csv(path, index=False)
+
+
+def table_and_figure(
+    names: Sequence[str], table: "pd.DataFrame", figure: "Figure"
+) -> dict[str, Content]:
+    """As CSV, PNG and PDF."""
+    from ..analysis.canvas import file_of
+
+    contents = as_csv(table), file_of(figure, "png"), file_of(figure, "pdf")
+    return dict(zip(names, contents, strict=True))
 
 
 def folder_named(typed: str) -> Path:

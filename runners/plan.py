@@ -5,7 +5,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from ..analysis.bounds import EVERY_AXIS, Toward
+from ..analysis.expressions import Expression
+from ..analysis.wording import EXCESS
 from ..constructions.definition import Point, Value
+from ..constructions.family import Family
 from .algorithms import Algorithm
 from .backends.task import Backend
 from .catalogue import Entry, claims_on
@@ -30,6 +33,8 @@ class Request:
     trials: int | None = None
     test_samples: int = DEFAULT_TEST_SAMPLES
     seed: int = DEFAULT_SEED
+    metrics: tuple[str, ...] = (EXCESS,)  # the columns fitted; a claim is about the first
+    coupled: Expression | None = None  # for stability, as in a cell
     only: tuple[Claim, ...] = ()  # of the paper's claims, if not all
     full: bool = False  # the declared sweeps' wider grids
 
@@ -85,6 +90,11 @@ def _point_order(p: Point) -> tuple[object, ...]:
     return getattr(p, "start", ""), p.eta, p.steps, p.n, params
 
 
+def usual_trials(problem: Family, otherwise: int) -> int:
+    built_in = problem.parts[0].built_in
+    return (built_in and built_in.trials) or otherwise
+
+
 def axis_value(p: Point, axis: str) -> Value:
     value: Value = getattr(p, axis)
     return value
@@ -102,13 +112,24 @@ def lines_along(
         points.sort(key=lambda p: axis_value(p, fitted))
         for algorithm in request.algorithms:
             cells = (
-                cell_of(problem, p, algorithm, trials, request.seed, request.test_samples)
+                cell_of(
+                    problem,
+                    p,
+                    algorithm,
+                    trials,
+                    request.seed,
+                    request.test_samples,
+                    (),
+                    request.coupled,
+                )
                 for p in points
             )
             yield Line(cells=tuple(cells), axis=fitted, fixed=fixed, sweep=sweep, toward=toward)
 
 
 def papers_claims(request: Request) -> list[Claim]:
+    if request.coupled or request.metrics[0] != EXCESS:
+        return []
     claims = request.only or claims_on(request.entry.problem)
     return [claim for claim in claims if request.regime in (None, *claim.regimes)]
 

@@ -10,17 +10,18 @@ from itertools import chain, islice
 import numpy as np
 import pandas as pd
 
+from ..analysis.metrics import CLEAR_OF_NOISE
 from ..constructions.definition import Vector
 from .backends.task import Backend
 from .cells import AnyCell, Cell, SumCell
 from .claims import step_size_is_allowed
 from .execute import run_cells
+from .measures import CONDITIONS
 from .plan import Plan, Request
 
 _LARGEST_FINITE_RISK = 1e100  # its square, in the standard error, must still be a float
 _BEYOND_ANY_SCALE = 1e15  # times τ², for a construction whose constants are not known
 _MOMENTUM_OVERSHOOT = 100
-_CLEAR_OF_NOISE = 3  # standard errors
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ def _last_iterate_twins(cell: AnyCell) -> list[Cell]:
     doubtful = [
         piece for piece in cell.pieces if piece.algorithm != last and _may_be_unstable(piece)
     ]
-    return [replace(piece, algorithm=last) for piece in doubtful]
+    return [replace(piece, algorithm=last, coupled=None) for piece in doubtful]
 
 
 def _within_conditions(piece: Cell) -> bool:
@@ -100,7 +101,7 @@ def _status(cell: AnyCell, mean: float, stderr: float, request: Request) -> str:
         return "zero"
     if abs(mean) < sum(piece.problem.roundoff(piece.point) for piece in cell.pieces):
         return "roundoff"
-    if cell.problem.estimated and abs(mean) < _CLEAR_OF_NOISE * stderr:
+    if cell.problem.estimated and abs(mean) < CLEAR_OF_NOISE * stderr:
         return "noise"
     return "negative" if mean < 0 else "ok"
 
@@ -123,13 +124,37 @@ def _parts(cell: AnyCell, by_piece: list[Vector]) -> str | None:
     return json.dumps(dict(zip(cell.problem.part_names, finite, strict=True)))
 
 
-def _row(cell: AnyCell, outcomes: Vector, request: Request) -> dict[str, object]:
-    risks = outcomes[:, 0]
-    mean = float(risks.mean())
+def by_measure(cell: AnyCell, outcomes: Vector) -> dict[str, Vector]:
+    """Every trial's values, by name."""
+    found = dict(zip(cell.measures, np.moveaxis(outcomes, -1, 0), strict=True))
+    for condition in CONDITIONS if cell.coupled else ():
+        found[f"{condition}distance"] = np.sqrt(found[f"{condition}squared_distance"])
+    return found
+
+
+def _mean_and_error(cell: AnyCell, values: Vector) -> tuple[float, float]:
     if cell.problem.deterministic:
-        mean, stderr = float(risks[0]), 0.0
-    else:
-        stderr = float(risks.std(ddof=1)) / math.sqrt(len(risks)) if len(risks) > 1 else math.nan
+        return float(values[0]), 0.0
+    spread = float(values.std(ddof=1)) if len(values) > 1 else math.nan
+    return float(values.mean()), spread / math.sqrt(len(values))
+
+
+def _other_measures(cell: AnyCell, outcomes: Vector) -> dict[str, object]:
+    row: dict[str, object] = {}
+    for name, values in list(by_measure(cell, outcomes).items())[1:]:
+        row[name], row[f"{name}_stderr"] = _mean_and_error(cell, values)
+    if cell.coupled:
+        [first, *others], algorithm = cell.problem.parts, cell.algorithm
+        formula = (
+            first.built_in and algorithm.plain and not others and first.built_in.exact_distance
+        )
+        row["distance_exact"] = formula(cell.point, algorithm.iterate) if formula else math.nan
+        row["t0"] = cell.t0 if cell.conditional else math.nan
+    return row
+
+
+def _row(cell: AnyCell, outcomes: Vector, request: Request) -> dict[str, object]:
+    mean, stderr = _mean_and_error(cell, outcomes[:, 0])
     return identity(cell, request.backend) | {
         "trials": cell.trials,
         "excess_risk": math.inf if math.isnan(mean) else mean,
@@ -137,7 +162,7 @@ def _row(cell: AnyCell, outcomes: Vector, request: Request) -> dict[str, object]
         "exact": sum(exact_risks(cell)),
         "gap": float(outcomes[:, 1].mean()),
         "status": _status(cell, mean, stderr, request),
-        "test_samples": cell.test_samples if cell.problem.estimated else 0,
+        "test_samples": cell.tested,
     }
 
 
@@ -157,16 +182,11 @@ def measure(
             ran = list(islice(done, len(pieces)))
             by_piece = [outcomes for _, outcomes in ran[: len(cell.pieces)]]
             outcomes = np.asarray(sum(by_piece))
-            rows.append(
-                _row(cell, outcomes, request) | {"parts": _parts(cell, by_piece) or math.nan}
-            )
+            parts = {"parts": _parts(cell, by_piece) or math.nan}
+            rows.append(_row(cell, outcomes, request) | parts | _other_measures(cell, outcomes))
             if any(ran_away(piece, each[:, 0]) for piece, each in ran):
                 rows[-1]["status"] = "diverged"
             if keep_trials:
-                columns = {
-                    "trial": range(cell.trials),
-                    "excess_risk": outcomes[:, 0],
-                    "gap": outcomes[:, 1],
-                }
+                columns = {"trial": range(cell.trials), **by_measure(cell, outcomes)}
                 trials.append(pd.DataFrame(identity(cell, request.backend) | columns))
     return Results(pd.DataFrame(rows), pd.concat(trials, ignore_index=True) if trials else None)

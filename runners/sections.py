@@ -2,12 +2,15 @@
 
 import math
 import re
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 
 import pandas as pd
 
 from ..analysis.curves import SYMBOLS, Curve, Section
 from ..analysis.expressions import Expression
+from ..analysis.metrics import measuring
 from .cells import AnyCell
 from .claims import Claim
 from .grid import CORE, Setting
@@ -45,9 +48,8 @@ def _params(line: Line) -> dict[str, object]:
     return params
 
 
-def _curve(group: Group, line: Line, results: pd.DataFrame, row_of: dict[AnyCell, int]) -> Curve:
-    first, claim = line.cells[0], group.claim
-    points = results.iloc[[row_of[cell] for cell in line.cells]].reset_index(drop=True)
+def _curve(group: Group, line: Line, rows: pd.DataFrame, metric: str, claim: Claim | None) -> Curve:
+    first, points = line.cells[0], measuring(rows, metric).reset_index(drop=True)
     points["x"] = [float(axis_value(cell.point, line.axis)) for cell in line.cells]
     if claim:
         uncovered = pd.Series([not claim.covers(cell.point) for cell in line.cells])
@@ -58,6 +60,7 @@ def _curve(group: Group, line: Line, results: pd.DataFrame, row_of: dict[AnyCell
     provenances = {cell.problem.provenance(cell.point) for cell in line.cells}
     return Curve(
         points=points,
+        metric=metric,
         axis=line.axis,
         sweep=line.sweep.name if line.sweep else f"{line.axis} at {fixed}",
         fixed=fixed,
@@ -65,7 +68,7 @@ def _curve(group: Group, line: Line, results: pd.DataFrame, row_of: dict[AnyCell
         regime=group.regime.name if group.regime else "",
         provenance="own" if "own" in provenances else provenances.pop(),
         bound=claim.bound if claim and claim.is_stated_for(first.algorithm) else None,
-        toward=line.toward,
+        toward=line.toward if claim else None,
         crossover=bool(line.sweep and line.sweep.crossover),
     )
 
@@ -77,16 +80,23 @@ def _method(cells: list[AnyCell]) -> str:
             said.append(part.built_in.method([cell.pieces[place].point for cell in cells]))
     if first.problem.estimated:
         said.append(
-            f"The risk is estimated on {first.test_samples} fresh samples a trial, and the "
-            "intervals include their noise."
+            f"The risk is estimated on {min(cell.tested for cell in cells)} fresh samples a trial"
+            f"{' or more' * (len({cell.tested for cell in cells}) > 1)}, and the intervals include "
+            "their noise."
         )
+    if first.problem.sphere:
+        said.append("Losses and accuracies are those of the weights' direction.")
+    if first.coupled:
+        said.append("Each trial is a pair of runs on samples that differ in one place.")
+    if first.coupled and any(cell.conditional for cell in cells):
+        said.append(f"A conditional pair does not draw it in its first {first.coupled.text} steps.")
     if any(steps_beyond_stability(piece) for cell in cells for piece in cell.pieces):
         said.append("Caution: some steps exceed 2/L, where the iterates can swing ever wider.")
     return " ".join(dict.fromkeys(filter(None, said)))
 
 
 def _scope(claim: Claim, curves: tuple[Curve, ...]) -> str:
-    if all(curve.bound for curve in curves):
+    if all(curve.bound for curve in curves if curve.metric == curves[0].metric):
         return ""
     others = "the others get" if any(curve.bound for curve in curves) else "these get"
     return f"The claim is stated for {claim.scope}, so {others} no verdict."
@@ -123,7 +133,14 @@ def _section(group: Group, curves: tuple[Curve, ...]) -> Section:
 
 def sections_of(plan: Plan, results: pd.DataFrame) -> list[Section]:
     row_of = {cell: row for row, cell in enumerate(plan.cells)}
-    return [
-        _section(group, tuple(_curve(group, line, results, row_of) for line in group.lines))
-        for group in plan.groups
-    ]
+    metrics = plan.request.metrics
+
+    def curves(group: Group) -> Iterator[Curve]:
+        for metric, line in product(metrics, group.lines):
+            if not metric.startswith("conditional") or line.cells[0].conditional:
+                rows = results.iloc[[row_of[cell] for cell in line.cells]]
+                yield _curve(
+                    group, line, rows, metric, group.claim if metric == metrics[0] else None
+                )
+
+    return [_section(group, tuple(curves(group))) for group in plan.groups]

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class SweepResult:
-    """Made by `sweep`. Printing it shows the summary.
+    """Made by `sweep` and `stability`. Printing it shows the summary.
 
     results, fits: the tables of results.csv and fits.csv.
     trials: that of trials.csv, or None without `save_trials`.
@@ -28,13 +28,14 @@ class SweepResult:
         measured: Results,
         sections: Sequence[Section],
         own_grid: bool,
+        kind: str,
         record: Mapping[str, object],
     ) -> None:
         self.results: pd.DataFrame = measured.table
         self.fits: pd.DataFrame = fits_table(sections)
         self.trials: pd.DataFrame | None = measured.trials
         self.summary: str = summarise(measured.table, sections, show_cells=own_grid)
-        self._sections, self._record = sections, record
+        self._sections, self._kind, self._record = sections, kind, record
 
     def __repr__(self) -> str:
         return self.summary
@@ -53,5 +54,5 @@ class SweepResult:
         tables = {"results": self.results, "fits": self.fits, "trials": self.trials}
         files = {f"{name}.csv": output.as_csv(t) for name, t in tables.items() if t is not None}
         files |= {f"rates.{kind}": file_of(figure, kind) for kind in ("png", "pdf")}
-        output.prepare(path, "sweep", files)
-        output.write(path, "sweep", files, self._record)
+        output.prepare(path, self._kind, files)
+        output.write(path, self._kind, files, self._record)

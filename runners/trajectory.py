@@ -11,10 +11,12 @@ from . import limits
 from .cells import AnyCell, cell_of, pieces_of
 from .grid import Grid
 from .options import count, is_list, request_from, settings_from
-from .plan import Request
+from .plan import Request, usual_trials
 from .planning.own_grid import with_defaults
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from .trajectory_result import TrajectoryResult
 
 DEFAULT_TRIALS = 200
@@ -36,7 +38,9 @@ class Trajectories:
     record: Mapping[str, object]  # for run.json
 
     @classmethod
-    def checked(cls, options: Mapping[str, Any], command: str) -> "Trajectories":
+    def checked(
+        cls, options: Mapping[str, Any], command: str, most_points: int = MOST_POINTS
+    ) -> "Trajectories":
         """Raises InputError for anything that could not run."""
         request = request_from(options)
         problem, backend = request.entry.problem, request.backend
@@ -48,13 +52,15 @@ class Trajectories:
             k: text for k, text in request.settings.items() if k in given or not is_list(text)
         }
         points = Grid.parse(problem, with_defaults(replace(request, settings=settings))).points()
-        if len(points) > MOST_POINTS:
+        if len(points) > most_points:
             raise InputError(
-                f"that is {len(points)} points, and a figure has room for {MOST_POINTS}. Shorten "
+                f"that is {len(points)} points, and a figure has room for {most_points}. Shorten "
                 "a list."
             )
         wanted = count(options, "checkpoints", 2, MOST_CHECKPOINTS) or DEFAULT_CHECKPOINTS
-        trials = request.trials or (1 if problem.deterministic else DEFAULT_TRIALS)
+        trials = request.trials or (
+            1 if problem.deterministic else usual_trials(problem, DEFAULT_TRIALS)
+        )
         if trials * wanted > LARGEST_RECORD:
             raise InputError(f"--trials times --checkpoints may be {LARGEST_RECORD}. Lower either.")
         shared = trials, request.seed, request.test_samples
@@ -74,11 +80,18 @@ class Trajectories:
             {"command": command, "seed": request.seed, "backend": backend.name},
         )
 
-    def run(self, show_progress: bool = True) -> "TrajectoryResult":
+    def recorded(self, show_progress: bool, estimating: bool) -> "pd.DataFrame":
+        """`estimating` adds the constants of a homogeneous model."""
         from .progress import progress_bar
-        from .trajectory_result import TrajectoryResult, record_runs
+        from .trajectory_result import record_runs
 
         with progress_bar(show_progress) as bar:
-            recorded = record_runs(self.cells, self.request.backend, self.threads, bar.update)
-        first = self.cells[0]
-        return TrajectoryResult(recorded, first.problem.provenance(first.point), self.record)
+            return record_runs(
+                self.cells, self.request.backend, self.threads, bar.update, estimating
+            )
+
+    def run(self, show_progress: bool = True) -> "TrajectoryResult":
+        from .trajectory_result import TrajectoryResult
+
+        first, table = self.cells[0], self.recorded(show_progress, estimating=True)
+        return TrajectoryResult(table, first.problem.provenance(first.point), self.record)

@@ -12,10 +12,11 @@ import pandas as pd
 from ..analysis.diagnosis import diagnosis
 from ..constructions.definition import Vector
 from . import output
+from .assumptions import estimates
 from .backends.task import Backend
 from .cells import AnyCell, pieces_of
 from .execute import run_cells
-from .results import identity, ran_away
+from .results import by_measure, identity, ran_away
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -24,16 +25,20 @@ FILES = ["trajectory.csv", "trajectory.png", "trajectory.pdf"]
 
 
 def _columns(cell: AnyCell, outcomes: Vector) -> dict[str, Vector]:
-    from ..analysis.trajectories import BAND, QUANTITIES
+    from ..analysis.trajectories import BAND
 
-    excess, gap, training, square, unfitted = np.moveaxis(outcomes, 2, 0)
-    measured, columns = (excess, training, gap, np.sqrt(square), unfitted), {}
-    for name, values in zip([*QUANTITIES, "training_excess"], measured, strict=True):
+    found, columns = by_measure(cell, outcomes), {}
+    measured = {name: found.pop(name) for name in ("excess_risk", "training_risk", "gap")}
+    measured |= {"distance": np.sqrt(found.pop("square")), "training_excess": found.pop("unfitted")}
+    for name, values in (measured | found).items():
         unknown = np.full(values.shape[1], 0.0 if cell.problem.deterministic else np.nan)
         columns[name] = values.mean(axis=0)
         spread = values.std(axis=0, ddof=1) if len(values) > 1 else unknown
         columns[f"{name}_stderr"] = spread / np.sqrt(len(values))
         columns[f"{name}_low"], columns[f"{name}_high"] = np.quantile(values, BAND, axis=0)
+    if cell.problem.sphere:  # a run that has diverged has no norm, and would hide the others'
+        norms = np.nan_to_num(found["log10_norm"], nan=np.inf, posinf=np.inf)
+        columns["log10_norm_median"] = np.median(norms, axis=0)
     return columns
 
 
@@ -43,6 +48,7 @@ def record_runs(
     backend: Backend,
     threads: int | None,
     progress: Callable[[float], object],
+    estimating: bool,
 ) -> pd.DataFrame:
     tables, pieces = [], pieces_of(cells)
     with closing(run_cells(pieces, backend, threads, progress)) as done:
@@ -60,6 +66,10 @@ def record_runs(
                 said = diagnosis(
                     cell.checkpoints, outcomes[:, :, 0], [each[:, -1, 4] for _, each in ran]
                 )
+            if not any(lost) and cell.problem.sphere and not cell.problem.sphere.best:
+                said = "not known, as this model has no minimiser to compare with"
+            if cell.problem.sphere and estimating:
+                measured |= estimates(*cell.pieces)
             status = np.where(np.maximum.accumulate(lost), "diverged", "ok")
             tables.append(pd.DataFrame({**where, **measured, "status": status, "diagnosis": said}))
     return pd.concat(tables, ignore_index=True)
@@ -85,9 +95,7 @@ class TrajectoryResult:
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the files that the command writes."""
-        from ..analysis.canvas import file_of
-
-        path, figure = output.folder_named(os.fspath(folder)), self.figure()
+        path = output.folder_named(os.fspath(folder))
         output.prepare(path, "trajectory", FILES)
-        contents = output.as_csv(self.table), file_of(figure, "png"), file_of(figure, "pdf")
-        output.write(path, "trajectory", dict(zip(FILES, contents, strict=True)), self._record)
+        files = output.table_and_figure(FILES, self.table, self.figure())
+        output.write(path, "trajectory", files, self._record)

@@ -19,8 +19,8 @@ hypothesis.settings.load_profile("seeded")
 @pytest.hookimpl(tryfirst=True)  # before xdist reads the groups
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "verified" in item.fixturenames:  # so that only one worker runs it
-            item.add_marker(pytest.mark.xdist_group("verified"))
+        for name in {"verified", "verified_homogeneous"} & {*item.fixturenames}:
+            item.add_marker(pytest.mark.xdist_group(name))  # so that only one worker runs it
     needing = [item for item in items if item.get_closest_marker("gpu")]
     if needing and not (found := availability.status()).usable:
         for item in needing:
@@ -58,8 +58,17 @@ def sweep(scolab, tmp_path):
 
 @pytest.fixture(scope="session")
 def verified(tmp_path_factory):
+    return _verify("smooth-sco", tmp_path_factory.mktemp("verified"))
+
+
+@pytest.fixture(scope="session")
+def verified_homogeneous(tmp_path_factory):
+    return _verify("homogeneous", tmp_path_factory.mktemp("verified"))
+
+
+def _verify(paper, folder):
     """One run of `scolab verify`, with the curves of each group of its sweeps."""
-    folder, groups = tmp_path_factory.mktemp("verified"), []
+    groups = []
 
     def recording(plan, table):
         sections = sections_of(plan, table)
@@ -68,7 +77,7 @@ def verified(tmp_path_factory):
 
     with pytest.MonkeyPatch.context() as patch, redirect_stdout(io.StringIO()) as printed:
         patch.setattr(rates, "sections_of", recording)
-        status = main(["verify", "--out", str(folder)])
+        status = main(["verify", paper, "--out", str(folder)])
     verdicts = pd.read_csv(folder / "verdicts.csv")
     return SimpleNamespace(
         status=status, out=printed.getvalue(), folder=folder, verdicts=verdicts, groups=groups

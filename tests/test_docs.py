@@ -34,6 +34,8 @@ def test_the_python_and_toml_in_the_docs_run(scolab, tmp_path):
     names = {}
     exec(blocks("python.md", "python")[0], names)
     assert list(names["fits"]["verdict"]) == ["tight", "tight"]
+    exec(blocks("homogeneous.md", "python")[0], names)
+    assert f"# {names['bound']}" in TEXT
     (tmp_path / "job.toml").write_text(blocks("command-line.md", "toml")[0], "utf-8")
     assert scolab("run job.toml").status == 0
 

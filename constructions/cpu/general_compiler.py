@@ -68,7 +68,7 @@ class GeneralCompiler:
     def __init__(self, problem: Problem) -> None:
         self._problem, described = problem, problem.construction
         functions = {"loss": described.loss, "gradient": described.gradient}
-        if problem.built_in:
+        if problem.built_in and problem.built_in.add_gradient:
             functions = {"loss": described.loss, "add_gradient": problem.built_in.add_gradient}
         self._functions, self._checked = functions, not problem.built_in
         self._frozen = Frozen(functions, self._checked)

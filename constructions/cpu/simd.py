@@ -72,15 +72,23 @@ def _spread(builder: Any, value: Any, vector: _VectorType) -> Any:
     return _shuffle(builder, first, first, [0] * vector.width)
 
 
-@intrinsic
-def load(typing_context: Any, array: Any, index: Any) -> Any:
-    """A row of a table of WIDTH columns, or two neighbours of a flat array."""
-    vector = _ROW if array.ndim == 2 else _PAIR
-
+def _loading(vector: _VectorType, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.load(_pointer(context, builder, signature, args, vector.llvm), align=8)
 
     return vector(types.Array(types.float64, array.ndim, "C"), index), generate
+
+
+@intrinsic
+def load(typing_context: Any, array: Any, index: Any) -> Any:
+    """A row of a table of WIDTH columns, or two neighbours of a flat array."""
+    return _loading(_ROW if array.ndim == 2 else _PAIR, array, index)
+
+
+@intrinsic
+def load_run(typing_context: Any, array: Any, index: Any) -> Any:
+    """WIDTH neighbours of a flat array."""
+    return _loading(_ROW, array, index)
 
 
 @intrinsic

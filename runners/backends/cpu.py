@@ -13,7 +13,8 @@ import numpy as np
 from ... import constructions
 from ...constructions.definition import Cost, Pause, Trials, Vector
 from ..cells import Cell
-from .general_cost import trial_cost
+from .general_cost import CALL_WORK, trial_cost
+from .runner import Runner
 from .task import Backend, Task, blocks
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 # Updates in a task: enough to bury Python's overhead, few enough to keep the cores level.
 _TASK_WORK = 2**23
+_TASK_MEMORY = 2**22
 # Ctrl-C and the progress bar wait for no more than one compiled call.
 _STEPS_PER_CALL = 2**21
 _WORK_PER_CALL = 2**28
@@ -33,8 +35,9 @@ def kernel_for(cell: Cell) -> "Kernel":
 
 
 def _cost(cell: Cell) -> Cost:
-    if cell.problem.built_in and cell.tuned:
-        return cell.problem.built_in.tuned_cost(cell.point, cell.algorithm.name)
+    built_in = cell.problem.built_in
+    if built_in and built_in.tuned_cost and cell.tuned:
+        return built_in.tuned_cost(cell.point, cell.algorithm.name)
     return trial_cost(cell)
 
 
@@ -81,12 +84,29 @@ def _tuned_tasks(cell: Cell, threads: int) -> Iterator[Task]:
             yield Task(trials, partial(_run, cell, kernel, trials, some), len(some) / parts)
 
 
-def _tasks(cell: Cell, threads: int) -> Iterator[Task]:
-    if cell.tuned:
-        return _tuned_tasks(cell, threads)
-    from . import general
+def _runner(cell: Cell) -> Runner:
+    from .general import GeneralRunner
+    from .sphere import SphereRunner
 
-    return general.tasks(cell, threads)
+    return SphereRunner(cell) if cell.problem.sphere else GeneralRunner(cell)
+
+
+@np.errstate(all="ignore")
+def every_output(cell: Cell) -> Vector:
+    """The outputs of a small cell, by trial and window."""
+    runner, numbers = _runner(cell), range(cell.trials)
+    return runner.outputs(numbers, runner.draw(numbers), lambda done: None)
+
+
+def _untuned_tasks(cell: Cell, threads: int) -> Iterator[Task]:
+    runner, cost = _runner(cell), trial_cost(cell)
+    most = max(1, int(min(cell.runs * CALL_WORK / cost.updates, _TASK_MEMORY / cost.memory)))
+    for trials in blocks(cell.trials, min(most, -(-cell.trials // threads))):
+        yield Task(trials, partial(runner.run, trials))
+
+
+def _tasks(cell: Cell, threads: int) -> Iterator[Task]:
+    return (_tuned_tasks if cell.tuned else _untuned_tasks)(cell, threads)
 
 
 def _prepare(cells: Sequence[Cell]) -> None:

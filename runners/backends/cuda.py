@@ -24,6 +24,8 @@ def _least_bytes(cell: Cell) -> int:
             f"{name} has no CUDA kernel; those that have one are {', '.join(cuda.CONSTRUCTIONS)} "
             "and lemma15. Use --backend cpu."
         )
+    if cell.coupled:
+        raise InputError("coupled runs are made on the CPU. Use --backend cpu.")
     if not cell.tuned:
         raise InputError(
             "the CUDA kernels run plain GD and SGD, with the average or the last iterate. For "

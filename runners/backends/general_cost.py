@@ -11,8 +11,10 @@ _PYTHON_PER_TRIAL = 30_000
 
 
 def _stepped_size(cell: Cell) -> Size:
-    witness = cell.problem.built_in and getattr(cell.point, "start", "") == "witness"
-    return Size(cell.point.n + 1, 1) if witness else size_of(cell)
+    built_in = cell.problem.built_in
+    if built_in and built_in.moving_size and not cell.coupled:
+        return built_in.moving_size(cell.point)
+    return size_of(cell)
 
 
 def visits_few(cell: Cell) -> bool:
@@ -30,12 +32,18 @@ def visits_few(cell: Cell) -> bool:
 
 
 def _gradient_work(cell: Cell) -> float:
+    if cell.problem.sphere:
+        return cell.problem.sphere.step_work(cell.point)
     dimension, sample = _stepped_size(cell)
     return 4 * sample if cell.problem.built_in else 40 + 2 * (dimension + sample)
 
 
 def step_work(cell: Cell, rows: int) -> float:
-    dense = 0 if visits_few(cell) else _stepped_size(cell).dimension
+    dense = (
+        0
+        if visits_few(cell) or (cell.problem.sphere and rows == 1)
+        else _stepped_size(cell).dimension
+    )
     return rows * _gradient_work(cell) + dense + 4
 
 
@@ -43,7 +51,7 @@ def trial_cost(cell: Cell) -> Cost:
     p, problem, (dimension, sample) = cell.point, cell.problem, size_of(cell)
     alike = problem.deterministic and cell.algorithm.name == "gd"
     rows = 1 if alike else cell.batch
-    scored, outputs = p.n + 2 * cell.test_samples * problem.estimated, len(cell.windows)
+    scored, outputs = p.n + 2 * cell.tested, len(cell.windows)
     once = _PYTHON_PER_TRIAL + scored * (_gradient_work(cell) + 20 * sample) + 8 * dimension
     picks = (
         0
@@ -51,4 +59,5 @@ def trial_cost(cell: Cell) -> Cost:
         else rows * (4 * min(p.steps, STEPS_PER_CALL // rows + 1) + 16)
     )
     memory = (32 + 32 * outputs) * dimension + scored * (16 + 32 * sample) + picks
-    return Cost(p.steps * step_work(cell, rows) + outputs * once, memory)
+    work = cell.runs * p.steps * step_work(cell, rows) + outputs * once
+    return Cost(work, memory * (1 + bool(cell.coupled)))

@@ -2,17 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import count
+from itertools import count, islice
 from typing import Any
 
 import numpy as np
 
 from ...constructions import samples
 from ...constructions.definition import Cost, Pause, Samples, Vector
-from ...constructions.streams import DATA, FRESH, PICKS, Stream
+from ...constructions.sphere import slope_at
+from ...constructions.streams import FRESH, PICKS, Stream
 from ..cells import Cell
 from . import preflight
+from .runner import Avoided, Runner, Trial
 from .scoring import Scorer
+from .sphere_scoring import Record, scores_on_the_sphere
 from .task import Backend, Task, blocks
 
 _STEPS_AT_ONCE = 256
@@ -32,60 +35,115 @@ def _batches(cell: Cell, stream: Stream) -> Iterator[Sequence[int]]:
         yield from (order[first : first + size] for first in range(0, len(order), size))
 
 
+def _batches_avoiding(cell: Cell, trial: int, avoided: int | None) -> Iterator[Sequence[int]]:
+    stream, size, first = cell.stream(trial, PICKS), cell.batch, 0
+    if avoided is not None:
+        others, first = [index for index in range(cell.point.n) if index != avoided], cell.t0
+        for step in range(first):
+            yield [others[k] for k in stream.indices(len(others), size, first=step * size)[:, 0]]
+    yield from islice(_batches(cell, stream), first, None)
+
+
 def projected(w: Vector, radius: float) -> Vector:
     norm = np.linalg.norm(w)
     return w * (radius / norm if norm < np.inf else np.nan) if norm > radius else w
 
 
-def iterates(cell: Cell, trial: int, data: Samples) -> Iterator[Vector]:
-    """w_1, …, w_{T+1}."""
+def walk(
+    cell: Cell, number: int, trial: Trial, avoided: int | None = None
+) -> Iterator[tuple[Vector, list[Any]]]:
+    """w_1, …, w_{T+1}, each with the samples of the step that led to it."""
     problem, p, algorithm = cell.problem, cell.point, cell.algorithm
-    each: list[Any] = samples.rows(data)
-    batches, radius = _batches(cell, cell.stream(trial, PICKS)), cell.radius
-    w = previous = projected(problem.start(data, p), radius)
-    yield w
+    each: list[Any] = samples.rows(trial.data)
+    batches, radius = _batches_avoiding(cell, number, avoided), cell.radius
+    w = previous = projected(trial.start, radius)
+    yield w, []
     for steps in blocks(p.steps, _STEPS_AT_ONCE):
         etas, betas = algorithm.etas(cell.stated_at, steps), algorithm.betas(cell.stated_at, steps)
         for eta, beta in zip(etas, betas, strict=True):
             ahead = w + beta * (w - previous) if algorithm.momentum else w
-            at, batch = ahead if algorithm.momentum_kind == "nesterov" else w, next(batches)
-            slope = sum(problem.gradient(at, each[index], p) for index in batch) / len(batch)
-            w, previous = projected(ahead - eta * slope, radius), w
-            yield w
+            at = ahead if algorithm.momentum_kind == "nesterov" else w
+            batch = [each[index] for index in next(batches)]
+            slope = sum(problem.gradient(at, z, p) for z in batch) / len(batch)
+            nominal = eta / np.linalg.norm(w) ** (p.H - 2) if algorithm.effective else eta
+            w, previous = projected(ahead - nominal * slope, radius), w
+            yield w, batch
 
 
-@np.errstate(all="ignore")  # a divergence is reported by its status
-def run_trial(cell: Cell, trial: int, pause: Pause) -> Vector:
-    problem, p = cell.problem, cell.point
+def iterates(cell: Cell, number: int, data: Samples) -> Iterator[Vector]:
+    start = cell.starts(range(number, number + 1))(0, data)
+    return (w for w, _ in walk(cell, number, Trial(data, start)))
 
-    def mean_loss(w: Vector, data: Samples) -> float:
-        return sum(problem.loss(w, z, p) for z in samples.rows(data)) / samples.size(data)
 
-    data = problem.draw_training_set(cell.stream(trial, DATA), p)
-    outputs = np.zeros((len(cell.windows), len(problem.start(data, p))))
-    for t, w in enumerate(iterates(cell, trial, data)):
-        for output, window in zip(outputs, cell.windows, strict=True):
-            if t in window or (not window and t == window.stop):
-                output += w
-        pause(t / p.steps)
-    outputs /= np.array([[len(window) or 1] for window in cell.windows])
-    training = np.array([mean_loss(output, data) for output in outputs])
-    return Scorer(cell, mean_loss)(outputs, data, training, partial(cell.stream, trial, FRESH))[
-        None
-    ]
+def _ratios(cell: Cell, w: Vector, batch: list[Any]) -> Iterator[float]:
+    """Corollary 1's ρ for each sample at which it is defined."""
+    sphere, p = cell.problem.sphere, cell.point
+    assert sphere
+    for z in batch:
+        one = samples.each(lambda column: np.asarray(column)[None], z)
+        margins = sphere.margins(np.array([w, w / np.linalg.norm(w)]), one, p)[:, 0]
+        here, on_the_sphere = (slope_at(sphere.loss(p), margin) for margin in margins)
+        if on_the_sphere:
+            yield here / on_the_sphere
+
+
+class ReferenceRunner(Runner):
+    def _averages(self, steps: Iterator[tuple[Vector, list[Any]]], pause: Pause) -> Vector:
+        windows = self.cell.windows
+        totals: list[Any] = [0.0] * len(windows)
+        for t, (w, _) in enumerate(steps):
+            for place, window in enumerate(windows):
+                if t in window or (not window and t == window.stop):
+                    totals[place] = totals[place] + w
+            pause(t / self.p.steps)
+        return np.array(totals) / np.array([[len(window) or 1] for window in windows])
+
+    def _directions(self, steps: Iterator[tuple[Vector, list[Any]]], pause: Pause) -> Vector:
+        """The weights are kept as they are, and so underflow in a long enough run."""
+        ends, outputs = {window.stop for window in self.cell.windows}, []
+        (before, _), least, largest = next(steps), np.inf, -np.inf
+        for t, (w, batch) in enumerate(steps, start=1):
+            for rho in _ratios(self.cell, before, batch):
+                least, largest = min(least, rho), max(largest, rho)
+            if t in ends:
+                norm = np.linalg.norm(w)
+                record = Record(np.log(norm), np.log(np.linalg.norm(before)), least, largest)
+                outputs.append([*w / norm, *record])
+            before = w
+            pause(t / self.p.steps)
+        return np.array(outputs)
+
+    def outputs(
+        self, numbers: range, trials: Sequence[Trial], pause: Pause, avoided: Avoided = None
+    ) -> Vector:
+        [number], [trial] = numbers, trials
+        steps = walk(self.cell, number, trial, None if avoided is None else int(avoided[0]))
+        return (self._directions if self.problem.sphere else self._averages)(steps, pause)[None]
+
+    def _mean_loss(self, w: Vector, data: Samples) -> float:
+        losses = (self.problem.loss(w, z, self.p) for z in samples.rows(data))
+        return sum(losses) / samples.size(data)
+
+    def scores(self, numbers: range, trials: Sequence[Trial], outputs: Vector) -> Vector:
+        if self.problem.sphere:
+            return scores_on_the_sphere(self.cell, trials, outputs)
+        [number], [(data, *_)] = numbers, trials
+        training = np.array([self._mean_loss(output, data) for output in outputs[0]])
+        fresh = partial(self.cell.stream, number, FRESH)
+        return Scorer(self.cell, self._mean_loss)(outputs[0], data, training, fresh)[None]
 
 
 def _cost(cell: Cell) -> Cost:
-    p, tested = cell.point, 2 * cell.test_samples * cell.problem.estimated
+    p, tested = cell.point, 2 * cell.tested
     dimension, sample = preflight.size_of(cell)
-    calls = p.steps * cell.batch + (p.n + tested) * len(cell.windows)
+    calls = cell.runs * p.steps * cell.batch + (p.n + tested) * len(cell.windows)
     memory = (32 + 32 * len(cell.windows)) * dimension + (p.n + tested) * (128 + 32 * sample)
     return Cost(calls * (4 * dimension + _CALL_OVERHEAD), memory)
 
 
 def _tasks(cell: Cell, threads: int) -> Iterator[Task]:
     for trials in blocks(cell.trials, 1):
-        yield Task(trials, partial(run_trial, cell, trials.start))
+        yield Task(trials, partial(ReferenceRunner(cell).run, trials))
 
 
 def _prepare(cells: Sequence[Cell]) -> None:

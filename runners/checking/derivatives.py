@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...constructions import samples
 from ...constructions.definition import Vector
 from .findings import FAILS, HOLDS, Finding, Probe, judged, judged_property
 from .probes import Probes
@@ -55,6 +56,21 @@ def gradient(probes: Probes) -> Finding:
                     worst, finding = error, Finding("gradient", FAILS, text, True, False, probe)
     agreement = f"it matches the loss's differences at {len(probes.all)} points"
     return finding or Finding("gradient", HOLDS, agreement, True, True)
+
+
+def homogeneity(probes: Probes) -> Finding:
+    """Of the margin, whose degree is H over the power of the loss."""
+    sphere, p, c = probes.problem.sphere, probes.p, 1.25
+    assert sphere
+    degree = p.H / sphere.loss(p).power
+    for probe in probes.all:
+        one = samples.each(lambda column: np.asarray(column)[None], probe.z)
+        scaled, margin = sphere.margins(np.outer([c, 1], probe.w), one, p)[:, 0]
+        if abs(scaled - c**degree * margin) > TOLERANCE * abs(scaled):
+            text = f"{c} times the weights give {scaled / margin:.6g} times the output"
+            return Finding("homogeneity", FAILS, text, True, False, probe)
+    text = f"the output has degree {degree:g} at {len(probes.all)} points"
+    return Finding("homogeneity", HOLDS, text, True, True)
 
 
 def _extreme_directions(probes: Probes, probe: Probe) -> list[Vector]:

@@ -40,6 +40,8 @@ def _points(problem: Family, given: dict[str, str]) -> list[tuple[Problem, Point
     """Each choice of a parameter that is a word, unless it is given."""
     words = {each.name: ",".join(each.choices) for each in problem.parameters if each.choices}
     words.pop("witness" if BUILT_IN["lemma14"] in problem.parts else "", None)  # the same problem
+    if problem.sphere:  # a network's words make too many
+        words = {}
     points: list[Point] = []
     for defaults in DEFAULT_POINTS[: 1 if CORE.keys() & given.keys() else None]:
         usual = {
@@ -73,8 +75,11 @@ def _points(problem: Family, given: dict[str, str]) -> list[tuple[Problem, Point
 @np.errstate(all="ignore")
 def _findings(problem: Problem, p: Point, seed: int) -> list[Finding]:
     probes = Probes(problem, p, seed)
+    if problem.sphere:
+        premises = derivatives.gradient, derivatives.homogeneity, population.population_risk
+        return [premise(probes) for premise in premises]
     pairs = derivatives.pairs(probes)
-    findings = [
+    return [
         derivatives.gradient(probes),
         derivatives.convexity(probes, pairs),
         derivatives.smoothness(probes, pairs),
@@ -85,13 +90,16 @@ def _findings(problem: Problem, p: Point, seed: int) -> list[Finding]:
         optimum.start_distance(probes),
         optimum.start_uses_sample(probes),
     ]
-    return [f if f.verdict == FAILS else replace(f, offender=None, other_w=None) for f in findings]
+
+
+def _tidied(finding: Finding) -> Finding:
+    return finding if finding.verdict == FAILS else replace(finding, offender=None, other_w=None)
 
 
 def check_all(options: Mapping[str, Any]) -> Iterator[Report]:
     problem, seed = catalogue.find(options["construction"]).problem, seed_from(options)
     for part, p in _points(problem, settings_from(options, problem)):
-        yield Report(part, p, _findings(part, p, seed))
+        yield Report(part, p, list(map(_tidied, _findings(part, p, seed))))
 
 
 def findings_table(reports: list[Report]) -> "pd.DataFrame":

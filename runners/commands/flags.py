@@ -1,6 +1,7 @@
 """The flags that several commands share."""
 
 import argparse
+import os
 
 from ..algorithms import MOMENTUM_KINDS, SAMPLINGS
 from ..backends import BACKENDS
@@ -10,7 +11,7 @@ from ..plan import DEFAULT_GRID, DEFAULT_SEED
 
 def _assignment(text: str) -> tuple[str, str]:
     key, equals, value = text.partition("=")
-    if not equals or "=" in value:
+    if not equals or ("=" in value and not os.path.exists(value)):
         raise argparse.ArgumentTypeError(f"it takes one KEY=VALUE, such as c=0.5, not {text!r}")
     return key, value
 
@@ -36,13 +37,20 @@ def add_run(parser: argparse.ArgumentParser, folder: str) -> None:
 
 def add_point(parser: argparse.ArgumentParser, title: str, defaults: bool = True) -> None:
     said = {name: f" (default {text})" if defaults else "" for name, text in DEFAULT_GRID.items()}
-    add = parser.add_argument_group(title).add_argument
+    group = parser.add_argument_group(title)
+    add = group.add_argument
     add("--eta", metavar="LIST", help=f"step sizes{said['eta']}")
     add("--steps", "-T", metavar="LIST", help=f"numbers of steps{said['steps']}")
     add("--horizon", metavar="LIST", help="fix eta*T instead of --steps, such as 4*n")
     add("--n", metavar="LIST", help=f"sample sizes{said['n']}")
+    add_set(group)
+
+
+def add_set(parser: argparse.ArgumentParser | argparse._ArgumentGroup) -> None:
     meaning = "a parameter of the construction; repeatable"
-    add("--set", metavar="KEY=LIST", dest="params", action="append", type=_assignment, help=meaning)
+    parser.add_argument(
+        "--set", metavar="KEY=LIST", dest="params", action="append", type=_assignment, help=meaning
+    )
 
 
 def add_algorithms(parser: argparse.ArgumentParser) -> None:
@@ -54,8 +62,20 @@ def add_algorithms(parser: argparse.ArgumentParser) -> None:
     add(
         "--schedule", metavar="EXPR", help="multiplies eta at step t: constant, 1/t, 1/sqrt(t), ..."
     )
+    add("--step-kind", metavar="NAME", help="nominal (default), or on the sphere effective")
     add("--momentum", metavar="EXPR", help="such as 0.9 or (t-1)/(t+2) (default 0)")
     add("--momentum-kind", metavar="NAME", help=f"{' (default) or '.join(MOMENTUM_KINDS)}")
     add("--radius", metavar="R", help="project on the ball of this radius about 0 (default none)")
-    add("--iterate", metavar="NAME", help="average (default), last or suffix")
+    add("--iterate", metavar="NAME", help="average (default), last (on the sphere) or suffix")
     add("--suffix", metavar="SHARE", help="of the iterates, in the suffix average (default 0.5)")
+
+
+def add_sweep(parser: argparse.ArgumentParser, grid: str, metrics: str) -> None:
+    parser.add_argument("--save-trials", action="store_true", help="also write trials.csv")
+    add_point(parser, grid)
+    add_algorithms(parser)
+    add = parser.add_argument_group("what is fitted, and your own rate for it").add_argument
+    add("--metric", metavar="NAME", help=f"columns, such as gap (default {metrics})")
+    add("--rate", metavar="EXPR", help="for the first metric, such as '1/(eta*T) + 1/n'")
+    add("--bound", metavar="SIDE", help="lower or upper")
+    add("--toward", metavar="END", help="the limit tested: small, large, or as n=large,eta=small")

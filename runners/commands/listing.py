@@ -10,7 +10,8 @@ from ..catalogue import Entry
 from ..claims import REGIMES, Claim
 from ..plan import DEFAULT_GRID
 from ..smooth_sco import CLAIMS
-from ..smooth_sco.studies import STUDIES
+from ..smooth_sco.paper import PAPER
+from ..verification.selection import EVERY_STUDY
 
 SUMMARY = "show the constructions, regimes and claims, or one construction in full"
 
@@ -30,9 +31,13 @@ def _overview() -> Iterator[str]:
     rows = [[claim.bound.name, claim.bound.text, claim.bound.conditions] for claim in CLAIMS]
     yield "Claims, on the average iterate's excess risk\n" + table(rows)
     yield "\n".join(
-        ["Other claims, for `scolab verify`", *(labelled(s.name, s.statement, 30) for s in STUDIES)]
+        [
+            "Other claims, for `scolab verify`",
+            *(labelled(s.name, s.statement, 30) for s in EVERY_STUDY),
+        ]
     )
     yield "`scolab list NAME` shows a construction's loss, start, constants and sweeps."
+    yield paragraph(f"Of {PAPER}: {CAVEAT}")
 
 
 def _claim(claim: Claim) -> str:
@@ -49,7 +54,8 @@ def _claim(claim: Claim) -> str:
 def _details(entry: Entry) -> Iterator[str]:
     problem = entry.problem
     yield paragraph(f"{entry.name} ({entry.alias}): {entry.summary}.")
-    yield labelled("horizon", "τ = ηT; each η, T and n may give a problem of its own", 15)
+    if not problem.sphere:
+        yield labelled("horizon", "τ = ηT; each η, T and n may give a problem of its own", 15)
     for part in problem.parts:
         formulas = part.built_in.formulas if part.built_in else {}
         title = [part.name] if part is not problem else []
@@ -61,12 +67,14 @@ def _details(entry: Entry) -> Iterator[str]:
             lines.append(labelled(each.name, text, 15))
         yield "\n".join(lines)
     yield from map(_claim, catalogue.claims_on(problem))
-    yield f"A sweep's η is {DEFAULT_GRID['eta']} unless given."
+    if not problem.sphere:
+        yield f"A sweep's η is {DEFAULT_GRID['eta']} unless given."
+        yield paragraph(CAVEAT)
 
 
 def run(args: argparse.Namespace) -> int:
     if args.name is not None and (catalogue.is_file_name(args.name) or "+" in args.name):
         raise InputError(f"`list` shows the built-in constructions. Try: scolab check {args.name}")
     blocks = _overview() if args.name is None else _details(catalogue.find(args.name))
-    print(*blocks, paragraph(CAVEAT), sep="\n\n")
+    print(*blocks, sep="\n\n")
     return 0

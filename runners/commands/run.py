@@ -6,7 +6,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from ...errors import InputError, blaming, flags_as_keys, match_name
+from ...errors import InputError, blaming, flags_as_keys, match_name, normalise_name
 from .. import output
 from ..catalogue import is_file_name, terms_of
 from ..experiment import Experiment
@@ -73,6 +73,9 @@ def read_options(path: Path) -> dict[str, Any]:
     for typed in params if isinstance(params, dict) else ():
         if typed in (*KEYS, "out"):
             raise InputError(f"{typed} is not a parameter. Move its line above [params].")
+        data = params[typed] if params and normalise_name(typed) == "data" else None
+        if isinstance(data, str) and os.path.isfile(beside := _beside(path, typed, data)):
+            options["params"][typed] = beside
     return options
 
 

@@ -32,13 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"{' or '.join(REGIMES)} (default: both); on your own grid it makes the default "
         f"horizon {SMALL.default_horizon} or {LARGE.default_horizon}",
     )
-    parser.add_argument("--save-trials", action="store_true", help="also write trials.csv")
-    flags.add_point(parser, "your own grid, in place of the declared sweeps")
-    flags.add_algorithms(parser)
-    add = parser.add_argument_group("your own rate, in place of the claim").add_argument
-    add("--rate", metavar="EXPR", help="such as '1/(eta*T) + 1/n'")
-    add("--bound", metavar="SIDE", help="lower or upper")
-    add("--toward", metavar="END", help="the limit tested: small, large, or as n=large,eta=small")
+    flags.add_sweep(parser, "your own grid, in place of the declared sweeps", "excess_risk")
 
 
 def _default_folder(plan: Plan) -> Path:

@@ -20,6 +20,7 @@ It exits with 1 if a verdict differs from the one that theory expects.
 
 examples:
   scolab verify
+  scolab verify homogeneous
   scolab verify theorem8 lemma17 --seed 1
   scolab verify my_instance.py
 """
@@ -27,7 +28,10 @@ examples:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = EPILOG
-    meaning = "a paper (smooth-sco), a claim, a lemma, or FILE.py for its own claim; default all"
+    meaning = (
+        "a paper (smooth-sco, homogeneous), a claim, a lemma, or FILE.py for its own claim; "
+        "default all"
+    )
     parser.add_argument("names", nargs="*", metavar="NAME", help=meaning)
     parser.add_argument(
         "--full", action="store_true", help="make every sweep at least ten times as wide"
@@ -38,6 +42,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _default_folder(args: argparse.Namespace, selection: Selection) -> Path:
     """So that a run of a few claims does not replace the report of them all."""
     stems = [target.stem for target in selection.targets.values()] if args.names else []
+    papers = {target.name.partition("/")[0] for target in selection.targets.values()}
+    if papers == set(args.names):
+        stems = sorted(papers)
     named = stems if len(stems) < 3 else [stems[0], f"and-{len(stems) - 1}-more"]
     return Path("results", "-".join(["verify", *named, *["full"] * args.full]))
 

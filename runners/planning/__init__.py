@@ -29,6 +29,10 @@ def make_plan(request: Request) -> Plan:
     used = {name for cell in plan.cells for name, _ in cell.point.params}
     for name in request.settings.keys() - CORE.keys() - used:
         raise InputError(f"--set {name} has no effect with these settings. Leave it out.")
+    if request.metrics[0].startswith("conditional") and not all(c.conditional for c in plan.cells):
+        raise InputError(
+            "a conditional metric needs --algorithm sgd, drawing with replacement from n ≥ 2."
+        )
     for cell in plan.cells:
         limits.check_cell(cell, request.backend)
         if request.own_claim:

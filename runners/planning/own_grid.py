@@ -15,6 +15,7 @@ from ..plan import (
     belongs_to_another,
     lines_along,
     papers_claims,
+    usual_trials,
 )
 
 
@@ -57,15 +58,11 @@ def _worth_showing(lines: list[Line], claims: list[Claim]) -> list[Line]:
 
 
 def own_groups(request: Request) -> Iterator[Group]:
-    claims = claims_of(request)
+    claims, trials = claims_of(request), usual_trials(request.entry.problem, DEFAULT_TRIALS)
     for variant, grid in Grid.parse(request.entry.problem, with_defaults(request)).variants():
         axes = grid.axes or ["n"]
         lines = _worth_showing(
-            [
-                line
-                for axis in axes
-                for line in lines_along(request, grid, axis, DEFAULT_TRIALS, None)
-            ],
+            [line for axis in axes for line in lines_along(request, grid, axis, trials, None)],
             claims,
         )
         if not claims:

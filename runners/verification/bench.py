@@ -24,8 +24,9 @@ class Bench:
     full: bool = False
     threads: int | None = None
 
-    def plan(self, construction: str, **options: Any) -> Plan:
-        return make_plan(request_from({"construction": construction, "seed": self.seed, **options}))
+    def plan(self, construction: object, coupled: bool = False, **options: Any) -> Plan:
+        given = {"construction": construction, "seed": self.seed, **options}
+        return make_plan(request_from(given, coupled))
 
     def table(self, plan: Plan) -> "pd.DataFrame":
         from ..results import measure
@@ -36,9 +37,12 @@ class Bench:
     def cells(self, construction: str, **options: Any) -> list[Cell]:
         return pieces_of(self.plan(construction, **options).cells)
 
+    def outcomes(self, cells: list[Cell]) -> list[tuple[Cell, Vector]]:
+        return list(run_cells(cells, BACKENDS["cpu"], self.threads))
+
     def risks(self, cells: list[Cell]) -> list[Vector]:
         """Every trial's."""
-        return [each[:, 0] for _, each in run_cells(cells, BACKENDS["cpu"], self.threads)]
+        return [each[:, 0] for _, each in self.outcomes(cells)]
 
 
 class Study(NamedTuple):
@@ -49,6 +53,8 @@ class Study(NamedTuple):
     statement: str
     formula: str
     module: str
+    constructions: tuple[str, ...] = ()  # that it runs; none stands for any convex one
+    extra: str = ""  # that it needs installed
 
     @property
     def run(self) -> Callable[[Bench], "Evidence"]:

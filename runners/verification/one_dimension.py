@@ -9,7 +9,7 @@ from ...analysis.fits import Estimate
 from ...analysis.scoreboard import Check, Evidence
 from ...analysis.studies.proof_steps import distances_figure
 from ...constructions.definition import Vector
-from ..backends.general import every_output
+from ..backends.cpu import every_output
 from ..cells import Cell
 from .bench import Bench
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ...analysis import exports
 from ...analysis.canvas import file_of
+from ...analysis.fits import TOLERANCE
 from ...analysis.report import report
 from ...analysis.scoreboard import (
     AS_EXPECTED,
@@ -18,15 +19,21 @@ from ...analysis.verdicts import MEANINGS
 from ...analysis.wording import CAVEAT, listed, paragraph, table
 from .. import catalogue, output
 from ..progress import progress_bar
-from ..smooth_sco.paper import AUTHORS
-from ..smooth_sco.studies import SOURCES
+from ..smooth_sco.paper import AUTHORS, PAPER
+from ..sources import SOURCES
 from . import rates
 from .bench import Study
 from .selection import Selection, Target
 from .table1 import table1
 
 _DPI = 150
-_MEANINGS = MEANINGS | {"matches": "the measurement is within its noise of the exact value"}
+_MEANINGS = MEANINGS | {
+    "agrees": f"it is within {TOLERANCE} of the predicted value, or the tolerance in its note",
+    "differs": "it is farther from the predicted value than that",
+    "matches": "the measurement is within its noise of the exact value",
+    "vacuous": "the bound exceeds the largest loss, and so says nothing",
+    "unmet": "the instance does not meet this premise",
+}
 
 
 def _chapters(selection: Selection) -> Iterator[tuple[Target, Chapter]]:
@@ -46,16 +53,17 @@ def _chapters(selection: Selection) -> Iterator[tuple[Target, Chapter]]:
 
 
 def _instances(selection: Selection) -> dict[str, Mapping[str, str]]:
-    """A study may run any of the built-in ones."""
-    any_study = any(isinstance(item, Study) for item in selection.targets)
+    studies = [item for item in selection.targets if isinstance(item, Study)]
+    convex = [entry.name for entry in catalogue.LISTED if not entry.problem.sphere]
+    names = {name for study in studies for name in study.constructions or convex}
     families = [plan.request.entry.problem for plan in selection.plans]
-    families += [entry.problem for entry in catalogue.LISTED if any_study]
+    families += [entry.problem for entry in catalogue.LISTED if entry.name in names]
     found: dict[str, Mapping[str, str]] = {}
     for family in families:
         if len(family.parts) > 1:
-            names = listed([part.name for part in family.parts])
+            terms = listed([part.name for part in family.parts])
             found[family.name] = {
-                "direct sum": f"{names}, on separate coordinates; their risks add"
+                "direct sum": f"{terms}, on separate coordinates; their risks add"
             }
     parts = (part for family in families for part in family.parts)
     return found | {part.name: part.built_in.formulas for part in parts if part.built_in}
@@ -82,8 +90,11 @@ class Verification:
         self._table1 = table1(self.chapters) if selection.fills_table1 else None
         verdicts = {check.verdict for chapter in self.chapters for check in chapter.evidence.checks}
         self._key = {word: meaning for word, meaning in _MEANINGS.items() if word in verdicts}
-        self._papers = not all(name.startswith("user/") for name in self._pictures)
-        self._caveat = CAVEAT if self._papers else ""
+        self._papers = {name.partition("/")[0] for name in self._pictures}
+        said = [f"Of {PAPER}: {CAVEAT}" if len(self._papers) > 1 else CAVEAT] * (
+            PAPER in self._papers
+        )
+        self._caveat = " ".join([*said, *(f"Not run: {each}." for each in selection.skipped)])
         key = (
             table([[f"{word}:", meaning] for word, meaning in self._key.items()])
             if self._key
@@ -104,9 +115,8 @@ class Verification:
     def save(self, folder: Path) -> None:
         chapters, first_table = self.chapters, self._table1
         cited = " ".join([*(chapter.heading.source for chapter in chapters), str(first_table)])
-        sources = [
-            s for s in SOURCES if self._papers and (s.cited_as in cited or s.cited_as == AUTHORS)
-        ]
+        cited += AUTHORS * (PAPER in self._papers)
+        sources = [source for source in SOURCES if source.cited_as in cited]
         about = {
             "key": self._key,
             "caveat": self._caveat,

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from ...analysis.bounds import FEWEST_POINTS
 from ...errors import InputError, match_name, normalise_name
-from .. import catalogue
+from ...extras import lacking
+from .. import catalogue, homogeneous
 from ..cells import pieces_of
 from ..claims import Claim
 from ..options import request_from
@@ -20,7 +21,9 @@ from ..smooth_sco.studies import STUDIES
 from ..smooth_sco.theorems import TABLE1
 from .bench import Bench, Study
 
-_EVERY: tuple[Claim | Study, ...] = (*CLAIMS, *STUDIES)
+EVERY_STUDY = (*STUDIES, *homogeneous.STUDIES)
+_EVERY: tuple[Claim | Study, ...] = (*CLAIMS, *EVERY_STUDY)
+_KINDS = "Lemma|Theorem|Corollary|Proposition|Example|Figure|Definition"
 
 
 class Target(NamedTuple):
@@ -45,6 +48,7 @@ class Selection:
     bench: Bench
     targets: dict[Claim | Study, Target]
     plans: list[Plan]
+    skipped: list[str]  # for each claim that lacks an extra, a sentence
 
     @property
     def fills_table1(self) -> bool:
@@ -73,24 +77,32 @@ def _name(item: Claim | Study) -> str:
 def _other_names(item: Claim | Study) -> list[str]:
     """Its paper, its short name, the statements that it tests and the construction that it runs."""
     source = item.source if isinstance(item, Study) else item.bound.source
-    cited = re.findall(r"(Lemma|Theorem)s? (\d+)(?: and (\d+))?", source)
+    cited = re.findall(rf"({_KINDS})s? (\d+)(?: and (\d+))?", source)
     names = [f"{kind}{number}".lower() for kind, *numbers in cited for number in numbers if number]
     if isinstance(item, Claim):
         names += [item.construction, catalogue.ENTRIES[item.construction].alias]
-    return [PAPER, _name(item).partition("/")[2], *names]
+    elif _name(item).startswith(homogeneous.PAPER):  # whose claims are all studies
+        names += [name for name in item.constructions if catalogue.ENTRIES[name].problem.sphere]
+    return [*_name(item).split("/"), *names]
 
 
 def _named(typed: str) -> list[Claim | Study]:
     if whole := [item for item in _EVERY if normalise_name(_name(item)) == normalise_name(typed)]:
         return whole
-    short = {name: None for item in _EVERY for name in _other_names(item)}
+    paper, _, rest = typed.rpartition("/")
+    among = [
+        item
+        for item in _EVERY
+        if normalise_name(paper) in ("", normalise_name(_other_names(item)[0]))
+    ]
+    short = {name: None for item in among or _EVERY for name in _other_names(item)}
     try:
-        name = normalise_name(match_name(typed.removeprefix(f"{PAPER}/"), short, "claim"))
+        name = normalise_name(match_name(rest if among else typed, short, "claim"))
     except InputError as error:
         raise InputError(
             f"{str(error).partition(' Choose from')[0]} `scolab list` shows them all."
         ) from None
-    return [item for item in _EVERY if name in map(normalise_name, _other_names(item))]
+    return [item for item in among if name in map(normalise_name, _other_names(item))]
 
 
 def _users_plan(file: str, bench: Bench) -> Plan:
@@ -117,7 +129,14 @@ def select(names: Sequence[str], bench: Bench) -> Selection:
                 f"{shlex.quote(name)} --rate 1/n --bound lower"
             )
     files = list(dict.fromkeys(filter(catalogue.is_file_name, names)))
-    wanted = {item for name in names or [PAPER] if name not in files for item in _named(name)}
+    wanted = {item for name in names if name not in files for item in _named(name)}
+    wanted, skipped = wanted if names else set(_EVERY), []
+    for study in EVERY_STUDY:
+        if study in wanted and study.extra and (mend := lacking(study.extra)):
+            wanted.remove(study)
+            skipped.append(f"{study.name} {mend}")
+    if not (wanted or files):
+        raise InputError(skipped[0])
     targets = {
         item: Target(_name(item), _name(item), isinstance(item, Study))
         for item in _EVERY
@@ -138,4 +157,4 @@ def select(names: Sequence[str], bench: Bench) -> Selection:
             )
         assert plan.request.own_claim
         targets[plan.request.own_claim] = target
-    return Selection(bench, targets, plans)
+    return Selection(bench, targets, plans, skipped)

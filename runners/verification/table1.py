@@ -11,8 +11,8 @@ from ...analysis.scoreboard import Chapter, Check
 from ..claims import LARGE, SMALL, Claim, Regime
 from ..smooth_sco import CLAIMS
 from ..smooth_sco.paper import AUTHORS, PAPER
-from ..smooth_sco.studies import SOURCES
 from ..smooth_sco.theorems import TABLE1
+from ..sources import SOURCES
 
 _BY_NAME = {claim.bound.name.removeprefix(f"{PAPER}/"): claim for claim in CLAIMS}
 _HORIZONS = {None: (0.0, 3.0), SMALL: (0.0, 1.0), LARGE: (1.0, 3.0)}  # as powers of n

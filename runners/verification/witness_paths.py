@@ -10,7 +10,7 @@ from ...analysis.fits import Estimate
 from ...analysis.scoreboard import Check, Evidence
 from ...analysis.studies.proof_steps import paths_figure
 from ...constructions.lemma14 import witness_path
-from ..backends.general import every_output
+from ..backends.cpu import every_output
 from ..cells import Cell
 from ..trajectory import checkpoints
 from .bench import Bench

@@ -15,7 +15,9 @@ __all__ = [
     "__version__",
     "check",
     "fit",
+    "homogeneous",
     "plot",
+    "stability",
     "sweep",
     "trajectory",
 ]
@@ -32,20 +34,23 @@ _HOMES = {
     "InputError": ".errors",
     "Point": ".constructions.definition",
 } | dict.fromkeys(
-    ("SweepResult", "TrajectoryResult", "check", "fit", "plot", "sweep", "trajectory"),
+    ("SweepResult", "TrajectoryResult", "check", "fit", "plot", "stability", "sweep", "trajectory"),
     ".runners.api",
 )
 
 if _typing.TYPE_CHECKING:
+    from . import homogeneous
     from .constructions.definition import Point
     from .constructions.interface import ClaimedRate, Construction
     from .errors import InputError
-    from .runners.api import check, fit, plot, sweep, trajectory
+    from .runners.api import check, fit, plot, stability, sweep, trajectory
     from .runners.sweep_result import SweepResult
     from .runners.trajectory_result import TrajectoryResult
 else:
 
     def __getattr__(name: str) -> object:
+        if name == "homogeneous":
+            return _importlib.import_module(".homogeneous", __name__)
         if name not in _HOMES:
             raise AttributeError(f"module 'scolab' has no attribute {name!r}")
         return getattr(_importlib.import_module(_HOMES[name], __name__), name)

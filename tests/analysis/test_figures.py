@@ -22,7 +22,7 @@ N = 2.0 ** np.arange(4, 9)
 def curve(risks, statuses="ok", algorithm="gd", fixed="η = 0.5", sweep="n"):
     columns = {"x": N, "n": N, "eta": 0.5, "steps": 8, "trials": 100, "iterate": "average"}
     columns |= {"params": "{}", "algorithm_params": "{}"}
-    measured = {"excess_risk": risks, "stderr": 0.001 * risks, "exact": risks, "status": statuses}
+    measured = {"y": risks, "y_stderr": 0.001 * risks, "y_exact": risks, "status": statuses}
     return Curve(
         points=pd.DataFrame({**columns, **measured, "algorithm": algorithm}),
         axis="n",

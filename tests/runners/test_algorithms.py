@@ -10,7 +10,7 @@ from support import INSTANCES, assert_mean_is, assert_same_trials, label, least_
 from scolab.constructions.streams import DATA, PICKS, Stream
 from scolab.runners import catalogue
 from scolab.runners.algorithms import variants
-from scolab.runners.backends import general, reference
+from scolab.runners.backends import reference, stretches
 from scolab.runners.cells import Cell
 
 USERS = least_squares()
@@ -166,7 +166,7 @@ def test_threads_and_other_trials_change_no_bit(source, name, parts):
 def test_a_run_may_be_cut_at_any_step(source, name, parts, monkeypatch):
     cell = cell_of(source, name, parts)
     whole = outcomes(cell)
-    monkeypatch.setattr(general, "STEPS_PER_CALL", 3)
+    monkeypatch.setattr(stretches, "STEPS_PER_CALL", 3)
     assert_same_trials(outcomes(cell), whole)
 
 

@@ -1,0 +1,49 @@
+"""The column of a results table that a curve follows."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError
+from .wording import EXCESS
+
+CLEAR_OF_NOISE = 3  # standard errors
+_OF_THE_MEAN = ("ok", "zero", "roundoff", "noise", "negative")  # the statuses that judge one metric
+
+
+def statuses(mean: "pd.Series[float]", stderr: "pd.Series[float]") -> "pd.Series[str]":
+    """Whether each mean can stand on a logarithmic axis."""
+    found: dict[str, Any] = {
+        "undefined": mean.isna(),
+        "diverged": np.isinf(mean),
+        "zero": mean == 0,
+        "noise": mean.abs() < CLEAR_OF_NOISE * stderr,
+        "negative": mean < 0,
+    }
+    return pd.Series(
+        np.select(list(found.values()), np.array(list(found)), np.array("ok")), index=mean.index
+    )
+
+
+def measuring(table: pd.DataFrame, metric: str) -> pd.DataFrame:
+    """The table with this metric as `y`, `y_stderr` and `y_exact`, and with its `status`.
+
+    Of a column that is kept as a logarithm it is the geometric mean.
+    """
+    if metric == EXCESS:
+        return table.assign(y=table[EXCESS], y_stderr=table["stderr"], y_exact=table["exact"])
+    if f"log10_{metric}_stderr" in table:
+        with np.errstate(over="ignore"):
+            mean = 10 ** table[f"log10_{metric}"]
+        stderr = mean * math.log(10) * table[f"log10_{metric}_stderr"]
+    elif f"{metric}_stderr" in table:
+        mean, stderr = table[metric], table[f"{metric}_stderr"]
+    else:
+        names = [name.removesuffix("_stderr") for name in table.columns if name.endswith("_stderr")]
+        offered = ", ".join([EXCESS, *(name.removeprefix("log10_") for name in names)])
+        raise InputError(f"the table has no metric {metric!r}. Choose from: {offered}.")
+    status = statuses(mean, stderr).where(table["status"].isin(_OF_THE_MEAN), table["status"])
+    exact = table.get(f"{metric}_exact", math.nan)
+    return table.assign(y=mean, y_stderr=stderr, y_exact=exact, status=status)

@@ -1,0 +1,26 @@
+"""example3's output is minus its loss. Its model is H."""
+
+from ..compiler import inlined
+from ..definition import Vector
+from .sphere import SphereKernel, power
+
+
+@inlined
+def _forward(degree: float, u: Vector, x: Vector, square: float) -> float:
+    form = u[0] ** 2 + 2 * u[1] ** 2
+    return -form * power(form, degree / 2 - 1)
+
+
+@inlined
+def _backward(
+    degree: float, u: Vector, target: Vector, x: Vector, square: float, factor: float
+) -> float:
+    shrink = -factor * degree * power(u[0] ** 2 + 2 * u[1] ** 2, degree / 2 - 1)
+    first, second = shrink * u[0], 2 * shrink * u[1]
+    growth = first * (2 * u[0] + first) + second * (2 * u[1] + second)
+    target[0] += first
+    target[1] += second
+    return float(growth)
+
+
+KERNEL = SphereKernel(allocate=lambda p: float(p.H), forward=_forward, backward=_backward)

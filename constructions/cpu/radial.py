@@ -1,0 +1,34 @@
+"""radial's output is ‖w‖^k·⟨w, x⟩, with k = H/u − 1. Its model is k."""
+
+from ..compiler import inlined
+from ..definition import Vector
+from .sphere import SphereKernel, power
+
+
+@inlined
+def _inner(u: Vector, x: Vector) -> float:
+    total = 0.0
+    for place in range(len(u)):
+        total += u[place] * x[place]
+    return total
+
+
+@inlined
+def _forward(k: float, u: Vector, x: Vector, square: float) -> float:
+    return power(square, k / 2) * _inner(u, x)
+
+
+@inlined
+def _backward(
+    k: float, u: Vector, target: Vector, x: Vector, square: float, factor: float
+) -> float:
+    across = factor * power(square, k / 2)
+    along, growth = across * k * _inner(u, x) / square, 0.0
+    for place in range(len(u)):
+        move = across * x[place] + along * u[place]
+        growth += move * (2 * u[place] + move)
+        target[place] += move
+    return growth
+
+
+KERNEL = SphereKernel(allocate=lambda p: p.H / p.u - 1, forward=_forward, backward=_backward)

@@ -1,0 +1,170 @@
+"""Labelled examples in two classes: scikit-learn's digits, or a user's CSV or NPZ file."""
+
+import hashlib
+import io
+import zipfile
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import InputError, blaming, normalise_name
+from ..spreadsheets import LARGEST_FILE, Sheet, file_content, is_missing, is_number, read_sheet
+from .definition import Vector
+
+DIGITS = "digits"
+GUESSED = "guess"
+_LABEL_NAMES = ("label", "labels", "class", "target", "y")
+_ROW_NAMES = ("", "id", "index", "unnamed: 0")
+
+
+class DataFile(str):
+    """A file's name, which carries its content to wherever a point is sent."""
+
+    content: bytes
+    digest: str
+
+    @classmethod
+    def read(cls, name: str) -> "DataFile":
+        return _file_with(name, file_content(name))
+
+    def __hash__(self) -> int:
+        return str.__hash__(self)
+
+    def __eq__(self, other: object) -> bool:
+        same_content = not isinstance(other, DataFile) or self.digest == other.digest
+        return same_content and str(self) == other
+
+
+@lru_cache(maxsize=4)
+def _file_with(name: str, content: bytes) -> DataFile:
+    made = DataFile(name)
+    made.content, made.digest = content, hashlib.sha256(content).hexdigest()
+    return made
+
+
+def _signs(labels: list[Any], places: list[str]) -> Vector:
+    """The two classes, in sorted order, as −1 and +1."""
+    classes: list[Any] = []
+    for label, place in zip(labels, places, strict=True):
+        if label not in classes:
+            if len(classes) == 2:
+                raise InputError(
+                    f"{place}: {label!r} is a third class, after {classes[0]!r} and "
+                    f"{classes[1]!r}. Keep two classes, or name another column with --set "
+                    "label=NAME."
+                )
+            classes.append(label)
+    if len(classes) < 2:
+        raise InputError(f"every label is {classes[0]!r}. Give examples of two classes.")
+    return np.array([1.0 if label == max(classes) else -1.0 for label in labels])
+
+
+def _tidy(number: float) -> float:
+    return int(number) if float(number).is_integer() else float(number)
+
+
+def _label_column(sheet: Sheet, label: str) -> int:
+    if label != GUESSED:
+        return sheet.find(label)
+    names = [normalise_name(name) for name in sheet.names]
+    two_valued = [
+        place
+        for place, cells in enumerate(sheet.columns)
+        if len({cell.casefold() for cell in cells}) == 2
+    ]
+    named = [names.index(name) for name in _LABEL_NAMES if name in names]
+    # `y` may as well be a coordinate.
+    named = [place for place in named if names[place] != "y" or place in two_valued]
+    words = [place for place in two_valued if not is_number(sheet.columns[place][0])]
+    return (named or words[-1:] or [len(names) - 1])[0]
+
+
+def _from_table(content: bytes, label: str) -> tuple[Vector, Vector]:
+    sheet = read_sheet(content)
+    target = _label_column(sheet, label)
+    features = [
+        place
+        for place in range(len(sheet.columns))
+        if place != target and not (sheet.header and sheet.header[place].lower() in _ROW_NAMES)
+    ]
+    if not features:
+        raise InputError("it has labels and no features. Add a column of numbers.")
+    x = np.column_stack([sheet.numbers(place) for place in features])
+    cells = sheet.columns[target]
+    absent = np.column_stack([~np.isfinite(x), [is_missing(c) and c != "-" for c in cells]])
+    if absent.any():
+        row, place = np.argwhere(absent)[0]
+        cause = "the value is missing or not finite. Fill it in, or drop that row."
+        raise sheet.fault(row, [*features, target][place], cause)
+    labels: list[Any] = [cell.casefold() for cell in cells]
+    if all(map(is_number, set(cells))):
+        labels = list(map(_tidy, sheet.numbers(target)))
+    return x, _signs(labels, [f"row {line}, column {sheet.names[target]}" for line in sheet.lines])
+
+
+def _arrays(content: bytes) -> dict[str, NDArray[Any]]:
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            if sum(member.file_size for member in archive.infolist()) > 4 * LARGEST_FILE:
+                raise InputError("it is too large once unpacked. Keep fewer rows.")
+        with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
+            return {name: np.asarray(arrays[name]) for name in arrays}
+    except InputError:
+        raise
+    except (ValueError, OSError, EOFError, zipfile.BadZipFile):
+        raise InputError(
+            "it is not an NPZ file of plain arrays. Save it with np.savez(file, x=x, y=y), and "
+            "text labels as y.astype(str)."
+        ) from None
+
+
+def _from_arrays(content: bytes, label: str) -> tuple[Vector, Vector]:
+    arrays = _arrays(content)
+    lists = [name for name, a in arrays.items() if a.ndim and a.size == len(a)]
+    named = [name for name in lists if name.lower() in (*_LABEL_NAMES, label.lower())]
+    targets = [name for name in named if name.lower() == label.lower()] or named or lists
+    others = [name for name, a in arrays.items() if name not in targets and a.ndim]
+    tables = [name for name in others if name.lower() in ("x", "data", "features")] or others
+    if len(targets) != 1 or len(tables) != 1:
+        raise InputError(
+            f"it holds {', '.join(arrays) or 'nothing'}, and needs one array of examples and one "
+            "of labels. Save it with np.savez(file, x=x, y=y)."
+        )
+    x, y = arrays[tables[0]], arrays[targets[0]].ravel()
+    if x.dtype.kind not in "biuf" or len(x) != len(y) or not x.size:
+        raise InputError(
+            f"{tables[0]} must hold numbers, in a row for each of the {len(y)} labels. It has "
+            f"shape {x.shape} and type {x.dtype}."
+        )
+    x = x.reshape(len(x), -1).astype(np.float64)
+    absent = ~np.isfinite(x).all(axis=1) | (np.isnan(y) if y.dtype.kind == "f" else False)
+    if absent.any():
+        raise InputError(
+            f"row {np.argmax(absent)}, counted from 0, has a value that is missing or not finite. "
+            "Fill it in, or drop that row."
+        )
+    return x, _signs(y.tolist(), [f"row {row}, counted from 0" for row in range(len(y))])
+
+
+def _on_the_sphere(x: Vector) -> Vector:
+    x = x - x.mean(axis=0)
+    norms = np.linalg.norm(x, axis=1, keepdims=True)
+    return np.asarray(x / np.where(norms > 0, norms, 1))
+
+
+@lru_cache(maxsize=4)
+def examples(data: str, label: str) -> tuple[Vector, Vector]:
+    """Centred features of unit norm, and labels ±1."""
+    if not isinstance(data, DataFile):
+        from sklearn.datasets import load_digits
+
+        pixels, digits = load_digits(return_X_y=True)
+        return _on_the_sphere(pixels), np.where(digits >= 5, 1.0, -1.0)
+    with blaming(data):
+        x, y = (_from_arrays if data.lower().endswith(".npz") else _from_table)(data.content, label)
+    # Unlike pixels, a table's columns have units of their own.
+    x = x / np.maximum(np.abs(x).max(axis=0), 1e-300)
+    spread = x.std(axis=0)
+    return _on_the_sphere(x / np.where(spread > 1e-14, spread, np.inf)), y

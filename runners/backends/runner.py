@@ -1,0 +1,110 @@
+"""What the untuned paths share: draw each trial's samples and start, descend, and score."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...constructions import samples
+from ...constructions.definition import Pause, Samples, Vector
+from ...constructions.streams import DATA, REPLACED, Stream, below, block
+from ..cells import Cell
+
+# For each trial, the sample that its first t₀ steps may not draw.
+Avoided: TypeAlias = NDArray[np.int64] | None
+
+
+class Trial(NamedTuple):
+    data: Samples
+    start: Vector
+    # More samples: the first is the neighbour's, and a network is tested on them all.
+    spare: Samples = None
+
+
+def _share_of(pause: Pause, done: int, runs: int) -> Pause:
+    return lambda share: pause((done + share) / runs)
+
+
+class Runner(ABC):
+    """One cell's work. Its tasks share it, from several threads."""
+
+    stream_type = Stream
+
+    def __init__(self, cell: Cell) -> None:
+        self.cell, self.problem, self.p = cell, cell.problem, cell.point
+
+    @abstractmethod
+    def outputs(
+        self, numbers: range, trials: Sequence[Trial], pause: Pause, avoided: Avoided = None
+    ) -> Vector:
+        """By trial and window. On the sphere each direction is followed by its run's `Record`."""
+
+    @abstractmethod
+    def scores(self, numbers: range, trials: Sequence[Trial], outputs: Vector) -> Vector:
+        """A row a trial."""
+
+    def keys(self, numbers: range, purpose: np.uint64) -> Any:
+        trials = np.arange(numbers.start, numbers.stop, dtype=np.uint64)
+        return self.cell.trial_keys(trials, purpose)
+
+    def draw(self, numbers: range) -> list[Trial]:
+        problem, p, stream, trials = self.problem, self.p, self.stream_type(self.cell.key), []
+        start = self.cell.starts(numbers)
+        more = max(bool(self.cell.coupled), self.cell.tested if problem.sphere else 0)
+        for place, key in enumerate(self.keys(numbers, DATA)):
+            spare = None
+            if more:
+                drawn = problem.sample(stream.restarted(key), p.n + more, p)
+                data, spare = samples.row(drawn, slice(p.n)), samples.row(drawn, slice(p.n, None))
+            else:
+                data = problem.draw_training_set(stream.restarted(key), p)
+            trials.append(Trial(data, start(place, data), spare))
+        return trials
+
+    @np.errstate(all="ignore")  # a divergence is reported by its status
+    def run(self, numbers: range, pause: Pause) -> Vector:
+        trials = self.draw(numbers)
+        outputs = self.outputs(numbers, trials, _share_of(pause, 0, self.cell.runs))
+        scores = self.scores(numbers, trials, outputs)
+        if not self.cell.coupled:
+            return scores
+        return np.column_stack([scores, self._stability(numbers, trials, outputs, pause)])
+
+    def _stability(
+        self, numbers: range, trials: Sequence[Trial], outputs: Vector, pause: Pause
+    ) -> Vector:
+        """The columns of `measures.COUPLED`. A start that reads the sample reads each run's own."""
+        zero, start = np.uint64(0), self.cell.starts(numbers)
+        words = block(self.keys(numbers, REPLACED), zero, zero)[0]
+        replaced = below(words, np.uint64(self.p.n)).astype(np.int64)
+        neighbours = []
+        for place, (trial, index) in enumerate(zip(trials, replaced, strict=True)):
+            data = samples.with_row(trial.data, index, samples.row(trial.spare, 0))
+            neighbours.append(Trial(data, start(place, data)))
+
+        def again(done: int, these: Sequence[Trial], avoided: Avoided) -> Vector:
+            return self.outputs(numbers, these, _share_of(pause, done, self.cell.runs), avoided)
+
+        pairs = [(outputs, again(1, neighbours, None))]
+        if self.cell.conditional:
+            pairs.append((again(2, trials, replaced), again(3, neighbours, replaced)))
+        found = np.full((len(trials), 2, 2), np.nan)
+        for place, (trial, index) in enumerate(zip(trials, replaced, strict=True)):
+            for kind, pair in enumerate(pairs):
+                w, other = (each[place, 0, : len(trial.start)] for each in pair)
+                found[place, kind] = self._compared(w, other, samples.row(trial.data, index), trial)
+        return found.reshape(len(trials), -1)
+
+    def _compared(self, w: Vector, other: Vector, own: Any, trial: Trial) -> tuple[float, float]:
+        """Each of the two samples is new to one output and was trained on by the other, so what it
+        costs the first more than the second has the gap for its mean."""
+        square = float(np.sum((w - other) ** 2))
+        if not 0 < square < np.inf:
+            return square, square
+
+        def change(z: Any) -> float:
+            return self.problem.loss(w, z, self.p) - self.problem.loss(other, z, self.p)
+
+        return square, (change(samples.row(trial.spare, 0)) - change(own)) / 2

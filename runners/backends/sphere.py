@@ -1,0 +1,62 @@
+"""Run a homogeneous model on its kernel."""
+
+import importlib
+from collections.abc import Sequence
+
+import numpy as np
+
+from ... import constructions
+from ...constructions.cpu import sphere
+from ...constructions.cpu.simd import aligned
+from ...constructions.cpu.sphere import BEFORE, LARGEST_RHO, LEAST_RHO, LOG_SCALE, SphereKernel
+from ...constructions.definition import Pause, Vector
+from ...constructions.streams import PICKS
+from .runner import Avoided, Runner, Trial
+from .sphere_scoring import Record, scores_on_the_sphere
+from .stretches import stretches
+
+
+class SphereRunner(Runner):
+    def _examples(self, trials: Sequence[Trial]) -> tuple[Vector, Vector]:
+        if self.problem.deterministic:
+            return np.zeros((len(trials), self.p.n, 1)), np.ones((len(trials), self.p.n))
+        x, y = (np.array(column) for column in zip(*(t.data for t in trials), strict=True))
+        return x, y
+
+    def outputs(
+        self, numbers: range, trials: Sequence[Trial], pause: Pause, avoided: Avoided = None
+    ) -> Vector:
+        cell, p, algorithm = self.cell, self.p, self.cell.algorithm
+        assert self.problem.sphere
+        module = importlib.import_module(f".cpu.{self.problem.name}", constructions.__name__)
+        kernel: SphereKernel = module.KERNEL
+        model, loss, (x, y) = (
+            kernel.allocate(p),
+            self.problem.sphere.loss(p),
+            self._examples(trials),
+        )
+        if self.problem.deterministic and algorithm.name == "gd":
+            x, y = x[:, :1].copy(), y[:, :1].copy()
+        units = aligned(len(trials), len(trials[0].start))
+        units[:] = [trial.start for trial in trials]
+        norms = np.linalg.norm(units, axis=1)
+        units /= norms[:, None]
+        states = np.array([[np.log(norm), 1.0, 0.0, np.inf, -np.inf] for norm in norms])
+        rows, outputs = y.shape[1] if algorithm.name == "gd" else cell.batch, []
+        ends, effective = {window.stop for window in cell.windows}, algorithm.effective
+        for steps, sizes, picks in stretches(cell, self.keys(numbers, PICKS), rows, avoided):
+            etas = algorithm.etas(p, steps)
+            stretch = sphere.Steps(steps.start, etas, effective, sizes, picks, float(p.H), loss)
+            kernel.advance(model, units, states, x, y, stretch)
+            pause(steps.stop / p.steps)
+            if steps.stop in ends:
+                norms = np.linalg.norm(units, axis=1)
+                record = Record(
+                    states[:, LOG_SCALE] + np.log(norms),
+                    *states[:, [BEFORE, LEAST_RHO, LARGEST_RHO]].T,
+                )
+                outputs.append(np.column_stack([units / norms[:, None], *record]))
+        return np.stack(outputs, axis=1)
+
+    def scores(self, numbers: range, trials: Sequence[Trial], outputs: Vector) -> Vector:
+        return scores_on_the_sphere(self.cell, trials, outputs)

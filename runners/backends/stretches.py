@@ -1,0 +1,44 @@
+"""Cut a run into the stretches of steps that one compiled call takes, and pick their samples."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...constructions.cpu import batches
+from ...constructions.cpu.draws import SPARE
+from ..cells import Cell
+from .general_cost import CALL_WORK, STEPS_PER_CALL, step_work
+from .runner import Avoided
+from .task import blocks
+
+
+class Stretch(NamedTuple):
+    steps: range
+    sizes: NDArray[np.int64]  # of the batches; empty under GD
+    picks: NDArray[np.uint32]  # a row a trial
+
+
+def stretches(cell: Cell, keys: Any, rows: int, avoided: Avoided) -> Iterator[Stretch]:
+    """Each lies wholly in or out of every average. Their ends move the round-off of a sparse sum,
+    so under SGD they depend on the cell alone. A step takes so many `rows` of samples."""
+    n, batch, sampling = cell.point.n, cell.batch, cell.algorithm.sampling
+    stochastic = cell.algorithm.name == "sgd"
+    length = int(max(1, min(STEPS_PER_CALL, CALL_WORK // step_work(cell, rows))))
+    shuffled = sampling in ("reshuffle", "shuffle_once")
+    orders = np.zeros((len(keys), n * shuffled), dtype=np.uint32)
+    ends = {0, cell.t0, *(end for window in cell.windows for end in (window.start, window.stop))}
+    for first, stop in pairwise(sorted(ends)):
+        for block in blocks(stop - first, length):
+            steps = range(first + block.start, first + block.stop)
+            sizes = np.zeros(len(steps) * stochastic, dtype=np.int64)
+            picks = np.empty((len(keys), len(sizes) * batch + SPARE), dtype=np.uint32)
+            avoiding = avoided is not None and steps.start < cell.t0
+            if stochastic:
+                scheme = batches.SCHEMES[sampling]
+                batches.choose(keys, orders, scheme, n - avoiding, batch, steps.start, picks, sizes)
+            if avoided is not None and avoiding:
+                picks += picks >= avoided[:, None]
+            yield Stretch(steps, sizes, picks)

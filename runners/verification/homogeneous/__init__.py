@@ -1,0 +1,1 @@
+"""The evidence on each claim of the homogeneous paper."""

@@ -1,0 +1,78 @@
+"""Corollary 2: when the mean training loss reaches the least population loss, and what follows."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ....analysis.fits import slope_of
+from ....analysis.scoreboard import Evidence
+from ....analysis.studies.gaps import hitting_figure
+from ....constructions.definition import Vector
+from ..bench import Bench
+from ..checks import against, agreeing, resampled
+from .settings import followed, papers_step
+
+_EPOCHS = 2.0 ** np.arange(-2, 5.1, 0.5)
+_PLATEAU = _EPOCHS >= 8
+
+
+def hitting(excess: Vector, unfitted: Vector) -> tuple[float, float]:
+    """The epochs at which `unfitted` first crosses 0, and the excess risk there."""
+    after = int(np.argmax(unfitted <= 0))
+    if after == 0:
+        return np.nan, np.nan
+    pair = slice(after - 1, after + 1)
+    share = unfitted[after - 1] / (unfitted[after - 1] - unfitted[after])
+    epochs, risk = (np.exp(np.interp(share, [0, 1], np.log(a[pair]))) for a in (_EPOCHS, excess))
+    return float(epochs), float(risk)
+
+
+def run(bench: Bench) -> Evidence:
+    grid = {"n": "100:32000:7" if bench.full else "100:3200:6", "steps": "32*n", "trials": 400}
+    cells = [
+        replace(cell, checkpoints=tuple(round(epochs * cell.point.n) for epochs in _EPOCHS))
+        for cell in bench.cells("radial", **grid, **papers_step())
+    ]
+    n = np.array([cell.point.n for cell in cells])
+    # The training loss less that of e_1 has the mean of the training loss less lo, with less noise.
+    sets = [np.stack([f["excess_risk"], f["unfitted"]], axis=1) for f in followed(bench, cells)]
+
+    def statistics(*means: Vector) -> Vector:
+        epochs, risks = np.transpose([hitting(*each) for each in means])
+        gaps = [slope_of(_EPOCHS[_PLATEAU], np.subtract(*each)[_PLATEAU]) for each in means]
+        depth = max(-each[1].min() * size for each, size in zip(means, n, strict=True))
+        return np.array(
+            [slope_of(n, epochs * n), slope_of(n, risks), np.mean(gaps), depth, *epochs]
+        )
+
+    time, risk, plateau, depth, *epochs = resampled(statistics, sets, bench.seed)
+    checks = [
+        agreeing("hitting time in n", time, 1, 0.25),
+        against(
+            "excess risk there, in n", risk, "≤", -0.5, ("vanishes", "stays"), quantity="slope"
+        ),
+        agreeing("gap in T, from 8 to 32 epochs", plateau, 0),
+        against("n times the training loss's dip below lo", depth, "≤", 4, ("plateau", "falls on")),
+        against(
+            "premise T_a = o(n): T_a/n at the largest n",
+            epochs[-1],
+            "<",
+            0.5,
+            ("met", "unmet"),
+            "unmet",
+        ),
+    ]
+    curves = []
+    for size, trials, estimate in zip(n, sets, epochs, strict=True):
+        (excess, unfitted), (excess_error, _) = trials.mean(0), trials.std(0) / len(trials) ** 0.5
+        columns = {"excess_risk": excess, "stderr": excess_error, "training_less_lo": unfitted}
+        there = {"hitting_epochs": estimate.value, "risk_there": hitting(excess, unfitted)[1]}
+        curves.append(pd.DataFrame({"n": size, "epochs": _EPOCHS, **columns, **there}))
+    meaning = (
+        "The training loss reaches lo within a few epochs, where the excess risk is of order 1/n, "
+        "and both losses then stay within order 1/n of lo. The conclusion holds, though with this "
+        "loss's kink the corollary's premise, a hitting time far under one epoch, does not."
+    )
+    numbers = pd.concat(curves)
+    return Evidence(checks, hitting_figure(numbers), numbers, meaning)

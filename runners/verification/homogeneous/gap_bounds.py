@@ -1,0 +1,103 @@
+"""Theorems 1 and 4, Corollary 1 and Proposition 3, beside the measured gap."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
+
+import pandas as pd
+
+from ....analysis import gap_bounds
+from ....analysis.fits import Estimate
+from ....analysis.metrics import measuring
+from ....analysis.scoreboard import Check, Evidence
+from ....analysis.studies.gaps import bounds_figure
+from ....constructions import radial
+from ....constructions.definition import Point
+from ...assumptions import estimates
+from ...trajectory import checkpoints
+from ..bench import Bench
+from ..checks import against, exactly, slope_in
+from .settings import papers_step
+
+NAMES = ("Theorem 1", "Corollary 1", "Theorem 4", "Proposition 3")
+_MODELS = {"u = 2": 2, "u = 1": 1}
+
+
+def _bounds(p: Point, training_loss: float) -> dict[str, gap_bounds.GapBound]:
+    known = radial.constants(p)
+    run = {"n": p.n, "steps": p.steps}
+    given = run | known._asdict() | {"least_training_loss": training_loss}
+    smooth = {name: value for name, value in given.items() if name != "lipschitz"}
+    third = gap_bounds.proposition3(
+        **run,
+        eta=2 / (known.degree * known.least_loss),
+        lipschitz=known.lipschitz,
+        smoothness=known.smoothness,
+        convex=False,
+        largest_loss=known.largest_loss,
+    )
+    found = (
+        gap_bounds.theorem1(**given),
+        gap_bounds.corollary1(**given, k1=1, k2=p.u),
+        gap_bounds.theorem4(**smooth),
+        replace(third, unmet=("a smooth loss, with no kink",) * (known.kink > 0)),
+    )
+    return dict(zip(NAMES, found, strict=True))
+
+
+def _measured(bench: Bench, model: str, axis: str) -> pd.DataFrame:
+    grids = {
+        "n": {"n": "100:25600:9" if bench.full else "100:1600:5", "steps": "20*n"},
+        "steps": {"n": 400, "steps": "100:409600:7" if bench.full else "100:25600:5"},
+    }
+    job = grids[axis] | papers_step() | {"params": {"u": _MODELS[model]}, "trials": 250}
+    plan = bench.plan("radial", **job)
+    rows = measuring(bench.table(plan), "paired_gap").assign(model=model, axis=axis)
+    bounds = list(map(_bounds, (cell.point for cell in plan.cells), rows["training_risk"]))
+    for name in NAMES:
+        rows[name] = [each[name].value for each in bounds]
+        rows[f"{name} vacuous"] = [each[name].vacuous for each in bounds]
+        rows[f"{name} unmet"] = ["; ".join(each[name].unmet) for each in bounds]
+    kept = ["model", "axis", "n", "steps", "trials", "y", "y_stderr"]
+    return rows[kept + [column for column in rows if str(column).startswith(NAMES)]]
+
+
+def _verdicts(model: str, rows: pd.DataFrame) -> Iterator[Check]:
+    in_n = rows[rows["axis"] == "n"]
+    slope, words = slope_in(in_n, "n"), ("vanishes", "stays")
+    yield against(
+        "gap in n, at T = 20n", slope, "≤", -0.5, words, algorithm=model, quantity="slope"
+    )
+    for name in NAMES:
+        worst = rows.iloc[int((rows["y"] / rows[name]).argmax())]
+        ratio = Estimate.normal(worst["y"] / worst[name], worst["y_stderr"] / worst[name])
+        unmet = "; ".join(dict.fromkeys(filter(None, rows[f"{name} unmet"])))
+        note = unmet and f"unmet at some or all points: {unmet}"
+        yield against(f"{name}: largest gap/bound", ratio, "≤", 1, algorithm=model, note=note)
+        least, words = exactly(in_n[name].min()), ("vacuous", "informative")
+        yield against(f"{name} at T = 20n", least, "≥", 1, words, algorithm=model)
+
+
+def _estimated(bench: Bench, model: str) -> Iterator[Check]:
+    job = papers_step() | {"n": 400, "steps": 8000, "params": {"u": _MODELS[model]}}
+    [cell] = bench.cells("radial", **job)
+    known = radial.constants(cell.point)._asdict()
+    for column, values in estimates(replace(cell, checkpoints=checkpoints(8000, 20))).items():
+        name = column.removeprefix("estimated_")
+        share, title = values[-1] - known[name], f"{name.replace('_', ' ')}: estimate less constant"
+        yield against(title, exactly(round(share, 4)), "≤", 0, algorithm=model)
+
+
+def run(bench: Bench) -> Evidence:
+    numbers = pd.concat(_measured(bench, *each) for each in product(_MODELS, ("n", "steps")))
+    checks: list[Check] = []
+    for model in _MODELS:
+        checks += [*_verdicts(model, numbers[numbers["model"] == model]), *_estimated(bench, model)]
+    meaning = (
+        "Every bound holds, and each is about T/n, so it passes the loss's whole range within an "
+        "epoch. The measured gap falls about as 1/n at u = 1 and n^(−3/4) at u = 2. At u = 1 the "
+        "loss has a kink, which Theorem 4 and Proposition 3 do not allow."
+    )
+    figure = bounds_figure(numbers, NAMES)
+    named = numbers.rename(columns={"y": "gap", "y_stderr": "gap_stderr"})
+    return Evidence(checks, figure, named, meaning)

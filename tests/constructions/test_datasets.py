@@ -1,0 +1,125 @@
+"""A user's labelled examples, however they were saved."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import scolab
+from scolab.constructions.datasets import GUESSED, DataFile, examples
+from scolab.spreadsheets import read_sheet
+
+CLEAN = "a,b,label\n1.5,-2,0\n0.25,1000,1\n-3,4.5,1\n2,0.125,0\n"
+X, Y = [[1.5, -2], [0.25, 1000], [-3, 4.5], [2, 0.125]], [-1, 1, 1, -1]
+GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+
+
+def read(path, content, label=GUESSED):
+    if content is not None:
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return examples(DataFile.read(str(path)), label)
+
+
+def assert_is_the_table(found):
+    x = (X - np.mean(X, axis=0)) / np.std(X, axis=0)
+    np.testing.assert_allclose(found[0], x / np.linalg.norm(x, axis=1, keepdims=True))
+    assert list(found[1]) == Y
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        GERMAN,
+        GERMAN.replace("1000", "1.000"),
+        CLEAN.replace("1000", '"1,000"'),
+        CLEAN.replace(",", "\t").encode("utf-16"),
+        CLEAN.replace(",", "  "),
+        "\ufeffMessung vom Mai;;\r\n;;\r\n" + GERMAN.replace("\n", "\r\n\r\n") + ";;\r\n",
+        ("sep=;\n" + GERMAN.replace("a;", "Größe;").replace("1000", "1\xa0000")).encode("cp1252"),
+        "Run 7, exported\n\n" + CLEAN.replace("-", "−") + "\nSource: the lab\n",
+        CLEAN.partition("\n")[2],
+        "# " + CLEAN,
+        CLEAN.replace(",0\n", ",Cat\n", 1).replace(",0\n", ", cat \n").replace(",1\n", ",dog\n"),
+        CLEAN.replace(",0\n", ",-1.0\n").replace(",1\n", ",+1\n"),
+        "kind,a,b\nno,1.5,-2\nyes,0.25,1e3\nyes,-3,4.5\nno,2,.125\n",
+        pd.DataFrame(X).assign(last=Y).set_axis(range(3), axis=1).to_csv(),
+    ],
+    ids=range(15),
+)
+def test_a_table_reads_as_it_was_meant(tmp_path, content):
+    assert_is_the_table(read(tmp_path / "mine.csv", content))
+
+
+@pytest.mark.parametrize(
+    "labels", [Y, ["no", "yes", "yes", "no"], [[False], [True], [True], [False]]]
+)
+def test_an_npz_file(tmp_path, labels):
+    np.savez(tmp_path / "mine.npz", X=X, y=labels)
+    assert_is_the_table(read(tmp_path / "mine.npz", None))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("Title\n\n" + CLEAN.replace("4.5", ""), "row 6, column b: the value is missing"),
+        (CLEAN.replace("1.5", "NA"), "row 2, column a: the value is missing"),
+        (CLEAN.replace("4.5,1", "4.5,"), "row 4, column label: the value is missing"),
+        (CLEAN + "1,1,2\n", "row 6, column label: 2 is a third class"),
+        (CLEAN.replace("4.5", "high"), "row 4, column b: 'high' is not a number"),
+        (CLEAN.replace("4.5", "4,5"), "row 4 has 4 values"),
+        ("a;label\n1.000;0\n2;1\n", "1.000 may or may not mean 1000"),
+        (CLEAN.replace(",1\n", ",0\n"), "every label is 0"),
+        ("", "no table"),
+        (b"PK\3\4\0\0", "not a text file"),
+    ],
+)
+def test_a_fault_is_named_with_its_row(tmp_path, content, message):
+    with pytest.raises(scolab.InputError, match=message):
+        read(tmp_path / "mine.csv", content)
+
+
+@pytest.mark.parametrize(
+    ("arrays", "message"),
+    [
+        ({"x": X, "y": [0, 1, 2, 0]}, "row 2, counted from 0: 2 is a third class"),
+        ({"x": np.where(np.equal(X, 4.5), np.nan, X), "y": Y}, "row 2, counted from 0, has"),
+        ({"x": X, "y": np.array(Y, dtype=object)}, "plain arrays"),
+        ({"x": X, "y": Y[:3]}, "a row for each of the 3 labels"),
+        ({"x": X}, "needs one array of examples and one of labels"),
+    ],
+)
+def test_a_fault_in_an_npz_file(tmp_path, arrays, message):
+    np.savez(tmp_path / "mine.npz", **arrays)
+    with pytest.raises(scolab.InputError, match=message):
+        read(tmp_path / "mine.npz", None)
+
+
+def test_a_column_of_labels_can_be_named(tmp_path):
+    content = "Sick,a,b\n0,1.5,-2\n1,0.25,1000\n1,-3,4.5\n0,2,0.125\n"
+    for label in ("sick", "1"):
+        assert_is_the_table(read(tmp_path / "mine.csv", content, label))
+
+
+def test_every_float_survives_both_forms():
+    values = np.random.default_rng(0).normal(size=(50, 2)) * np.logspace(-30, 30, 50)[:, None]
+    for form in ({}, {"sep": ";", "decimal": ","}):
+        sheet = read_sheet(pd.DataFrame(values, columns=["a", "b"]).to_csv(**form).encode())
+        assert list(sheet.numbers(sheet.find("B"))) == list(values[:, 1])
+
+
+def test_the_schedules_are_compared_on_a_file_whatever_its_name_and_form(scolab, tmp_path):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(150, 3)), columns=list("abc"))
+    table["kind"] = np.where(table["a"] + table["b"] > 0, "high", "low")
+    table.to_csv(tmp_path / "one.csv", index=False)
+    table.to_csv(tmp_path / "two,$x$.csv", sep=";", decimal=",")
+    found = []
+    for name in ("one.csv", "two,$x$.csv"):
+        ran = scolab(
+            f"schedules --set data={name} --set flip=0 --set loss=logistic -T 500 --out out"
+        )
+        assert ran.status == 0, ran.err
+        found.append(pd.read_csv(tmp_path / "out/schedules.csv").query("chosen and step == 500"))
+    assert list(found[0]["accuracy"]) == list(found[1]["accuracy"])
+    assert set(found[0]["n"]) == {100}
+    assert found[0]["accuracy"].max() > 0.9

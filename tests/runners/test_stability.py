@@ -1,0 +1,105 @@
+"""Coupled runs on neighbouring samples."""
+
+import numpy as np
+import pytest
+from support import label, least_squares, outcomes
+
+import scolab
+from scolab.constructions import BUILT_IN
+from scolab.runners.cells import pieces_of
+from scolab.runners.results import by_measure
+from scolab.runners.verification.bench import Bench
+
+WITNESS = {"start": "witness", "witness": "search"}
+
+
+@pytest.mark.parametrize(
+    ("construction", "options"),
+    [
+        *((name, {}) for name, problem in BUILT_IN.items() if not problem.deterministic),
+        ("lemma14", {"params": WITNESS, "n": 3}),
+        ("lemma19", {"batch": 2, "sampling": "replacement,reshuffle", "momentum": 0.3}),
+        ("lemma19+lemma12+lemma20", {}),
+        (least_squares(), {}),
+    ],
+    ids=label,
+)
+def test_the_kernels_make_the_reference_s_pairs(construction, options):
+    job = {"n": 4, "steps": 21, "eta": 0.1, "trials": 12, "algorithm": "gd,sgd"} | options
+    for cell in pieces_of(Bench().plan(construction, coupled=True, **job).cells):
+        found = outcomes(cell)
+        assert found[:, -4].any() != cell.problem.deterministic
+        np.testing.assert_allclose(found, outcomes(cell, "reference"), rtol=1e-8, atol=1e-13)
+
+
+def test_lemma12_s_distance_is_exact():
+    rows = scolab.stability("lemma12", n=[8, 50], steps=200, iterate="last", trials=20_000).results
+    expected = 100 * (1 - (1 - 1 / 200) ** 200) / rows["n"]
+    assert list(rows["distance_exact"]) == pytest.approx(list(expected))
+    assert (abs(rows["distance"] - expected) < 5 * rows["distance_stderr"]).all()
+    assert (rows["distance_stderr"] < 0.01 * expected).all()
+    # The sample is drawn only in the last T − t₀ steps, and then as often as ever.
+    [sgd] = rows.query("algorithm == 'sgd' and n == 50").itertuples()
+    later = 100 * (1 - (1 - 1 / 200) ** 150) / 50
+    assert sgd.t0 == 50
+    assert abs(sgd.conditional_distance - later) < 5 * sgd.conditional_distance_stderr < 0.06
+    assert rows.query("algorithm == 'gd'")["conditional_distance"].isna().all()
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("lemma19", {}),
+        ("lemma12+lemma19", {"algorithm": "sgd", "sampling": "one_pass", "steps": 3}),
+        ("lemma14", {}),
+        ("radial", {"eta": 0.1}),
+    ],
+    ids=label,
+)
+def test_the_implied_gap_is_the_gap(name, options):
+    rows = scolab.stability(name, **{"n": 6, "steps": 40, "trials": 8000} | options).results
+    noise = np.hypot(rows["gap_stderr"], rows["implied_gap_stderr"])
+    assert (abs(rows["gap"] - rows["implied_gap"]) < 5 * noise).all()
+    assert (rows["gap"] > 8 * noise).all()
+
+
+def test_a_pair_that_never_draws_the_sample_ends_together():
+    [cell] = Bench().plan("radial", coupled=True, n=5, steps=30, t0="T", trials=50).cells
+    found = by_measure(cell, outcomes(cell))
+    assert found["distance"].any()
+    assert not found["conditional_distance"].any()
+
+
+def test_the_command_judges_a_rate_and_writes_its_files(scolab, tmp_path):
+    line = "stability --construction lemma12 -T 256 --n 8:256:6 --trials 2000 --rate"
+    ran = scolab(f"{line} 1/n --bound upper --toward large")
+    assert "the distance is O(1/n)" in ran.out
+    assert "tight on every sweep" in ran.out
+    assert (tmp_path / "results/lemma12-stability/rates.pdf").exists()
+    assert "fails on every sweep" in scolab(f"{line} 1/n^2 --bound upper --toward large").out
+
+
+def test_a_table_is_fitted_on_another_metric():
+    result = scolab.sweep("lemma12", n="8:256:6", steps=256, metric="gap", trials=4000)
+    assert set(result.fits["metric"]) == {"gap"}
+    assert list(result.fits["slope"]) == pytest.approx([-1, -1], abs=0.1)
+    assert list(scolab.fit(result.results, axis="n", metric="gap")["slope"]) == list(
+        result.fits["slope"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("lemma20", "no samples to replace"),
+        ("lemma14 --set start=witness", "no real samples"),
+        ("rare --t0 2*T", "from 0 to T"),
+        ("rare --t0 soon", "--t0"),
+        ("rare --metric conditional_distance", "--algorithm sgd"),
+        ("lemma19 --backend cuda", "on the CPU"),
+    ],
+)
+def test_bad_input(scolab, line, message):
+    ran = scolab(f"stability --construction {line}")
+    assert (ran.status, ran.out, ran.err.count("\n")) == (2, "", 1)
+    assert message in ran.err
