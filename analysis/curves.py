@@ -21,7 +21,7 @@ _FEW = 30
 FIT_COLUMNS = (
     *("claim", "provenance", "construction", "params", "algorithm", "iterate", "regime", "sweep"),
     *("metric", "axis", "slope", "slope_low", "slope_high", "predicted", "ratio_min", "ratio_max"),
-    *("verdict", "points", "local_slopes", "straight", "note", "algorithm_params"),
+    *("verdict", "points", "local_slopes", "straight", "note", "algorithm_params", "backend"),
 )
 
 
@@ -48,6 +48,10 @@ class Curve:
     @property
     def algorithm(self) -> str:
         return str(self.points["algorithm"].iloc[0])
+
+    @property
+    def backend(self) -> str:
+        return "+".join(sorted(set(self.points.get("backend", [""]))))
 
     @cached_property
     def label(self) -> str:
@@ -203,6 +207,7 @@ def _fit_row(curve: Curve) -> dict[str, object]:
         "algorithm": curve.algorithm,
         "algorithm_params": first["algorithm_params"],
         "iterate": first["iterate"],
+        "backend": curve.backend,
         "regime": curve.regime,
         "sweep": curve.sweep,
         "metric": curve.metric,

@@ -22,7 +22,7 @@ _STYLES: dict[str, dict[str, Any]] = {
 _VARIANT_COLOURS = ("#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
 _VARIANT_MARKERS = "sDv*pPhX<>dH"
 _LONGEST_RATE = 14  # characters that fit in a legend
-_AXIS_LABELS = {"eta": r"step size $\eta$", "steps": r"steps $T$", "n": r"sample size $n$"}
+AXIS_LABELS = {"eta": r"step size $\eta$", "steps": r"steps $T$", "n": r"sample size $n$"}
 _LEFT_OUT = {
     "diverged": (r"$\uparrow$", "diverged, off the scale"),
     "zero": (r"$\downarrow$", "zero, off the scale"),
@@ -191,7 +191,7 @@ def draw_panel(
     """
     styles, verdict = key or styles_of(curves), _verdict_text(curves)
     first = curves[0]
-    axes.set(xscale="log", yscale="log", xlabel=_AXIS_LABELS.get(first.axis, first.axis))
+    axes.set(xscale="log", yscale="log", xlabel=AXIS_LABELS.get(first.axis, first.axis))
     axes.set_autoscale_on(False)
     axes.minorticks_off()
     heights = [risk for curve in curves for risk in curve.usable["y"]]

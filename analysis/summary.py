@@ -13,8 +13,11 @@ from .metrics import measuring
 from .verdicts import MEANINGS
 from .wording import (
     EXCESS,
+    MOST_ROWS,
     PROVENANCE,
+    SPECTRAL,
     algorithm_label,
+    capped_table,
     caveats,
     in_words,
     listed,
@@ -23,7 +26,6 @@ from .wording import (
     table,
 )
 
-_MOST_ROWS = 60
 _STATUSES = {
     "diverged": "the iterates ran away from the minimiser; lower η",
     "outside_conditions": "the claims need 1/T ≤ η ≤ 1, and any condition of their own",
@@ -34,11 +36,6 @@ _STATUSES = {
     "negative": "the mean is below 0; of an excess risk, run `scolab check` on the minimum",
     "noise": "the estimate is within 3 standard errors of 0",
 }
-
-
-def _capped_table(rows: list[list[str]], file: str) -> str:
-    more = len(rows) - 1 - _MOST_ROWS
-    return table(rows[: _MOST_ROWS + 1]) + (f"\n  … and {more} more in {file}" if more > 0 else "")
 
 
 def _number(value: float, digits: int) -> str:
@@ -60,7 +57,7 @@ def _cells(results: pd.DataFrame, metric: str) -> str:
                 *(_number(cell["y_exact"], 6), cell["status"]),
             ]
         )
-    return _capped_table(rows, "results.csv")
+    return capped_table(rows, "results.csv")
 
 
 def _slope_row(curve: Curve) -> list[str]:
@@ -100,8 +97,8 @@ def _section(section: Section) -> Iterator[str]:
         rows = [[name, *row] for name, row in zip(names, rows, strict=True)]
     lines = [
         paragraph(f"{section.title} ({PROVENANCE[section.provenance]})"),
-        _capped_table(rows, "fits.csv"),
-        *(note for curve in curves[:_MOST_ROWS] for note in _notes(curve)),
+        capped_table(rows, "fits.csv"),
+        *(note for curve in curves[:MOST_ROWS] for note in _notes(curve)),
     ]
     yield "\n".join(lines)
     if said := " ".join(
@@ -163,6 +160,7 @@ def summarise(results: pd.DataFrame, sections: Sequence[Section], show_cells: bo
     swept = [section for section in sections if any(len(c.points) > 1 for c in section.curves)]
     for _, of_one_claim in groupby(swept, key=lambda section: section.bound):
         blocks += _claim(list(of_one_claim))
+    blocks += [SPECTRAL] * (not swept and sections[0].curves[0].backend == "spectral")
     words = {curve.verdict.word for section in swept for curve in section.curves}
     words.update(word for each in sections for c in each.curves for word in c.points["status"])
     key = [[f"{word}:", text] for word, text in (MEANINGS | _STATUSES).items() if word in words]

@@ -11,7 +11,7 @@ from ..errors import InputError, normalise_name
 from .bounds import EVERY_AXIS, axis_named, directions, own_bound
 from .curves import SYMBOLS, Curve, Section
 from .metrics import measuring
-from .wording import EXCESS, in_words
+from .wording import EXCESS, SPECTRAL, in_words
 
 _ALGORITHM = ["algorithm", "algorithm_params", "iterate"]
 _NEEDED = [
@@ -141,4 +141,5 @@ def sections_in(
                         toward=ends.get(along, ends.get(EVERY_AXIS)),
                     )
                 )
-        yield Section(title=str(name), curves=tuple(curves), bound=bound)
+        method = SPECTRAL * any("spectral" in curve.backend for curve in curves)
+        yield Section(title=str(name), curves=tuple(curves), bound=bound, method=method)

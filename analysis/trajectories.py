@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from .canvas import sheet
 from .panels import styles_for
-from .wording import CAVEAT, PROVENANCE, algorithm_label, caveats, paragraph, table
+from .wording import CAVEAT, PROVENANCE, SPECTRAL, algorithm_label, caveats, paragraph, table
 
 QUANTITIES = {
     "excess_risk": "excess risk",
@@ -76,6 +76,7 @@ def summarise_trajectories(recorded: pd.DataFrame, provenance: str) -> str:
             title = paragraph(f"{run['construction'].iloc[0]} at {where}: {label}")
             said = paragraph(f"Source of the risk: {run['diagnosis'].iloc[-1]}.", "  ")
             blocks.append("\n".join([title, table([header, *rows]), said, *_estimates(run)]))
+    blocks += [SPECTRAL] * (recorded["backend"].iloc[0] == "spectral")
     return "\n\n".join([*blocks, paragraph(CAVEAT)] if caveats([provenance]) else blocks)
 
 
@@ -130,7 +131,7 @@ def trajectory_figure(recorded: pd.DataFrame, provenance: str) -> Figure:
     note = (
         f"Lines are means over {first['trials']} trials, and bands hold the middle "
         f"{BAND[1] - BAND[0]:.0%} of them. Instance: {PROVENANCE[provenance]}."
-    )
+    ) + f" {SPECTRAL}" * (first["backend"] == "spectral")
     names = _quantities(recorded)
     with sheet(2 * len(points), len(names) // 2, title, note) as (figure, grid):
         for (where, runs), panels in zip(points, grid.reshape(-1, len(names)), strict=True):

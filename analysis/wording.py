@@ -15,8 +15,10 @@ CAVEAT = (
     "The losses and rates are reconstructed from the paper's prose, and have not been held "
     "against its printed equations. A verdict is about the instance as implemented here."
 )
+SPECTRAL = "Spectral back end: each trial's output comes from an eigendecomposition."
 OWN_PROBLEM = "An instance that depends on η, T or n is a different problem at each point."
 WIDTH = 100
+MOST_ROWS = 60  # of a printed table
 EXCESS = "excess_risk"
 _METRICS = {"gap": "generalization gap", "norm": "weight norm"}
 _METRICS |= {f"{end}_rho": f"{end} ρ" for end in ("least", "largest")}
@@ -66,6 +68,16 @@ def table(rows: Sequence[Sequence[str]], indent: str = "  ") -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
     return "\n".join(indent + line for line in lines)
+
+
+def capped_table(rows: Sequence[Sequence[str]], file: str) -> str:
+    more = len(rows) - 1 - MOST_ROWS
+    return table(rows[: MOST_ROWS + 1]) + (f"\n  … and {more} more in {file}" if more > 0 else "")
+
+
+def params_in_words(params_json: str) -> str:
+    params = json.loads(params_json).items()
+    return "".join(f", {k} = {format(v, '.6g') if isinstance(v, float) else v}" for k, v in params)
 
 
 def listed(items: Sequence[str]) -> str:

@@ -60,7 +60,7 @@ def _check_description(construction: Construction) -> None:
         if not (value is None or callable(value) or is_number):
             kind = "a number" if lowest else "a number from 0 up"
             raise InputError(f"{name} must be {kind} or a function of p, not {value!r}.")
-    for name in ("convex", "realizable", "start_uses_sample"):
+    for name in ("convex", "quadratic", "realizable", "start_uses_sample"):
         value = getattr(construction, name)
         if not (value in (None, True, False) or (name == "start_uses_sample" and callable(value))):
             raise InputError(f"{name} must be True, False or None, not {value!r}.")

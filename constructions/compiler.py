@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import numba
 from numba.extending import register_jitable
 
-from . import lemma12, lemma14, lemma19, streams, witness
+from . import classes, leak, lemma12, lemma14, lemma19, streams, witness
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -44,6 +44,10 @@ for _shared in (
     streams.word_of,
     streams.below,
     streams.first_uniform,
+    classes.binomial,
+    classes.draw_classes,
+    leak.step,
+    leak.risks,
     lemma12.step,
     lemma14.step,
     lemma19.step,

@@ -49,6 +49,7 @@ class Construction:
         a function of p, or a tuple of words whose first is the default.
     convex, smoothness, realizable, start_distance, start_uses_sample: what `check` tests. None
         claims nothing, and a function of p may stand for the last two and the smoothness.
+    quadratic: that each sample's loss is quadratic in w, which the spectral back end needs.
     claim: the rate that a sweep's verdicts are about.
     grid: the sweep that runs by default, such as {"n": "8:128:5", "horizon": "4*n"}.
     """
@@ -66,6 +67,7 @@ class Construction:
 
     convex: bool | None = None
     smoothness: Stated = None
+    quadratic: bool | None = None
     realizable: bool | None = None
     start_distance: Stated = None
     start_uses_sample: bool | Callable[[Point], bool] | None = None

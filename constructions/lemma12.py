@@ -85,6 +85,7 @@ CONSTRUCTION = Construction(
     exact=exact,
     convex=True,
     smoothness=lambda p: 1 / p.tau,
+    quadratic=True,
     realizable=False,
     start_distance=0.0,
     start_uses_sample=False,

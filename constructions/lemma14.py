@@ -21,6 +21,7 @@ from .adoption import adopt
 from .definition import Cost, Parameter, Point, Real, Samples, Value, Vector
 from .interface import Construction
 from .problem import BuiltIn, Size
+from .quadratic import Reduced
 from .series import output_factor, precisely
 from .streams import Stream
 
@@ -120,6 +121,21 @@ def step(
     """
     residual = target - y
     return y + rate * residual, total + (rate * remaining) * residual, residual
+
+
+def reduced(stream: Stream, p: Point) -> Reduced:
+    """A block a copy, with x and then the classes of its y. The witness is taken to exist."""
+    sizes = np.array([[0, p.n]])
+    if p.start == "spread":
+        counts = [np.bincount(copy, minlength=p.n) for copy in sample(stream, p.n, p).T]
+        most = np.max(counts)
+        sizes = np.array([np.bincount(each, minlength=most + 1) for each in counts])
+    copies, classes = sizes.shape
+    against_x = np.sqrt(alpha(p) * sizes)[:, :, None]
+    residuals = np.concatenate([against_x, np.tile(-np.eye(classes), (copies, 1, 1))], axis=2)
+    start = np.tile(np.eye(1, classes + 1), (copies, 1)) / math.sqrt(copies)
+    shares = np.arange(classes)[:, None] / p.n
+    return Reduced(np.sqrt(shares) * residuals, residuals / math.sqrt(p.n), start)
 
 
 def witness_path(p: Point, t: Vector) -> tuple[Vector, Vector]:
@@ -244,6 +260,7 @@ CONSTRUCTION = Construction(
     parameters={parameter.name: parameter for parameter in _PARAMETERS},
     convex=True,
     smoothness=lambda p: 1 + alpha(p),
+    quadratic=True,
     realizable=True,
     start_distance=1.0,
     start_uses_sample=lambda p: p.start == "witness",
@@ -269,6 +286,8 @@ _EXTRAS = BuiltIn(
     tuned_cost=tuned_cost,
     add_gradient=add_gradient,
     training_set=training_set,
+    reduced=reduced,
+    reduced_size=lambda p: (p.copies if p.start == "spread" else 1, 12),
     stands_in=by_law,
     moving_part=moving_part,
     moving_size=lambda p: size(p) if p.start == "spread" else Size(p.n + 1, 1),

@@ -14,7 +14,9 @@ from .adoption import adopt
 from .definition import REST, Cost, Parameter, Point, Real, Samples, Vector
 from .interface import Construction
 from .problem import BuiltIn, Size
+from .quadratic import Reduced
 from .series import binomial_mean, mean_power, mixed_powers, output_factor, precisely
+from .streams import Stream
 
 
 def gradient(w: Vector, z: int, p: Point) -> Vector:
@@ -57,6 +59,18 @@ def exact(p: Point, algorithm: str, iterate: str) -> Decimal | None:
     return binomial_mean(mean_square, p.n, p.d) / (2 * int(p.d))
 
 
+def sample(stream: Stream, count: int, p: Point) -> Samples:
+    return stream.indices(p.d, count)[:, 0]
+
+
+def reduced(stream: Stream, p: Point) -> Reduced:
+    """A block for all the coordinates that equally many samples hold."""
+    sizes = np.bincount(np.unique(sample(stream, p.n, p), return_counts=True)[1])
+    sizes[0] = p.d - sizes.sum()
+    training = np.sqrt(np.arange(len(sizes)) / p.n).reshape(-1, 1, 1)
+    return Reduced(training, np.full_like(training, p.d**-0.5), np.sqrt(sizes / p.d)[:, None])
+
+
 def slot_count(p: Point) -> int:
     """The coordinates that a kernel stores: at most n ever move, however large d is."""
     return int(min(p.d, 2 * p.n))
@@ -80,7 +94,7 @@ CONSTRUCTION = Construction(
     name="lemma19",
     loss=lambda w, z, p: float(w[z] ** 2 / 2),
     gradient=gradient,
-    sample=lambda stream, count, p: stream.indices(p.d, count)[:, 0],
+    sample=sample,
     start=lambda data, p: np.full(p.d, p.d**-0.5),
     risk=lambda w, p: float(w @ w / (2 * p.d)),
     minimiser=lambda p: np.zeros(p.d),
@@ -88,6 +102,7 @@ CONSTRUCTION = Construction(
     parameters={"d": _DIMENSION},
     convex=True,
     smoothness=1.0,
+    quadratic=True,
     realizable=True,
     start_distance=1.0,
     start_uses_sample=False,
@@ -108,6 +123,8 @@ _EXTRAS = BuiltIn(
     size=lambda p: Size(dimension=p.d, sample=1),
     tuned_cost=tuned_cost,
     add_gradient=add_gradient,
+    reduced=reduced,
+    reduced_size=lambda p: (32, 1),
     roundoff=lambda p: 1e-26 / p.d,
 )
 

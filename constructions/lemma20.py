@@ -50,6 +50,7 @@ CONSTRUCTION = Construction(
     exact=exact,
     convex=True,
     smoothness=lambda p: max(1.0, 1 / p.tau),
+    quadratic=True,
     realizable=True,
     start_distance=2**0.5,
     start_uses_sample=False,

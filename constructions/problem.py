@@ -13,6 +13,7 @@ from .blame import blamed
 from .definition import Cost, Point, Samples, Vector
 from .family import Family
 from .interface import Construction
+from .quadratic import Reduced
 from .sphere import Sphere
 from .streams import Stream
 
@@ -45,6 +46,10 @@ class BuiltIn:
     # The training set and the start, less the coordinates that no algorithm would move.
     moving_part: Callable[[Samples, Vector, Point], tuple[Samples, Vector]] | None = None
     moving_size: Callable[[Point], Size] | None = None
+    # For the spectral back end, from the training set's stream: that set's problem under GD, and
+    # at most how many blocks of how many coordinates that has.
+    reduced: Callable[[Stream, Point], Reduced] | None = None
+    reduced_size: Callable[[Point], tuple[int, int]] | None = None
     # (p, iterate) -> the expected distance of plain GD's or SGD's outputs on neighbouring samples
     exact_distance: Callable[[Point, str], float | None] | None = None
     # A sentence for the reader on how these points were run, if any is needed.

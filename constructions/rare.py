@@ -40,6 +40,7 @@ CONSTRUCTION = Construction(
     exact=exact,
     convex=True,
     smoothness=1.0,
+    quadratic=True,
     realizable=True,
     start_distance=1.0,
     start_uses_sample=False,

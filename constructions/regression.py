@@ -12,6 +12,7 @@ from .adoption import adopt
 from .definition import Cost, Parameter, Point, Samples, Vector
 from .interface import Construction
 from .problem import BuiltIn, Size
+from .quadratic import Reduced
 from .streams import Stream
 
 
@@ -33,6 +34,11 @@ def add_gradient(
 
 def sample(stream: Stream, count: int, p: Point) -> Samples:
     return (2.0 * stream.indices(2, count, lanes=p.d) - 1.0) / np.sqrt(p.d)
+
+
+def reduced(stream: Stream, p: Point) -> Reduced:
+    x = sample(stream, p.n, p)
+    return Reduced(x[None] / np.sqrt(p.n), np.eye(p.d)[None] / np.sqrt(p.d), -np.eye(1, p.d))
 
 
 def tuned_cost(p: Point, algorithm: str) -> Cost:
@@ -63,6 +69,7 @@ CONSTRUCTION = Construction(
     parameters={"d": _DIMENSION},
     convex=True,
     smoothness=1.0,
+    quadratic=True,
     realizable=True,
     start_distance=1.0,
     start_uses_sample=False,
@@ -83,6 +90,8 @@ _EXTRAS = BuiltIn(
     size=lambda p: Size(dimension=p.d, sample=p.d),
     tuned_cost=tuned_cost,
     add_gradient=add_gradient,
+    reduced=reduced,
+    reduced_size=lambda p: (1, p.d),
     roundoff=lambda p: p.d * (1e-14 / min(p.eta, 1.0)) ** 2,
 )
 

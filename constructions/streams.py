@@ -10,7 +10,7 @@ That holds only while every operand is a uint64: one plain int turns the result 
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -90,23 +90,28 @@ class Stream(np.random.Generator):
         self.bit_generator.state = self._unused
         return self
 
-    def _words(self, count: int, lanes: NDArray[np.uint64], first: int) -> NDArray[np.uint64]:
+    def words(self, count: int, lanes: NDArray[np.uint64], first: int = 0) -> NDArray[np.uint64]:
+        """So many of each of these lanes: (count, lanes)."""
         numbers = np.arange(first // 4, (first + count + 3) // 4, dtype=np.uint64)
         blocks = block(self.key, lanes, numbers[:, None])
         return np.stack(blocks, axis=1).reshape(-1, len(lanes))[first % 4 :][:count]
 
     def indices(self, bound: int, count: int, lanes: int = 1, first: int = 0) -> NDArray[np.int64]:
         """Draws `first` to `first + count` of each lane, uniform under `bound`: (count, lanes)."""
-        words = self._words(count, np.arange(lanes, dtype=np.uint64), first)
+        words = self.words(count, np.arange(lanes, dtype=np.uint64), first)
         return np.asarray(below(words, np.uint64(bound)), dtype=np.int64)
 
     def epoch_order(self, n: int, epoch: int) -> list[int]:
         """A uniform permutation, by the inside-out Fisher–Yates shuffle on lane `epoch + 1`."""
-        words = self._words(n, np.array([epoch + 1], dtype=np.uint64), 0)[:, 0]
+        words = self.words(n, np.array([epoch + 1], dtype=np.uint64), 0)[:, 0]
         order = list(range(n))
         for new, place in enumerate(below(words, np.arange(1, n + 1, dtype=np.uint64)).tolist()):
             order[new], order[place] = order[place], new
         return order
+
+    def compiled(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """A function that draws from the key: as it is here, and compiled in a kernel's stream."""
+        return function
 
     def first_uniform(self) -> float:
         return float(first_uniform(self.key))

@@ -14,6 +14,7 @@ from ..constructions.definition import Point
 from ..constructions.interface import Construction, Values
 from ..errors import flags_as_keys
 from .catalogue import provenance_of
+from .ceiling import Ceilings
 from .checking.run import check_all, findings_table
 from .experiment import Experiment
 from .sweep_result import SweepResult
@@ -170,6 +171,22 @@ def check(
     options = dict(locals())
     with flags_as_keys():
         return findings_table(list(check_all(options)))
+
+
+def ceiling(
+    *,
+    eta: Values | None = None,
+    steps: Values | None = None,
+    horizon: Values | None = None,
+    n: Values | None = None,
+    iterate: _Words | None = None,
+    threads: int | None = None,
+    progress: bool = True,
+) -> pd.DataFrame:
+    """The table of ceiling.csv, as `scolab ceiling` computes it."""
+    options = dict(locals())
+    with flags_as_keys():
+        return Ceilings.checked(options).table(progress)
 
 
 def _sections(

@@ -13,6 +13,7 @@ from typing import Any, NoReturn
 from .. import __version__
 from ..errors import InputError, match_name
 from .commands import (
+    ceiling,
     check,
     info,
     listing,
@@ -31,6 +32,7 @@ COMMANDS = {
     "trajectory": trajectory,
     "stability": stability,
     "schedules": schedules,
+    "ceiling": ceiling,
     "run": run,
     "new": new,
     "check": check,

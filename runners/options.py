@@ -151,6 +151,8 @@ def algorithms_from(
     default = stated.get("algorithm", ",".join(entry.algorithms))
     if entry.problem.deterministic and not entry.alias and "," in default:
         default = "gd"
+    if normalise_name(_text(options, "backend") or "") == "spectral":
+        default = "gd"
     given = default if options.get("algorithm") is None else options["algorithm"]
     found: list[Algorithm] = []
     for item in given if isinstance(given, list | tuple) and given else [given]:

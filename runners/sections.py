@@ -11,6 +11,7 @@ import pandas as pd
 from ..analysis.curves import SYMBOLS, Curve, Section
 from ..analysis.expressions import Expression
 from ..analysis.metrics import measuring
+from ..analysis.wording import SPECTRAL
 from .cells import AnyCell
 from .claims import Claim
 from .grid import CORE, Setting
@@ -73,8 +74,8 @@ def _curve(group: Group, line: Line, rows: pd.DataFrame, metric: str, claim: Cla
     )
 
 
-def _method(cells: list[AnyCell]) -> str:
-    first, said = cells[0], []
+def _method(cells: list[AnyCell], backend: str) -> str:
+    first, said = cells[0], [SPECTRAL] * (backend == "spectral")
     for place, part in enumerate(first.problem.parts):
         if part.built_in:
             said.append(part.built_in.method([cell.pieces[place].point for cell in cells]))
@@ -121,7 +122,7 @@ def _section(group: Group, curves: tuple[Curve, ...]) -> Section:
         bound=claim.bound if claim else None,
         scope=_scope(claim, curves) if claim else "",
         remark=remark,
-        method=_method([cell for line in group.lines for cell in line.cells]),
+        method=_method([cell for line in group.lines for cell in line.cells], curves[0].backend),
     )
     if not (case and regime):
         return section

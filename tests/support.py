@@ -31,6 +31,8 @@ INSTANCES = [
     ("hinge", {}),
     ("regression", {}),
     ("regression", {"d": 3}),
+    ("leak", {"d": 2}),
+    ("leak", {"d": 21}),
     ("lemma14", {}),
     ("lemma14", {"c": 0.5, "copies": 9}),
     ("lemma14", {"witness": "law"}),

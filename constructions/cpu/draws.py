@@ -1,5 +1,9 @@
 """Random indices in bulk, for kernels."""
 
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -40,6 +44,7 @@ def _fill_lanes(key: np.uint64, bound: int, first: int, out: NDArray[np.int64]) 
 
 
 _compiled_fill, _compiled_uniform = Compiled(_fill_lanes), Compiled(first_uniform)
+_compiled = cache(Compiled)
 
 
 class CompiledStream(Stream):
@@ -49,6 +54,9 @@ class CompiledStream(Stream):
         out = np.empty((count, lanes), dtype=np.int64)
         _compiled_fill(self.key, bound, first, out)
         return out
+
+    def compiled(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        return _compiled(function)
 
     def first_uniform(self) -> float:
         return float(_compiled_uniform(self.key))

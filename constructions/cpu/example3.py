@@ -8,7 +8,7 @@ from .sphere import SphereKernel, power
 @inlined
 def _forward(degree: float, u: Vector, x: Vector, square: float) -> float:
     form = u[0] ** 2 + 2 * u[1] ** 2
-    return -form * power(form, degree / 2 - 1)
+    return float(-form * power(form, degree / 2 - 1))
 
 
 @inlined

@@ -1,6 +1,6 @@
 """The general kernel: any variant of GD or SGD, on any construction's own gradient.
 
-`general_compiler` compiles `advance` and `mean_losses` once for each construction, with `loss`,
+`general_compiler` compiles the public functions here once for each construction, with `loss`,
 `gradient` and `add_gradient` bound to that construction's.
 """
 
@@ -177,3 +177,13 @@ def mean_losses(points: Vector, data: Samples, p: Any, spans: NDArray[np.int64])
             total += number(loss(w, row(data, index), p))
         means[each] = total / (spans[each, 1] - spans[each, 0])
     return means
+
+
+def gradient_sums(points: Vector, data: Samples, weights: Vector, p: Any, touched: Any) -> Vector:
+    """At each row of `points`, the sum of the samples' gradients with these weights."""
+    slopes = np.zeros(points.shape)
+    for each in range(len(points)):
+        for index in range(len(weights)):
+            z = row(data, index)
+            add_gradient(points[each], z, p, weights[index], slopes[each], touched, 0)
+    return slopes

@@ -22,7 +22,7 @@ from .freezing import Frozen
 
 UNCOMPILED = "or run it uncompiled, and far slower, with --backend reference"
 _KEPT_KERNELS = 64
-_kernels: dict[str, tuple[Compiled, Compiled]] = {}
+_kernels: dict[str, tuple[Compiled, Compiled, Compiled]] = {}
 
 
 def _record(p: Point, names: set[str]) -> Any:
@@ -45,6 +45,7 @@ def scratch_for(dimension: int, touched: int) -> general.Scratch:
 class GeneralKernel:
     advance: Compiled
     mean_losses: Compiled
+    gradient_sums: Compiled
     point: Any  # what they take for p
 
     def gradient(self, w: Vector, data: Samples) -> Vector:
@@ -84,7 +85,7 @@ class GeneralCompiler:
             _kernels[name] = self._bind(name)
         return GeneralKernel(*_kernels[name], record)
 
-    def _bind(self, name: str) -> tuple[Compiled, Compiled]:
+    def _bind(self, name: str) -> tuple[Compiled, Compiled, Compiled]:
         frozen = Frozen(self._functions, self._checked)
         frozen.rename(name)
         namespace = vars(general) | frozen.functions
@@ -98,11 +99,11 @@ class GeneralCompiler:
             namespace["add_gradient"] = numba.njit(forceinline=True)(
                 bound(general.add_dense_gradient)
             )
-        advance, mean_losses = (
+        advance, mean_losses, gradient_sums = (
             Compiled(bound(function), f"{function.__name__}_{name}", cache=frozen.cacheable)
-            for function in (general.advance, general.mean_losses)
+            for function in (general.advance, general.mean_losses, general.gradient_sums)
         )
-        return advance, mean_losses
+        return advance, mean_losses, gradient_sums
 
     def verify(self, p: Point, w: Vector, data: Samples) -> None:
         """Compile a user's functions, and hold them against the same functions run by Python."""

@@ -114,10 +114,10 @@ def batches(job: Job, size: int) -> Iterator[Job]:
         yield job.share(first / count, len(trials) / count)._replace(trials=trials)
 
 
-def spans(job: Job, lanes: int) -> Iterator[tuple[int, int]]:
-    """The steps t₀ to t₁ of each launch, with a pause after it."""
+def spans(job: Job, lanes: int, width: int = 1) -> Iterator[tuple[int, int]]:
+    """The steps t₀ to t₁ of each launch, with a pause after it. A step is `width` updates."""
     steps = job.point.steps
-    length = max(1, min(_UPDATES_PER_LAUNCH // lanes, _STEPS_PER_LAUNCH))
+    length = max(1, min(_UPDATES_PER_LAUNCH // lanes, _STEPS_PER_LAUNCH) // width)
     for start in range(0, steps, length):
         stop = min(start + length, steps)
         yield start, stop

@@ -1,8 +1,8 @@
 """Where cells run."""
 
-from . import cpu, cuda, reference
+from . import cpu, cuda, reference, spectral
 from .task import Backend
 
 BACKENDS: dict[str, Backend] = {
-    each.name: each for each in (cpu.BACKEND, cuda.BACKEND, reference.BACKEND)
+    each.name: each for each in (cpu.BACKEND, cuda.BACKEND, reference.BACKEND, spectral.BACKEND)
 }

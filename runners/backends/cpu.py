@@ -4,7 +4,7 @@ Numba's own threading layers abort after a fork or when two threads enter them; 
 """
 
 import importlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -98,15 +98,19 @@ def every_output(cell: Cell) -> Vector:
     return runner.outputs(numbers, runner.draw(numbers), lambda done: None)
 
 
-def _untuned_tasks(cell: Cell, threads: int) -> Iterator[Task]:
-    runner, cost = _runner(cell), trial_cost(cell)
+def tasks_of(
+    cell: Cell, run: Callable[[range, Pause], Vector], cost: Cost, threads: int
+) -> Iterator[Task]:
+    """For a function that runs whole trials."""
     most = max(1, int(min(cell.runs * CALL_WORK / cost.updates, _TASK_MEMORY / cost.memory)))
     for trials in blocks(cell.trials, min(most, -(-cell.trials // threads))):
-        yield Task(trials, partial(runner.run, trials))
+        yield Task(trials, partial(run, trials))
 
 
 def _tasks(cell: Cell, threads: int) -> Iterator[Task]:
-    return (_tuned_tasks if cell.tuned else _untuned_tasks)(cell, threads)
+    if cell.tuned:
+        return _tuned_tasks(cell, threads)
+    return tasks_of(cell, _runner(cell).run, trial_cost(cell), threads)
 
 
 def _prepare(cells: Sequence[Cell]) -> None:

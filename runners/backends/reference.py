@@ -96,7 +96,7 @@ class ReferenceRunner(Runner):
                 if t in window or (not window and t == window.stop):
                     totals[place] = totals[place] + w
             pause(t / self.p.steps)
-        return np.array(totals) / np.array([[len(window) or 1] for window in windows])
+        return np.asarray(np.divide(totals, [[len(window) or 1] for window in windows]))
 
     def _directions(self, steps: Iterator[tuple[Vector, list[Any]]], pause: Pause) -> Vector:
         """The weights are kept as they are, and so underflow in a long enough run."""

@@ -68,7 +68,7 @@ def scores_on_the_sphere(cell: Cell, trials: Sequence[Trial], outputs: Vector) -
     assert cell.problem.sphere
     least, count = cell.problem.sphere.least(cell.point), len(Record._fields)
     by_trial = [_scores(cell, *each) for each in zip(trials, outputs[:, :, :-count], strict=True)]
-    excess, accuracy, training, training_accuracy, unfitted, square = np.moveaxis(by_trial, 1, 0)
+    excess, accuracy, training, training_accuracy, unfitted, square = np.stack(by_trial, axis=1)
     if cell.problem.deterministic:  # the difference of two risks would be round-off
         training, unfitted = least + excess, excess
     found = {

@@ -149,3 +149,17 @@ def smoothness(probes: Probes, tested: list[Pair]) -> Finding:
     if problem.built_in and not (formula := problem.built_in.formulas["smoothness"]).isdigit():
         text += f", against {formula.partition(';')[0]}"
     return Finding("smoothness", verdict, text, claimed, measured, *worst)
+
+
+def quadratic(probes: Probes, found: list[Pair]) -> Finding:
+    """The gradient is then affine, which is tested a third of the way between two points."""
+    for probe, other in found:
+        at = probe.w, other, (2 * probe.w + other) / 3
+        here, there, between = (probes.gradient(w, probe.z) for w in at)
+        off = float(np.linalg.norm(3 * between - 2 * here - there))
+        if off > TOLERANCE * (np.linalg.norm(here) + np.linalg.norm(there)) + 1e-12:
+            text = "the gradient is not affine between these points"
+            return Finding("quadratic", FAILS, text, True, False, probe, other)
+    return Finding(
+        "quadratic", HOLDS, f"the gradient is affine on {len(found)} segments", True, True
+    )

@@ -83,6 +83,7 @@ def _findings(problem: Problem, p: Point, seed: int) -> list[Finding]:
         derivatives.gradient(probes),
         derivatives.convexity(probes, pairs),
         derivatives.smoothness(probes, pairs),
+        *([derivatives.quadratic(probes, pairs)] if problem.construction.quadratic else []),
         optimum.realizability(probes),
         optimum.weak_growth(probes),
         population.population_risk(probes),

@@ -55,5 +55,12 @@ STUDIES = tuple(
             "smooth",
             r"\|\nabla f(w,z)\|^2\leq 2L\,(f(w,z)-f(w^*,z))",
         ),
+        (
+            "conjecture",
+            "the open conjecture",
+            "on every realizable smooth convex problem the excess risk is O(1/n), however far the "
+            "horizon exceeds n",
+            r"\mathbb{E}\,F(\bar{w}_T)-F(w^*)=O\left(\frac{1}{n}\right)\quad(\eta T\geq n)",
+        ),
     )
 )

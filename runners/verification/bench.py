@@ -24,9 +24,10 @@ class Bench:
     full: bool = False
     threads: int | None = None
 
-    def plan(self, construction: object, coupled: bool = False, **options: Any) -> Plan:
+    def plan(self, construction: object, **options: Any) -> Plan:
+        """`coupled=True` asks for stability."""
         given = {"construction": construction, "seed": self.seed, **options}
-        return make_plan(request_from(given, coupled))
+        return make_plan(request_from(given, bool(options.get("coupled"))))
 
     def table(self, plan: Plan) -> "pd.DataFrame":
         from ..results import measure
@@ -37,8 +38,8 @@ class Bench:
     def cells(self, construction: str, **options: Any) -> list[Cell]:
         return pieces_of(self.plan(construction, **options).cells)
 
-    def outcomes(self, cells: list[Cell]) -> list[tuple[Cell, Vector]]:
-        return list(run_cells(cells, BACKENDS["cpu"], self.threads))
+    def outcomes(self, cells: list[Cell], backend: str = "cpu") -> list[tuple[Cell, Vector]]:
+        return list(run_cells(cells, BACKENDS[backend], self.threads))
 
     def risks(self, cells: list[Cell]) -> list[Vector]:
         """Every trial's."""

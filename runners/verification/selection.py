@@ -83,6 +83,7 @@ def _other_names(item: Claim | Study) -> list[str]:
         names += [item.construction, catalogue.ENTRIES[item.construction].alias]
     elif _name(item).startswith(homogeneous.PAPER):  # whose claims are all studies
         names += [name for name in item.constructions if catalogue.ENTRIES[name].problem.sphere]
+    names += ["leak"] * _name(item).endswith("/conjecture")
     return [*_name(item).split("/"), *names]
 
 

@@ -13,6 +13,7 @@ __all__ = [
     "SweepResult",
     "TrajectoryResult",
     "__version__",
+    "ceiling",
     "check",
     "fit",
     "homogeneous",
@@ -28,22 +29,19 @@ if not (_here / "runners").is_dir():
     __path__.append(str(_here.parents[1]))
 
 # Each name is imported at its first use, so that the command line starts at once.
-_HOMES = {
+_HOMES = dict.fromkeys(__all__, ".runners.api") | {
     "ClaimedRate": ".constructions.interface",
     "Construction": ".constructions.interface",
     "InputError": ".errors",
     "Point": ".constructions.definition",
-} | dict.fromkeys(
-    ("SweepResult", "TrajectoryResult", "check", "fit", "plot", "stability", "sweep", "trajectory"),
-    ".runners.api",
-)
+}
 
 if _typing.TYPE_CHECKING:
     from . import homogeneous
     from .constructions.definition import Point
     from .constructions.interface import ClaimedRate, Construction
     from .errors import InputError
-    from .runners.api import check, fit, plot, stability, sweep, trajectory
+    from .runners.api import ceiling, check, fit, plot, stability, sweep, trajectory
     from .runners.sweep_result import SweepResult
     from .runners.trajectory_result import TrajectoryResult
 else:

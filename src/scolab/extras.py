@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 from .errors import InputError
 
-_MODULES = {"digits": ("sklearn",)}
+_MODULES = {"digits": ("sklearn",), "ceiling": ("cvxpy", "clarabel")}
 
 
 def lacking(extra: str) -> str:

@@ -6,11 +6,12 @@ import io
 import math
 import os
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import compress, islice
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +26,7 @@ _ROWS_SNIFFED = 100
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "?", "-", "–"}
 _NUMBER = re.compile(r"[+-]?(?:(?:\d[\d.,]*\d|\d)\.?|[.,]\d+)(?:e[+-]?\d+)?%?|[+-]?inf", re.I)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?:([.,])\d{3})(?:\1\d{3})*")
-_SPACES_IN_NUMBERS = re.compile(r"(?<=\d)[ \u00a0\u202f'’](?=\d{3}(?!\d))")
+_SPACES_IN_NUMBERS = re.compile(r"(?<=\d)[ '’](?=\d{3}(?!\d))")
 
 
 def file_content(name: str | os.PathLike[str]) -> bytes:
@@ -142,7 +143,10 @@ class Sheet:
         except ValueError:
             value = None
         if value is None:
-            raise self.fault(row, column, f"{cell!r} is not a number. Mend it, or drop that row.")
+            whole = "row" if any(map(is_number, self.columns[column])) else "column"
+            raise self.fault(
+                row, column, f"{cell!r} is not a number. Mend it, or drop that {whole}."
+            )
         return value / 100 if bare.endswith("%") else value
 
 
@@ -184,6 +188,12 @@ def _is_title(row: list[str], width: int) -> bool:
     return not is_number(filled[0]) and (not numbers or (numbers == 1 and len(filled) < width))
 
 
+def _is_remark(row: list[str]) -> bool:
+    """As a row of units is, under the header."""
+    filled = list(filter(None, row))
+    return not any(is_number(cell) or is_missing(cell) for cell in filled) and bool(row[0])
+
+
 def _header_and_body(
     rows: list[tuple[int, list[str]]],
 ) -> tuple[list[str] | None, list[tuple[int, list[str]]]]:
@@ -194,7 +204,7 @@ def _header_and_body(
     for _, row in rows:
         if _is_header(row, width):
             header = max(header or [], row, key=len)
-        elif header or not _is_title(row, width):
+        elif not (_is_remark(row) if header else _is_title(row, width)):
             break
         first += 1
     body = [(line, row) for line, row in rows[first:] if row != header]
@@ -204,7 +214,7 @@ def _header_and_body(
 
 
 def read_sheet(content: bytes) -> Sheet:
-    text = decoded(content)
+    text = unicodedata.normalize("NFKC", decoded(content))
     separator = _separator(text)
     try:
         header, body = _header_and_body(list(_rows(text, separator)))
@@ -224,4 +234,6 @@ def read_sheet(content: bytes) -> Sheet:
                 "decimal commas, save it with semicolons between the columns."
             )
     columns = list(zip(*(row + [""] * (width - len(row)) for _, row in body), strict=True))
+    used = [any(cells) or bool(header and header[k]) for k, cells in enumerate(columns)]
+    header, columns = header and list(compress(header, used)), list(compress(columns, used))
     return Sheet(header, columns, [line for line, _ in body], separator)

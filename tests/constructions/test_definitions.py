@@ -49,7 +49,8 @@ def test_the_stated_constants_are_the_loss_s(name, params):
     ]
     eigenvalues = np.linalg.eigvalsh(hessians)
     assert eigenvalues.min() > -1e-12
-    assert eigenvalues.max() == pytest.approx(problem.stated("smoothness", p))
+    share = eigenvalues.max() / problem.stated("smoothness", p)
+    assert 0.7 < share <= 1 if name == "leak" else share == pytest.approx(1)
     assert problem.construction.realizable == (
         not any(problem.gradient(best, z, p).any() for z in data)
     )

@@ -56,6 +56,7 @@ for algorithm in ("gd", "sgd"):
         ("lemma14", 40, 2, {"start": "spread"}),
         ("lemma14", 5, 2, {"witness": "search"}),
         ("lemma14", 5, 2, {"witness": "law"}),
+        ("leak", 5, 2, {}),
         ("lemma19", 5, 2, {"d": 99}),
         ("lemma19", 5, 2**16, {}),
     ]:

@@ -64,6 +64,7 @@ def test_every_instance(name, params, algorithm, iterate):
         ("lemma14", 1, 2, 131, {}),
         ("lemma14", 37, 50, 5, {}),
         ("lemma14", 35, 9, 2, {"start": "spread", "copies": 3}),
+        ("leak", 9, 30, 131, {"d": 5}),
         ("lemma19", 133, 135, 2, {"d": 300}),
         ("lemma19", 2101, 131, 1, {"d": 2**30}),
     ],

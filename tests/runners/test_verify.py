@@ -38,6 +38,7 @@ VERDICTS = {
     **dict.fromkeys(("phase-diagram", "anti-concentration", "witness", "witness-paths"), "matches"),
     "one-dimension": "grows never grows",
     "premises": "holds",
+    "conjecture": "agrees fails holds matches overfits vanishes",
 }
 
 
@@ -127,6 +128,7 @@ def test_a_chapter_s_command_reproduces_its_numbers(verified, scolab, tmp_path):
         ("lemma17 phase_diagram", ["phase-diagram", "witness"]),
         ("theorem6", ["theorem6", "theorem6-upper"]),
         ("lemma10", ["lemma9-rare", "lemma9-hinge", "one-dimension"]),
+        ("leak", ["conjecture"]),
         ("smooth-sco", VERDICTS),
     ],
 )

@@ -46,7 +46,7 @@ def _bounds(p: Point, training_loss: float) -> dict[str, gap_bounds.GapBound]:
 
 
 def _measured(bench: Bench, model: str, axis: str) -> pd.DataFrame:
-    grids = {
+    grids: dict[str, dict[str, object]] = {
         "n": {"n": "100:25600:9" if bench.full else "100:1600:5", "steps": "20*n"},
         "steps": {"n": 400, "steps": "100:409600:7" if bench.full else "100:25600:5"},
     }

@@ -32,7 +32,9 @@ def errors(cell: Cell, degree: float) -> Iterator[tuple[float, float, float]]:
             shrink = 1 + effective**2 * tangent @ tangent - 2 * degree * effective * loss
             yield (
                 float(np.linalg.norm(after / r - (v - effective * tangent))),
-                abs(w @ slope - degree * problem.loss(w, z, p)) / float(r * np.linalg.norm(slope)),
+                float(
+                    abs(w @ slope - degree * problem.loss(w, z, p)) / (r * np.linalg.norm(slope))
+                ),
                 abs(after @ after / r**2 - shrink),
             )
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ from .settings import followed, late_slopes, long_run, papers_step
 
 _CONSTANTS = {"c*": 0.25, "c₂ = 1": 1.0}
 # The offset, the least loss, and the rest. With less noise radial's direction has settled by 10^4.
-_MODELS = {
+_MODELS: dict[str, tuple[int, str, dict[str, Any], dict[str, Any]]] = {
     "example3": (50, "1", {}, {}),
     "radial": (20, "lo", {"flip": 0.1}, {"n": 200_000, "trials": 16}),
 }

@@ -43,7 +43,9 @@ def run(bench: Bench) -> Evidence:
     checks = [
         matching(
             "lemma12: distance, against τ(1 − (1 − 1/T)^T)/n",
-            *(rows[f"distance{end}"] for end in ("", "_stderr", "_exact")),
+            rows["distance"],
+            rows["distance_stderr"],
+            rows["distance_exact"],
             algorithm=str(name).upper(),
         )
         for name, rows in drift.groupby("algorithm")

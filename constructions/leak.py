@@ -1,0 +1,161 @@
+"""A leak into coordinates that no sample holds.
+
+Setting: smooth, convex and realizable, with a start that ignores the sample.
+Loss: f(w, z) = (x − Σ y(j))²/(4(d + 1)) + Σ z(j)·y(j)²/4, with independent z(j) in {0, 1}.
+Claim: against the conjectured O(1/n), the excess risk tends to a constant at d = 2^n.
+Source: scolab's own, for the open conjecture of Zhang, Teng and Zhang (arXiv 2303.10758).
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .adoption import adopt
+from .classes import class_chances, draw_classes
+from .definition import Cost, Parameter, Point, Real, Samples, Vector
+from .interface import Construction
+from .problem import BuiltIn, Size
+from .quadratic import Reduced
+from .streams import Stream, below
+
+
+def chance(p: Point) -> float:
+    """That z(j) = 1. It leaves one coordinate, on average, out of all n samples."""
+    return -math.expm1(-math.log(p.d) / p.n)
+
+
+def chances(p: Point) -> Vector:
+    return class_chances(p.n, chance(p))
+
+
+def loss(w: Vector, z: Vector, p: Point) -> float:
+    y = w[1:]
+    return float((w[0] - np.sum(y)) ** 2 / (4 * len(w)) + np.sum(z * y * y) / 4)
+
+
+def gradient(w: Vector, z: Vector, p: Point) -> Vector:
+    pull = (w[0] - np.sum(w[1:])) / (2 * len(w))
+    return np.concatenate([[pull], z * w[1:] / 2 - pull])
+
+
+def add_gradient(
+    w: Vector, z: Vector, p: Point, weight: float, slope: Vector, touched: Samples, count: int
+) -> int:
+    pull = (w[0] - np.sum(w[1:])) / (2 * len(w))
+    slope[0] += weight * pull
+    for place in range(len(z)):
+        slope[place + 1] += weight * (z[place] * w[place + 1] / 2 - pull)
+    return count
+
+
+def step(y: Real, total: Real, rate: Real, pull: Real) -> tuple[Real, Real]:
+    """Add y to the sum of iterates, and move it. rate = ηz/2, and pull = η(x − Σy)/(2(d + 1))."""
+    return y + (pull - rate * y), total + y
+
+
+def risks(d: int, held: float, residual: Real, squares: Real, weighted: Real) -> tuple[Real, Real]:
+    """The excess risk and the gap, from x − Σy, Σy², and Σy² weighted as in training."""
+    return residual * residual / (4 * (d + 1)) + held * squares / 4, (held * squares - weighted) / 4
+
+
+def class_sizes(stream: Stream, p: Point) -> NDArray[np.int64]:
+    sizes = np.zeros(len(chances(p)), dtype=np.int64)
+    stream.compiled(draw_classes)(stream.key, p.d, chances(p), sizes)
+    return sizes
+
+
+def training_set(stream: Stream, p: Point) -> Samples:
+    """n samples, with the coordinates sorted by how many hold them, which changes no risk. Each
+    then picks those samples by selection sampling, on a lane of its own."""
+    sizes = class_sizes(stream, p)
+    wanted, data = np.repeat(np.arange(len(sizes)), sizes), np.zeros((p.n, p.d))
+    for sample, words in enumerate(stream.words(p.n, np.arange(1, p.d + 1, dtype=np.uint64))):
+        data[sample] = taken = below(words, np.uint64(p.n - sample)) < wanted
+        wanted -= taken
+    return data
+
+
+def reduced(stream: Stream, p: Point) -> Reduced:
+    """A class of m coordinates moves as one, which stands for √m times each."""
+    sizes = class_sizes(stream, p)
+    counts = np.flatnonzero(sizes)
+    coupling = np.append(1, -np.sqrt(sizes[counts])) / math.sqrt(2 * (p.d + 1))
+
+    def factor(shares: Vector) -> Vector:
+        matrix = np.diag(np.sqrt(np.append(0, shares) / 2))
+        matrix[0] = coupling
+        return matrix[None]
+
+    population = factor(np.full(len(counts), chance(p)))
+    return Reduced(factor(counts / p.n), population, np.eye(1, len(coupling)))
+
+
+def limit(p: Point) -> float:
+    """The expected excess risk as ηT grows: chance·E[K/(K + 1)²]/4, for K unseen coordinates."""
+    law, mean = math.exp(p.d * math.log1p(-1 / p.d)), 0.0
+    for unseen in range(1, min(p.d, 30) + 1):
+        law *= (p.d - unseen + 1) / (unseen * (p.d - 1))
+        mean += law * unseen / (unseen + 1) ** 2
+    return float(chance(p) * mean / 4)
+
+
+def tuned_cost(p: Point, algorithm: str) -> Cost:
+    classes = len(chances(p))
+    drawing = classes * (40 + 8 * math.sqrt(p.d))
+    if algorithm == "gd":
+        return Cost(p.steps * (classes / 4 + 1) + drawing, 600 * classes)
+    return Cost(p.steps * (p.d / 2 + 12) + 6 * p.n * p.d + drawing, p.d * (p.n + 16) + 4 * p.n)
+
+
+_DIMENSION = Parameter(
+    name="d",
+    summary="the number of coordinates y",
+    default=lambda p: 64,
+    default_text="64",
+    whole=True,
+    limits=(2, 2**30),
+)
+
+CONSTRUCTION = Construction(
+    name="leak",
+    loss=loss,
+    gradient=gradient,
+    sample=lambda stream, count, p: 1.0 * (stream.random((count, p.d)) < chance(p)),
+    start=lambda data, p: np.eye(1, p.d + 1)[0],
+    risk=lambda w, p: risks(p.d, chance(p), w[0] - np.sum(w[1:]), w[1:] @ w[1:], 0)[0],
+    minimiser=lambda p: np.zeros(p.d + 1),
+    parameters={"d": _DIMENSION},
+    convex=True,
+    smoothness=1.0,
+    quadratic=True,
+    realizable=True,
+    start_distance=1.0,
+    start_uses_sample=False,
+    grid={"eta": 1, "steps": "2^4:2^14:6", "n": 6},
+)
+
+_EXTRAS = BuiltIn(
+    alias="unseen_leak",
+    summary="long training pushes the start into the coordinates that no sample holds",
+    formulas={
+        "loss": "f(w, z) = (x − Σ_j y_j)²/(4(d + 1)) + Σ_j z_j·y_j²/4; x real, y in R^d",
+        "sample": "independent z_j, each 1 with chance p = 1 − d^(−1/n), and otherwise 0",
+        "population risk": "F(w) = (x − Σ_j y_j)²/(4(d + 1)) + p·‖y‖²/4",
+        "start": "x = 1, y = 0",
+        "minimiser": "w* = 0; realizable",
+        "smoothness": "at most 1",
+        "limit": "beyond a horizon of d/p the risk tends to p·E[K/(K + 1)²]/4, where K is "
+        "Binomial(d, 1/d)",
+    },
+    provenance=lambda p: "own",
+    size=lambda p: Size(dimension=p.d + 1, sample=p.d),
+    tuned_cost=tuned_cost,
+    add_gradient=add_gradient,
+    training_set=training_set,
+    reduced=reduced,
+    reduced_size=lambda p: (1, len(chances(p)) + 1),
+    roundoff=lambda p: 1e-28,
+)
+
+PROBLEM = adopt(CONSTRUCTION, _EXTRAS)

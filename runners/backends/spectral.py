@@ -1,0 +1,72 @@
+"""The spectral back end: GD on a quadratic, with each sampled training set's output taken from an
+eigendecomposition. It is used only where it is asked for."""
+
+from collections.abc import Iterator, Sequence
+
+from ...constructions.definition import Cost
+from ...errors import InputError
+from ..cells import Cell
+from . import cpu, preflight
+from .task import Backend, Task
+
+_PYTHON_PER_TRIAL = 150_000
+
+
+def is_reduced(cell: Cell) -> bool:
+    """Coupled runs need real samples and whole outputs."""
+    built_in = cell.problem.built_in
+    return bool(built_in and built_in.reduced) and not cell.coupled
+
+
+def _check(cell: Cell) -> None:
+    problem, algorithm = cell.problem, cell.algorithm
+    if not problem.construction.quadratic or problem.construction.radius is not None:
+        mend = "" if problem.built_in else " If it is, and has no radius, give it quadratic=True."
+        raise InputError(
+            f"the spectral back end needs a quadratic loss, and {problem.name} does not declare "
+            f"one.{mend} Use --backend cpu."
+        )
+    if algorithm.name != "gd" or not algorithm.plain:
+        raise InputError(
+            "the spectral back end runs plain GD, with the average or the last iterate. For SGD "
+            "and other variants, use --backend cpu."
+        )
+
+
+def _cost(cell: Cell) -> Cost:
+    _check(cell)
+    p, built_in, outputs = cell.point, cell.problem.built_in, len(cell.windows)
+    if built_in and built_in.reduced_size and built_in.tuned_cost and is_reduced(cell):
+        blocks, size = built_in.reduced_size(p)
+        one_step = built_in.tuned_cost(type(p)(p.eta, 1, p.n, p.params), "gd")
+        drawn = min(one_step.updates, p.n * blocks * size)
+        work, memory = (
+            blocks * size**2 * (size + outputs + 100),
+            48 * blocks * size * (size + outputs),
+        )
+        return Cost(_PYTHON_PER_TRIAL + one_step.updates + work, memory + 32 * drawn)
+    dimension, sample = preflight.size_of(cell)
+    work = dimension * (dimension**2 + p.n * (40 + dimension + sample))
+    memory = 48 * dimension * (dimension + outputs) + (p.n + 2 * cell.tested) * (16 + 32 * sample)
+    return Cost(cell.runs * (_PYTHON_PER_TRIAL + work), memory)
+
+
+def _tasks(cell: Cell, threads: int) -> Iterator[Task]:
+    from .spectral_runs import DenseRunner, run_reduced
+
+    if is_reduced(cell):
+        return cpu.tasks_of(cell, lambda *args: run_reduced(cell, *args), _cost(cell), threads)
+    return cpu.tasks_of(cell, DenseRunner(cell).run, _cost(cell), threads)
+
+
+def _prepare(cells: Sequence[Cell]) -> None:
+    cpu.BACKEND.prepare(cells)
+    for cell in preflight.users_points(cells):
+        from .spectral_runs import DenseRunner
+
+        DenseRunner(cell).run(range(1), lambda done: None)
+
+
+BACKEND = Backend(
+    name="spectral", cost=_cost, largest_work=1e14, tasks=_tasks, parallel=True, prepare=_prepare
+)
