@@ -82,7 +82,7 @@ def corollary1(
     _check(dict(locals()))
     failures = _shared_failures(degree, least_loss, largest_loss, c2, least_training_loss) | {
         "losses of at most 1, which the proof presumes": largest_loss > 1,
-        "a kink γ that is small beside T/n": kink >= steps / n,
+        "a kink γ that is small beside T/n, here under a tenth of it": kink > steps / n / 10,
         "k1 ≥ 1": k1 < 1,
     }
     m1 = m2 = value = math.inf
@@ -126,6 +126,7 @@ def theorem4(
     _check(dict(locals()))
     failures = _shared_failures(degree, least_loss, largest_loss, c2, least_training_loss)
     failures["a smooth loss, with no kink"] = kink > 0
+    failures["a smoothness above 0, as any such loss has"] = smoothness == 0
     m1 = m2 = value = math.inf
     if least_loss:
         m1 = c2 / least_loss * (8 * largest_loss + 4 * smoothness / degree)

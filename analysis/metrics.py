@@ -45,5 +45,7 @@ def measuring(table: pd.DataFrame, metric: str) -> pd.DataFrame:
         offered = ", ".join([EXCESS, *(name.removeprefix("log10_") for name in names)])
         raise InputError(f"the table has no metric {metric!r}. Choose from: {offered}.")
     status = statuses(mean, stderr).where(table["status"].isin(_OF_THE_MEAN), table["status"])
+    if f"log10_{metric}" in table:
+        status = status.mask(table[f"log10_{metric}"].abs().between(300, 1e300), "out_of_range")
     exact = table.get(f"{metric}_exact", math.nan)
     return table.assign(y=mean, y_stderr=stderr, y_exact=exact, status=status)

@@ -26,6 +26,7 @@ AXIS_LABELS = {"eta": r"step size $\eta$", "steps": r"steps $T$", "n": r"sample 
 _LEFT_OUT = {
     "diverged": (r"$\uparrow$", "diverged, off the scale"),
     "zero": (r"$\downarrow$", "zero, off the scale"),
+    "out_of_range": ("|", "beyond float64"),
     "undefined": ("4", "not defined"),
     "noise": ("3", "lost in noise"),
     "negative": ("2", "negative, off the scale"),

@@ -61,7 +61,7 @@ def _draw(axes: Axes, axis: str, ceilings: pd.DataFrame, risks: pd.DataFrame) ->
     if len(doubtful):
         axes.plot(doubtful[axis], doubtful["ceiling"], "kx", label="inaccurate")
     for name, style in styles_for(list(risks["instance"].unique())).items():
-        own = risks.merge(ceilings[_WHERE]).query("instance == @name and 1e-12 < risk < 1e100")
+        own = risks.merge(ceilings).query("instance == @name and ceiling / 300 < risk < 1e100")
         label = name if risks.query("instance == @name")["covered"].all() else f"{name} †"
         draw_means(axes, own.rename(columns={"stderr": "risk_stderr"}), axis, label, style, "risk")
 
@@ -76,6 +76,7 @@ def sandwich_figure(ceilings: pd.DataFrame, risks: pd.DataFrame) -> Figure:
     shown = lines[:: math.ceil(len(lines) / MOST_PANELS)]
     columns = min(len(shown), 3)
     note = f"{_COVERS} {INTERVALS} † Its start reads the sample, so the ceiling does not cover it."
+    note += " A risk under 1/300 of the ceiling is not drawn."
     note += f" {len(shown)} of {len(lines)} lines are shown." * (len(shown) < len(lines))
     title = "GD's excess risk on the realizable instances, under the worst case."
     with sheet(math.ceil(len(shown) / columns), columns, title, note, gap=0.3) as (figure, grid):
@@ -86,5 +87,5 @@ def sandwich_figure(ceilings: pd.DataFrame, risks: pd.DataFrame) -> Figure:
             first = rows.iloc[0]
             where = [f"{SYMBOLS.get(k, k)} = {first[k]:g}" for k in _WHERE[:3] if k in fixed]
             heading = ", ".join([*where, f"{first['iterate']} iterate"])
-            logarithmic(axes, heading, AXIS_LABELS[axis], "excess risk", 0.4, ncols=2)
+            logarithmic(axes, heading, AXIS_LABELS[axis], "excess risk", 0.35, ncols=2)
     return figure

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from .canvas import sheet
 from .fits import NORMAL_95
 from .panels import styles_for
-from .wording import paragraph, table
+from .wording import paragraph, params_in_words, table
 
 INVERSE, ROOT, EFFECTIVE = NAMES = "nominal 1/t", "nominal 1/√t", "effective 1/t"
 _STYLES = styles_for(NAMES)
@@ -43,7 +43,7 @@ def _compared(runs: pd.DataFrame, first: str, second: str) -> str:
     return f"{first} {'leads' if lead > 0 else 'trails'} {second} by {abs(lead):.3f}"
 
 
-def summarise_schedules(runs: pd.DataFrame) -> str:
+def summarise_schedules(runs: pd.DataFrame, method: str) -> str:
     first, ends = runs.iloc[0], chosen_ends(runs)
     rows = [["schedule", "first step", "training accuracy", "test accuracy", "median norm"]]
     for name, end in ends.iterrows():
@@ -58,8 +58,9 @@ def summarise_schedules(runs: pd.DataFrame) -> str:
     edges = ends.index[ends["eta"].isin([runs["eta"].min(), runs["eta"].max()])]
     if len(edges) and runs["eta"].nunique() > 1:
         said += f" The best first step is at an end of the search for {', '.join(edges)}."
-    title = f"{first['construction']} at T = {first['steps']}, n = {first['n']}: {first['params']}"
-    return "\n\n".join([paragraph(title), table(rows), paragraph(said)])
+    title = f"{first['construction']} at T = {first['steps']}, n = {first['n']}"
+    title += params_in_words(first["params"])
+    return "\n\n".join([paragraph(title), table(rows), paragraph(said), paragraph(method)])
 
 
 def _by_schedule(runs: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, str, dict[str, Any]]]:
@@ -81,7 +82,9 @@ def _draw(runs: pd.DataFrame, title: str, course: Axes, search: Axes, norm: Axes
     course.set(xscale="log", xlabel="step $t$", ylabel="training accuracy", ylim=(0.3, 1.02))
     course.set_title(title, parse_math=False)
     course.legend(loc="lower right")
-    search.set(xscale="log", xlabel="first step", ylabel="last training accuracy", ylim=(0, 1.02))
+    search.set(
+        xscale="log", xlabel="first nominal step", ylabel="last training accuracy", ylim=(0, 1.02)
+    )
     norm.set(xscale="log", xlabel="step $t$", ylabel=r"$\log_{10}\,\|w\|$")
     norm.ticklabel_format(axis="y", useOffset=False)
 

@@ -30,6 +30,7 @@ _STATUSES = {
     "diverged": "the iterates ran away from the minimiser; lower η",
     "outside_conditions": "the claims need 1/T ≤ η ≤ 1, and any condition of their own",
     "outside_regime": "ηT is on the other side of n",
+    "out_of_range": "it is beyond float64; results.csv has its logarithm",
     "undefined": "this model has no such measure",
     "zero": "every trial scored 0",
     "roundoff": "the risk is too small for float64 to resolve",

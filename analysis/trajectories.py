@@ -1,6 +1,5 @@
 """One run's course: where its excess risk comes from, in words and in a figure."""
 
-import json
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,9 +8,18 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from .canvas import sheet
+from .canvas import sheet, wrapped
 from .panels import styles_for
-from .wording import CAVEAT, PROVENANCE, SPECTRAL, algorithm_label, caveats, paragraph, table
+from .wording import (
+    CAVEAT,
+    PROVENANCE,
+    SPECTRAL,
+    algorithm_label,
+    caveats,
+    paragraph,
+    params_in_words,
+    table,
+)
 
 QUANTITIES = {
     "excess_risk": "excess risk",
@@ -35,7 +43,7 @@ def _by_point(recorded: pd.DataFrame) -> Iterator[tuple[str, dict[str, pd.DataFr
     """Each point in words, with its rows by algorithm."""
     for _, rows in recorded.groupby(["params", "eta", "steps", "n"], sort=False):
         first = rows.iloc[0]
-        params = "".join(f", {name} = {v}" for name, v in json.loads(first["params"]).items())
+        params = params_in_words(first["params"])
         runs = rows.groupby(["algorithm", "algorithm_params", "iterate"], sort=False)
         yield (
             f"η = {first['eta']:g}, T = {first['steps']}, n = {first['n']}{params}",
@@ -44,11 +52,16 @@ def _by_point(recorded: pd.DataFrame) -> Iterator[tuple[str, dict[str, pd.DataFr
 
 
 def _quantities(recorded: pd.DataFrame) -> dict[str, str]:
-    return _ON_THE_SPHERE if "log10_norm" in recorded else QUANTITIES
+    if "log10_norm" not in recorded:
+        return QUANTITIES
+    if recorded["accuracy"].notna().any():
+        return _ON_THE_SPHERE
+    others = {name: text for name, text in _ON_THE_SPHERE.items() if name != "accuracy"}
+    return {"excess_risk": "excess loss on the sphere", **others}
 
 
 def _estimates(run: pd.DataFrame) -> Iterator[str]:
-    if "estimated_kink" in run:
+    if "estimated_kink" in run and run["estimated_kink"].notna().all():
         end = run.iloc[-1]
         yield paragraph(
             f"Estimates of the assumptions' constants, and no bounds: the least loss is at most "
@@ -110,7 +123,10 @@ def _draw(axes: Axes, runs: dict[str, pd.DataFrame], name: str) -> None:
         xlabel="step $t$",
         ylabel=_quantities(every)[name],
     )
-    if not name.startswith("log10"):
+    wide = every[name].max() > 10 * every[name].min()
+    if "log10_norm" in every and not (name.endswith("risk") and wide):
+        axes.ticklabel_format(axis="y", useOffset=False, scilimits=(-2, 3), useMathText=True)
+    else:
         _scale(axes, every[name], every[f"{name}_high"])
 
 
@@ -129,14 +145,21 @@ def trajectory_figure(recorded: pd.DataFrame, provenance: str) -> Figure:
         if len(points) == 1 and "log10_norm" not in recorded
     )
     note = (
-        f"Lines are means over {first['trials']} trials, and bands hold the middle "
-        f"{BAND[1] - BAND[0]:.0%} of them. Instance: {PROVENANCE[provenance]}."
-    ) + f" {SPECTRAL}" * (first["backend"] == "spectral")
+        (
+            f"Lines are means over {first['trials']} trials, and bands hold the middle "
+            f"{BAND[1] - BAND[0]:.0%} of them. "
+        )
+        * bool(first["trials"] > 1)
+        + (f"Instance: {PROVENANCE[provenance]}.")
+        + f" {SPECTRAL}" * (first["backend"] == "spectral")
+    )
     names = _quantities(recorded)
     with sheet(2 * len(points), len(names) // 2, title, note) as (figure, grid):
         for (where, runs), panels in zip(points, grid.reshape(-1, len(names)), strict=True):
             for axes, name in zip(panels, names, strict=True):
                 _draw(axes, runs, name)
-            panels[0].set_title(where, parse_math=False, pad=13)
+            lines = wrapped(where, figure.get_figwidth() - 0.9)
+            size = "medium" if len(lines) == 1 else "x-small"
+            panels[0].set_title(" ".join(lines), parse_math=False, pad=13, fontsize=size)
             panels[0].legend()
     return figure

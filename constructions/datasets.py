@@ -3,13 +3,14 @@
 import hashlib
 import io
 import zipfile
+from collections import Counter
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import InputError, blaming, normalise_name
+from ..errors import InputError, blaming, match_name, normalise_name
 from ..spreadsheets import LARGEST_FILE, Sheet, file_content, is_missing, is_number, read_sheet
 from .definition import Vector
 
@@ -44,21 +45,26 @@ def _file_with(name: str, content: bytes) -> DataFile:
     return made
 
 
-def _signs(labels: list[Any], places: list[str]) -> Vector:
-    """The two classes, in sorted order, as −1 and +1."""
-    classes: list[Any] = []
-    for label, place in zip(labels, places, strict=True):
-        if label not in classes:
-            if len(classes) == 2:
-                raise InputError(
-                    f"{place}: {label!r} is a third class, after {classes[0]!r} and "
-                    f"{classes[1]!r}. Keep two classes, or name another column with --set "
-                    "label=NAME."
-                )
-            classes.append(label)
+class Examples(NamedTuple):
+    x: Vector
+    y: Vector
+    about: str  # which labels these are
+
+
+def _labelled(x: Vector, labels: list[Any], name: str, places: list[str]) -> Examples:
+    """The two classes, in sorted order, are −1 and +1."""
+    classes = [label for label, _ in Counter(labels).most_common()]
+    if len(classes) > 2:
+        raise InputError(
+            f"{places[labels.index(classes[2])]}: {classes[2]!r} is a third class, beside "
+            f"{classes[0]!r} and {classes[1]!r}. Keep two classes, or name other labels with "
+            "--set label=NAME."
+        )
     if len(classes) < 2:
         raise InputError(f"every label is {classes[0]!r}. Give examples of two classes.")
-    return np.array([1.0 if label == max(classes) else -1.0 for label in labels])
+    low, high = sorted(classes)
+    about = f"the labels are {name}, {low!r} against {high!r}"
+    return Examples(x, np.array([1.0 if label == high else -1.0 for label in labels]), about)
 
 
 def _tidy(number: float) -> float:
@@ -77,11 +83,14 @@ def _label_column(sheet: Sheet, label: str) -> int:
     named = [names.index(name) for name in _LABEL_NAMES if name in names]
     # `y` may as well be a coordinate.
     named = [place for place in named if names[place] != "y" or place in two_valued]
-    words = [place for place in two_valued if not is_number(sheet.columns[place][0])]
-    return (named or words[-1:] or [len(names) - 1])[0]
+    if not named and len(two_valued) > 1:
+        offered = ", ".join(sheet.names[place] for place in two_valued[-8:])
+        raise InputError(f"any of {offered} could be the labels. Name one with --set label=NAME.")
+    words = [place for place, cells in enumerate(sheet.columns) if not any(map(is_number, cells))]
+    return (named or two_valued or words[-1:] or [len(names) - 1])[0]
 
 
-def _from_table(content: bytes, label: str) -> tuple[Vector, Vector]:
+def _from_table(content: bytes, label: str) -> Examples:
     sheet = read_sheet(content)
     target = _label_column(sheet, label)
     features = [
@@ -101,7 +110,8 @@ def _from_table(content: bytes, label: str) -> tuple[Vector, Vector]:
     labels: list[Any] = [cell.casefold() for cell in cells]
     if all(map(is_number, set(cells))):
         labels = list(map(_tidy, sheet.numbers(target)))
-    return x, _signs(labels, [f"row {line}, column {sheet.names[target]}" for line in sheet.lines])
+    column = sheet.column(target)
+    return _labelled(x, labels, column, [f"row {line}, {column}" for line in sheet.lines])
 
 
 def _arrays(content: bytes) -> dict[str, NDArray[Any]]:
@@ -120,11 +130,12 @@ def _arrays(content: bytes) -> dict[str, NDArray[Any]]:
         ) from None
 
 
-def _from_arrays(content: bytes, label: str) -> tuple[Vector, Vector]:
+def _from_arrays(content: bytes, label: str) -> Examples:
     arrays = _arrays(content)
     lists = [name for name, a in arrays.items() if a.ndim and a.size == len(a)]
-    named = [name for name in lists if name.lower() in (*_LABEL_NAMES, label.lower())]
-    targets = [name for name in named if name.lower() == label.lower()] or named or lists
+    targets = [name for name in lists if name.lower() in _LABEL_NAMES] or lists
+    if label != GUESSED:
+        targets = [match_name(label, lists, "array of labels")]
     others = [name for name, a in arrays.items() if name not in targets and a.ndim]
     tables = [name for name in others if name.lower() in ("x", "data", "features")] or others
     if len(targets) != 1 or len(tables) != 1:
@@ -145,7 +156,8 @@ def _from_arrays(content: bytes, label: str) -> tuple[Vector, Vector]:
             f"row {np.argmax(absent)}, counted from 0, has a value that is missing or not finite. "
             "Fill it in, or drop that row."
         )
-    return x, _signs(y.tolist(), [f"row {row}, counted from 0" for row in range(len(y))])
+    places = [f"row {row}, counted from 0" for row in range(len(y))]
+    return _labelled(x, y.tolist(), f"the array {targets[0]}", places)
 
 
 def _on_the_sphere(x: Vector) -> Vector:
@@ -155,16 +167,19 @@ def _on_the_sphere(x: Vector) -> Vector:
 
 
 @lru_cache(maxsize=4)
-def examples(data: str, label: str) -> tuple[Vector, Vector]:
+def examples(data: str, label: str) -> Examples:
     """Centred features of unit norm, and labels ±1."""
     if not isinstance(data, DataFile):
         from sklearn.datasets import load_digits
 
         pixels, digits = load_digits(return_X_y=True)
-        return _on_the_sphere(pixels), np.where(digits >= 5, 1.0, -1.0)
+        signs = np.where(digits >= 5, 1.0, -1.0)
+        return Examples(_on_the_sphere(pixels), signs, "the labels are 0 to 4 against 5 to 9")
     with blaming(data):
-        x, y = (_from_arrays if data.lower().endswith(".npz") else _from_table)(data.content, label)
+        x, y, about = (_from_arrays if data.lower().endswith(".npz") else _from_table)(
+            data.content, label
+        )
     # Unlike pixels, a table's columns have units of their own.
     x = x / np.maximum(np.abs(x).max(axis=0), 1e-300)
     spread = x.std(axis=0)
-    return _on_the_sphere(x / np.where(spread > 1e-14, spread, np.inf)), y
+    return Examples(_on_the_sphere(x / np.where(spread > 1e-14, spread, np.inf)), y, about)

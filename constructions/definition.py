@@ -55,7 +55,8 @@ class Point:
         raise AttributeError(f"p has no {name!r}. It has {names}")
 
     def __str__(self) -> str:
-        params = "".join(f", {name} = {value}" for name, value in self.params)
+        shown = ((k, float(f"{v:.12g}") if isinstance(v, float) else v) for k, v in self.params)
+        params = "".join(f", {name} = {value}" for name, value in shown)
         return f"η = {self.eta:g}, T = {self.steps}, n = {self.n}{params}"
 
 

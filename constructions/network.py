@@ -8,6 +8,7 @@ Source: Ma, Sui, Teng, Wang, Xu and Yang, Proposition 1 and Figure 2.
 
 import math
 import os
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -27,16 +28,16 @@ _XOR = "xor"
 _LARGEST_NETWORK = 2**24
 
 
-def _examples(p: Point) -> tuple[Vector, Vector]:
+def _examples(p: Point) -> datasets.Examples:
     return datasets.examples(p.data, getattr(p, "label", ""))
 
 
 def inputs(p: Point) -> int:
-    return int(p.d if p.data == _XOR else _examples(p)[0].shape[1])
+    return int(p.d if p.data == _XOR else _examples(p).x.shape[1])
 
 
 def rows_of(p: Point) -> float:
-    return math.inf if p.data == _XOR else len(_examples(p)[1])
+    return math.inf if p.data == _XOR else len(_examples(p).y)
 
 
 @lru_cache(maxsize=64)
@@ -84,7 +85,7 @@ def sample(stream: Stream, count: int, p: Point) -> Samples:
     if p.data == _XOR:
         x, flips = noisy_points(stream, count, p)
         return x, np.sign(x[:, 0] * x[:, 1]) * flips
-    x, y = _examples(p)
+    x, y, _ = _examples(p)
     order = np.resize(stream.permutation(len(y)), count)
     return x[order], np.where(stream.random(count) < p.flip, -y[order], y[order])
 
@@ -96,6 +97,18 @@ def validate(p: Point) -> None:
             f"{p.data} has {rows_of(p)} rows, and n = {p.n} would leave none to test on. Give a "
             "smaller --n."
         )
+
+
+def method(points: Sequence[Point]) -> str:
+    said = [
+        f"{os.path.basename(p.data)} has {rows_of(p)} rows of {inputs(p)} features, and "
+        f"{_examples(p).about}."
+        for p in points
+        if p.data != _XOR
+    ]
+    if any(p.loss != LOSSES[0] for p in points):
+        said.append("This loss's least value is not known, so its excess risk is the loss itself.")
+    return " ".join(dict.fromkeys(said))
 
 
 def _read_layers(text: str) -> str:
@@ -182,7 +195,7 @@ _PARAMETERS = (
         name="label",
         summary="the name or the number of a file's column of labels",
         default=lambda p: datasets.GUESSED,
-        default_text="label, class, target or y; else one of two words; else the last",
+        default_text="label, class, target or y; else the one with two values",
         read=str.strip,
         keyed=False,
         applies=lambda p: isinstance(p.data, datasets.DataFile),
@@ -225,12 +238,14 @@ _EXTRAS = BuiltIn(
     provenance=lambda p: "paper",
     size=lambda p: Size(dimension=network_at(p).size, sample=inputs(p) + 1),
     validate=validate,
+    method=method,
     trials=16,
     sphere=Sphere(
         margins=margins,
         loss=margin_loss,
         start=lambda stream, p: network_at(p).start(stream),
         least=lambda p: 0.0,
+        least_is_known=lambda p: p.loss == LOSSES[0],
         step_work=lambda p: 100 + network_at(p).size / 3,
         spare=lambda p: rows_of(p) - p.n,
     ),

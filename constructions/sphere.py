@@ -54,6 +54,7 @@ class Sphere:
     loss: Callable[[Point], MarginLoss]
     start: Callable[[Stream, Point], Vector]
     least: Callable[[Point], float]  # the population loss from which the excess is measured
+    least_is_known: Callable[[Point], bool] = lambda p: True
     step_work: Callable[[Point], float]  # nanoseconds a gradient, roughly
     best: Callable[[Point], Vector] | None = None
     # (directions by row, p) -> their excess risks and population accuracies

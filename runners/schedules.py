@@ -1,10 +1,13 @@
 """Compare three schedules on a homogeneous model, with a search over the first step."""
 
 import json
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from ..constructions.network import rows_of
 from ..errors import InputError
@@ -19,24 +22,30 @@ DEFAULTS = {"construction": "network", "eta": "1e-5:10:7", "steps": "5e4", "tria
 FILES = ["schedules.csv", "schedules.png", "schedules.pdf"]
 USUAL_N, TRAINING_SHARE = 1200, 2 / 3
 _MOST_FIRST_STEPS = 32
-_ALGORITHMS = [
-    {"name": "sgd", "schedule": "1/t"},
-    {"name": "sgd", "schedule": "1/sqrt(t)"},
-    {"name": "sgd", "schedule": "1/t", "step_kind": "effective"},
-]
+
+
+def _algorithms(scale: float) -> list[dict[str, str]]:
+    return [
+        {"name": "sgd", "schedule": "1/t"},
+        {"name": "sgd", "schedule": "1/sqrt(t)"},
+        {"name": "sgd", "schedule": f"{scale:.2g}/t", "step_kind": "effective"},
+    ]
 
 
 def comparison(options: Mapping[str, Any], command: str) -> Trajectories:
     """Raises InputError for anything that could not run."""
-    given = DEFAULTS | {key: value for key, value in options.items() if value is not None}
+    given: dict[str, Any] = DEFAULTS | {
+        key: value for key, value in options.items() if value is not None
+    }
     problem = catalogue.find(given["construction"]).problem
     if not problem.sphere or problem.deterministic:
         raise InputError("schedules are compared on a homogeneous classifier: network or radial.")
-    given |= {"algorithm": _ALGORITHMS, "checkpoints": 25}
-    if "n" not in given:
-        p = Trajectories.checked(given | {"n": 1}, command, _MOST_FIRST_STEPS).cells[0].point
-        rows = rows_of(p) if problem.name == "network" else float("inf")
-        given["n"] = USUAL_N if rows == float("inf") else max(1, int(TRAINING_SHARE * rows))
+    p = Trajectories.checked(given | {"n": 1}, command, _MOST_FIRST_STEPS).cells[0].point
+    rows = rows_of(p) if problem.name == "network" else math.inf
+    given.setdefault("n", USUAL_N if rows == math.inf else max(1, int(TRAINING_SHARE * rows)))
+    # So that the same η is about the same first move under all three.
+    usual_norm = float(np.linalg.norm(problem.parts[0].start(None, p)))
+    given |= {"algorithm": _algorithms(usual_norm ** (p.H - 2)), "checkpoints": 25}
     job = Trajectories.checked(given, command, _MOST_FIRST_STEPS)
 
     def setting(cell: AnyCell) -> object:
@@ -68,9 +77,10 @@ def compare(job: Trajectories, show_progress: bool) -> "pd.DataFrame":
 class ScheduleResult:
     def __init__(self, job: Trajectories) -> None:
         from ..analysis.schedules import summarise_schedules
+        from .sections import method_of
 
         self._runs, self._record = compare(job, True), job.record
-        self.summary = summarise_schedules(self._runs)
+        self.summary = summarise_schedules(self._runs, method_of(job.cells))
 
     def save(self, folder: Path) -> None:
         from ..analysis.schedules import schedules_figure

@@ -74,7 +74,7 @@ def _curve(group: Group, line: Line, rows: pd.DataFrame, metric: str, claim: Cla
     )
 
 
-def _method(cells: list[AnyCell], backend: str) -> str:
+def method_of(cells: list[AnyCell], backend: str = "cpu") -> str:
     first, said = cells[0], [SPECTRAL] * (backend == "spectral")
     for place, part in enumerate(first.problem.parts):
         if part.built_in:
@@ -122,7 +122,7 @@ def _section(group: Group, curves: tuple[Curve, ...]) -> Section:
         bound=claim.bound if claim else None,
         scope=_scope(claim, curves) if claim else "",
         remark=remark,
-        method=_method([cell for line in group.lines for cell in line.cells], curves[0].backend),
+        method=method_of([cell for line in group.lines for cell in line.cells], curves[0].backend),
     )
     if not (case and regime):
         return section

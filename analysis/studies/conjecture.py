@@ -15,9 +15,10 @@ def conjecture_figure(
         "Conjecture: a realizable problem's excess risk is O(1/n) at every horizon. leak's is not."
     )
     note = (
-        f"{INTERVALS} The average iterate, at η = 1. The rates have no constants, and the lower "
-        "one is about the worst instance, so this one may lie under it. The instance is scolab's "
-        "own, and has not been peer-reviewed."
+        f"{INTERVALS} The average iterate, at η = 1. The upper bound 1/τ + 1/n + τ/n² is drawn "
+        "with constant 1. The lower one is Lemma 19's 0.15/n; it is about the worst instance, so "
+        "a small d may lie under it. The instance is scolab's own, and has not been "
+        "peer-reviewed."
     )
     with sheet(1, 3, title, note, gap=0.1) as (figure, [(flat, line, course)]):
         for method, rows, style in styled(exponential, "method"):
@@ -45,9 +46,9 @@ def conjecture_figure(
             course.plot(rows["steps"], rows["training_risk"], ":", color=style["color"])
         t, size = rows["steps"], rows["n"].iloc[0]
         course.plot([], [], ":", color="0.4", label="training risk")
-        course.plot(t, rows["upper_rate"], "k--", label=r"upper: $+\,\tau/n^2$")
-        course.plot(t, 1 / t + 1 / size, "k-.", label=r"lower: $1/\tau + 1/n$")
-        course.set_ylim(1e-8, 10)
+        course.plot(t, rows["upper_rate"], "k--", label="upper bound")
+        course.plot(t, rows["lower_bound"], "k-.", label="lower bound")
+        course.set_ylim(1e-7, 2)
         logarithmic(
             course,
             f"$n = {size}$, GD, spectral",
@@ -59,6 +60,6 @@ def conjecture_figure(
         )
         for curve in course.lines:  # keep the legend's strip free
             curve.set_ydata(
-                np.where(np.asarray(curve.get_ydata()) > 1e-8, curve.get_ydata(), np.nan)
+                np.where(np.asarray(curve.get_ydata()) > 1e-7, curve.get_ydata(), np.nan)
             )
     return figure

@@ -65,30 +65,24 @@ def hitting_figure(curves: pd.DataFrame) -> Figure:
         "Claim (Corollary 2; Figure 2, right): where the training loss reaches lo, the population "
         "loss is near lo too, and both then stay level."
     )
-    note = (
-        "Means over 400 trials. The training loss is taken less that of e₁, whose mean is lo. "
-        f"{_RADIAL}"
-    )
+    note = f"The training loss is taken less that of e₁, whose mean is lo. {_RADIAL}"
     with sheet(1, 3, title, note) as (figure, [(course, time, risk)]):
         sizes = curves["n"].unique()
-        for n, rows, style in styled(
-            curves[curves["n"].isin(sizes[[0, len(sizes) // 2, -1]])], "n"
-        ):
+        shown = curves[curves["n"].isin(sizes[[0, len(sizes) // 2, -1]]) & (curves["u"] == 1)]
+        for n, rows, style in styled(shown, "n"):
             course.plot(
                 rows["epochs"], n * rows["excess_risk"], label=f"n = {n}", markevery=2, **style
             )
             course.plot(rows["epochs"], n * rows["training_less_lo"], "--", color=style["color"])
         course.axhline(0, color="0.4", linewidth=0.6)
         course.set(xscale="log", xlabel="epochs $t/n$", ylabel="n·(loss − lo)", ylim=(-1.5, 6))
-        course.set_title("Population loss, and dashed training loss")
+        course.set_title("u = 1: population; training dashed")
         course.legend(loc="upper right")
-        hits = curves.drop_duplicates("n")
-        for axes, y, name in (
-            (time, hits["hitting_epochs"] * hits["n"], "hitting time"),
-            (risk, hits["risk_there"], "excess risk there"),
-        ):
-            axes.plot(hits["n"], y, " ", label=_with_slope("SGD", hits["n"], y), **_SGD)
-            logarithmic(axes, name.capitalize(), SIZE, name)
+        for u, hits, style in styled(curves.drop_duplicates(["n", "u"]), "u"):
+            for axes, y in ((time, hits["hitting_epochs"] * hits["n"]), (risk, hits["risk_there"])):
+                axes.plot(hits["n"], y, " ", label=_with_slope(f"u = {u}", hits["n"], y), **style)
+        logarithmic(time, "Hitting time", SIZE, "steps")
+        logarithmic(risk, "Excess risk there", SIZE, "excess risk")
     return figure
 
 

@@ -1,5 +1,6 @@
 """Turn a request into a plan."""
 
+from ...analysis.wording import EXCESS
 from ...errors import InputError
 from .. import limits
 from ..catalogue import claims_on
@@ -36,7 +37,12 @@ def make_plan(request: Request) -> Plan:
     for cell in plan.cells:
         limits.check_cell(cell, request.backend)
         if request.own_claim:
-            p = cell.point
+            p, sphere = cell.point, cell.problem.sphere
+            if sphere and request.metrics[0] == EXCESS and not sphere.least_is_known(p):
+                raise InputError(
+                    "this loss's least value is not known, so a rate for its excess risk cannot "
+                    "be judged. Give another --metric, such as gap."
+                )
             request.own_claim.bound.rate(p.eta, p.steps, p.n, dict(p.params))
     for line in (line for group in groups for line in group.lines):
         if any(float(axis_value(cell.point, line.axis)) <= 0 for cell in line.cells):

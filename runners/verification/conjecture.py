@@ -105,6 +105,8 @@ def _followed(bench: Bench) -> tuple[pd.DataFrame, list[Check]]:
         ends.append(mean_of(risks[:, -1] / risks.mean(axis=0).min()))
     rows = pd.concat(tables)
     rows["upper_rate"] = 1 / rows["steps"] + 1 / _FOLLOWED_N + rows["steps"] / _FOLLOWED_N**2
+    # Lemma 19's instance keeps this much at every horizon, in its unobserved coordinates.
+    rows["lower_bound"] = floor = (1 - 1 / (2 * _FOLLOWED_N)) ** _FOLLOWED_N / (4 * _FOLLOWED_N)
     last = rows[rows["steps"] == steps[-1]]
     checks = [
         against(
@@ -112,6 +114,13 @@ def _followed(bench: Bench) -> tuple[pd.DataFrame, list[Check]]:
             exactly((rows["y"] / rows["upper_rate"]).max()),
             "≤",
             1,
+        ),
+        against(
+            "d = 2^16: last risk, against Lemma 19's",
+            mean_of(risks[:, -1]),
+            ">",
+            floor,
+            ("above", "below"),
         ),
         against("d = 2^16: last risk over the least", ends[-1], ">", 2, ("overfits", "levels off")),
         against(

@@ -98,9 +98,11 @@ class Sheet:
             raise InputError(f"two columns are called {name!r}. Rename one, or give its number.")
         return self.names.index(name)
 
+    def column(self, place: int) -> str:
+        return f"column {(self.header and self.header[place]) or place + 1}"
+
     def fault(self, row: int, column: int, cause: str) -> InputError:
-        name = self.names[column] if self.header else str(column + 1)
-        return InputError(f"row {self.lines[row]}, column {name}: {cause}")
+        return InputError(f"row {self.lines[row]}, {self.column(column)}: {cause}")
 
     @cached_property
     def _marks(self) -> set[str | None]:
@@ -173,12 +175,21 @@ def _separator(text: str) -> str:
     return max(_SEPARATORS, key=numbers)
 
 
-def _is_header(row: list[str], width: int) -> bool:
+def _is_header(row: list[str], width: int, below: list[list[str]]) -> bool:
     filled = list(filter(None, row))
     numbers = list(filter(is_number, filled))
     # pandas and NumPy number the columns that have no names.
     counted = len(numbers) > 2 and numbers == [str(number) for number in range(len(numbers))]
-    named = not numbers and not any(map(is_missing, filled))
+    # Among numbers, a word that never recurs in its column is that column's name.
+    columns = (
+        (cell, [other[k] for other in below if len(other) > k]) for k, cell in enumerate(row)
+    )
+    words = [
+        cell not in column and (all(map(is_number, column)) or 2 * len(set(column)) < len(column))
+        for cell, column in columns
+        if cell and not is_number(cell)
+    ]
+    named = not any(map(is_missing, filled)) and (not numbers or (len(row) >= width and any(words)))
     return len(filled) > max(1, width / 2) and (counted or named)
 
 
@@ -202,7 +213,8 @@ def _header_and_body(
         raise InputError("it holds no table of numbers. It needs two columns or more.")
     width, header, first = usual[0][0], None, 0
     for _, row in rows:
-        if _is_header(row, width):
+        below = [other for _, other in rows[first + 1 :][: 10 * _ROWS_SNIFFED]]
+        if _is_header(row, width, below) and not (header and any(map(is_number, row))):
             header = max(header or [], row, key=len)
         elif not (_is_remark(row) if header else _is_title(row, width)):
             break

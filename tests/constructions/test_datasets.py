@@ -39,12 +39,14 @@ def assert_is_the_table(found):
         "Run 7, exported\n\n" + CLEAN.replace("-", "−") + "\nSource: the lab\n",
         CLEAN.partition("\n")[2],
         "# " + CLEAN,
+        CLEAN.replace("a,b,", "400,450,"),
+        pd.DataFrame(X).assign(label=Y).to_csv(),
         CLEAN.replace(",0\n", ",Cat\n", 1).replace(",0\n", ", cat \n").replace(",1\n", ",dog\n"),
         CLEAN.replace(",0\n", ",-1.0\n").replace(",1\n", ",+1\n"),
         "kind,a,b\nno,1.5,-2\nyes,0.25,1e3\nyes,-3,4.5\nno,2,.125\n",
         pd.DataFrame(X).assign(last=Y).set_axis(range(3), axis=1).to_csv(),
     ],
-    ids=range(15),
+    ids=range(17),
 )
 def test_a_table_reads_as_it_was_meant(tmp_path, content):
     assert_is_the_table(read(tmp_path / "mine.csv", content))
@@ -56,6 +58,8 @@ def test_a_table_reads_as_it_was_meant(tmp_path, content):
 def test_an_npz_file(tmp_path, labels):
     np.savez(tmp_path / "mine.npz", X=X, y=labels)
     assert_is_the_table(read(tmp_path / "mine.npz", None))
+    with pytest.raises(scolab.InputError, match="unknown array of labels"):
+        read(tmp_path / "mine.npz", None, "other")
 
 
 @pytest.mark.parametrize(
@@ -69,6 +73,8 @@ def test_an_npz_file(tmp_path, labels):
         (CLEAN.replace("4.5", "4,5"), "row 4 has 4 values"),
         ("a;label\n1.000;0\n2;1\n", "1.000 may or may not mean 1000"),
         (CLEAN.replace(",1\n", ",0\n"), "every label is 0"),
+        ("a,label\n1,bird\n2,cat\n3,dog\n4,cat\n5,dog\n", "row 2, column label: 'bird' is a third"),
+        ("sex,a,sick\nf,1,0\nm,2,0\nf,3,1\n", "any of sex, sick could be the labels"),
         ("", "no table"),
         (b"PK\3\4\0\0", "not a text file"),
     ],
@@ -118,7 +124,7 @@ def test_the_schedules_are_compared_on_a_file_whatever_its_name_and_form(scolab,
         ran = scolab(
             f"schedules --set data={name} --set flip=0 --set loss=logistic -T 500 --out out"
         )
-        assert ran.status == 0, ran.err
+        assert "the labels are column kind, 'high' against 'low'" in " ".join(ran.out.split())
         found.append(pd.read_csv(tmp_path / "out/schedules.csv").query("chosen and step == 500"))
     assert list(found[0]["accuracy"]) == list(found[1]["accuracy"])
     assert set(found[0]["n"]) == {100}

@@ -139,6 +139,7 @@ def test_example_3_s_constants():
         ("network --set H=4", "follows from"),
         ("network --set data=digits --n 1797", "none to test on"),
         ("network --set data=absent.csv", "no file"),
+        ("network --set loss=hinge --rate 1/n --bound upper", "not known"),
         ("radial --iterate average", "Leave out --iterate"),
         ("radial --momentum 0.5", "Leave out --momentum"),
         ("radial+rare", "Run it alone"),

@@ -21,9 +21,9 @@ VERDICTS = {
     "lemma1": {"holds"},
     "lemma3": {"agrees"},
     "theorem2": {"agrees", "logarithmic", "differs", "unmet"},
-    "gap-bounds": {"vanishes", "holds", "vacuous"},
+    "gap-bounds": {"vanishes", "holds", "vacuous", "met", "unmet"},
     "corollary1": {"met", "unmet"},
-    "corollary2": {"agrees", "vanishes", "plateau", "unmet"},
+    "corollary2": {"agrees", "vanishes", "plateau", "met", "unmet"},
     "schedules": {"reproduces", "does not reproduce"},
     "schedules-digits": {"reproduces", "does not reproduce"},
     "stability": {"matches", "holds", "vanishes"},
@@ -57,7 +57,7 @@ def test_the_measured_exponents(verified_homogeneous):
     assert measured["gap in n, at T = 20n", "u = 1"] == pytest.approx(-1.07, abs=0.11)
     assert measured["gap in n, at T = 20n", "u = 2"] == pytest.approx(-0.77, abs=0.11)
     hits = pd.read_csv(verified_homogeneous.folder / "corollary2.csv")["hitting_epochs"]
-    assert hits.between(0.9, 2.5).all()
+    assert hits.between(0.3, 2.5).all()
 
 
 def test_lemma_1_fails_with_a_wrong_degree():

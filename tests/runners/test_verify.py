@@ -38,7 +38,7 @@ VERDICTS = {
     **dict.fromkeys(("phase-diagram", "anti-concentration", "witness", "witness-paths"), "matches"),
     "one-dimension": "grows never grows",
     "premises": "holds",
-    "conjecture": "agrees fails holds matches overfits vanishes",
+    "conjecture": "above agrees fails holds matches overfits vanishes",
 }
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
 
+import numpy as np
 import pandas as pd
 
 from ....analysis import gap_bounds
@@ -74,6 +75,10 @@ def _verdicts(model: str, rows: pd.DataFrame) -> Iterator[Check]:
         unmet = "; ".join(dict.fromkeys(filter(None, rows[f"{name} unmet"])))
         note = unmet and f"unmet at some or all points: {unmet}"
         yield against(f"{name}: largest gap/bound", ratio, "≤", 1, algorithm=model, note=note)
+        count, words = exactly(np.sum(in_n[f"{name} unmet"] != "")), ("met", "unmet")
+        expected = words[_MODELS[model] == 1 and name in NAMES[2:]]
+        title = f"{name}: points at T = 20n with an unmet assumption"
+        yield against(title, count, "≤", 0, words, expected, algorithm=model, note=note)
         least, words = exactly(in_n[name].min()), ("vacuous", "informative")
         yield against(f"{name} at T = 20n", least, "≥", 1, words, algorithm=model)
 
@@ -82,10 +87,19 @@ def _estimated(bench: Bench, model: str) -> Iterator[Check]:
     job = papers_step() | {"n": 400, "steps": 8000, "params": {"u": _MODELS[model]}}
     [cell] = bench.cells("radial", **job)
     known = radial.constants(cell.point)._asdict()
-    for column, values in estimates(replace(cell, checkpoints=checkpoints(8000, 20))).items():
-        name = column.removeprefix("estimated_")
-        share, title = values[-1] - known[name], f"{name.replace('_', ' ')}: estimate less constant"
-        yield against(title, exactly(round(share, 4)), "≤", 0, algorithm=model)
+    found = estimates(replace(cell, checkpoints=checkpoints(8000, 20)))
+    shares = {
+        name: round(found[f"estimated_{name}"][-1] / known[name], 4)
+        for name in ("largest_loss", "lipschitz", "smoothness", "kink")
+        if known[name]
+    }
+    note = ", ".join(f"{name} {share:.2f}" for name, share in shares.items())
+    # β is estimated along the sphere, where it is a third of its value across it.
+    for end, relation, limit in ((max, "≤", 1), (min, "≥", 0.25)):
+        title = f"constants: {'largest' if end is max else 'least'} estimate/true value"
+        yield against(
+            title, exactly(end(shares.values())), relation, limit, algorithm=model, note=note
+        )
 
 
 def run(bench: Bench) -> Evidence:
