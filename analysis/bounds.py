@@ -53,10 +53,13 @@ class Bound:
     subject: str = "the average iterate's excess risk"
     # Logarithms in the bound. The slopes are held against the rate without them, which is stricter.
     up_to: Rate | None = None
+    sided: bool = True  # else it only says that the slopes agree, and `side` means nothing
 
     @property
     def text(self) -> str:
-        return f"{'Ω' if self.side == 'lower' else 'O'}({self.rate.text})"
+        return (
+            f"{'Θ' if not self.sided else 'Ω' if self.side == 'lower' else 'O'}({self.rate.text})"
+        )
 
     @property
     def statement(self) -> str:

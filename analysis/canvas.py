@@ -14,7 +14,10 @@ EDGE, LINE, CHARACTER = 0.08, 0.15, 0.064
 _WIDTH, _HEIGHT, _LEFT, _RIGHT, _ABOVE, _BELOW = 2.55, 2.0, 0.7, 0.15, 0.32, 0.5
 # Conferences reject Type 3 fonts.
 _FONTS = {"pdf.fonttype": 42, "ps.fonttype": 42}
-_STYLE: list[Any] = ["default", {"font.size": 8.5, "text.usetex": False, **_FONTS}]
+_STYLE: list[Any] = [
+    "default",
+    {"font.size": 8.5, "text.usetex": False, "svg.hashsalt": "scolab", **_FONTS},
+]
 
 
 class Canvas(Figure):
@@ -37,7 +40,7 @@ def house_style() -> Iterator[None]:
 
 def file_of(figure: Figure, kind: str, dpi: int = 200) -> bytes:
     buffer = io.BytesIO()
-    metadata = {"CreationDate": None} if kind == "pdf" else {}
+    metadata = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}.get(kind, {})
     figure.savefig(buffer, format=kind, dpi=dpi, metadata=metadata)
     return buffer.getvalue()
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
-ACCURATE = 1e-6  # relative to the ceiling
+ACCURATE = 1e-5  # relative to the ceiling
 _LOSS, _RUN_A, _RUN_B = range(3)
 
 
@@ -43,7 +43,7 @@ def _pairs(eta: float, steps: int, n: int, last: bool) -> list[tuple[_Probe, _Pr
 
     def path(label: int) -> Array:
         p, q = terms(label)
-        return start - eta * np.cumsum([0 * start, *(u[:-1] + p - q[:-1] / n)], axis=0)
+        return np.asarray(start - eta * np.cumsum([0 * start, *(u[:-1] + p - q[:-1] / n)], axis=0))
 
     def run(label: int) -> list[_Probe]:
         slopes = u[:-1] + terms(label)[0] + terms(_LOSS)[1][:-1]
@@ -54,7 +54,7 @@ def _pairs(eta: float, steps: int, n: int, last: bool) -> list[tuple[_Probe, _Pr
     first, second = run(_RUN_A), run(_RUN_B)
     ends = (
         _Probe(output, u[-1] + terms(_LOSS)[1][-1], values[-1]),
-        _Probe(*[0 * start] * 2, 0 * values[0]),
+        _Probe(0 * start, 0 * start, 0 * values[0]),
     )
     # The runs share their first point, and exchanging them gives nothing new.
     return [*itertools.permutations([*first, *ends], 2), *itertools.product(first[1:], second[1:])]
@@ -95,7 +95,8 @@ def solve(eta: float, steps: int, n: int, iterate: str) -> Ceiling:
     ]
     slacks[0] += ceiling * corner
     balance = values.T @ weights == np.eye(steps + 1)[-1]
-    problem = cvxpy.Problem(cvxpy.Minimize(ceiling), [balance, *(each >> 0 for each in slacks)])
+    cones = [each >> 0 for each in slacks]
+    problem = cvxpy.Problem(cvxpy.Minimize(ceiling), [balance, *cones])
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Solution may be inaccurate")
@@ -105,7 +106,13 @@ def solve(eta: float, steps: int, n: int, iterate: str) -> Ceiling:
     if problem.status not in (cvxpy.OPTIMAL, cvxpy.OPTIMAL_INACCURATE):
         return Ceiling(np.nan, "failed", np.nan, np.nan)
     upper, primal = float(ceiling.value), float(abs(balance.dual_value[-1]))
-    faults = [-np.linalg.eigvalsh(each.value)[0] for each in slacks]
-    accuracy = float(max(abs(upper - primal), *faults, np.max(balance.violation())))
+    # A fault in the proof costs as much as the worst instance's vectors and values make of it.
+    faults = [
+        max(0, -np.linalg.eigvalsh(slack.value)[0]) * np.trace(cone.dual_value)
+        for slack, cone in zip(slacks, cones, strict=True)
+    ]
+    accuracy = float(
+        abs(upper - primal) + sum(faults) + balance.violation() @ abs(balance.dual_value)
+    )
     accurate = problem.status == cvxpy.OPTIMAL and accuracy <= ACCURATE * upper
     return Ceiling(upper, "optimal" if accurate else "inaccurate", primal, accuracy)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from .bounds import FEWEST_POINTS, Bound, Toward
-from .fits import NORMAL_95, TOLERANCE, Estimate, Fit, fit_slope, slope_of
+from .fits import NORMAL_95, TOLERANCE, Estimate, Fit, fit_scattered, fit_slope, slope_of
 from .verdicts import WIDEST_RATIO, Verdict, judge, judge_ratio
 from .wording import EXCESS, algorithm_label
 
@@ -43,6 +43,8 @@ class Curve:
     provenance: str
     bound: Bound | None
     toward: Toward | None
+    name: str = ""  # in place of the algorithm's
+    scatter: bool = False  # then the points' noise is not known, and is judged from their scatter
     crossover: bool = False  # then its ratio to the rate is judged, and not its slope
 
     @property
@@ -56,7 +58,9 @@ class Curve:
     @cached_property
     def label(self) -> str:
         first = self.points.iloc[0]
-        return algorithm_label(first["algorithm"], first["algorithm_params"], first["iterate"])
+        return self.name or algorithm_label(
+            first["algorithm"], first["algorithm_params"], first["iterate"]
+        )
 
     @property
     def symbol(self) -> str:
@@ -71,6 +75,8 @@ class Curve:
         rows = self.usable
         if len(rows) < FEWEST_POINTS:
             return None
+        if self.scatter:
+            return fit_scattered(rows["x"], rows["y"])
         return fit_slope(rows["x"], rows["y"], rows["y_stderr"], rows["trials"])
 
     @cached_property

@@ -72,6 +72,10 @@ class Expression:
         return np.full(t.shape, _evaluate(self.tree, {**numbers, "t": t}, _ON_ARRAYS, np.float64))
 
 
+def constant(number: float) -> Expression:
+    return Expression(repr(number), frozenset(), ast.Constant(float(number)))
+
+
 def _evaluate(
     tree: ast.expr,
     values: Mapping[str, Any],

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from itertools import groupby
+from dataclasses import replace
+from itertools import chain, groupby, zip_longest
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from .canvas import CHARACTER, EDGE, LINE, Canvas, house_style, wrapped
 from .curves import Curve, Section
 from .panels import draw_panel, has_variants, styles_of
 from .shares import STRIP, share_key
-from .wording import EXCESS, PROVENANCE, caveats, in_words
+from .wording import EXCESS, PROVENANCE, SPECTRAL, caveats, in_words
 
 MOST_PANELS = 12  # of one section
 
@@ -23,6 +24,7 @@ MOST_PANELS = 12  # of one section
 _PANEL_WIDTH, _PANEL_HEIGHT = 1.92, 1.9
 _LEFT, _GAP, _RIGHT, _ABOVE, _BELOW = 0.66, 0.5, 0.14, 0.42, 0.5
 _MARK = 0.18
+_SMALLEST_PANEL = 1.5
 
 
 def _sweeps(section: Section) -> list[list[Curve]]:
@@ -32,7 +34,7 @@ def _sweeps(section: Section) -> list[list[Curve]]:
 
 def _risk_label(curves: Sequence[Curve]) -> str:
     first, *others = {curve.points["iterate"].iloc[0] for curve in curves}
-    if curves[0].metric != EXCESS or others:
+    if curves[0].metric != EXCESS or others or not first:
         return in_words(curves[0].metric)
     return f"excess risk, {first} iterate"
 
@@ -111,7 +113,7 @@ class _Page:
             axes = figure.add_axes(box)
             draw_panel(axes, curves, self._key)
             if column == 0 or self._each_labelled:
-                axes.set_ylabel(_risk_label(curves))
+                axes.set_ylabel(_risk_label(curves), parse_math=False)
         return figure
 
 
@@ -147,6 +149,59 @@ def rates_figure(sections: Sequence[Section]) -> Figure:
         return _page_of(sections).draw()
 
 
+def numbered_panels(sections: Sequence[Section]) -> list[tuple[Section, list[Curve]]]:
+    return [(section, curves) for section in sections for curves in _sweeps(section)]
+
+
+def _sized(panels: list[tuple[Section, list[Curve]]], size: tuple[float, float]) -> Figure:
+    """Only the panels and a line on where the instance is from, for a paper to caption."""
+    width, height = size
+
+    def panel_size(columns: int) -> float:
+        return min(width / columns, height / math.ceil(len(panels) / columns))
+
+    columns = max(range(1, len(panels) + 1), key=panel_size)
+    if panel_size(columns) < _SMALLEST_PANEL:
+        raise InputError(
+            f"{len(panels)} panels would have under {_SMALLEST_PANEL} inches each. Give a larger "
+            "--size, or choose fewer with --panels."
+        )
+    sections = [section for section, _ in panels]
+    origins = dict.fromkeys(f"{s.title}: {PROVENANCE[s.provenance]}." for s in sections)
+    spectral = [SPECTRAL] * any(SPECTRAL in section.method for section in sections)
+    note = wrapped(" ".join([*origins, *spectral]), width / 0.72)
+    figure = Canvas(figsize=size, layout="constrained")
+    figure.supxlabel("\n".join(note), x=0.01, ha="left", size=6, color="0.3", parse_math=False)
+    grid = figure.subplots(math.ceil(len(panels) / columns), columns, squeeze=False).flat
+    for axes, panel in zip_longest(grid, panels):
+        if panel:
+            draw_panel(axes, panel[1])
+            axes.set_ylabel(_risk_label(panel[1]), parse_math=False)
+        else:
+            axes.remove()
+    return figure
+
+
+def figure_of(
+    sections: Sequence[Section], numbers: Sequence[int], size: tuple[float, float] | None
+) -> Figure:
+    """Of the panels with these numbers, from 1, or else of all."""
+    panels = numbered_panels(sections)
+    if max(numbers, default=0) > len(panels):
+        raise InputError(f"--panels: there are {len(panels)}. Run without it to see them listed.")
+    chosen = [panels[number - 1] for number in dict.fromkeys(numbers)] or panels
+    if size:
+        with house_style():
+            return _sized(chosen, size)
+    kept = []
+    for _, group in groupby(chosen, key=lambda panel: id(panel[0])):
+        [section, *_], curves = zip(*group, strict=True)
+        own = replace(section, curves=tuple(chain(*curves)))
+        # A headline speaks of all the section's panels.
+        kept.append(own if len(own.curves) == len(section.curves) else replace(own, headline=""))
+    return rates_figure(kept)
+
+
 def draw_on(given: Axes | Sequence[Axes], sections: Sequence[Section]) -> Figure:
     """A sweep on each of the caller's axes, in the caller's style."""
     sweeps = [curves for section in sections for curves in _sweeps(section)]
@@ -159,5 +214,5 @@ def draw_on(given: Axes | Sequence[Axes], sections: Sequence[Section]) -> Figure
         )
     for axes, curves in zip(every_axes, sweeps, strict=True):
         draw_panel(axes, curves)
-        axes.set_ylabel(_risk_label(curves))
+        axes.set_ylabel(_risk_label(curves), parse_math=False)
     return every_axes[0].figure.figure

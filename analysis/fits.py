@@ -90,3 +90,13 @@ def fit_slope(x: ArrayLike, mean: ArrayLike, stderr: ArrayLike, trials: ArrayLik
         departure = combine(weights, 0.05 / len(local))
         straight &= not (departure.low > TOLERANCE or departure.high < -TOLERANCE)
     return Fit(combine(overall, 0.05), tuple(local.tolist()), straight)
+
+
+def fit_scattered(x: ArrayLike, y: ArrayLike) -> Fit:
+    """With the textbook interval from the residuals, which takes any bend for noise."""
+    across, up = np.log(np.asarray(x, dtype=np.float64)), np.log(np.asarray(y, dtype=np.float64))
+    slope, freedom = slope_of(x, y), len(across) - 2
+    residuals = up - up.mean() - slope * (across - across.mean())
+    stderr = np.linalg.norm(_slope_weights(x)) * np.sqrt(residuals @ residuals / freedom)
+    margin, local = float(stdtrit(freedom, 0.975) * stderr), np.diff(up) / np.diff(across)
+    return Fit(Estimate(slope, slope - margin, slope + margin), tuple(local.tolist()), True)

@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from .wording import EXCESS
+from .wording import CLEAR_OF_NOISE, EXCESS
 
-CLEAR_OF_NOISE = 3  # standard errors
 _OF_THE_MEAN = ("ok", "zero", "roundoff", "noise", "negative")  # the statuses that judge one metric
 
 

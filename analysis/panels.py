@@ -1,6 +1,7 @@
 """One log-log panel: the curves of one sweep."""
 
 import math
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -72,7 +73,9 @@ def _label(curve: Curve, named: bool) -> str:
         slope = f"risk/rate varies {curve.spread.value:.1f}-fold"
     if not named:
         return slope
-    return f"{curve.label}: {slope}" if curve.fit else curve.label
+    # A legend reads $ as mathematics, and hides a label that begins with _.
+    name = re.sub("^_", " _", curve.label.replace("$", r"\$"))
+    return f"{name}: {slope}" if curve.fit else name
 
 
 def _draw_measured(axes: Axes, curve: Curve, style: dict[str, Any], label: str) -> None:
@@ -192,7 +195,8 @@ def draw_panel(
     """
     styles, verdict = key or styles_of(curves), _verdict_text(curves)
     first = curves[0]
-    axes.set(xscale="log", yscale="log", xlabel=AXIS_LABELS.get(first.axis, first.axis))
+    axes.set(xscale="log", yscale="log")
+    axes.set_xlabel(AXIS_LABELS.get(first.axis, first.axis), parse_math=first.axis in AXIS_LABELS)
     axes.set_autoscale_on(False)
     axes.minorticks_off()
     heights = [risk for curve in curves for risk in curve.usable["y"]]

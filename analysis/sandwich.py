@@ -44,13 +44,16 @@ def summarise_ceilings(ceilings: pd.DataFrame, risks: pd.DataFrame) -> str:
     said = [
         f"{word}: {text}." for word, text in _STATUSES.items() if word in set(ceilings["status"])
     ]
+    solved = bool(ceilings["ceiling"].notna().any())
     over = above(ceilings, risks).query("covered")["instance"].unique()
     said.append(
         f"Caution: {', '.join(over)} lies above the ceiling, which contradicts it."
         if len(over)
-        else "No instance whose start ignores the sample lies above a ceiling."
+        else "No instance whose start ignores the sample lies above a ceiling." * solved
     )
-    return "\n\n".join([capped_table(rows, "ceiling.csv"), *map(paragraph, [*said, _COVERS])])
+    return "\n\n".join(
+        [capped_table(rows, "ceiling.csv"), *map(paragraph, filter(None, [*said, _COVERS]))]
+    )
 
 
 def _draw(axes: Axes, axis: str, ceilings: pd.DataFrame, risks: pd.DataFrame) -> None:
@@ -75,17 +78,22 @@ def sandwich_figure(ceilings: pd.DataFrame, risks: pd.DataFrame) -> Figure:
     lines = list(ceilings.groupby([name for name in varying if name in fixed], sort=False))
     shown = lines[:: math.ceil(len(lines) / MOST_PANELS)]
     columns = min(len(shown), 3)
-    note = f"{_COVERS} {INTERVALS} † Its start reads the sample, so the ceiling does not cover it."
-    note += " A risk under 1/300 of the ceiling is not drawn."
+    note = f"{_COVERS} {INTERVALS} A risk under 1/300 of the ceiling is not drawn."
+    if not risks["covered"].all():
+        note += " † Its start reads the sample, so the ceiling does not cover it."
     note += f" {len(shown)} of {len(lines)} lines are shown." * (len(shown) < len(lines))
     title = "GD's excess risk on the realizable instances, under the worst case."
     with sheet(math.ceil(len(shown) / columns), columns, title, note, gap=0.3) as (figure, grid):
         for axes in grid.flat[len(shown) :]:
             axes.remove()
         for axes, (_, rows) in zip(grid.flat, shown, strict=False):
+            if rows["ceiling"].isna().all():
+                axes.text(0.5, 0.5, "not solved", ha="center", transform=axes.transAxes)
+                continue
             _draw(axes, axis, rows, risks)
             first = rows.iloc[0]
             where = [f"{SYMBOLS.get(k, k)} = {first[k]:g}" for k in _WHERE[:3] if k in fixed]
+            where += [f"{SYMBOLS.get(k, k)} varying" for k in varying if k not in fixed]
             heading = ", ".join([*where, f"{first['iterate']} iterate"])
             logarithmic(axes, heading, AXIS_LABELS[axis], "excess risk", 0.35, ncols=2)
     return figure

@@ -78,7 +78,10 @@ def _notes(curve: Curve) -> Iterator[str]:
         notes += "; local slopes " + " ".join(signed(s, 2) for s in curve.fit.local_slopes)
     if notes:
         where = f"{curve.symbol} at {curve.fixed}, {curve.label}"
-        where = where if curve.metric == EXCESS else f"{in_words(curve.metric)}, {where}"
+        where = where if curve.fixed else curve.label
+        where = (
+            where if curve.name or curve.metric == EXCESS else f"{in_words(curve.metric)}, {where}"
+        )
         yield paragraph(f"{where}: {notes}.", "  * ", "    ")
 
 
@@ -93,7 +96,9 @@ def _section(section: Section) -> Iterator[str]:
     curves = section.curves
     header = ["vary", "at", "algorithm", "slope", "95% interval", "predicted", "verdict"]
     rows = [header, *map(_slope_row, curves)]
-    if any(curve.metric != EXCESS for curve in curves):
+    if section.provenance == "table":
+        rows = [[row[0], *row[2:]] for row in [["vary", "", "curve", *header[3:]], *rows[1:]]]
+    elif any(curve.metric != EXCESS for curve in curves):
         names = ["of", *(in_words(curve.metric) for curve in curves)]
         rows = [[name, *row] for name, row in zip(names, rows, strict=True)]
     lines = [
@@ -152,6 +157,10 @@ def _exact_check(results: pd.DataFrame, users: bool) -> Iterator[str]:
             f"Of the {len(errors)} random cells with a closed form, the farthest lies "
             f"{errors.max():.1f} standard errors from it."
         )
+
+
+def summarise_fits(sections: Sequence[Section]) -> str:
+    return "\n\n".join(block for section in sections for block in _claim([section]))
 
 
 def summarise(results: pd.DataFrame, sections: Sequence[Section], show_cells: bool) -> str:

@@ -11,6 +11,7 @@ from ..errors import InputError, normalise_name
 from .bounds import EVERY_AXIS, axis_named, directions, own_bound
 from .curves import SYMBOLS, Curve, Section
 from .metrics import measuring
+from .own_tables import pooled
 from .wording import EXCESS, SPECTRAL, in_words
 
 _ALGORITHM = ["algorithm", "algorithm_params", "iterate"]
@@ -55,6 +56,10 @@ def _lines(settings: pd.DataFrame, axis: str) -> list[pd.DataFrame]:
     return next(lines for lines in splits if all(_is_line(rows, axis) for rows in lines))
 
 
+def _longest(settings: pd.DataFrame, axis: str) -> int:
+    return max(map(len, _lines(settings, axis))) if (settings[axis] > 0).all() else 0
+
+
 def _fixed(line: pd.DataFrame, axis: str, varying: list[str]) -> str:
     held = [str(name) for name in line if line[name].nunique(dropna=False) == 1]
     shown: list[str] = [name for name in ("eta", "steps", "n") if name in held]
@@ -76,9 +81,10 @@ def _checked(table: pd.DataFrame) -> pd.DataFrame:
         raise InputError(f"the table has no column {missing[0]!r}. Give a results table, whole.")
     if table.empty:
         raise InputError("the table has no rows. Look at how it was filtered.")
+    table = pooled(table, _NEEDED[:8])
     if table.duplicated(_NEEDED[:8]).any():
         raise InputError(
-            "the table has a cell twice. Keep one seed and back end, and give each of "
+            "the table has a cell twice. Keep one back end and version, and give each of "
             "your constructions a name= of its own."
         )
     return table.reset_index(drop=True)
@@ -86,7 +92,7 @@ def _checked(table: pd.DataFrame) -> pd.DataFrame:
 
 def sections_in(
     table: pd.DataFrame,
-    axis: str,
+    axis: str | None,
     rate: str | None,
     side: str | None,
     toward: str | Mapping[str, str] | None,
@@ -99,6 +105,7 @@ def sections_in(
         parameters = [str(each) for each in settings.columns[5:]]
         words = [each for each in parameters if settings[each].map(type).isin([str]).any()]
         numeric = [each for each in parameters if each not in words]
+        axis = axis or max(["n", "steps", "eta", *numeric], key=lambda k: _longest(settings, k))
         if normalise_name(axis) in ("horizon", "tau"):
             raise InputError(
                 'a horizon is swept by one of its factors. Give axis="steps" or "eta".'

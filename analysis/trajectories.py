@@ -125,7 +125,7 @@ def _draw(axes: Axes, runs: dict[str, pd.DataFrame], name: str) -> None:
     )
     wide = every[name].max() > 10 * every[name].min()
     if "log10_norm" in every and not (name.endswith("risk") and wide):
-        axes.ticklabel_format(axis="y", useOffset=False, scilimits=(-2, 3), useMathText=True)
+        axes.ticklabel_format(axis="y", scilimits=(-2, 3), useMathText=True)
     else:
         _scale(axes, every[name], every[f"{name}_high"])
 

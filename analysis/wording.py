@@ -9,10 +9,11 @@ PROVENANCE = {
     "own": "scolab's own, and not the paper's",
     "paper": "as the paper states it",
     "illustration": "scolab's own, made to meet the paper's assumptions",
+    "table": "a table from elsewhere",
     "user": "a user's own construction",
 }
 CAVEAT = (
-    "The losses and rates are reconstructed from the paper's prose, and have not been held "
+    "The paper's losses and rates are reconstructed from its prose, and have not been held "
     "against its printed equations. A verdict is about the instance as implemented here."
 )
 SPECTRAL = "Spectral back end: each trial's output comes from an eigendecomposition."
@@ -20,6 +21,7 @@ OWN_PROBLEM = "An instance that depends on η, T or n is a different problem at 
 WIDTH = 100
 MOST_ROWS = 60  # of a printed table
 EXCESS = "excess_risk"
+CLEAR_OF_NOISE = 3  # standard errors
 _METRICS = {"gap": "generalization gap", "norm": "weight norm"}
 _METRICS |= {f"{end}_rho": f"{end} ρ" for end in ("least", "largest")}
 
@@ -78,6 +80,13 @@ def capped_table(rows: Sequence[Sequence[str]], file: str) -> str:
 def params_in_words(params_json: str) -> str:
     params = json.loads(params_json).items()
     return "".join(f", {k} = {format(v, '.6g') if isinstance(v, float) else v}" for k, v in params)
+
+
+def duration(seconds: float) -> str:
+    for unit, length in (("days", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:.{1 if seconds < 10 * length else 0}f} {unit}"
+    return f"{seconds:.{0 if seconds >= 10 else 1}f} s"
 
 
 def listed(items: Sequence[str]) -> str:

@@ -1,12 +1,16 @@
 """Read a user's construction from a Python file."""
 
+import hashlib
+import os
 import sys
 import types
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
+from dataclasses import replace
 from pathlib import Path
 
 from ..errors import InputError
+from ..spreadsheets import file_content
 from .adoption import adopt
 from .blame import blamed, is_users
 from .interface import Construction
@@ -16,7 +20,7 @@ _MODULE = "_scolab_construction"
 _KEPT = ("scolab", "__main__")
 
 
-def _users_modules() -> set[str]:
+def users_modules() -> set[str]:
     files = {
         name: getattr(m, "__dict__", {}).get("__file__") or ""
         for name, m in list(sys.modules.items())
@@ -35,7 +39,7 @@ def _importing_from(folder: Path) -> Iterator[None]:
     They are neither kept nor cached as bytecode, which Python would take for current after an
     edit within the same second.
     """
-    before, cached = _users_modules(), sys.dont_write_bytecode
+    before, cached = users_modules(), sys.dont_write_bytecode
     beside = {path.name.removesuffix(".py") for path in folder.glob("*")}
     aside = {name: sys.modules.pop(name) for name in before if name.partition(".")[0] in beside}
     sys.path.insert(0, str(folder))
@@ -45,18 +49,12 @@ def _importing_from(folder: Path) -> Iterator[None]:
     finally:
         sys.dont_write_bytecode = cached
         sys.path.remove(str(folder))
-        for name in _users_modules() - before:
+        for name in users_modules() - before:
             del sys.modules[name]
         sys.modules.update(aside)
 
 
-def _execute(path: Path) -> types.ModuleType:
-    try:
-        source = path.read_bytes()
-    except FileNotFoundError:
-        raise InputError(f"there is no file {path}. `scolab new {path}` writes one.") from None
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}.") from None
+def _execute(path: Path, source: bytes) -> types.ModuleType:
     if b"\0" in source:
         raise InputError(f"{path} is not UTF-8 text. Save it again with that encoding.")
     module = types.ModuleType(_MODULE)
@@ -74,7 +72,10 @@ def _execute(path: Path) -> types.ModuleType:
 
 
 def load(path: Path) -> Problem:
-    names = vars(_execute(path))
+    if not os.path.lexists(path):
+        raise InputError(f"there is no file {path}. `scolab new {path}` writes one.")
+    source = file_content(path)
+    names = vars(_execute(path, source))
     found = {name: value for name, value in names.items() if isinstance(value, Construction)}
     if not found:
         raise InputError(
@@ -86,4 +87,5 @@ def load(path: Path) -> Problem:
             f"{path} defines several constructions ({', '.join(found)}). Call the one to run "
             "`construction`."
         )
-    return adopt(found.get("construction") or next(iter(found.values())), file=path.stem)
+    problem = adopt(found.get("construction") or next(iter(found.values())), file=path.stem)
+    return replace(problem, source=hashlib.sha256(source).hexdigest())

@@ -17,6 +17,8 @@ from .quadratic import Reduced
 from .sphere import Sphere
 from .streams import Stream
 
+LARGEST_DIMENSION = 2**26  # of a user's construction
+
 
 class Size(NamedTuple):
     dimension: int
@@ -62,10 +64,17 @@ class BuiltIn:
     roundoff: Callable[[Point], float] = lambda p: 0.0
 
 
+def _built_in(name: str) -> "Problem":
+    from . import BUILT_IN
+
+    return BUILT_IN[name]
+
+
 @dataclass(frozen=True, eq=False)
 class Problem(Family):
     construction: Construction
     built_in: BuiltIn | None = None
+    source: str = ""  # a digest of the user's file
     _sizes: dict[Point, Size] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -74,6 +83,10 @@ class Problem(Family):
 
     def part_points(self, p: Point) -> list[Point]:
         return [p]
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        """A worker has the built-in ones already."""
+        return (_built_in, (self.name,)) if self.built_in else super().__reduce_ex__(protocol)
 
     def _call(self, what: str, p: Point, *args: Any) -> Any:
         try:
@@ -112,6 +125,11 @@ class Problem(Family):
         array = self._numbers(what, p, self._call(what, p, *args), wanted)
         if array.ndim > 1 or array.size == 0:
             raise self._wrong(what, p, wanted, array)
+        if array.size > LARGEST_DIMENSION and not self.built_in:
+            raise InputError(
+                f"{self.name}: at {p} {what} has {array.size} coordinates, and the limit is "
+                f"{LARGEST_DIMENSION}. Lower the dimension."
+            )
         if not np.isfinite(array).all():
             raise InputError(f"{self.name}: {what} must return {wanted}, but at {p} it does not.")
         return np.array(array, dtype=np.float64, ndmin=1)

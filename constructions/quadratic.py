@@ -22,6 +22,12 @@ class Reduced(NamedTuple):
     start: Vector
 
 
+class Dense(NamedTuple):
+    hessian: Vector
+    slope: Vector  # the gradient at the centre
+    terms: float  # the size of what was summed to that, which sets its round-off
+
+
 def _lost(rates: Vector, steps: int) -> Vector:
     """1 − (1 − rate)^T, with all its digits at a small rate."""
     gentle = -np.expm1(steps * np.log1p(-np.minimum(rates, 0.5)))
@@ -63,17 +69,25 @@ def reduced_outputs(problem: Reduced, eta: float, stops: list[int], last: bool) 
     return np.asarray(back @ (shares * along) + unmoved)
 
 
-def dense_outputs(
-    hessian: Vector, offset: Vector, slope: Vector, eta: float, stops: list[int], last: bool
-) -> Vector:
-    """By number of steps, from a point at which the gradient is `slope`, for a start at `offset`.
+def _times(factors: Vector, parts: Vector) -> Vector:
+    """A direction that would blow up stays at rest if nothing starts along it."""
+    return np.where(parts == 0, 0.0, factors * parts)
 
-    What the Hessian's round-off cannot tell from 0 is 0: left as it is, T would multiply it.
+
+def dense_outputs(
+    problem: Dense, offset: Vector, eta: float, stops: list[int], last: bool
+) -> Vector:
+    """By number of steps, for a start at this offset from the centre.
+
+    What round-off cannot tell from 0 is 0: left as it is, T would multiply it.
     """
-    values, axes = np.linalg.eigh(hessian)
-    noise = 4 * np.finfo(float).eps * np.sqrt(len(values))
+    values, axes = np.linalg.eigh(problem.hessian)
+    noise = 8 * np.finfo(float).eps * np.sqrt(len(values))
     flat = np.abs(values) <= noise * np.abs(values).max()
-    rates, start, push = eta * np.where(flat, 0, values), offset @ axes, slope @ axes
-    push[flat & (np.abs(push) <= 1e3 * noise * np.linalg.norm(slope))] = 0
-    along = [kept(rates, k, last) * start - eta * pushed(rates, k, last) * push for k in stops]
+    rates, start, push = eta * np.where(flat, 0, values), offset @ axes, problem.slope @ axes
+    push[flat & (np.abs(push) <= 1e3 * noise * problem.terms)] = 0
+    along = [
+        _times(kept(rates, k, last), start) - eta * _times(pushed(rates, k, last), push)
+        for k in stops
+    ]
     return np.asarray(along @ axes.T)

@@ -13,6 +13,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -69,11 +70,11 @@ class Algorithm:
             )
         return found
 
-    @property
+    @cached_property
     def params_json(self) -> str:
         return json.dumps(self.params, sort_keys=True)
 
-    @property
+    @cached_property
     def plain(self) -> bool:
         """Whether it is the papers' GD or SGD, which the tuned kernels and closed forms are for."""
         return self == Algorithm(self.name, iterate=self.iterate)

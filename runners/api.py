@@ -3,7 +3,8 @@
 import json
 import os
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import pandas as pd
 
@@ -12,7 +13,7 @@ from ..analysis.tables import sections_in
 from ..analysis.wording import EXCESS
 from ..constructions.definition import Point
 from ..constructions.interface import Construction, Values
-from ..errors import flags_as_keys
+from ..errors import InputError, flags_as_keys
 from .catalogue import provenance_of
 from .ceiling import Ceilings
 from .checking.run import check_all, findings_table
@@ -41,6 +42,12 @@ def _call(function: str, options: Mapping[str, object]) -> str:
         if value is not None and value is not False and key != "progress"
     )
     return f"scolab.{function}({', '.join(given)})"
+
+
+def _folder(store: str | os.PathLike[str] | None) -> Path | None:
+    if not isinstance(store, str | os.PathLike | None) or store == "":
+        raise InputError(f"store must be the name of a folder, not {store!r}.")
+    return None if store is None else Path(store).expanduser()
 
 
 def sweep(
@@ -72,17 +79,22 @@ def sweep(
     threads: int | None = None,
     backend: str | None = None,
     save_trials: bool = False,
+    precision: float | None = None,
+    max_trials: int | None = None,
+    store: str | os.PathLike[str] | None = None,
+    client: Any = None,
     progress: bool = True,
 ) -> SweepResult:
     """Run a built-in's name, a Python file or a `Construction`, as `scolab sweep` does.
 
     Each argument is the flag of its name, and `params` is `--set`. A list may be a sequence, or
     text such as "16:1024:7". An item of `algorithm` may be a mapping with parts of its own, such
-    as {"name": "sgd", "batch": 8}. No file is written until the result's `save` is called.
+    as {"name": "sgd", "batch": 8}. `store` is a folder whose store keeps and supplies trials, and
+    `client` a dask.distributed.Client. No other file is written until the result's `save`.
     """
     options = dict(locals())
     with flags_as_keys():
-        return Experiment.checked(options, _call("sweep", options)).run(progress)
+        return Experiment.checked(options, _call("sweep", options)).run(progress, _folder(store))
 
 
 def stability(
@@ -114,12 +126,18 @@ def stability(
     threads: int | None = None,
     backend: str | None = None,
     save_trials: bool = False,
+    precision: float | None = None,
+    max_trials: int | None = None,
+    store: str | os.PathLike[str] | None = None,
+    client: Any = None,
     progress: bool = True,
 ) -> SweepResult:
     """Run pairs on neighbouring samples, as `scolab stability` does. The rest is as in `sweep`."""
     options = dict(locals())
     with flags_as_keys():
-        return Experiment.checked(options, _call("stability", options), coupled=True).run(progress)
+        return Experiment.checked(options, _call("stability", options), coupled=True).run(
+            progress, _folder(store)
+        )
 
 
 def trajectory(
@@ -189,20 +207,21 @@ def ceiling(
         return Ceilings.checked(options).table(progress)
 
 
-def _sections(
+def provenance_of_row(row: "pd.Series[str]") -> str:
+    params = tuple(json.loads(row["params"]).items())
+    p = Point(float(row["eta"]), int(row["steps"]), int(row["n"]), params)
+    return provenance_of(row["construction"], p)
+
+
+def sections_of_table(
     results: pd.DataFrame,
-    axis: str,
+    axis: str | None,
     rate: str | None,
-    bound: _Side | None,
+    bound: str | None,
     toward: _Toward | None,
     metric: str,
 ) -> list[Section]:
-    def provenance(row: "pd.Series[str]") -> str:
-        params = tuple(json.loads(row["params"]).items())
-        p = Point(float(row["eta"]), int(row["steps"]), int(row["n"]), params)
-        return provenance_of(row["construction"], p)
-
-    return list(sections_in(results, axis, rate, bound, toward, provenance, metric))
+    return list(sections_in(results, axis, rate, bound, toward, provenance_of_row, metric))
 
 
 def fit(
@@ -220,7 +239,7 @@ def fit(
     With `rate` and `bound` each line gets a verdict. Only rows of status "ok" are fitted.
     """
     with flags_as_keys():
-        return fits_table(_sections(results, axis, rate, bound, toward, metric))
+        return fits_table(sections_of_table(results, axis, rate, bound, toward, metric))
 
 
 def plot(
@@ -237,5 +256,5 @@ def plot(
     from ..analysis.figures import draw_on, rates_figure
 
     with flags_as_keys():
-        sections = _sections(results, axis, rate, bound, toward, metric)
+        sections = sections_of_table(results, axis, rate, bound, toward, metric)
         return rates_figure(sections) if ax is None else draw_on(ax, sections)

@@ -95,13 +95,13 @@ class Ceilings:
         import pandas as pd
 
         from ..analysis.ceiling import solve
-        from .progress import progress_bar
+        from .progress import Progress
 
         places = [(p.eta, p.steps, p.n, iterate) for p, iterate in self.jobs]
         rows, whole = [], sum(p.steps**5 for p, _ in self.jobs)
         pool = ThreadPoolExecutor(min(self.threads or available_cores(), _MOST_SOLVERS))
         try:
-            with progress_bar(show_progress) as bar:
+            with Progress(show_progress) as bar:
                 for place, found in zip(
                     places, pool.map(lambda at: solve(*at), places), strict=True
                 ):

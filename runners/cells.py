@@ -32,8 +32,18 @@ class _Job:
     checkpoints: tuple[int, ...] = ()  # for a trajectory: the steps after which it is scored
     # For stability: the steps in which the conditional runs may not draw the replaced sample.
     coupled: Expression | None = None
+    first: int = 0  # in a batch: the trials before this one are left out
 
     @property
+    def numbers(self) -> range:
+        return range(self.first, self.trials)
+
+    def by_measure(self, outcomes: Vector) -> dict[str, Vector]:
+        """Every trial's values, by name."""
+        columns = zip(self.measures, np.moveaxis(outcomes, -1, 0), strict=True)
+        return measures.with_distances(dict(columns))
+
+    @cached_property
     def measures(self) -> tuple[str, ...]:
         names = [*measures.BASIC, *measures.ALONG_A_RUN * bool(self.checkpoints)]
         names += measures.ON_THE_SPHERE * bool(self.problem.sphere)
@@ -97,7 +107,7 @@ class Cell(_Job):
             return self.picks_key
         return key_of({"sum": int(self.picks_key), "part": self.place})
 
-    @property
+    @cached_property
     def tuned(self) -> bool:
         built_in, alone = self.problem.built_in, not (self.checkpoints or self.coupled)
         return bool(built_in and built_in.tuned_cost) and self.algorithm.plain and alone
@@ -148,8 +158,10 @@ class SumCell(_Job):
     def pieces(self) -> tuple[Cell, ...]:
         pieces = []
         for place, (part, p) in enumerate(self.problem.parts_at(self.point)):
-            trials = 1 if part.deterministic else self.trials  # one stands for all
-            shared = self.seed, self.test_samples, self.checkpoints, self.coupled
+            first, trials = (
+                (0, 1) if part.deterministic else (self.first, self.trials)
+            )  # one for all
+            shared = self.seed, self.test_samples, self.checkpoints, self.coupled, first
             pieces.append(Cell(part, p, self.algorithm, trials, *shared, whole=self, place=place))
         return tuple(pieces)
 

@@ -15,9 +15,12 @@ from ..errors import InputError, match_name
 from .commands import (
     ceiling,
     check,
+    fit,
     info,
     listing,
+    merge,
     new,
+    plot,
     run,
     schedules,
     stability,
@@ -34,6 +37,9 @@ COMMANDS = {
     "schedules": schedules,
     "ceiling": ceiling,
     "run": run,
+    "merge": merge,
+    "plot": plot,
+    "fit": fit,
     "new": new,
     "check": check,
     "list": listing,
@@ -139,6 +145,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         print("scolab: interrupted.", file=sys.stderr)
+        if arguments is None:  # Python's own exit would wait for a thread that is compiling
+            sys.stdout.flush()
+            os._exit(130)
         return 130
     except BrokenPipeError:  # as under `| head`; the files are written by then
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -3,10 +3,11 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from functools import cache
-from itertools import groupby
+from itertools import chain, pairwise
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -16,7 +17,10 @@ from .backends.preflight import LARGEST_MEMORY
 from .backends.task import Backend, Task
 from .cells import Cell
 
+PATIENCE = 0.25  # seconds
 _QUEUED_PER_THREAD = 64
+# A task's cell, trials and result, and whether it is that cell's last.
+_Submitted: TypeAlias = tuple[Cell, range, Future[Vector], bool]
 
 
 def available_cores() -> int:
@@ -30,7 +34,7 @@ def _native_threads() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def _thread_count(cells: Sequence[Cell], backend: Backend, wanted: int | None) -> int:
+def thread_count(cells: Iterable[Cell], backend: Backend, wanted: int | None) -> int:
     if not backend.parallel:
         return 1
     memory = max(backend.cost(cell).memory for cell in cells)
@@ -38,22 +42,29 @@ def _thread_count(cells: Sequence[Cell], backend: Backend, wanted: int | None) -
 
 
 def _shape(cell: Cell) -> tuple[int, ...]:
-    return cell.trials, *[len(cell.checkpoints)] * bool(cell.checkpoints), len(cell.measures)
+    return len(cell.numbers), *[len(cell.checkpoints)] * bool(cell.checkpoints), len(cell.measures)
 
 
-def run_cells(
-    cells: Sequence[Cell],
-    backend: Backend,
-    threads: int | None = None,
-    progress: Callable[[float], object] = lambda share: None,
+class Watch(NamedTuple):
+    progress: Callable[[float], object] = lambda work: None  # gets each newly finished amount
+    idle: Callable[[], object] = lambda: None  # is called in the caller's thread while it waits
+
+
+def _result(future: Future[Vector], watch: Watch) -> Vector:
+    while not future.done() and not wait([future], PATIENCE).done:
+        watch.idle()
+    return future.result()
+
+
+def stream_cells(
+    cells: Iterable[tuple[Cell, float]], backend: Backend, threads: int, sharers: int, watch: Watch
 ) -> Generator[tuple[Cell, Vector], None, None]:
-    """Yield each cell with what `Scorer` gives for each of its trials, in order.
+    """Yield each cell with its trials' measures, in order. Each comes with its weight in the
+    progress, and is cut for so many `sharers`.
 
-    `progress` gets each newly finished share of the whole. Results are gathered in the order of
-    the tasks, never of their finishing, so they do not depend on the threads.
+    Results are gathered in the order of the tasks, never of their finishing, so they do not depend
+    on the threads.
     """
-    threads = _thread_count(cells, backend, threads)
-    whole = sum(backend.cost(cell).updates * cell.trials for cell in cells)
     stop, reporting = threading.Event(), threading.Lock()
 
     def run(task: Task, weight: float) -> Vector:
@@ -65,38 +76,56 @@ def run_cells(
                 raise CancelledError
             if done > reported:
                 with reporting:
-                    progress(weight * (done - reported))
+                    watch.progress(weight * (done - reported))
                 reported = done
 
         rows = task.run(pause)
         pause(1.0)
         return rows
 
-    def submissions() -> Iterator[tuple[int, range, Future[Vector]]]:
-        for number, cell in enumerate(cells):
-            per_trial = backend.cost(cell).updates / whole
-            for task in backend.tasks(cell, threads):
-                weight = per_trial * len(task.trials) * task.share
-                yield number, task.trials, pool.submit(run, task, weight)
+    def submissions() -> Iterator[_Submitted]:
+        for cell, weight in cells:
+            tasks = backend.tasks(cell, sharers)
+            for task, following in pairwise(chain(tasks, [None])):
+                assert task
+                share = len(task.trials) * task.share / len(cell.numbers)
+                yield cell, task.trials, pool.submit(run, task, weight * share), following is None
 
-    def in_order() -> Iterator[tuple[int, range, Future[Vector]]]:
-        queued: deque[tuple[int, range, Future[Vector]]] = deque()
+    def in_order() -> Iterator[_Submitted]:
+        queued: deque[_Submitted] = deque()
         for submitted in submissions():
             queued.append(submitted)
-            if len(queued) > _QUEUED_PER_THREAD * threads:
+            while queued and (len(queued) > _QUEUED_PER_THREAD * threads or queued[0][2].done()):
                 yield queued.popleft()
         yield from queued
 
     # The library's own threads would spin on the cores that the pool needs.
     pool, limited = ThreadPoolExecutor(threads), _native_threads().limit(limits=1, user_api="blas")
     try:
-        for number, pieces in groupby(in_order(), key=lambda piece: piece[0]):
-            outcomes = np.zeros(_shape(cells[number]))
-            for _, trials, future in pieces:
-                with np.errstate(over="ignore", invalid="ignore"):
-                    outcomes[trials.start : trials.stop] += future.result()
-            yield cells[number], outcomes
+        outcomes = None
+        for cell, trials, future, last in in_order():
+            outcomes = np.zeros(_shape(cell)) if outcomes is None else outcomes
+            rows = _result(future, watch)
+            with np.errstate(over="ignore", invalid="ignore"):
+                outcomes[trials.start - cell.first : trials.stop - cell.first] += rows
+            if last:
+                yield cell, outcomes
+                outcomes = None
     finally:
         stop.set()
-        pool.shutdown(cancel_futures=True)
+        # A thread that is compiling cannot be stopped, and Ctrl-C must not wait for it.
+        pool.shutdown(wait=False, cancel_futures=True)
         limited.restore_original_limits()
+
+
+def run_cells(
+    cells: Sequence[Cell],
+    backend: Backend,
+    threads: int | None = None,
+    progress: Callable[[float], object] = lambda share: None,
+) -> Generator[tuple[Cell, Vector], None, None]:
+    """As `stream_cells`. `progress` gets each newly finished share of the whole."""
+    threads = thread_count(cells, backend, threads)
+    work = np.array([backend.cost(cell).updates * len(cell.numbers) for cell in cells])
+    weighed = zip(cells, work / work.sum(), strict=True)
+    return stream_cells(weighed, backend, threads, threads, Watch(progress))

@@ -131,6 +131,12 @@ class Grid:
         )
         return list(dict.fromkeys(map(self.point, choices)))
 
+    def corners(self) -> list[Point]:
+        """Where the costs are at their extremes."""
+        numeric = {name: self.settings[name] for name in self.axes[:6]}
+        ends = {name: (values[0], values[-1]) for name, values in numeric.items()}
+        return Grid(self.problem, {k: v[:1] for k, v in self.settings.items()} | ends).points()
+
     def point(self, choice: Choice) -> Point:
         core = _resolve_core(choice)
         params: dict[str, Value] = {}

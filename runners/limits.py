@@ -11,9 +11,10 @@ LARGEST_STEPS = 2**40
 LARGEST_N = 2**26
 LARGEST_TRIALS = 10**7
 LARGEST_SAVED_TRIALS = 10**7
-LARGEST_GRID = 20_000
+LARGEST_GRID = 100_000
 LARGEST_CEILING_STEPS = 32
 LARGEST_CEILING_GRID = 1000
+LARGEST_WORKERS = 256
 LARGEST_THREADS = 1024
 LARGEST_TEST_SAMPLES = 2**24
 
@@ -38,7 +39,7 @@ def _check_cost(cell: Cell, backend: Backend) -> None:
     if cost.memory > LARGEST_MEMORY:
         raise InputError(
             f"{cell} needs about {cost.memory / 2**30:.3g} GiB of memory, and the limit is "
-            f"{LARGEST_MEMORY / 2**30:g} GiB. Lower n{other}."
+            f"{LARGEST_MEMORY / 2**30:g} GiB. Lower n or the dimension{other}."
         )
     if cost.updates * cell.trials > backend.largest_work:
         raise InputError(

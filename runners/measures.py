@@ -1,5 +1,9 @@
 """The names of what a trial measures, in the order of its row."""
 
+import numpy as np
+
+from ..constructions.definition import Vector
+
 BASIC = ("excess_risk", "gap")
 # `square` is of the distance to the minimiser; `unfitted` is the training risk less its own.
 ALONG_A_RUN = ("training_risk", "square", "unfitted")
@@ -22,3 +26,10 @@ def metrics(on_the_sphere: bool, coupled: bool) -> list[str]:
     if coupled:
         names += [*COUPLED, *(f"{condition}distance" for condition in CONDITIONS)]
     return [name.removeprefix("log10_") for name in names]
+
+
+def with_distances(found: dict[str, Vector]) -> dict[str, Vector]:
+    for condition in CONDITIONS:
+        if f"{condition}squared_distance" in found:
+            found[f"{condition}distance"] = np.sqrt(found[f"{condition}squared_distance"])
+    return found

@@ -19,6 +19,7 @@ from .catalogue import Entry
 from .cells import DEFAULT_TEST_SAMPLES
 from .claims import REGIMES, Claim
 from .grid import CORE
+from .naming import version_of
 from .plan import DEFAULT_SEED, Request
 from .values import parse_count
 
@@ -36,6 +37,7 @@ KEYS = (
         "toward",
     ),
     *("trials", "test_samples", "seed", "threads", "backend", "save_trials"),
+    *("precision", "max_trials", "scheduler", "workers"),
 )
 STANDARD_GRID = {"n": "8:128:5", "horizon": "4*n"}
 DEFAULT_T0 = "min(n, T/2)"
@@ -151,7 +153,7 @@ def algorithms_from(
     default = stated.get("algorithm", ",".join(entry.algorithms))
     if entry.problem.deterministic and not entry.alias and "," in default:
         default = "gd"
-    if normalise_name(_text(options, "backend") or "") == "spectral":
+    if normalise_name(_text(options, "backend") or "") == "spectral" and "," in default:
         default = "gd"
     given = default if options.get("algorithm") is None else options["algorithm"]
     found: list[Algorithm] = []
@@ -202,7 +204,7 @@ def request_from(options: Mapping[str, Any], coupled: bool = False) -> Request:
         raise InputError("name a construction, as in --construction lemma14. See `scolab list`.")
     entry = catalogue.find(options["construction"])
     problem = entry.problem
-    numeric = problem.numeric_parameters
+    numeric, version = problem.numeric_parameters, version_of(problem)
     claim, toward, stated = (
         _stated_claim(problem, numeric)
         if isinstance(problem, Problem) and problem.construction.claim
@@ -236,6 +238,7 @@ def request_from(options: Mapping[str, Any], coupled: bool = False) -> Request:
         settings=settings if declared else _with_own_grid(settings, problem, bool(regime)),
         own_claim=claim,
         toward=toward,
+        version=version,
         metrics=metrics,
         coupled=_coupling(options, problem) if coupled else None,
         trials=count(options, "trials", 1, limits.LARGEST_TRIALS),

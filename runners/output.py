@@ -1,9 +1,11 @@
 """The output folder: checked before the work, and written whole after it."""
 
+import errno
 import json
 import os
 import platform
 import re
+import shutil
 import sys
 import tempfile
 import time
@@ -14,6 +16,8 @@ from typing import TYPE_CHECKING, Protocol, TypeAlias, TypeVar
 
 from .. import __version__
 from ..errors import InputError
+from ..spreadsheets import as_text
+from .store import FILE
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,8 +25,10 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 RECORD = "run.json"
+LAYOUT = "figure.json"
+_STAGING = ".scolab-staging-"
 # A record that was edited may not send a run to delete anything else.
-_OUR_NAMES = re.compile(r"\w[\w .+-]*\.(csv|png|pdf|html|md|tex|bib)")
+_OUR_NAMES = re.compile(r"\w[\w .+-]*\.(csv|png|pdf|html|md|tex|bib|svg|json)")
 
 Content: TypeAlias = bytes | Callable[[Path], object]  # or what writes it
 
@@ -37,7 +43,13 @@ _Result = TypeVar("_Result", bound=Result)
 
 
 def as_csv(table: "pd.DataFrame") -> Content:
-    return lambda path: table.to_csv(path, index=False)
+    def write(path: Path) -> None:
+        texts = [name for name, kind in table.dtypes.items() if kind.kind in "OT"]
+        risky = [k for k in texts if any(as_text(v) is not v for v in table[k].unique())]
+        safe = table.assign(**{str(name): table[name].map(as_text) for name in risky})
+        safe.rename(columns=as_text).to_csv(path, index=False)
+
+    return write
 
 
 def table_and_figure(
@@ -71,7 +83,9 @@ def _written_before(folder: Path, kind: str) -> set[str]:
         earlier, names = record["kind"], {RECORD, *filter(_OUR_NAMES.fullmatch, record["files"])}
     except (OSError, ValueError, TypeError, KeyError):
         return set()
-    if earlier != kind:
+    # What a merge replaces, or is replaced by, can be made again from the store.
+    merging = {earlier, kind} in ({"merge", "sweep"}, {"merge", "stability"})
+    if earlier != kind and not (merging and (folder / FILE).exists()):
         raise InputError(
             f"{folder} holds the results of `scolab {earlier}`, which would be lost. Choose "
             "another folder with --out."
@@ -81,16 +95,28 @@ def _written_before(folder: Path, kind: str) -> set[str]:
 
 def _unwritable(folder: Path, error: OSError) -> InputError:
     cause = "it is a file" if isinstance(error, FileExistsError) else error.strerror
-    return InputError(f"cannot write to the folder {folder}: {cause}. Choose another with --out.")
+    full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+    mend = "Free some space, and run the same command" if full else "Choose another with --out"
+    return InputError(f"cannot write to the folder {folder}: {cause}. {mend}.")
 
 
-def prepare(folder: Path, kind: str, names: Collection[str]) -> None:
-    """`kind` is the command that will write these files."""
+def make(folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         raise _unwritable(folder, error) from None
+
+
+def clear_leftovers(folder: Path) -> None:
+    """Of a run that was killed as it wrote. Only for the holder of the folder's lock."""
+    for staging in folder.glob(f"{_STAGING}*"):
+        shutil.rmtree(staging, ignore_errors=True)
+
+
+def prepare(folder: Path, kind: str, names: Collection[str]) -> None:
+    """`kind` is the command that will write these files."""
+    make(folder)
     ours = _written_before(folder, kind)
     for name in (*names, RECORD):
         if os.path.lexists(folder / name) and (name not in ours or (folder / name).is_dir()):
@@ -101,20 +127,31 @@ def prepare(folder: Path, kind: str, names: Collection[str]) -> None:
 
 
 def write(
-    folder: Path, kind: str, files: Mapping[str, Content], record: Mapping[str, object]
+    folder: Path,
+    kind: str,
+    files: Mapping[str, Content],
+    record: Mapping[str, object],
+    keep: bool = False,
 ) -> None:
-    """Replace the earlier run's files, but only once all the new ones are on the disk."""
+    """Replace the earlier run's files, but only once all the new ones are on the disk.
+
+    With `keep`, those of other names stay.
+    """
     outdated = _written_before(folder, kind) - {RECORD, *files}
+    kept, outdated = (sorted(outdated), set()) if keep else ([], outdated)
     about = {"program": "scolab", "format_version": FORMAT_VERSION, "kind": kind, **record}
-    text = json.dumps(about | {"versions": versions(), "files": list(files)}, indent=2)
+    text = json.dumps(about | {"versions": versions(), "files": [*files, *kept]}, indent=2)
     try:
-        with tempfile.TemporaryDirectory(dir=folder, prefix=".scolab-") as staging:
+        with tempfile.TemporaryDirectory(dir=folder, prefix=_STAGING) as staging:
             Path(staging, RECORD).write_text(text + "\n", encoding="utf-8")
             for name, content in files.items():
                 if isinstance(content, bytes):
                     Path(staging, name).write_bytes(content)
                 else:
                     content(Path(staging, name))
+            for staged in Path(staging).iterdir():
+                with staged.open("rb+") as file:
+                    os.fsync(file.fileno())
             for name in outdated:
                 (folder / name).unlink(missing_ok=True)
             for name in (RECORD, *files):

@@ -37,6 +37,8 @@ class Request:
     coupled: Expression | None = None  # for stability, as in a cell
     only: tuple[Claim, ...] = ()  # of the paper's claims, if not all
     full: bool = False  # the declared sweeps' wider grids
+    # Of the code and the construction, before any call could fill a cache of the user's.
+    version: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,192 +1,146 @@
-"""Run a plan's cells and reduce their trials to the results table."""
+"""Run what a plan's cells still lack, and reduce their trials to the results table."""
 
-import json
 import math
-from collections.abc import Callable
+from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
-from itertools import chain, islice
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
-import pandas as pd
 
-from ..analysis.metrics import CLEAR_OF_NOISE
 from ..constructions.definition import Vector
 from .backends.task import Backend
-from .cells import AnyCell, Cell, SumCell
-from .claims import step_size_is_allowed
-from .execute import run_cells
-from .measures import CONDITIONS
-from .plan import Plan, Request
+from .batches import Batch, cut, run_batches, trial_work
+from .cells import AnyCell, pieces_of
+from .execute import Watch, thread_count
+from .naming import name_of
+from .plan import Plan
+from .precision import Precision
+from .progress import Progress
+from .rows import by_column, facts_of, row_of
+from .store import Store
 
-_LARGEST_FINITE_RISK = 1e100  # its square, in the standard error, must still be a float
-_BEYOND_ANY_SCALE = 1e15  # times τ², for a construction whose constants are not known
-_MOMENTUM_OVERSHOOT = 100
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Workers(Protocol):
+    """Where batches run."""
+
+    def count(self, cells: Sequence[AnyCell], backend: Backend) -> int: ...
+
+    def run(
+        self, cells: Sequence[AnyCell], batches: Iterable[Batch], backend: Backend, watch: Watch
+    ) -> Generator[tuple[Batch, Vector], None, None]: ...
+
+
+@dataclass
+class Threads:
+    wanted: int | None = None
+    _count: int = 1
+
+    def count(self, cells: Sequence[AnyCell], backend: Backend) -> int:
+        self._count = thread_count(pieces_of(cells), backend, self.wanted)
+        return self._count
+
+    def run(
+        self, cells: Sequence[AnyCell], batches: Iterable[Batch], backend: Backend, watch: Watch
+    ) -> Generator[tuple[Batch, Vector], None, None]:
+        return run_batches(cells, batches, backend, self._count, watch)
+
+
+class Named(NamedTuple):
+    cell: AnyCell
+    name: str
+    facts: dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Results:
-    table: pd.DataFrame  # a row for each of the plan's cells, in order
-    trials: pd.DataFrame | None
+    table: "pd.DataFrame"  # a row for each of the plan's cells, in order
+    trials: "pd.DataFrame | None"
+    reused: int = 0  # trials that were in the store already
+    notes: list[str] = field(default_factory=list)
 
 
-def identity(cell: AnyCell, backend: Backend) -> dict[str, object]:
-    p = cell.point
-    return {
-        "construction": cell.problem.name,
-        "params": json.dumps(dict(p.params), sort_keys=True),
-        "algorithm": cell.algorithm.name,
-        "algorithm_params": cell.algorithm.params_json,
-        "backend": backend.name,
-        "iterate": cell.algorithm.iterate,
-        "eta": p.eta,
-        "steps": p.steps,
-        "n": p.n,
-        "seed": cell.seed,
-    }
-
-
-def steps_beyond_stability(cell: Cell) -> bool:
-    """A plain step is stable up to 2/L."""
-    p, algorithm = cell.stated_at, cell.algorithm
-    smoothness = cell.problem.stated("smoothness", cell.point)
-    if smoothness is None:
-        return False
-    largest = algorithm.etas(p, range(0, p.steps, -(-p.steps // 1024))).max()
-    return bool(largest * smoothness > 2)
-
-
-def _may_be_unstable(cell: Cell) -> bool:
-    return steps_beyond_stability(cell) or cell.algorithm.momentum is not None
-
-
-def ran_away(cell: Cell, risks: Vector) -> bool:
-    """On a realizable problem a stable step never moves away from the minimiser, so the risk
-    stays under L·R²/2 for a start at distance R."""
-    problem, p = cell.problem, cell.point
-    ceiling = _LARGEST_FINITE_RISK
-    if not cell.tuned:
-        ceiling = min(ceiling, _BEYOND_ANY_SCALE * max(1.0, p.tau) ** 2)
-    smoothness, distance = problem.stated("smoothness", p), problem.stated("start_distance", p)
-    bounded = problem.construction.realizable and not (cell.algorithm.radius or problem.estimated)
-    if bounded and smoothness and distance and _may_be_unstable(cell):
-        overshoot = _MOMENTUM_OVERSHOOT if cell.algorithm.momentum else 1 + 1e-9
-        ceiling = min(ceiling, overshoot * smoothness * distance**2 / 2)
-    return not np.all(np.abs(risks) <= ceiling)
-
-
-def _last_iterate_twins(cell: AnyCell) -> list[Cell]:
-    """An average can hide iterates that swing ever wider, so a doubtful piece is run again."""
-    last = replace(cell.algorithm, iterate="last", suffix=None)
-    doubtful = [
-        piece for piece in cell.pieces if piece.algorithm != last and _may_be_unstable(piece)
+def named_cells(plan: Plan) -> list[Named]:
+    request, version = plan.request, plan.request.version
+    facts = (facts_of(c, request.backend, version, bool(request.own_claim)) for c in plan.cells)
+    return [
+        Named(cell, name_of(cell, own), own) for cell, own in zip(plan.cells, facts, strict=True)
     ]
-    return [replace(piece, algorithm=last, coupled=None) for piece in doubtful]
 
 
-def _within_conditions(piece: Cell) -> bool:
-    built_in = piece.problem.built_in
-    return step_size_is_allowed(piece.point) and bool(
-        built_in and built_in.conditions_hold(piece.point)
-    )
-
-
-def _status(cell: AnyCell, mean: float, stderr: float, request: Request) -> str:
-    under_the_paper = all(piece.tuned for piece in cell.pieces) and not request.own_claim
-    if under_the_paper and not all(map(_within_conditions, cell.pieces)):
-        return "outside_conditions"
-    if request.regime and not request.regime.holds(cell.point):
-        return "outside_regime"
-    if mean == 0:
-        return "zero"
-    if abs(mean) < sum(piece.problem.roundoff(piece.point) for piece in cell.pieces):
-        return "roundoff"
-    if cell.problem.estimated and abs(mean) < CLEAR_OF_NOISE * stderr:
-        return "noise"
-    return "negative" if mean < 0 else "ok"
-
-
-def exact_risks(cell: AnyCell) -> list[float]:
-    """Each piece's expectation in closed form, or NaN."""
-    name, iterate = cell.algorithm.name, cell.algorithm.iterate
-    found = (
-        cell.algorithm.plain and each.problem.exact(each.point, name, iterate)
-        for each in cell.pieces
-    )
-    return [value if isinstance(value, float) else math.nan for value in found]
-
-
-def _parts(cell: AnyCell, by_piece: list[Vector]) -> str | None:
-    if not isinstance(cell, SumCell):
-        return None
-    means = (float(outcomes[:, 0].mean()) for outcomes in by_piece)
-    finite = (mean if math.isfinite(mean) else None for mean in means)
-    return json.dumps(dict(zip(cell.problem.part_names, finite, strict=True)))
-
-
-def by_measure(cell: AnyCell, outcomes: Vector) -> dict[str, Vector]:
-    """Every trial's values, by name."""
-    found = dict(zip(cell.measures, np.moveaxis(outcomes, -1, 0), strict=True))
-    for condition in CONDITIONS if cell.coupled else ():
-        found[f"{condition}distance"] = np.sqrt(found[f"{condition}squared_distance"])
-    return found
-
-
-def _mean_and_error(cell: AnyCell, values: Vector) -> tuple[float, float]:
-    if cell.problem.deterministic:
-        return float(values[0]), 0.0
-    spread = float(values.std(ddof=1)) if len(values) > 1 else math.nan
-    return float(values.mean()), spread / math.sqrt(len(values))
-
-
-def _other_measures(cell: AnyCell, outcomes: Vector) -> dict[str, object]:
-    row: dict[str, object] = {}
-    for name, values in list(by_measure(cell, outcomes).items())[1:]:
-        row[name], row[f"{name}_stderr"] = _mean_and_error(cell, values)
-    if cell.coupled:
-        [first, *others], algorithm = cell.problem.parts, cell.algorithm
-        formula = (
-            first.built_in and algorithm.plain and not others and first.built_in.exact_distance
-        )
-        row["distance_exact"] = formula(cell.point, algorithm.iterate) if formula else math.nan
-        row["t0"] = cell.t0 if cell.conditional else math.nan
-    return row
-
-
-def _row(cell: AnyCell, outcomes: Vector, request: Request) -> dict[str, object]:
-    mean, stderr = _mean_and_error(cell, outcomes[:, 0])
-    return identity(cell, request.backend) | {
-        "trials": cell.trials,
-        "excess_risk": math.inf if math.isnan(mean) else mean,
-        "stderr": stderr,
-        "exact": sum(exact_risks(cell)),
-        "gap": float(outcomes[:, 1].mean()),
-        "status": _status(cell, mean, stderr, request),
-        "test_samples": cell.tested,
-    }
-
-
-@np.errstate(over="ignore", invalid="ignore")
-def measure(
-    plan: Plan,
-    threads: int | None = None,
-    keep_trials: bool = False,
-    progress: Callable[[float], object] = lambda share: None,
-) -> Results:
-    request, rows, trials = plan.request, [], []
-    runs = {cell: [*cell.pieces, *_last_iterate_twins(cell)] for cell in plan.cells}
+def _fill(
+    named: list[Named], backend: Backend, store: Store, workers: Workers, progress: Progress
+) -> int:
+    """Gives the number of trials that it ran."""
+    cells = [each.cell for each in named]
+    gaps = [store.missing(name, cell.numbers) for cell, name, _ in named]
+    counts = [sum(map(len, missing)) for missing in gaps]
+    if not any(counts):
+        return 0
+    work = [
+        count and count * trial_work(c, backend) for c, count in zip(cells, counts, strict=True)
+    ]
+    progress.restart(sum(work))
+    batches = cut(cells, gaps, backend, workers.count(cells, backend))
     with closing(
-        run_cells(list(chain(*runs.values())), request.backend, threads, progress)
+        workers.run(cells, batches, backend, Watch(progress.update, store.commit_if_due))
     ) as done:
-        for cell, pieces in runs.items():
-            ran = list(islice(done, len(pieces)))
-            by_piece = [outcomes for _, outcomes in ran[: len(cell.pieces)]]
-            outcomes = np.asarray(sum(by_piece))
-            parts = {"parts": _parts(cell, by_piece) or math.nan}
-            rows.append(_row(cell, outcomes, request) | parts | _other_measures(cell, outcomes))
-            if any(ran_away(piece, each[:, 0]) for piece, each in ran):
-                rows[-1]["status"] = "diverged"
-            if keep_trials:
-                columns = {"trial": range(cell.trials), **by_measure(cell, outcomes)}
-                trials.append(pd.DataFrame(identity(cell, request.backend) | columns))
-    return Results(pd.DataFrame(rows), pd.concat(trials, ignore_index=True) if trials else None)
+        for batch, rows in done:
+            _, name, facts = named[batch.place]
+            store.add(name, facts, batch.trials.start, rows)
+    store.commit()
+    return sum(counts)
+
+
+def _every_trial(named: Named, store: Store) -> "pd.DataFrame":
+    import pandas as pd
+
+    cell, name, facts = named
+    rows = np.concatenate([rows for _, rows in store.batches(name, cell.trials)])
+    columns = by_column(facts, rows).items()
+    measures = {
+        key: values for key, values in columns if key.partition(" ")[0] not in ("part", "ran_away")
+    }
+    return pd.DataFrame(facts["identity"] | {"trial": range(cell.trials), **measures})
+
+
+def measure_into(
+    store: Store,
+    plan: Plan,
+    workers: Workers,
+    progress: Progress,
+    precision: Precision | None = None,
+    keep_trials: bool = False,
+) -> Results:
+    request, named = plan.request, named_cells(plan)
+    rows: dict[int, dict[str, Any]] = {}
+    places, ran = list(range(len(named))), 0
+    while places:
+        ran += _fill([named[place] for place in places], request.backend, store, workers, progress)
+        unfinished = []
+        for place in places:
+            cell, name, facts = named[place]
+            in_regime = not request.regime or request.regime.holds(cell.point)
+            rows[place] = row_of(facts, store.batches(name, cell.trials), in_regime)
+            most = math.inf if precision is None else precision.cap(cell, request.backend)
+            wanted = min(most, precision.trials_for(rows[place])) if precision else 0
+            if wanted > cell.trials:
+                named[place] = Named(replace(cell, trials=int(wanted)), name, facts)
+                unfinished.append(place)
+        places = unfinished
+
+    import pandas as pd
+
+    table = pd.DataFrame(list(rows.values()))
+    every = (_every_trial(each, store) for each in named)
+    trials = pd.concat(every, ignore_index=True) if keep_trials else None
+    notes = [precision.account(list(rows.values()))] if precision else []
+    return Results(table, trials, int(table["trials"].sum()) - ran, notes)
+
+
+def measure(plan: Plan, threads: int | None = None) -> Results:
+    with Store.opened(None) as store, Progress(False) as progress:
+        return measure_into(store, plan, Threads(threads), progress)

@@ -16,7 +16,7 @@ from .cells import AnyCell
 from .claims import Claim
 from .grid import CORE, Setting
 from .plan import Group, Line, Plan, axis_value
-from .results import steps_beyond_stability
+from .runaway import steps_beyond_stability
 
 
 def _shown(setting: Setting) -> str:

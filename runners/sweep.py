@@ -10,7 +10,16 @@ if __name__ == "__main__":
     others = [entry for entry in sys.path if Path(entry).resolve() != root / "runners"]
     sys.path[:] = [str(root / "src"), *others]
 
-    packages = ("numpy", "numba", "scipy", "pandas", "matplotlib", "tqdm", "jinja2")
+    packages = (
+        "numpy",
+        "numba",
+        "scipy",
+        "pandas",
+        "matplotlib",
+        "tqdm",
+        "jinja2",
+        "threadpoolctl",
+    )
     if missing := [name for name in packages if find_spec(name) is None]:
         mend = f'{Path(sys.executable).name} -m pip install -e "{root}"'
         print(f"scolab: {', '.join(missing)} not installed. Run: {mend}", file=sys.stderr)
@@ -18,4 +27,5 @@ if __name__ == "__main__":
 
     from scolab.runners.cli import main
 
-    sys.exit(main(["sweep", *sys.argv[1:]]))
+    sys.argv.insert(1, "sweep")
+    sys.exit(main())

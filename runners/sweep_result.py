@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from ..analysis.curves import Section, fits_table
+from ..analysis.layout import layout_of
 from ..analysis.summary import summarise
+from ..analysis.wording import paragraph
 from . import output
 from .results import Results
 
@@ -35,6 +37,7 @@ class SweepResult:
         self.fits: pd.DataFrame = fits_table(sections)
         self.trials: pd.DataFrame | None = measured.trials
         self.summary: str = summarise(measured.table, sections, show_cells=own_grid)
+        self.summary += "".join(f"\n\n{paragraph(note)}" for note in measured.notes)
         self._sections, self._kind, self._record = sections, kind, record
 
     def __repr__(self) -> str:
@@ -54,5 +57,6 @@ class SweepResult:
         tables = {"results": self.results, "fits": self.fits, "trials": self.trials}
         files = {f"{name}.csv": output.as_csv(t) for name, t in tables.items() if t is not None}
         files |= {f"rates.{kind}": file_of(figure, kind) for kind in ("png", "pdf")}
+        files[output.LAYOUT] = layout_of(self._sections).encode()
         output.prepare(path, self._kind, files)
         output.write(path, self._kind, files, self._record)

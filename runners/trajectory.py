@@ -82,10 +82,10 @@ class Trajectories:
 
     def recorded(self, show_progress: bool, estimating: bool) -> "pd.DataFrame":
         """`estimating` adds the constants of a homogeneous model."""
-        from .progress import progress_bar
+        from .progress import Progress
         from .trajectory_result import record_runs
 
-        with progress_bar(show_progress) as bar:
+        with Progress(show_progress) as bar:
             return record_runs(
                 self.cells, self.request.backend, self.threads, bar.update, estimating
             )

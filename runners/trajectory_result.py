@@ -16,7 +16,8 @@ from .assumptions import estimates
 from .backends.task import Backend
 from .cells import AnyCell, pieces_of
 from .execute import run_cells
-from .results import by_measure, identity, ran_away
+from .rows import identity
+from .runaway import runs_away
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -27,7 +28,7 @@ FILES = ["trajectory.csv", "trajectory.png", "trajectory.pdf"]
 def _columns(cell: AnyCell, outcomes: Vector) -> dict[str, Vector]:
     from ..analysis.trajectories import BAND
 
-    found, columns = by_measure(cell, outcomes), {}
+    found, columns = cell.by_measure(outcomes), {}
     measured = {name: found.pop(name) for name in ("excess_risk", "training_risk", "gap")}
     measured |= {"distance": np.sqrt(found.pop("square")), "training_excess": found.pop("unfitted")}
     for name, values in (measured | found).items():
@@ -54,8 +55,9 @@ def record_runs(
     with closing(run_cells(pieces, backend, threads, progress)) as done:
         for cell in cells:
             ran = list(islice(done, len(cell.pieces)))
-            steps = range(len(cell.checkpoints))
-            lost = [any(ran_away(piece, each[:, step, 0]) for piece, each in ran) for step in steps]
+            lost = np.any(
+                [runs_away(piece, each[..., 0]).any(axis=0) for piece, each in ran], axis=0
+            )
             where = identity(cell, backend) | {"trials": cell.trials, "step": cell.checkpoints}
             outcomes = np.asarray(sum(each for _, each in ran))
             measured, said = (

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable, Collection
 
-from ..analysis.expressions import Expression, items_of, parse_expression
+from ..analysis.expressions import Expression, constant, items_of, parse_expression
 from ..errors import InputError, blaming
 from .limits import LARGEST_GRID
 
@@ -63,7 +63,7 @@ def parse_values(
             if re.fullmatch(r"\s*0\d+\s*", item) and "," in text:
                 raise InputError(f"{item.strip()!r} begins with a 0.")
             if ":" in item:
-                found = [parse_expression(repr(value)) for value in _range(item, whole, check)]
+                found = list(map(constant, _range(item, whole, check)))
             else:
                 found = [parse_expression(item, variables)]
             for value in found:

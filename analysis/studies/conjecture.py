@@ -16,9 +16,9 @@ def conjecture_figure(
     )
     note = (
         f"{INTERVALS} The average iterate, at η = 1. The upper bound 1/τ + 1/n + τ/n² is drawn "
-        "with constant 1. The lower one is Lemma 19's 0.15/n; it is about the worst instance, so "
-        "a small d may lie under it. The instance is scolab's own, and has not been "
-        "peer-reviewed."
+        "with constant 1. The lower one is Lemma 19's 0.15/n. It is about the worst instance, "
+        "and this one passes it only at a large d, once τ nears d/p. The instance is scolab's "
+        "own, and has not been peer-reviewed."
     )
     with sheet(1, 3, title, note, gap=0.1) as (figure, [(flat, line, course)]):
         for method, rows, style in styled(exponential, "method"):

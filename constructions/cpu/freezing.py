@@ -9,23 +9,17 @@ import hashlib
 import sys
 import types
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numba
 import numpy as np
 
+from ..versions import codes_in
 from .powers import CheckedPowers
 
 # Numba has its own versions of these packages' functions, or cannot compile them at all.
 _LIBRARIES = {"numpy", "scipy", "numba", *sys.stdlib_module_names}
-
-
-def _codes(code: types.CodeType) -> Iterator[types.CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, types.CodeType):
-            yield from _codes(constant)
 
 
 def _library(module: str | None) -> str | None:
@@ -112,7 +106,7 @@ class Frozen:
             self._note("again", list(self._copies).index(function))
             return self._copies[function]
         names: set[str] = set()
-        for code in _codes(function.__code__):
+        for code in codes_in(function.__code__):
             constants = [c for c in code.co_consts if not isinstance(c, types.CodeType)]
             self._note(code.co_code, constants, code.co_names, code.co_varnames, code.co_argcount)
             names.update(code.co_names)

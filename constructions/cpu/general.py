@@ -180,10 +180,17 @@ def mean_losses(points: Vector, data: Samples, p: Any, spans: NDArray[np.int64])
 
 
 def gradient_sums(points: Vector, data: Samples, weights: Vector, p: Any, touched: Any) -> Vector:
-    """At each row of `points`, the sum of the samples' gradients with these weights."""
-    slopes = np.zeros(points.shape)
+    """At each row of `points`, the sum of the samples' gradients with these weights; and in a last
+    row that of their sizes at the last point. Kahan's sum has no more round-off at a large n."""
+    sums, dimension = np.zeros((len(points) + 1, points.shape[1])), points.shape[1]
     for each in range(len(points)):
+        total, lost, sums[-1] = sums[each], np.zeros(dimension), 0.0
+        slope = np.zeros(dimension)
         for index in range(len(weights)):
-            z = row(data, index)
-            add_gradient(points[each], z, p, weights[index], slopes[each], touched, 0)
-    return slopes
+            add_gradient(points[each], row(data, index), p, weights[index], slope, touched, 0)
+            for place in range(dimension):
+                term = slope[place] - lost[place]
+                sums[-1, place] += abs(slope[place])
+                lost[place] = (total[place] + term - total[place]) - term
+                total[place], slope[place] = total[place] + term, 0.0
+    return sums

@@ -74,7 +74,7 @@ def _begin_with_samples(state: State, keys: Keys, part: int) -> None:
                 words = block(keys[0], np.uint64(place + 1), np.uint64(first // 4))
                 for sample in range(first, min(first + 4, state.n)):
                     drawn = below(word_of(words, sample), np.uint64(state.n - sample))
-                    state.data[sample, place] = taken = np.int64(drawn) < wanted
+                    state.data[sample, place] = taken = int(np.int64(drawn) < wanted)
                     wanted -= taken
             place += 1
 

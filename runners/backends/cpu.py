@@ -15,7 +15,7 @@ from ...constructions.definition import Cost, Pause, Trials, Vector
 from ..cells import Cell
 from .general_cost import CALL_WORK, trial_cost
 from .runner import Runner
-from .task import Backend, Task, blocks
+from .task import Backend, Task, blocks, spans
 
 if TYPE_CHECKING:
     from ...constructions.cpu.kernel import Kernel
@@ -78,8 +78,8 @@ def _tuned_tasks(cell: Cell, threads: int) -> Iterator[Task]:
     # The parts of a trial are summed task by task, so their cut must not depend on the threads.
     parts_per_task = max(1, int(_TASK_WORK * parts / work))
     states = max(1, int(_TASK_WORK / (work * kernel.lanes)))
-    trials_per_task = min(states * kernel.lanes, -(-cell.trials // threads))
-    for trials in blocks(cell.trials, trials_per_task):
+    trials_per_task = min(states * kernel.lanes, -(-len(cell.numbers) // threads))
+    for trials in spans(cell.numbers, trials_per_task):
         for some in blocks(parts, parts_per_task):
             yield Task(trials, partial(_run, cell, kernel, trials, some), len(some) / parts)
 
@@ -103,7 +103,7 @@ def tasks_of(
 ) -> Iterator[Task]:
     """For a function that runs whole trials."""
     most = max(1, int(min(cell.runs * CALL_WORK / cost.updates, _TASK_MEMORY / cost.memory)))
-    for trials in blocks(cell.trials, min(most, -(-cell.trials // threads))):
+    for trials in spans(cell.numbers, min(most, -(-len(cell.numbers) // threads))):
         yield Task(trials, partial(run, trials))
 
 
@@ -121,5 +121,11 @@ def _prepare(cells: Sequence[Cell]) -> None:
 
 
 BACKEND = Backend(
-    name="cpu", cost=_cost, largest_work=1e14, tasks=_tasks, parallel=True, prepare=_prepare
+    name="cpu",
+    lanes=lambda cell: kernel_for(cell).lanes if cell.tuned else 1,
+    cost=_cost,
+    largest_work=1e14,
+    tasks=_tasks,
+    parallel=True,
+    prepare=_prepare,
 )

@@ -12,7 +12,7 @@ from ...constructions.definition import Cost, Pause, Vector
 from ...errors import InputError
 from ..cells import Cell
 from . import cpu
-from .task import Backend, Task, blocks
+from .task import Backend, Task, spans
 
 _TRIALS_PER_TASK = 2**22
 
@@ -62,10 +62,17 @@ def _run(cell: Cell, trials: range, pause: Pause) -> Vector:
 
 
 def _tasks(cell: Cell, threads: int) -> Iterator[Task]:
-    for trials in blocks(cell.trials, _TRIALS_PER_TASK):
+    for trials in spans(cell.numbers, _TRIALS_PER_TASK):
         yield Task(trials, partial(_run, cell, trials))
 
 
 BACKEND = Backend(
-    name="cuda", cost=_cost, largest_work=1e16, tasks=_tasks, parallel=False, prepare=_open
+    name="cuda",
+    batch_trials=2**20,
+    batch_work=2**36,
+    cost=_cost,
+    largest_work=1e16,
+    tasks=_tasks,
+    parallel=False,
+    prepare=_open,
 )

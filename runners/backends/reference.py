@@ -16,7 +16,7 @@ from . import preflight
 from .runner import Avoided, Runner, Trial
 from .scoring import Scorer
 from .sphere_scoring import Record, scores_on_the_sphere
-from .task import Backend, Task, blocks
+from .task import Backend, Task, blocks, spans
 
 _STEPS_AT_ONCE = 256
 _CALL_OVERHEAD = 2000  # a call from Python, in scalar updates
@@ -142,7 +142,7 @@ def _cost(cell: Cell) -> Cost:
 
 
 def _tasks(cell: Cell, threads: int) -> Iterator[Task]:
-    for trials in blocks(cell.trials, 1):
+    for trials in spans(cell.numbers, 1):
         yield Task(trials, partial(ReferenceRunner(cell).run, trials))
 
 

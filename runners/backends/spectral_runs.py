@@ -8,7 +8,7 @@ import numpy as np
 from ...constructions import samples
 from ...constructions.cpu.draws import CompiledStream
 from ...constructions.definition import Pause, Samples, Vector
-from ...constructions.quadratic import dense_outputs, reduced_outputs
+from ...constructions.quadratic import Dense, dense_outputs, reduced_outputs
 from ...constructions.streams import DATA
 from ...errors import InputError
 from ..cells import Cell
@@ -18,7 +18,7 @@ from .runner import Avoided, Trial
 
 # So far out, a quadratic's gradient has lost its constant part to the last digit.
 _FAR = 2.0**200
-_AFFINE = 1e-7
+_AFFINE, _TESTED_STEPS = 1e-7, 16
 
 
 def _stops(cell: Cell) -> tuple[list[int], bool]:
@@ -61,25 +61,31 @@ class DenseRunner(GeneralRunner):
     def _solved(self, trial: Trial, shares: Vector) -> Vector:
         best, data = self.problem.minimiser(self.p), samples.joined([trial.data])
         centre = trial.start if best is None else best[: len(trial.start)]
-        slopes = self._slopes(np.vstack([_FAR * np.eye(len(centre)), centre]), data, shares)
-        hessian, slope = (slopes[:-1] - slopes[-1]) / _FAR, slopes[-1]
-        hessian[np.abs(hessian) < 1e-40 * np.abs(slope).max()] = 0
+        *far, slope, terms = self._slopes(
+            np.vstack([_FAR * np.eye(len(centre)), centre]), data, shares
+        )
+        hessian, offset = (np.array(far) - slope) / _FAR, trial.start - centre
+        hessian[np.abs(hessian) < 1e-40 * terms.max()] = 0
 
-        def check(offsets: Vector) -> None:
-            errors = self._slopes(centre + offsets, data, shares) - slope - offsets @ hessian
-            scale = np.abs(slope).max() + np.abs(hessian).max() * np.abs([*offsets, centre]).max()
-            if not np.abs(errors).max() <= _AFFINE * scale:
+        def require(fault: float, scale: float) -> None:
+            if not fault <= _AFFINE * scale:
                 raise InputError(
                     f"{self.problem.name} declares itself quadratic, but at {self.p} its gradient "
-                    "is not affine. Run `scolab check` on it, or use --backend cpu."
+                    "is not affine and symmetric. Run `scolab check` on it, or use --backend cpu."
                 )
 
-        check(np.array([trial.start - centre, np.cos(np.arange(len(centre)))]))
-        outputs = dense_outputs(
-            hessian, trial.start - centre, slope, self.p.eta, *_stops(self.cell)
-        )
-        if np.abs(outputs).max() < 1e100:
-            check(outputs)
+        require(np.abs(hessian - hessian.T).max(), np.abs(hessian).max())
+        stops, last = _stops(self.cell)
+        on_the_way = np.unique(np.geomspace(1, stops[-1], _TESTED_STEPS).round().astype(int))
+        problem = Dense(hessian, slope, float(np.linalg.norm(terms)))
+        outputs = dense_outputs(problem, offset, self.p.eta, stops, last)
+        if not self.problem.built_in:
+            path = dense_outputs(problem, offset, self.p.eta, on_the_way.tolist(), True)
+            tested = np.vstack([offset, np.cos(np.arange(len(centre))), path, outputs])
+            tested = tested[np.abs(tested).max(axis=1) < 1e100]
+            errors = self._slopes(centre + tested, data, shares)[:-1] - slope - tested @ hessian
+            scales = terms.max() + np.abs(hessian).max() * (np.abs(tested) + np.abs(centre)).max(1)
+            require((np.abs(errors).max(axis=1) / (scales + 1e-300)).max(), 1.0)
         return centre + outputs
 
     def _descend(

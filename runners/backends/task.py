@@ -25,9 +25,18 @@ class Backend:
     # Cuts a cell for so many threads. The cut may not change any trial's result.
     tasks: Callable[[Cell, int], Iterator[Task]]
     parallel: bool
+    # Trials that are stepped side by side, and so are best kept together.
+    lanes: Callable[[Cell], int] = lambda cell: 1
+    # The most in a batch, which is what a kill can lose of each thread's work.
+    batch_trials: int = 2**14
+    batch_work: float = 2**26
     # Raises InputError if these cells cannot run. It names the device, if that is not the CPU.
     prepare: Callable[[Sequence[Cell]], str | None]
 
 
+def spans(numbers: range, size: int) -> Iterator[range]:
+    return (numbers[first : first + size] for first in range(0, len(numbers), size))
+
+
 def blocks(count: int, size: int) -> Iterator[range]:
-    return (range(first, min(first + size, count)) for first in range(0, count, size))
+    return spans(range(count), size)

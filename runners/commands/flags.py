@@ -2,11 +2,13 @@
 
 import argparse
 import os
+from collections.abc import Callable
 
 from ..algorithms import MOMENTUM_KINDS, SAMPLINGS
 from ..backends import BACKENDS
 from ..cells import DEFAULT_TEST_SAMPLES
 from ..plan import DEFAULT_GRID, DEFAULT_SEED
+from ..precision import DEFAULT_MOST_TRIALS
 
 
 def _assignment(text: str) -> tuple[str, str]:
@@ -70,12 +72,37 @@ def add_algorithms(parser: argparse.ArgumentParser) -> None:
     add("--suffix", metavar="SHARE", help="of the iterates, in the suffix average (default 0.5)")
 
 
+def add_where(add: Callable[..., object]) -> None:
+    add("--dry-run", action="store_true", help="show the cells, what is stored, and the cost")
+    add("--workers", metavar="N", help="run on a Dask cluster of N processes on this machine")
+    add("--scheduler", metavar="ADDRESS", help="run on that Dask scheduler's workers")
+
+
 def add_sweep(parser: argparse.ArgumentParser, grid: str, metrics: str) -> None:
     parser.add_argument("--save-trials", action="store_true", help="also write trials.csv")
+    add = parser.add_argument_group("long sweeps").add_argument
+    add("--precision", metavar="X", help="add trials until the relative standard error is X")
+    add(
+        "--max-trials",
+        metavar="N",
+        help=f"a cell, under --precision (default {DEFAULT_MOST_TRIALS})",
+    )
+    add_where(add)
     add_point(parser, grid)
     add_algorithms(parser)
-    add = parser.add_argument_group("what is fitted, and your own rate for it").add_argument
+    add = parser.add_argument_group("what is fitted, and your own rate for the first").add_argument
     add("--metric", metavar="NAME", help=f"columns, such as gap (default {metrics})")
-    add("--rate", metavar="EXPR", help="for the first metric, such as '1/(eta*T) + 1/n'")
+    add_claim(add)
+
+
+def add_form(parser: argparse.ArgumentParser, folder: str) -> None:
+    add = parser.add_argument
+    add("--size", metavar="WxH", help="in inches or cm, as 6x2.5 or 14x6cm; it omits the captions")
+    add("--format", metavar="LIST", help="png, pdf or svg (default png,pdf)")
+    add("--out", metavar="DIR", help=f"default {folder}")
+
+
+def add_claim(add: Callable[..., object]) -> None:
+    add("--rate", metavar="EXPR", help="such as '1/(eta*T) + 1/n'")
     add("--bound", metavar="SIDE", help="lower or upper")
     add("--toward", metavar="END", help="the limit tested: small, large, or as n=large,eta=small")

@@ -2,15 +2,18 @@
 
 import argparse
 import os
+import re
 import tomllib
 from pathlib import Path
 from typing import Any
 
 from ...errors import InputError, blaming, flags_as_keys, match_name, normalise_name
+from ...spreadsheets import decoded, file_content
 from .. import output
 from ..catalogue import is_file_name, terms_of
 from ..experiment import Experiment
 from ..options import KEYS
+from . import flags
 
 SUMMARY = "run the sweep that a TOML file describes"
 EPILOG = """\
@@ -31,32 +34,35 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = EPILOG
     parser.add_argument("file", metavar="FILE.toml")
     parser.add_argument("--out", metavar="DIR", help="default: the file's `out`, or results/<FILE>")
+    flags.add_where(parser.add_argument)
 
 
-def _document(path: Path) -> dict[str, Any]:
+def _with_backslashes_kept(text: str) -> str:
+    """A Windows path, as in "results\\new", is no run of escapes."""
+    escape = r'\\(?:\\|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|"(?![ \t]*(?:$|[,\]#]))|\s)|(\\)'
+    return re.sub(escape, lambda found: found[0] * (2 if found[1] else 1), text, flags=re.M)
+
+
+def _document(content: bytes) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"cannot read it: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise InputError("it is not UTF-8 text. Save it again with that encoding.") from None
+        return tomllib.loads(_with_backslashes_kept("\n".join(decoded(content).splitlines())))
     except tomllib.TOMLDecodeError as error:
         raise InputError(
             f"it is not valid TOML: {error}. Text and formulas go in straight quotes, as in "
-            'n = "16:1024:7", and a path has / between its folders.'
+            'n = "16:1024:7".'
         ) from None
 
 
 def _beside(path: Path, key: str, value: object) -> str:
     if not (isinstance(value, str) and value.strip()):
         raise InputError(f"{key} must be a name in quotes, not {value!r}.")
-    return str(path.parent / os.path.expanduser(value))
+    return str(path.parent / os.path.expanduser(re.sub(r"(?<=.)\\+", "/", value)))
 
 
-def read_options(path: Path) -> dict[str, Any]:
+def read_options(path: Path, content: bytes) -> dict[str, Any]:
     """Paths in the file are taken from its own folder."""
     options: dict[str, Any] = {}
-    for typed, value in _document(path).items():
+    for typed, value in _document(content).items():
         if typed in _SPELLINGS:
             raise InputError(f"unknown key {typed!r}. Write {_SPELLINGS[typed]!r}.")
         key = match_name(typed, (*KEYS, "out"), "key")
@@ -83,8 +89,11 @@ def run(args: argparse.Namespace) -> int:
     path = Path(os.path.expanduser(args.file))
     if is_file_name(args.file):
         raise InputError(f"`run` takes a TOML file. Try: scolab sweep --construction {args.file}")
+    content = file_content(path)
     with blaming(str(path)), flags_as_keys():
-        options = read_options(path)
+        options = read_options(path, content) | {"dry_run": args.dry_run}
+        if args.workers or args.scheduler:
+            options |= {"workers": args.workers, "scheduler": args.scheduler, "threads": None}
         experiment = Experiment.checked(options, args.command_line)
     out = options.get("out", str(Path("results", path.stem))) if args.out is None else args.out
     experiment.run_and_report(output.folder_named(out))

@@ -1,9 +1,11 @@
 """Plan a user's own grid: which of its lines to fit, and under which claim."""
 
 from collections.abc import Iterator
-from itertools import compress
+from itertools import compress, product
 
 from ...analysis.bounds import FEWEST_POINTS
+from .. import limits
+from ..cells import cell_of
 from ..claims import Claim
 from ..grid import Grid
 from ..plan import (
@@ -60,6 +62,11 @@ def _worth_showing(lines: list[Line], claims: list[Claim]) -> list[Line]:
 def own_groups(request: Request) -> Iterator[Group]:
     claims, trials = claims_of(request), usual_trials(request.entry.problem, DEFAULT_TRIALS)
     for variant, grid in Grid.parse(request.entry.problem, with_defaults(request)).variants():
+        # A large grid takes seconds to lay out, so a refusal is looked for at its corners first.
+        for p, algorithm in product(grid.corners(), request.algorithms):
+            count = request.trials or (1 if grid.problem.deterministic else trials)
+            shared = count, request.seed, request.test_samples, (), request.coupled
+            limits.check_cell(cell_of(grid.problem, p, algorithm, *shared), request.backend)
         axes = grid.axes or ["n"]
         lines = _worth_showing(
             [line for axis in axes for line in lines_along(request, grid, axis, trials, None)],

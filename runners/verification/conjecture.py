@@ -13,7 +13,6 @@ from ...analysis.scoreboard import Check, Evidence
 from ...analysis.studies.conjecture import conjecture_figure
 from ...analysis.wording import EXCESS
 from ...constructions import leak
-from ..results import by_measure
 from ..trajectory import checkpoints
 from .bench import Bench
 from .checks import against, agreeing, exactly, matching, mean_of, slope_in
@@ -38,7 +37,11 @@ def _measured(bench: Bench, method: str, **job: Any) -> pd.DataFrame:
 def _exponential(bench: Bench) -> tuple[pd.DataFrame, list[Check]]:
     tables, checks, level = [], [], leak.limit(leak.PROBLEM.point(1, 1, 30, d=2**30))
     for method, (_, usual, wide) in _METHODS.items():
-        job = {"n": wide if bench.full else usual, "steps": "256*2^n", "params": {"d": "2^n"}}
+        job: dict[str, Any] = {
+            "n": wide if bench.full else usual,
+            "steps": "256*2^n",
+            "params": {"d": "2^n"},
+        }
         tables.append(rows := _measured(bench, method, **job, trials=600))
         slope = slope_in(rows, "n")
         mean = Estimate.normal(rows["y"].mean(), np.hypot.reduce(rows["y_stderr"]) / len(rows))
@@ -97,7 +100,7 @@ def _followed(bench: Bench) -> tuple[pd.DataFrame, list[Check]]:
     steps, tables, ends = np.array(checkpoints(2**28, 29)), [], []
     cells = [replace(cell, checkpoints=tuple(steps.tolist())) for cell in cells]
     for cell, outcomes in bench.outcomes(cells, "spectral"):
-        found = by_measure(cell, outcomes)
+        found = cell.by_measure(outcomes)
         risks, training = found[EXCESS], found["training_risk"].mean(axis=0)
         columns = {"y": risks.mean(axis=0), "y_stderr": risks.std(axis=0) / len(risks) ** 0.5}
         where = {"n": _FOLLOWED_N, "d": cell.point.d, "steps": steps, "method": "GD, spectral"}

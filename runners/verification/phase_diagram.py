@@ -8,7 +8,7 @@ import pandas as pd
 from ...analysis.fits import Estimate
 from ...analysis.scoreboard import Check, Evidence
 from ...analysis.studies.horizons import NOT_REALIZABLE, REALIZABLE, phase_figure
-from ..results import exact_risks
+from ..rows import exact_risks
 from .bench import Bench
 
 _CLEAR_LEAD = 2.0  # of the largest term over the next, beyond which noise cannot swap them

@@ -18,7 +18,7 @@ from ...analysis.scoreboard import (
 from ...analysis.verdicts import MEANINGS
 from ...analysis.wording import CAVEAT, listed, paragraph, table
 from .. import catalogue, output
-from ..progress import progress_bar
+from ..progress import Progress
 from ..smooth_sco.paper import AUTHORS, PAPER
 from ..sources import SOURCES
 from . import rates
@@ -75,7 +75,7 @@ class Verification:
         self._files: dict[str, output.Content] = {}
         self._pictures: dict[str, bytes] = {}
         self.chapters: list[Chapter] = []
-        with progress_bar() as bar:
+        with Progress() as bar:
             for target, chapter in _chapters(selection):
                 self.chapters.append(chapter)
                 figure = chapter.evidence.figure

@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 from .errors import InputError
 
-_MODULES = {"digits": ("sklearn",), "ceiling": ("cvxpy", "clarabel")}
+_MODULES = {"digits": ("sklearn",), "ceiling": ("cvxpy", "clarabel"), "dask": ("distributed",)}
 
 
 def lacking(extra: str) -> str:

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress, islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +26,7 @@ _SEPARATORS = "\t;| ,"
 _ROWS_SNIFFED = 100
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "?", "-", "–"}
 _NUMBER = re.compile(r"[+-]?(?:(?:\d[\d.,]*\d|\d)\.?|[.,]\d+)(?:e[+-]?\d+)?%?|[+-]?inf", re.I)
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?:([.,])\d{3})(?:\1\d{3})*")
 _SPACES_IN_NUMBERS = re.compile(r"(?<=\d)[ '’](?=\d{3}(?!\d))")
 
@@ -34,7 +36,7 @@ def file_content(name: str | os.PathLike[str]) -> bytes:
     try:
         if path.stat().st_size > LARGEST_FILE:
             raise InputError(
-                f"{name} is larger than the limit of {LARGEST_FILE // 2**20} MiB. Keep fewer rows."
+                f"{name} is larger than the limit of {LARGEST_FILE // 2**20} MiB. Make it smaller."
             )
         return path.read_bytes()
     except OSError as error:
@@ -51,6 +53,12 @@ def decoded(content: bytes) -> str:
     if "\0" in text:
         raise InputError("it is not a text file. Save it as plain text, or a table as CSV.")
     return text
+
+
+def as_text(value: Any) -> Any:
+    """Text that a spreadsheet would run as a formula gets the apostrophe that marks it as text."""
+    risky = isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value)
+    return f"'{value}" if risky else value
 
 
 def is_missing(cell: str) -> bool:
@@ -97,6 +105,17 @@ class Sheet:
         if self.names.count(name) > 1:
             raise InputError(f"two columns are called {name!r}. Rename one, or give its number.")
         return self.names.index(name)
+
+    def holds_numbers(self, place: int) -> bool:
+        cells = [cell for cell in self.columns[place][:_ROWS_SNIFFED] if not is_missing(cell)]
+        return 2 * sum(map(is_number, cells)) >= len(cells)
+
+    def groups(self, place: int) -> list[str]:
+        """Each row's value in words. Those that differ only in their letter case are one."""
+        if self.holds_numbers(place):
+            return [f"{self.names[place]} = {number:g}" for number in self.numbers(place)]
+        spelt: dict[str, str] = {}
+        return [spelt.setdefault(cell.casefold(), cell or "-") for cell in self.columns[place]]
 
     def column(self, place: int) -> str:
         return f"column {(self.header and self.header[place]) or place + 1}"
@@ -156,6 +175,7 @@ def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
     for row in reader:
         cells = [cell.strip() for cell in row]
+        cells = [c[1:] if c[:1] == "'" and _FORMULA.match(c[1:]) else c for c in cells]
         while cells and not cells[-1]:
             cells.pop()
         if cells:

@@ -9,7 +9,6 @@ from support import label, outcomes
 import scolab
 from scolab.constructions import BUILT_IN, architecture, example3, network, radial
 from scolab.constructions.streams import Stream
-from scolab.runners.results import by_measure
 from scolab.runners.verification.bench import Bench
 
 NETWORKS = [
@@ -98,7 +97,7 @@ def test_threads_and_checkpoints_change_nothing():
 @pytest.mark.parametrize("name", ["example3", "radial"])
 def test_nothing_underflows_in_a_million_steps(name):
     [cell] = Bench().cells(name, eta=0.01, step_kind="effective", steps=10**6, n=20_000, trials=1)
-    found = by_measure(cell, outcomes(cell))
+    found = cell.by_measure(outcomes(cell))
     # Once the direction has settled, each step multiplies the norm by about 1 − 3·e·loss.
     expected = 1e6 * np.log10(1 - 0.03 * found["training_risk"])
     assert found["log10_norm"] == pytest.approx(expected, rel=0.05)

@@ -50,7 +50,12 @@ def test_flags_python_and_toml_write_the_same_files(result, sweep, scolab, tmp_p
 
 
 def test_every_option_is_an_argument():
-    assert set(inspect.signature(lab.sweep).parameters) == {*KEYS, "progress"}
+    assert set(inspect.signature(lab.sweep).parameters) == {
+        *KEYS,
+        "progress",
+        "store",
+        "client",
+    } - {"scheduler", "workers"}
 
 
 def test_a_stored_table_can_be_fitted_again(result):

@@ -60,6 +60,13 @@ def test_a_solve_that_stops_short_or_fails_is_marked(scolab, tmp_path, monkeypat
     monkeypatch.setattr(ceiling, "ACCURATE", 1e-16)
     assert "stopped short" in scolab("ceiling --eta 1,1e9 -T 6 --out out").out
     assert list(pd.read_csv(tmp_path / "out/ceiling.csv")["status"]) == ["inaccurate", "failed"]
+    assert "No instance" not in scolab("ceiling --eta 1e9 -T 6 --out out").out
+
+
+@pytest.mark.parametrize(("eta", "steps"), [(2, 12), (3, 12), (4, 8)])
+def test_its_accuracy_covers_a_value_that_is_attained(eta, steps):
+    found = ceiling.solve(eta, steps, 6, "last")
+    assert found.ceiling + 2 * found.accuracy >= (eta - 1) ** (2 * steps) / 2  # that of w²/2
 
 
 @pytest.mark.parametrize(

@@ -130,6 +130,8 @@ def test_it_is_named_wherever_it_was_used_and_never_chosen(sweep):
         ("hinge", {}, "needs a quadratic loss"),
         (least_squares(), {}, "quadratic=True"),
         ("leak", {"algorithm": "sgd"}, "plain GD"),
+        ("lemma13", {}, "plain GD"),
+        (least_squares(quadratic=True, gradient=lambda w, z, p: np.cumsum(w)), {}, "symmetric"),
         ("leak", {"momentum": 0.5}, "plain GD"),
         (
             least_squares(quadratic=True, gradient=lambda w, z, p: np.tanh(w - z[0])),
@@ -147,3 +149,30 @@ def test_check_refutes_a_false_claim_to_be_quadratic():
     quartic = {"loss": lambda w, z, p: np.sum(w**4), "gradient": lambda w, z, p: 4 * w**3}
     found = scolab.check(least_squares(quadratic=True, **quartic))
     assert set(found.query("premise == 'quadratic'")["verdict"]) == {"fails"}
+
+
+def test_round_off_does_not_grow_with_the_sample():
+    """An intercept beside a full one-hot code leaves a flat direction, which stays put."""
+
+    def sample(rng, count, p):
+        x = np.column_stack([np.ones(count), np.eye(5)[rng.integers(5, size=count)]]) / 3
+        return x, x[:, 1] + 1e-9 * rng.normal(size=count)
+
+    flat = np.array([1.0, -1, -1, -1, -1, -1])
+    changes = {"sample": sample, "start": lambda data, p: flat, "risk": lambda w, p: 0.5 + w @ flat}
+    job = {"n": 100_000, "steps": 1e12, "iterate": "last", "trials": 2, "backend": "spectral"}
+    rows = scolab.sweep(replace(NOISY, **changes), **job).results
+    assert list(rows["excess_risk"]) == pytest.approx([6], rel=1e-9)
+
+
+def test_an_unstable_direction_that_the_start_lacks_stays_at_rest():
+    curvatures = np.array([1, 1e-3, -0.5, 5])
+    saddle = scolab.Construction(
+        loss=lambda w, z, p: np.sum(curvatures * w * w) / 2,
+        gradient=lambda w, z, p: curvatures * w,
+        start=lambda data, p: [1, 1, 0, 0],
+        minimum_risk=0,
+        quadratic=True,
+    )
+    [cell] = Bench().cells(saddle, steps=5000)
+    assert_close(outcomes(cell, "spectral"), outcomes(cell))

@@ -7,7 +7,6 @@ from support import label, least_squares, outcomes
 import scolab
 from scolab.constructions import BUILT_IN
 from scolab.runners.cells import pieces_of
-from scolab.runners.results import by_measure
 from scolab.runners.verification.bench import Bench
 
 WITNESS = {"start": "witness", "witness": "search"}
@@ -65,7 +64,7 @@ def test_the_implied_gap_is_the_gap(name, options):
 
 def test_a_pair_that_never_draws_the_sample_ends_together():
     [cell] = Bench().plan("radial", coupled=True, n=5, steps=30, t0="T", trials=50).cells
-    found = by_measure(cell, outcomes(cell))
+    found = cell.by_measure(outcomes(cell))
     assert found["distance"].any()
     assert not found["conditional_distance"].any()
 

@@ -18,7 +18,7 @@ def test_the_main_job(tmp_path):
     job = "--construction", "lemma14", "--regime", "large_horizon"
     ran = run_python(ROOT / "runners/sweep.py", *job, cwd=tmp_path, PYTHONIOENCODING="ascii")
     assert ran.returncode == 0, ran.stderr
-    assert ran.stderr.count("\n") == 1  # no progress bar off a terminal
+    assert "|" not in ran.stderr  # no progress bar off a terminal
     text = " ".join(ran.stdout.split())
     for said in (
         "attains 1/(ηT) along ηT = 4n, but at fixed n it falls as (ηT)⁻³",

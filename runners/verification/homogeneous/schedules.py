@@ -29,7 +29,7 @@ def networks(bench: Bench, data: str) -> dict[str, dict[str, Any]]:
     return {
         f"network on {data}, {loss} loss": job
         | {"params": {"data": data, "loss": loss}, "trials": trials}
-        for loss, trials in (("perceptron", 36 if data == "xor" else 12), ("logistic", 6))
+        for loss, trials in (("perceptron", 36 if data == "xor" else 12), ("logistic", 12))
     }
 
 

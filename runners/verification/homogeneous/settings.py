@@ -6,7 +6,6 @@ import numpy as np
 
 from ....constructions.definition import Vector
 from ...cells import Cell
-from ...results import by_measure
 from ..bench import Bench
 
 
@@ -17,7 +16,7 @@ def papers_step(c2: float = 1.0, offset: int = 20, least: str = "lo") -> dict[st
 
 def followed(bench: Bench, cells: list[Cell]) -> list[dict[str, Vector]]:
     """Each cell's measures, by trial and checkpoint."""
-    return [by_measure(cell, outcomes) for cell, outcomes in bench.outcomes(cells)]
+    return [cell.by_measure(outcomes) for cell, outcomes in bench.outcomes(cells)]
 
 
 def late_slopes(steps: Vector, logs: Vector, offset: float) -> Vector:

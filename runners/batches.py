@@ -1,0 +1,83 @@
+"""A batch: some of a cell's trials, run whole and given as the rows that the store keeps."""
+
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from itertools import islice, tee
+from typing import NamedTuple
+
+import numpy as np
+
+from ..constructions.definition import Vector
+from .backends.task import Backend, spans
+from .cells import AnyCell, Cell, SumCell
+from .execute import Watch, stream_cells
+from .runaway import last_iterate_twins, runs_away
+
+
+class Batch(NamedTuple):
+    place: int  # of its cell, in a list of cells
+    trials: range
+    work: float
+
+
+def columns_of(cell: AnyCell) -> list[str]:
+    parts = cell.problem.part_names if isinstance(cell, SumCell) else []
+    return [*cell.measures, *(f"part {name}" for name in parts), "ran_away"]
+
+
+def _runs(cell: AnyCell) -> list[Cell]:
+    return [*cell.pieces, *last_iterate_twins(cell)]
+
+
+def trial_work(cell: AnyCell, backend: Backend) -> float:
+    """A part with no samples is run once for a whole batch, and is not counted."""
+    runs = _runs(cell)
+    random = [run for run in runs if not run.problem.deterministic]
+    return sum(backend.cost(run).updates + 64 for run in random or runs)
+
+
+def cut(
+    cells: Sequence[AnyCell], gaps: Sequence[list[range]], backend: Backend, sharers: int
+) -> Iterator[Batch]:
+    """The missing trials, for so many threads to share. No trial's result depends on the cut."""
+    few = sum(map(len, gaps)) < 4 * sharers
+    for place, (cell, missing) in enumerate(zip(cells, gaps, strict=True)):
+        if not missing:
+            continue
+        work, lanes = trial_work(cell, backend), max(map(backend.lanes, cell.pieces))
+        size = min(backend.batch_trials, max(1, int(backend.batch_work / work / lanes)) * lanes)
+        for gap in missing:
+            for trials in spans(gap, min(size, -(-len(gap) // sharers)) if few else size):
+                yield Batch(place, trials, work * len(trials))
+
+
+def _rows(cell: AnyCell, ran: list[tuple[Cell, Vector]]) -> Vector:
+    width, by_piece = len(cell.measures), [outcomes for _, outcomes in ran[: len(cell.pieces)]]
+    rows = np.zeros((len(cell.numbers), len(columns_of(cell))))
+    for place, outcomes in enumerate(by_piece):
+        rows[:, :width] += outcomes
+        if isinstance(cell, SumCell):
+            rows[:, width + place] = outcomes[:, 0]
+    for run, outcomes in ran:
+        rows[:, -1] = np.maximum(rows[:, -1], runs_away(run, outcomes[:, 0]))
+    return rows
+
+
+def run_batches(
+    cells: Sequence[AnyCell], batches: Iterable[Batch], backend: Backend, threads: int, watch: Watch
+) -> Generator[tuple[Batch, Vector], None, None]:
+    def narrowed(batch: Batch) -> tuple[Batch, AnyCell, list[Cell]]:
+        cell = cells[batch.place]
+        if batch.trials != cell.numbers:
+            cell = replace(cell, first=batch.trials.start, trials=batch.trials.stop)
+        return batch, cell, _runs(cell)
+
+    ahead, behind = tee(map(narrowed, batches))
+    weighed = ((run, batch.work / len(runs)) for batch, _, runs in ahead for run in runs)
+    with closing(stream_cells(weighed, backend, threads, 1, watch)) as done:
+        for batch, cell, runs in behind:
+            ran = list(islice(done, len(runs)))
+            with np.errstate(over="ignore", invalid="ignore"):
+                rows = _rows(cell, ran)
+            yield batch, rows

@@ -1,0 +1,59 @@
+"""`scolab fit`."""
+
+import argparse
+from pathlib import Path
+
+from ...errors import blaming, normalise_name
+from ...spreadsheets import file_content, read_sheet
+from .. import output
+from ..redrawing import Form, save
+from . import flags
+
+SUMMARY = "fit and draw a power law from any table"
+EPILOG = """\
+Rows with the same x are replicates. A rate may use x and the names of the table's columns.
+
+examples:
+  scolab fit mine.csv --x n --y risk
+  scolab fit mine.csv --x n --y risk --stderr se --by method --rate '1/sqrt(n)'
+"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = EPILOG
+    add = parser.add_argument
+    add("file", metavar="FILE.csv")
+    add("--x", metavar="COLUMN", required=True, help="its name, or its number from 1")
+    add("--y", metavar="COLUMN", required=True)
+    add("--stderr", metavar="COLUMN", help="of y, or none (default: one called stderr, se or sem)")
+    add("--by", metavar="COLUMNS", help="a curve for each of their values, or none")
+    flags.add_claim(add)
+    flags.add_form(parser, "results/<FILE>-fit")
+
+
+def run(args: argparse.Namespace) -> int:
+    form, file = Form.checked(args.format, args.size, None), Path(args.file).expanduser()
+    folder = (
+        Path("results", f"{file.stem}-fit") if args.out is None else output.folder_named(args.out)
+    )
+    content = file_content(file)
+
+    from ...analysis.any_table import Choice, section_of
+    from ...analysis.curves import fits_table
+    from ...analysis.figures import figure_of
+    from ...analysis.own_tables import is_results, own_table
+    from ...analysis.summary import summarise_fits
+    from ..api import sections_of_table
+
+    choice = Choice(*(getattr(args, name) for name in Choice._fields))
+    with blaming(str(file)):
+        sheet = read_sheet(content)
+        if is_results(sheet) and not (args.by or args.stderr):
+            claim = args.rate, args.bound or (args.rate and "upper"), args.toward
+            sections = sections_of_table(own_table(sheet), args.x, *claim, normalise_name(args.y))
+        else:
+            sections = [section_of(sheet, choice, file.name)]
+        summary, fits = summarise_fits(sections), output.as_csv(fits_table(sections))
+    files = {"fits.csv": fits, **form.files("rates", figure_of(sections, [], form.size))}
+    print(summary, save(folder, "fit", files, args.command_line), sep="\n\n")
+    return 0

@@ -1,0 +1,75 @@
+"""`scolab merge`."""
+
+import argparse
+from contextlib import ExitStack
+from pathlib import Path
+
+from ...errors import InputError
+from .. import output
+from ..rows import row_of
+from ..store import FILE, Store
+
+SUMMARY = "join the stored trials of several folders, each trial once"
+EPILOG = """\
+It writes results.csv, with a row for every stored cell. A sweep with the same --out then takes
+its trials from there, and gives verdicts and a figure.
+
+example:
+  scolab merge small-n large-n --out all
+"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = EPILOG
+    parser.add_argument("folders", nargs="+", metavar="DIR")
+    parser.add_argument("--out", metavar="DIR", required=True, help="may be one of them")
+
+
+def _copy(source: Store, target: Store) -> tuple[int, int]:
+    """The trials that it holds, and how many of them were new."""
+    held = new = 0
+    for name, facts in source.cells():
+        for first, rows in source.batches(name):
+            held += len(rows)
+            for gap in target.missing(name, range(first, first + len(rows))):
+                target.add(name, facts, gap.start, rows[gap.start - first : gap.stop - first])
+                new += len(gap)
+    return held, new
+
+
+def _write_table(store: Store, folder: Path, command: str) -> str:
+    import pandas as pd
+
+    table = pd.DataFrame(
+        row_of(facts, store.batches(name)) | {"version": facts["version"]}
+        for name, facts in store.cells()
+    )
+    if table.empty:
+        raise InputError("those stores hold no trials. Run a sweep in one of them first.")
+    table = table.sort_values(["construction", "eta", "steps", "n"], kind="stable")
+    output.write(folder, "merge", {"results.csv": output.as_csv(table)}, {"command": command})
+    said = (
+        f"Wrote {len(table)} cells of {table['trials'].sum()} trials to {folder / 'results.csv'}."
+    )
+    if (table.groupby("construction")["version"].nunique() > 1).any():
+        said += "\nSome are of different versions of a construction, and are kept apart."
+    return said
+
+
+def run(args: argparse.Namespace) -> int:
+    folder = output.folder_named(args.out)
+    given = (Path(typed).expanduser() for typed in args.folders)
+    sources = {path.resolve(): path for path in (p.parent if p.name == FILE else p for p in given)}
+    for source in sources.values():
+        if not (source / FILE).is_file():
+            raise InputError(f"{source} has no {FILE}. Give the output folders of sweeps.")
+    sources.pop(folder.resolve(), None)
+    with ExitStack() as held:
+        stores = [held.enter_context(Store.opened(source)) for source in sources.values()]
+        output.prepare(folder, "merge", ["results.csv"])
+        target = held.enter_context(Store.opened(folder))
+        for source, store in zip(sources.values(), stores, strict=True):
+            print("{}: {} trials, of which {} are new".format(source, *_copy(store, target)))
+        target.commit()
+        print(_write_table(target, folder, args.command_line))
+    return 0

@@ -1,0 +1,123 @@
+"""`scolab plot`."""
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ...analysis.wording import EXCESS, capped_table, in_words
+from ...errors import InputError, blaming
+from ...spreadsheets import Sheet, file_content, read_sheet
+from .. import output
+from ..redrawing import Form, kind_of, save
+from . import flags
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+    from ...analysis.curves import Section
+
+SUMMARY = "draw saved results again, with nothing run"
+EPILOG = """\
+It lists the panels, with the numbers that --panels takes.
+
+examples:
+  scolab plot results/lemma14-large_horizon --panels 1,2 --size 6x2.6 --format pdf,svg
+  scolab plot results.csv --x n --rate 1/n --bound lower
+"""
+_TABLES = {"trajectory": "trajectory.csv", "ceiling": "ceiling.csv", "schedules": "schedules.csv"}
+_CHOICES = ("x", "metric", "rate", "bound", "toward")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = EPILOG
+    add = parser.add_argument
+    add("source", metavar="DIR|FILE.csv")
+    add("--panels", metavar="LIST", help="such as 1,3 (default: all)")
+    flags.add_form(parser, "DIR/plot, or results/<FILE>-plot")
+    add = parser.add_argument_group("in place of the sweep's own lines and claim").add_argument
+    add("--x", metavar="AXIS", help="eta, steps, n or a parameter (default: the longest)")
+    add("--metric", metavar="NAME", help=f"default {EXCESS}")
+    flags.add_claim(add)
+
+
+def _sheet(file: Path) -> Sheet:
+    content = file_content(file)
+    with blaming(str(file)):
+        return read_sheet(content)
+
+
+def _table(file: Path) -> "pd.DataFrame":
+    from ...analysis.own_tables import own_table
+
+    sheet = _sheet(file)
+    with blaming(str(file)):
+        return own_table(sheet)
+
+
+def _sections(file: Path, args: argparse.Namespace) -> Sequence["Section"]:
+    from ...analysis.layout import sections_from
+    from ...analysis.own_tables import is_results, own_table
+    from ..api import sections_of_table
+
+    sheet = _sheet(file)
+    with blaming(str(file)):
+        if not is_results(sheet):
+            raise InputError(
+                "it is not a results table. Try: scolab fit FILE.csv --x NAME --y NAME"
+            )
+        table = own_table(sheet)
+        if not any(getattr(args, name) for name in _CHOICES):
+            try:
+                return sections_from(file.with_name(output.LAYOUT).read_text("utf-8"), table)
+            except (OSError, ValueError, KeyError, TypeError):
+                pass  # the table has no layout of its own, so its lines are looked for
+        claim = args.rate, args.bound, args.toward
+        return sections_of_table(table, args.x, *claim, args.metric or EXCESS)
+
+
+def _other_figure(kind: str, folder: Path) -> "Figure":
+    from ...analysis.sandwich import sandwich_figure
+    from ...analysis.schedules import schedules_figure
+    from ...analysis.trajectories import trajectory_figure
+    from ..api import provenance_of_row
+
+    table = _table(folder / _TABLES[kind])
+    try:
+        if kind == "ceiling":
+            return sandwich_figure(table, _table(folder / "sandwich.csv"))
+        if kind == "schedules":
+            return schedules_figure({f"{table['construction'][0]}, n = {table['n'][0]}": table})
+        return trajectory_figure(table, provenance_of_row(table.iloc[0]))
+    except (KeyError, IndexError) as error:
+        raise InputError(
+            f"{folder / _TABLES[kind]} lacks rows or columns ({error}). Restore it."
+        ) from None
+
+
+def run(args: argparse.Namespace) -> int:
+    form, source = Form.checked(args.format, args.size, args.panels), Path(args.source).expanduser()
+    if source.name in _TABLES.values() and kind_of(source.parent) in _TABLES:
+        source = source.parent
+    usual = source / "plot" if source.is_dir() else Path("results", f"{source.stem}-plot")
+    folder = usual if args.out is None else output.folder_named(args.out)
+    if (kind := kind_of(source)) in _TABLES:
+        if form.size or form.panels or any(getattr(args, name) for name in _CHOICES):
+            raise InputError(f"the figure of `scolab {kind}` takes only --format and --out.")
+        print(
+            save(folder, "plot", form.files(kind, _other_figure(kind, source)), args.command_line)
+        )
+        return 0
+    if source.is_dir() and not (source / "results.csv").exists():
+        raise InputError(f"{source} has no results.csv. Give the output folder of a sweep.")
+    sections = _sections(source / "results.csv" if source.is_dir() else source, args)
+
+    from ...analysis.figures import figure_of, numbered_panels
+
+    files = form.files("rates", figure_of(sections, form.panels, form.size))
+    rows = [["panel", "of", "metric", "against", "at"]]
+    for number, (section, [curve, *_]) in enumerate(numbered_panels(sections), start=1):
+        rows.append([str(number), section.title, in_words(curve.metric), curve.symbol, curve.fixed])
+    print(capped_table(rows, "all"), save(folder, "plot", files, args.command_line), sep="\n\n")
+    return 0

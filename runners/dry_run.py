@@ -1,0 +1,58 @@
+"""What a sweep would run, with nothing run or written."""
+
+from contextlib import nullcontext
+from pathlib import Path
+
+from ..analysis.wording import algorithm_label, duration, paragraph, table
+from . import store
+from .batches import trial_work
+from .cells import pieces_of
+from .execute import thread_count
+from .plan import Plan
+from .precision import Precision
+from .results import named_cells
+
+_SECONDS_AN_UPDATE = 1.5e-9
+_INTERPRETER = 300 * 2**20  # with the libraries, in bytes
+
+
+def _bytes(count: float) -> str:
+    return f"{count / 2**30:.1f} GiB" if count >= 2**30 else f"{max(1, count / 2**20):.0f} MiB"
+
+
+def preview(plan: Plan, folder: Path, threads: int | None, precision: Precision | None) -> str:
+    named, backend = named_cells(plan), plan.request.backend
+    exists = (folder / store.FILE).exists()
+    with store.Store.opened(folder) if exists else nullcontext() as held:
+        gaps = [held.missing(name, c.numbers) if held else [c.numbers] for c, name, _ in named]
+    missing = [sum(map(len, each)) for each in gaps]
+    names = dict.fromkeys(name for cell in plan.cells for name, _ in cell.point.params)
+    varying = [k for k in names if len({getattr(cell.point, k, "") for cell in plan.cells}) > 1]
+    rows = [["η", "T", "n", "", "algorithm", "trials", "stored", "core time", "memory"]]
+    seconds, memory, disk = [], [], 0
+    for (cell, _, facts), count in zip(named, missing, strict=True):
+        p, algorithm = cell.point, cell.algorithm
+        seconds.append(count * trial_work(cell, backend) * _SECONDS_AN_UPDATE)
+        memory.append(max(backend.cost(piece).memory for piece in cell.pieces))
+        disk += count and 8 * count * len(facts["columns"]) + 600
+        params = " ".join(f"{name}={value}" for name, value in p.params if name in varying)
+        label = algorithm_label(algorithm.name, algorithm.params_json, algorithm.iterate)
+        counts = str(cell.trials), str(cell.trials - count)
+        costs = duration(seconds[-1]), _bytes(memory[-1])
+        rows.append([f"{p.eta:g}", str(p.steps), str(p.n), params, label, *counts, *costs])
+    threads, wanted = (
+        thread_count(pieces_of(plan.cells), backend, threads),
+        sum(c.trials for c in plan.cells),
+    )
+    said = (
+        f"{len(named)} cells of {plan.request.entry.name}, with {wanted} trials, of which "
+        f"{wanted - sum(missing)} are stored in {folder}. The rest would take about "
+        f"{duration(sum(seconds) / threads)} on {threads} thread{'s' * (threads > 1)}, "
+        f"{_bytes(_INTERPRETER + threads * max(memory))} of memory and {_bytes(disk)} of disk. "
+        "The time is good to a factor of about 4, and leaves out some seconds for compiling and "
+        "drawing."
+    )
+    said += " It is that of a CPU." * (backend.name == "cuda")
+    if precision:
+        said += f" --precision may then add trials, up to {precision.most} a cell."
+    return f"{table(rows)}\n\n{paragraph(said)}"

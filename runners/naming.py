@@ -1,0 +1,43 @@
+"""A cell's name in the store: a digest of everything on which its trials depend."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ..constructions.family import Family
+from ..constructions.versions import digest_of
+from .cells import AnyCell
+
+_RUNNERS = Path(__file__).parent
+_DECIDING_FILES = ("algorithms", "batches", "cells", "measures")
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
+
+
+@cache
+def code_version() -> str:
+    """Of the built-in constructions, the algorithms and the back ends."""
+    folders = _RUNNERS.parent / "constructions", _RUNNERS / "backends"
+    files = [file for folder in folders for file in folder.rglob("*.py")]
+    files += [_RUNNERS / f"{name}.py" for name in _DECIDING_FILES]
+    files.append(_RUNNERS.parent / "analysis/expressions.py")
+    return _digest(sorted(file.read_text("utf-8") for file in files))
+
+
+def version_of(family: Family) -> str:
+    users = [part for part in family.parts if not part.built_in]
+    return _digest(
+        [code_version(), [(part.source, digest_of(part.construction)) for part in users]]
+    )
+
+
+def name_of(cell: AnyCell, facts: Mapping[str, Any]) -> str:
+    files = [value.digest for _, value in cell.point.params if hasattr(value, "digest")]
+    return _digest(
+        [facts["identity"], facts["version"], facts["columns"], files, cell.tested, cell.t0]
+    )

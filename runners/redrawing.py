@@ -1,0 +1,69 @@
+"""Read saved results back, and write their figure in the forms asked for."""
+
+import json
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from ..errors import InputError, blaming, match_name
+from . import output
+from .values import parse_count
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+FORMATS = ("png", "pdf", "svg")
+_INCHES = {"": 1.0, "in": 1.0, "cm": 1 / 2.54, "mm": 1 / 25.4}
+_SIDES = 1.5, 50.0
+
+
+class Form(NamedTuple):
+    formats: list[str]
+    size: tuple[float, float] | None
+    panels: list[int]  # from 1; none stands for all
+
+    @classmethod
+    def checked(cls, formats: str | None, size: str | None, panels: str | None) -> "Form":
+        kinds = (
+            match_name(word.strip(" ."), FORMATS, "format")
+            for word in (formats or "png,pdf").split(",")
+        )
+        with blaming("--panels"):
+            numbers = (
+                [parse_count(word, "a panel", 1, 10**6) for word in panels.split(",")]
+                if panels
+                else []
+            )
+        return cls(list(dict.fromkeys(kinds)), None if size is None else _size(size), numbers)
+
+    def files(self, stem: str, figure: "Figure") -> dict[str, output.Content]:
+        from ..analysis.canvas import file_of
+
+        return {f"{stem}.{kind}": file_of(figure, kind) for kind in self.formats}
+
+
+def _size(typed: str) -> tuple[float, float]:
+    number = r"(\d+\.?\d*)\s*(in|cm|mm|)"
+    if found := re.fullmatch(rf"\s*{number}\s*[x×]\s*{number}\s*", typed.lower()):
+        width, height = (float(found[k]) * _INCHES[found[k + 1] or found[4]] for k in (1, 3))
+        if _SIDES[0] <= min(width, height) <= max(width, height) <= _SIDES[1]:
+            return width, height
+    raise InputError(
+        f"--size is WIDTHxHEIGHT, as in 6x2.5 or 14x6cm, with sides from {_SIDES[0]:g} to "
+        f"{_SIDES[1]:g} inches, not {typed!r}."
+    )
+
+
+def kind_of(folder: Path) -> str:
+    """The command that wrote it."""
+    try:
+        return str(json.loads((folder / output.RECORD).read_text("utf-8-sig"))["kind"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return "sweep"
+
+
+def save(folder: Path, kind: str, files: Mapping[str, output.Content], command: str) -> str:
+    output.prepare(folder, kind, files)
+    output.write(folder, kind, files, {"command": command}, keep=True)
+    return f"Wrote {', '.join(files)} in {folder}"
