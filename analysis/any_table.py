@@ -45,7 +45,9 @@ def _error_column(sheet: Sheet, y: int, typed: str | None) -> int | None:
     return next((names.index(name) for name in offered if name in names), None)
 
 
-def _groups(sheet: Sheet, x: pd.Series, used: set[int | None], typed: str | None) -> list[int]:  # type: ignore[type-arg]
+def _groups(
+    sheet: Sheet, x: "pd.Series[float]", used: set[int | None], typed: str | None
+) -> list[int]:
     """Rows at one x are replicates, unless another column may be a setting that parts them."""
     if typed is not None:
         with blaming("--by"):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal, TypeAlias, cast
 
 from ..errors import InputError, blaming, match_name, normalise_name
@@ -13,6 +14,7 @@ VARIABLES = ("eta", "steps", "n", "tau")
 FEWEST_POINTS = 3  # to hold a curve against a rate: two always lie on a line
 Toward: TypeAlias = Literal["small", "large"]
 EVERY_AXIS = ""
+_parsed = lru_cache(maxsize=64)(parse_expression)
 
 
 def variables_at(eta: float, steps: int, n: int, params: Mapping[str, object]) -> dict[str, float]:
@@ -30,11 +32,11 @@ class Rate:
 
     def terms(self, eta: float, steps: int, n: int, params: Mapping[str, object]) -> list[float]:
         values = variables_at(eta, steps, n, params)
-        return [term(values) for term in parse_expression(self.formula, values).terms]
+        return [term(values) for term in _parsed(self.formula, tuple(values)).terms]
 
     def __call__(self, eta: float, steps: int, n: int, params: Mapping[str, object]) -> float:
         values = variables_at(eta, steps, n, params)
-        rate = parse_expression(self.formula, values)(values)
+        rate = _parsed(self.formula, tuple(values))(values)
         if rate <= 0:
             raise InputError(
                 f"the rate {self.formula} must be positive, but is {rate:g} at η = {eta:g}, "

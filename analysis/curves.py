@@ -88,7 +88,7 @@ class Curve:
             [self.bound.rate(*point) for point in self._points], index=self.usable.index
         )
 
-    @property
+    @cached_property
     def _points(self) -> list[tuple[float, int, int, dict[str, object]]]:
         rows = self.usable
         return list(
@@ -108,7 +108,7 @@ class Curve:
         slopes = [slope_of(self.usable["x"], terms @ each) for each in weights]
         return min(slopes) - TOLERANCE <= slope.high and slope.low <= max(slopes) + TOLERANCE
 
-    @property
+    @cached_property
     def ratios(self) -> list[float]:
         """Risk over claimed rate, at the usable points."""
         return [] if self.claimed is None else list(self.usable["y"] / self.claimed)
@@ -124,8 +124,9 @@ class Curve:
     @cached_property
     def shares(self) -> pd.DataFrame:
         """In a direct sum, each part's share of the risk at the usable points, by `x`."""
-        summed = "parts" in self.usable and self.metric == EXCESS
-        known = self.usable.dropna(subset="parts") if summed else self.usable[:0]
+        if self.metric != EXCESS or "parts" not in self.usable or self.usable["parts"].isna().all():
+            return pd.DataFrame()
+        known = self.usable.dropna(subset="parts")
         risks = pd.DataFrame(
             [json.loads(row["parts"]) for _, row in known.iterrows()], index=known["x"]
         )
@@ -168,7 +169,7 @@ class Curve:
             return Verdict("inconclusive", advice)
         return verdict
 
-    @property
+    @cached_property
     def notes(self) -> list[str]:
         notes = [self.verdict.advice] if self.verdict.advice else []
         left_out = Counter(status for status in self.points["status"] if status != "ok")

@@ -88,7 +88,9 @@ def fit_slope(x: ArrayLike, mean: ArrayLike, stderr: ArrayLike, trials: ArrayLik
         weights = -overall
         weights[left : left + 2] += _slope_weights(x[left : left + 2])
         departure = combine(weights, 0.05 / len(local))
-        straight &= not (departure.low > TOLERANCE or departure.high < -TOLERANCE)
+        if departure.low > TOLERANCE or departure.high < -TOLERANCE:
+            straight = False
+            break
     return Fit(combine(overall, 0.05), tuple(local.tolist()), straight)
 
 

@@ -46,14 +46,15 @@ def layout_of(sections: Sequence[Section]) -> str:
 
 
 def _bound(given: dict[str, Any]) -> Bound:
-    up_to = given["up_to"] and Rate(**given["up_to"])
-    return Bound(**given | {"rate": Rate(**given["rate"]), "up_to": up_to})
+    rates = {name: given[name] and Rate(**given[name]) for name in ("rate", "up_to")}
+    return Bound(**given | rates)
 
 
 def sections_from(layout: str, table: pd.DataFrame) -> list[Section]:
     """The rows may have been sorted or thinned. Raises ValueError if the two do not go together."""
     table = table.set_axis(_keys(table))
-    sections, used = [], set()
+    sections = []
+    used: set[str] = set()
     for section in json.loads(layout):
         bound, curves, same = section["bound"] and _bound(section["bound"]), [], True
         for curve in section["curves"]:

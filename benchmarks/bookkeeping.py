@@ -50,7 +50,7 @@ def main() -> None:
     print_row(
         "Trials a cell", "A cell's kernel", "Whole sweep", "Bookkeeping", "Its share", header=True
     )
-    for trials in (1000, 100):
+    for trials in (1000, 500, 100):
         whole, kernels = _seconds(100, trials)
         rest = whole - kernels
         print_row(

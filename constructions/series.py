@@ -12,7 +12,7 @@ from typing import ParamSpec
 
 _Arguments = ParamSpec("_Arguments")
 _CONTEXT = decimal.Context(prec=100, Emax=decimal.MAX_EMAX, Emin=decimal.MIN_EMIN, traps=[])
-_NEGLIGIBLE = Decimal("1e-60")
+_NEGLIGIBLE, _BEYOND_A_FLOAT = Decimal("1e-60"), Decimal("1e-18")
 
 
 def precisely(
@@ -47,7 +47,7 @@ def mixed_powers(a: Decimal, b: Decimal, steps: int) -> Decimal:
 
 
 def binomial_mean(term: Callable[[int], Decimal], n: int, d: int) -> Decimal:
-    """E term(c) for c ~ Binomial(n, 1/d) and |term| ≤ 1, to an absolute 1e-55."""
+    """E term(c) for c ~ Binomial(n, 1/d) and |term| ≤ 1, to a float's last digit or 1e-55."""
     if d == 1:
         return term(n)
     mode = (n + 1) // d
@@ -60,5 +60,9 @@ def binomial_mean(term: Callable[[int], Decimal], n: int, d: int) -> Decimal:
     while count > 0 and weights[count] > _NEGLIGIBLE:
         weights[count - 1] = weights[count] * count * (d - 1) / (n - count + 1)
         count -= 1
-    total = sum((weight * term(count) for count, weight in weights.items()), Decimal(0))
+    total = Decimal(0)
+    for count in sorted(weights, key=weights.__getitem__, reverse=True):
+        if weights[count] * len(weights) < _BEYOND_A_FLOAT * abs(total):
+            break
+        total += weights[count] * term(count)
     return total / sum(weights.values())

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import product
 from typing import TypeAlias
@@ -85,18 +85,21 @@ def _resolve_core(choice: Choice) -> dict[str, float]:
 class Grid:
     problem: Family
     settings: Mapping[str, tuple[Setting, ...]]
+    # A point lies on a line along each axis.
+    _resolved: dict[object, Point] = field(default_factory=dict, init=False, compare=False)
 
     @classmethod
     def parse(cls, problem: Family, typed: Mapping[str, str]) -> "Grid":
         if {"steps", "horizon"} <= typed.keys():
             raise InputError("--steps and --horizon both set T. Give one of them.")
-        settings = {name: _parse_setting(problem, name, text) for name, text in typed.items()}
-        size = math.prod(map(len, settings.values()))
-        if size > limits.LARGEST_GRID:
-            raise InputError(
-                f"the grid has {size} points, and the limit is {limits.LARGEST_GRID}. "
-                "Shorten a list."
-            )
+        settings = {}
+        for name, text in typed.items():
+            settings[name] = _parse_setting(problem, name, text)
+            if (size := math.prod(map(len, settings.values()))) > limits.LARGEST_GRID:
+                raise InputError(
+                    f"the grid has at least {size} points, and the limit is "
+                    f"{limits.LARGEST_GRID}. Shorten a list."
+                )
         return cls(problem, settings)
 
     @property
@@ -138,6 +141,12 @@ class Grid:
         return Grid(self.problem, {k: v[:1] for k, v in self.settings.items()} | ends).points()
 
     def point(self, choice: Choice) -> Point:
+        key = frozenset(choice.items())
+        if key not in self._resolved:
+            self._resolved[key] = self._resolve(choice)
+        return self._resolved[key]
+
+    def _resolve(self, choice: Choice) -> Point:
         core = _resolve_core(choice)
         params: dict[str, Value] = {}
         for name, setting in choice.items():

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 
 from ..analysis.expressions import Expression, constant, items_of, parse_expression
 from ..errors import InputError, blaming
-from .limits import LARGEST_GRID
+from .limits import LARGEST_RANGE
 
 
 def whole_number(what: str, value: float, low: int, high: int) -> int:
@@ -41,7 +41,7 @@ def _range(text: str, whole: bool, check: Callable[[float], object]) -> list[flo
     check(last)
     if min(first, last) <= 0:
         raise InputError(f"a range is even in the logarithm, so {text!r} needs positive ends.")
-    count = parse_count(parts[2], "the number of points in a range", 2, LARGEST_GRID)
+    count = parse_count(parts[2], "the number of points in a range", 2, LARGEST_RANGE)
     low, high = math.log2(first), math.log2(last)
     inner = (2 ** (low + (high - low) * step / (count - 1)) for step in range(1, count - 1))
     return [first, *(round(value) if whole else _tidy(value) for value in inner), last]

@@ -5,7 +5,8 @@ Numba's own threading layers abort after a fork or when two threads enter them; 
 
 import importlib
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -28,9 +29,13 @@ _STEPS_PER_CALL = 2**21
 _WORK_PER_CALL = 2**28
 
 
+@cache
+def kernels_of(name: str) -> ModuleType:
+    return importlib.import_module(f".cpu.{name}", constructions.__name__)
+
+
 def kernel_for(cell: Cell) -> "Kernel":
-    module = importlib.import_module(f".cpu.{cell.problem.name}", constructions.__name__)
-    kernel: Kernel = module.kernel(cell.point, cell.algorithm.name)
+    kernel: Kernel = kernels_of(cell.problem.name).kernel(cell.point, cell.algorithm.name)
     return kernel
 
 

@@ -1,22 +1,49 @@
 """Call a user's functions once at each point, so that a fault shows before any work."""
 
+import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
 from ...constructions import samples
-from ...constructions.definition import Samples, Vector
-from ...constructions.problem import Size
+from ...constructions.definition import Point, Samples, Vector
+from ...constructions.problem import LARGEST_DIMENSION, Problem, Size
 from ...constructions.streams import DATA
 from ...errors import InputError
 from ..cells import Cell
 
 LARGEST_MEMORY = 4 * 2**30  # for the states of all threads together
 _SAMPLES_TRIED = 8
+_FIRST_TRIED, _SAFE_PARAMETER, _SAFE_SIZE = 2**8, 2**12, 2**18
+
+
+@lru_cache(maxsize=256)
+def _outsized(problem: Problem, p: Point) -> Size | None:
+    """The size of a user's problem, if it is far too large to be made and measured.
+
+    Its large whole parameters are raised by steps from small values, and the growth is continued.
+    """
+    large = {k: v for k, v in p.params if isinstance(v, int) and v > _SAFE_PARAMETER}
+    share, before = _FIRST_TRIED / max(large.values(), default=1), None
+    while share < 1:
+        params = tuple((k, math.ceil(large[k] * share) if k in large else v) for k, v in p.params)
+        try:
+            size = np.array(problem.size(replace(p, n=min(p.n, 2), params=params)))
+        except InputError:  # it need not make sense at other values
+            return None
+        if before is not None and size.max() > _SAFE_SIZE:
+            whole = size * (size / before) ** math.log2(1 / share)
+            return Size(*map(round, whole)) if whole.max() > LARGEST_DIMENSION else None
+        share, before = 2 * share, np.maximum(size, 1)
+    return None
 
 
 def size_of(cell: Cell) -> Size:
     """The dimension is left at 1 where finding it would take a training set that is too large."""
+    if not cell.problem.built_in and (size := _outsized(cell.problem, cell.point)):
+        return size
     sample = cell.problem.sample_size(cell.point)
     if not cell.problem.built_in and 32 * sample * cell.point.n > LARGEST_MEMORY:
         return Size(1, sample)

@@ -2,6 +2,7 @@
 eigendecomposition. It is used only where it is asked for."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from ...constructions.definition import Cost
 from ...errors import InputError
@@ -9,7 +10,7 @@ from ..cells import Cell
 from . import cpu, preflight
 from .task import Backend, Task
 
-_PYTHON_PER_TRIAL = 150_000
+_PYTHON_PER_TRIAL = 400_000
 
 
 def is_reduced(cell: Cell) -> bool:
@@ -38,7 +39,7 @@ def _cost(cell: Cell) -> Cost:
     p, built_in, outputs = cell.point, cell.problem.built_in, len(cell.windows)
     if built_in and built_in.reduced_size and built_in.tuned_cost and is_reduced(cell):
         blocks, size = built_in.reduced_size(p)
-        one_step = built_in.tuned_cost(type(p)(p.eta, 1, p.n, p.params), "gd")
+        one_step = built_in.tuned_cost(replace(p, steps=1), "gd")
         drawn = min(one_step.updates, p.n * blocks * size)
         work, memory = (
             blocks * size**2 * (size + outputs + 100),

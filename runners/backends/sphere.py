@@ -1,16 +1,15 @@
 """Run a homogeneous model on its kernel."""
 
-import importlib
 from collections.abc import Sequence
 
 import numpy as np
 
-from ... import constructions
 from ...constructions.cpu import sphere
 from ...constructions.cpu.simd import aligned
 from ...constructions.cpu.sphere import BEFORE, LARGEST_RHO, LEAST_RHO, LOG_SCALE, SphereKernel
 from ...constructions.definition import Pause, Vector
 from ...constructions.streams import PICKS
+from .cpu import kernels_of
 from .runner import Avoided, Runner, Trial
 from .sphere_scoring import Record, scores_on_the_sphere
 from .stretches import stretches
@@ -28,8 +27,7 @@ class SphereRunner(Runner):
     ) -> Vector:
         cell, p, algorithm = self.cell, self.p, self.cell.algorithm
         assert self.problem.sphere
-        module = importlib.import_module(f".cpu.{self.problem.name}", constructions.__name__)
-        kernel: SphereKernel = module.KERNEL
+        kernel: SphereKernel = kernels_of(self.problem.name).KERNEL
         model, loss, (x, y) = (
             kernel.allocate(p),
             self.problem.sphere.loss(p),

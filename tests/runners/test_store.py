@@ -318,10 +318,19 @@ def test_memory_does_not_grow_with_the_trials(tmp_path):
         ("--precision 0.1 --max-trials 5", "Lower --trials"),
         ("--workers 2 --threads 2", "Give one of them"),
         ("--workers 0", "--workers"),
-        ("--n 1:1e6:90000 --eta 1:2:90000", "limit is 100000"),
+        ("--n 1:1e6:9000 --eta 1:2:9000", "limit is 100000"),
     ],
 )
 def test_bad_input(scolab, tmp_path, line, message):
     ran = scolab(f"sweep --construction lemma19 -T 8 {line}")
     assert (ran.status, ran.err.count("\n"), os.listdir(tmp_path)) == (2, 1, [])
     assert message in ran.err
+
+
+def test_a_user_s_dimension_is_refused_before_it_is_allocated():
+    def start(data, p):
+        assert p.d < 2**20
+        return np.zeros(p.d)
+
+    with pytest.raises(lab.InputError, match="GiB of memory"):
+        lab.sweep(least_squares(start=start), n=4, steps=4, params={"d": 10**13})
