@@ -176,7 +176,10 @@ def _sized(panels: list[tuple[Section, list[Curve]]], size: tuple[float, float])
     for axes, panel in zip_longest(grid, panels):
         if panel:
             draw_panel(axes, panel[1])
-            axes.set_ylabel(_risk_label(panel[1]), parse_math=False)
+            label = (
+                _risk_label(panel[1]) if panel_size(columns) > 2.4 else in_words(panel[1][0].metric)
+            )
+            axes.set_ylabel(label, parse_math=False)
         else:
             axes.remove()
     return figure

@@ -1,6 +1,7 @@
 """scolab's own tables, read back after whatever a spreadsheet did to them."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,7 @@ _IGNORED = ("seed",)  # a spreadsheet rounds a long one
 
 
 def column_names(sheet: Sheet) -> list[str]:
-    return [normalise_name(name).replace(" ", "_") for name in sheet.names]
+    return [re.sub(r"\.? +", "_", normalise_name(name)) for name in sheet.names]
 
 
 def is_results(sheet: Sheet) -> bool:

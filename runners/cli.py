@@ -1,11 +1,13 @@
 """The `scolab` command."""
 
+import _thread
 import argparse
 import io
 import os
 import re
 import shlex
 import sys
+import threading
 from collections.abc import Sequence
 from difflib import get_close_matches
 from typing import Any, NoReturn
@@ -130,11 +132,21 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     return args
 
 
+def _interrupt_again(lost: "sys.UnraisableHookArgs") -> None:
+    """Python drops a Ctrl-C that lands in a callback, such as the garbage collector's."""
+    if isinstance(lost.exc_value, KeyboardInterrupt):
+        threading.Timer(0.05, _thread.interrupt_main).start()
+    else:
+        sys.__unraisablehook__(lost)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     # The output has Greek letters, which a redirected stream's own encoding may lack.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
+    if arguments is None:
+        sys.unraisablehook = _interrupt_again
     status = 0
     try:
         args = parse(sys.argv[1:] if arguments is None else arguments)

@@ -24,6 +24,7 @@ from .backends.task import Backend
 from .batches import Batch, run_batches
 from .cells import AnyCell, pieces_of
 from .execute import PATIENCE, Watch
+from .local_cluster import local_cluster
 from .naming import code_version
 
 IN_FLIGHT_PER_THREAD = 2
@@ -201,23 +202,14 @@ def _explained() -> Iterator[None]:
 @contextmanager
 def connected(client: Any, scheduler: str | None, workers: int | None) -> Iterator[Cluster]:
     """The caller's client, a new one for a scheduler, or one with a cluster of its own."""
-    from distributed import Client, LocalCluster
+    from distributed import Client
 
     with ExitStack() as stack:
         if client is None:
             logging.getLogger("distributed").setLevel(logging.CRITICAL)
             address: Any = scheduler
             if workers:
-                address = LocalCluster(
-                    n_workers=workers,
-                    threads_per_worker=1,
-                    memory_limit=0,
-                    host="127.0.0.1",
-                    dashboard_address="127.0.0.1:0",
-                    scheduler_kwargs={"dashboard": False},
-                    silence_logs=logging.CRITICAL,
-                )
-                stack.callback(_stop, address)
+                address = stack.enter_context(local_cluster(workers))
             try:
                 with warnings.catch_warnings():
                     warnings.filterwarnings(
@@ -231,12 +223,3 @@ def connected(client: Any, scheduler: str | None, workers: int | None) -> Iterat
                 ) from None
             stack.callback(client.close, timeout=1)
         yield Cluster(client)
-
-
-def _stop(cluster: Any) -> None:
-    """The workers hold nothing that is wanted, and one that is busy would be waited for."""
-    for nanny in cluster.workers.values():
-        nanny.auto_restart = False
-        with suppress(Exception):
-            nanny.process.process._process.kill()
-    cluster.close()

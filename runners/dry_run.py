@@ -1,18 +1,22 @@
 """What a sweep would run, with nothing run or written."""
 
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 from ..analysis.wording import algorithm_label, duration, paragraph, table
 from . import store
+from .backends.task import Backend
 from .batches import trial_work
 from .cells import pieces_of
 from .execute import thread_count
 from .plan import Plan
 from .precision import Precision
-from .results import named_cells
+from .results import Named, named_cells
+from .rows import row_of
 
 _SECONDS_AN_UPDATE = 1.5e-9
+_CACHE, _BEYOND_THE_CACHE = 2**24, 4  # bytes, and how much slower a tuned kernel then is
 _INTERPRETER = 300 * 2**20  # with the libraries, in bytes
 
 
@@ -20,10 +24,23 @@ def _bytes(count: float) -> str:
     return f"{count / 2**30:.1f} GiB" if count >= 2**30 else f"{max(1, count / 2**20):.0f} MiB"
 
 
+def _next_round(named: Named, held: store.Store, precision: Precision, backend: Backend) -> Named:
+    """With the trials of the first round that is not yet stored, or else of the last."""
+    cell, name, facts = named
+    while not held.missing(name, cell.numbers):
+        wanted = precision.trials_for(cell, backend, row_of(facts, held.batches(name, cell.trials)))
+        if wanted <= cell.trials:
+            break
+        cell = replace(cell, trials=wanted)
+    return Named(cell, name, facts)
+
+
 def preview(plan: Plan, folder: Path, threads: int | None, precision: Precision | None) -> str:
     named, backend = named_cells(plan), plan.request.backend
     exists = (folder / store.FILE).exists()
     with store.Store.opened(folder) if exists else nullcontext() as held:
+        if held and precision:
+            named = [_next_round(each, held, precision, backend) for each in named]
         gaps = [held.missing(name, c.numbers) if held else [c.numbers] for c, name, _ in named]
     missing = [sum(map(len, each)) for each in gaps]
     names = dict.fromkeys(name for cell in plan.cells for name, _ in cell.point.params)
@@ -32,8 +49,9 @@ def preview(plan: Plan, folder: Path, threads: int | None, precision: Precision 
     seconds, memory, disk = [], [], 0
     for (cell, _, facts), count in zip(named, missing, strict=True):
         p, algorithm = cell.point, cell.algorithm
-        seconds.append(count * trial_work(cell, backend) * _SECONDS_AN_UPDATE)
         memory.append(max(backend.cost(piece).memory for piece in cell.pieces))
+        slowed = _BEYOND_THE_CACHE if cell.pieces[0].tuned and memory[-1] > _CACHE else 1
+        seconds.append(count * trial_work(cell, backend) * _SECONDS_AN_UPDATE * slowed)
         disk += count and 8 * count * len(facts["columns"]) + 600
         params = " ".join(f"{name}={value}" for name, value in p.params if name in varying)
         label = algorithm_label(algorithm.name, algorithm.params_json, algorithm.iterate)
@@ -42,17 +60,17 @@ def preview(plan: Plan, folder: Path, threads: int | None, precision: Precision 
         rows.append([f"{p.eta:g}", str(p.steps), str(p.n), params, label, *counts, *costs])
     threads, wanted = (
         thread_count(pieces_of(plan.cells), backend, threads),
-        sum(c.trials for c in plan.cells),
+        sum(cell.trials for cell, _, _ in named),
     )
     said = (
-        f"{len(named)} cells of {plan.request.entry.name}, with {wanted} trials, of which "
-        f"{wanted - sum(missing)} are stored in {folder}. The rest would take about "
-        f"{duration(sum(seconds) / threads)} on {threads} thread{'s' * (threads > 1)}, "
+        f"{len(named)} cell{'s' * (len(named) > 1)} of {plan.request.entry.name}, with {wanted} "
+        f"trials, of which {wanted - sum(missing)} are stored in {folder}. The rest would take "
+        f"about {duration(sum(seconds) / threads)} on {threads} thread{'s' * (threads > 1)}, "
         f"{_bytes(_INTERPRETER + threads * max(memory))} of memory and {_bytes(disk)} of disk. "
-        "The time is good to a factor of about 4, and leaves out some seconds for compiling and "
-        "drawing."
+        "The time is often off by a factor of 2, and may be by 10, and leaves out some seconds "
+        "for compiling and drawing."
     )
     said += " It is that of a CPU." * (backend.name == "cuda")
-    if precision:
-        said += f" --precision may then add trials, up to {precision.most} a cell."
+    if precision and any(missing):
+        said += f" That is one round. --precision may add more, up to {precision.most} a cell."
     return f"{table(rows)}\n\n{paragraph(said)}"

@@ -17,7 +17,6 @@ from typing import TYPE_CHECKING, Protocol, TypeAlias, TypeVar
 from .. import __version__
 from ..errors import InputError
 from ..spreadsheets import as_text
-from .store import FILE
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,6 +24,7 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 RECORD = "run.json"
+STORING = ("sweep", "stability")
 LAYOUT = "figure.json"
 _STAGING = ".scolab-staging-"
 # A record that was edited may not send a run to delete anything else.
@@ -83,14 +83,21 @@ def _written_before(folder: Path, kind: str) -> set[str]:
         earlier, names = record["kind"], {RECORD, *filter(_OUR_NAMES.fullmatch, record["files"])}
     except (OSError, ValueError, TypeError, KeyError):
         return set()
-    # What a merge replaces, or is replaced by, can be made again from the store.
-    merging = {earlier, kind} in ({"merge", "sweep"}, {"merge", "stability"})
-    if earlier != kind and not (merging and (folder / FILE).exists()):
+    # A merge's table can be made again from the store.
+    if earlier != kind and not (earlier == "merge" and kind in STORING):
         raise InputError(
             f"{folder} holds the results of `scolab {earlier}`, which would be lost. Choose "
             "another folder with --out."
         )
     return names
+
+
+def kind_of(folder: Path) -> str:
+    """The command that wrote it, if any did."""
+    try:
+        return str(json.loads((folder / RECORD).read_text("utf-8-sig"))["kind"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return ""
 
 
 def _unwritable(folder: Path, error: OSError) -> InputError:

@@ -29,16 +29,14 @@ class Precision:
         stderr = row["stderr" if self.metric == EXCESS else f"{self.metric}_stderr"]
         return float(stderr / abs(row[self.metric])) if row[self.metric] else math.nan
 
-    def cap(self, cell: AnyCell, backend: Backend) -> int:
+    def trials_for(self, cell: AnyCell, backend: Backend, row: Mapping[str, Any]) -> int:
+        """In all, for the next round. There is none if the cell has as many."""
+        error, wanted = self._relative_error(row), _FEWEST
+        if error > self.target and row["status"] not in ("diverged", "roundoff"):
+            growth = min(_MARGIN * min(error / self.target, 1e6) ** 2, _LARGEST_GROWTH)
+            wanted = max(_FEWEST, math.ceil(row["trials"] * growth))
         affordable = int(backend.largest_work / trial_work(cell, backend))
-        return 1 if cell.problem.deterministic else min(self.most, affordable)
-
-    def trials_for(self, row: Mapping[str, Any]) -> int:
-        error = self._relative_error(row)
-        if row["status"] in ("diverged", "roundoff") or not error > self.target:
-            return _FEWEST
-        growth = min(_MARGIN * min(error / self.target, 1e6) ** 2, _LARGEST_GROWTH)
-        return max(_FEWEST, math.ceil(row["trials"] * growth))
+        return 1 if cell.problem.deterministic else min(wanted, self.most, affordable)
 
     def account(self, rows: Sequence[Mapping[str, Any]]) -> str:
         errors = list(map(self._relative_error, rows))

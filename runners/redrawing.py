@@ -1,6 +1,5 @@
 """Read saved results back, and write their figure in the forms asked for."""
 
-import json
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -53,14 +52,6 @@ def _size(typed: str) -> tuple[float, float]:
         f"--size is WIDTHxHEIGHT, as in 6x2.5 or 14x6cm, with sides from {_SIDES[0]:g} to "
         f"{_SIDES[1]:g} inches, not {typed!r}."
     )
-
-
-def kind_of(folder: Path) -> str:
-    """The command that wrote it."""
-    try:
-        return str(json.loads((folder / output.RECORD).read_text("utf-8-sig"))["kind"])
-    except (OSError, ValueError, KeyError, TypeError):
-        return "sweep"
 
 
 def save(folder: Path, kind: str, files: Mapping[str, output.Content], command: str) -> str:

@@ -1,6 +1,5 @@
 """Run what a plan's cells still lack, and reduce their trials to the results table."""
 
-import math
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
@@ -125,10 +124,9 @@ def measure_into(
             cell, name, facts = named[place]
             in_regime = not request.regime or request.regime.holds(cell.point)
             rows[place] = row_of(facts, store.batches(name, cell.trials), in_regime)
-            most = math.inf if precision is None else precision.cap(cell, request.backend)
-            wanted = min(most, precision.trials_for(rows[place])) if precision else 0
+            wanted = precision.trials_for(cell, request.backend, rows[place]) if precision else 0
             if wanted > cell.trials:
-                named[place] = Named(replace(cell, trials=int(wanted)), name, facts)
+                named[place] = Named(replace(cell, trials=wanted), name, facts)
                 unfinished.append(place)
         places = unfinished
 

@@ -63,13 +63,13 @@ def parse_values(
             if re.fullmatch(r"\s*0\d+\s*", item) and "," in text:
                 raise InputError(f"{item.strip()!r} begins with a 0.")
             if ":" in item:
-                found = list(map(constant, _range(item, whole, check)))
-            else:
-                found = [parse_expression(item, variables)]
-            for value in found:
-                if not value.names:
-                    check(value())
-                values.setdefault(value.text if value.names else value(), value)
+                for number in _range(item, whole, check):
+                    values.setdefault(number, constant(number))
+                continue
+            value = parse_expression(item, variables)
+            if not value.names:
+                check(value())
+            values.setdefault(value.text if value.names else value(), value)
     except InputError as error:
         raise InputError(f"{error}{_comma_hint(text, whole)}") from None
     return tuple(values.values())

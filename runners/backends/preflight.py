@@ -9,7 +9,7 @@ import numpy as np
 
 from ...constructions import samples
 from ...constructions.definition import Point, Samples, Vector
-from ...constructions.problem import LARGEST_DIMENSION, Problem, Size
+from ...constructions.problem import Problem, Size
 from ...constructions.streams import DATA
 from ...errors import InputError
 from ..cells import Cell
@@ -21,7 +21,7 @@ _FIRST_TRIED, _SAFE_PARAMETER, _SAFE_SIZE = 2**8, 2**12, 2**18
 
 @lru_cache(maxsize=256)
 def _outsized(problem: Problem, p: Point) -> Size | None:
-    """The size of a user's problem, if it is far too large to be made and measured.
+    """An estimate of a user's problem's size, where it may be too large to make and measure.
 
     Its large whole parameters are raised by steps from small values, and the growth is continued.
     """
@@ -35,7 +35,7 @@ def _outsized(problem: Problem, p: Point) -> Size | None:
             return None
         if before is not None and size.max() > _SAFE_SIZE:
             whole = size * (size / before) ** math.log2(1 / share)
-            return Size(*map(round, whole)) if whole.max() > LARGEST_DIMENSION else None
+            return Size(*map(round, np.minimum(whole, 1e30)))
         share, before = 2 * share, np.maximum(size, 1)
     return None
 

@@ -66,10 +66,15 @@ def run(args: argparse.Namespace) -> int:
     sources.pop(folder.resolve(), None)
     with ExitStack() as held:
         stores = [held.enter_context(Store.opened(source)) for source in sources.values()]
-        output.prepare(folder, "merge", ["results.csv"])
+        of_a_sweep = output.kind_of(folder) in output.STORING
+        if not of_a_sweep:
+            output.prepare(folder, "merge", ["results.csv"])
         target = held.enter_context(Store.opened(folder))
         for source, store in zip(sources.values(), stores, strict=True):
             print("{}: {} trials, of which {} are new".format(source, *_copy(store, target)))
         target.commit()
-        print(_write_table(target, folder, args.command_line))
+        if of_a_sweep:
+            print(f"The other files in {folder} are its sweep's, and stay until that is run again.")
+        else:
+            print(_write_table(target, folder, args.command_line))
     return 0

@@ -9,7 +9,7 @@ from ...analysis.wording import EXCESS, capped_table, in_words
 from ...errors import InputError, blaming
 from ...spreadsheets import Sheet, file_content, read_sheet
 from .. import output
-from ..redrawing import Form, kind_of, save
+from ..redrawing import Form, save
 from . import flags
 
 if TYPE_CHECKING:
@@ -98,11 +98,11 @@ def _other_figure(kind: str, folder: Path) -> "Figure":
 
 def run(args: argparse.Namespace) -> int:
     form, source = Form.checked(args.format, args.size, args.panels), Path(args.source).expanduser()
-    if source.name in _TABLES.values() and kind_of(source.parent) in _TABLES:
+    if source.name in _TABLES.values() and output.kind_of(source.parent) in _TABLES:
         source = source.parent
     usual = source / "plot" if source.is_dir() else Path("results", f"{source.stem}-plot")
     folder = usual if args.out is None else output.folder_named(args.out)
-    if (kind := kind_of(source)) in _TABLES:
+    if (kind := output.kind_of(source)) in _TABLES:
         if form.size or form.panels or any(getattr(args, name) for name in _CHOICES):
             raise InputError(f"the figure of `scolab {kind}` takes only --format and --out.")
         print(

@@ -23,7 +23,7 @@ from .errors import InputError, match_name
 LARGEST_FILE = 2**28
 # In the order that settles a tie: a comma may be a decimal one, and so comes last.
 _SEPARATORS = "\t;| ,"
-_ROWS_SNIFFED = 100
+_ROWS_SNIFFED, _MOST_TITLES = 100, 8
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "?", "-", "–"}
 _NUMBER = re.compile(r"[+-]?(?:(?:\d[\d.,]*\d|\d)\.?|[.,]\d+)(?:e[+-]?\d+)?%?|[+-]?inf", re.I)
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
@@ -40,7 +40,12 @@ def file_content(name: str | os.PathLike[str]) -> bytes:
             )
         return path.read_bytes()
     except OSError as error:
-        raise InputError(f"cannot read {name}: {error.strerror}. Check the path.") from None
+        cause = (
+            "it is a folder. Name a file in it"
+            if path.is_dir()
+            else f"{error.strerror}. Check the path"
+        )
+        raise InputError(f"cannot read {name}: {cause}.") from None
 
 
 def decoded(content: bytes) -> str:
@@ -52,7 +57,7 @@ def decoded(content: bytes) -> str:
         text = content.decode("cp1252", errors="replace")
     if "\0" in text:
         raise InputError("it is not a text file. Save it as plain text, or a table as CSV.")
-    return text
+    return re.sub("[\u00a0\u2009\u202f]", " ", text)
 
 
 def as_text(value: Any) -> Any:
@@ -113,7 +118,7 @@ class Sheet:
     def groups(self, place: int) -> list[str]:
         """Each row's value in words. Those that differ only in their letter case are one."""
         if self.holds_numbers(place):
-            return [f"{self.names[place]} = {number:g}" for number in self.numbers(place)]
+            return [f"{self.names[place]} = {number:.15g}" for number in self.numbers(place)]
         spelt: dict[str, str] = {}
         return [spelt.setdefault(cell.casefold(), cell or "-") for cell in self.columns[place]]
 
@@ -132,12 +137,17 @@ class Sheet:
         for marks in (_marks_in(self.columns[column]), self._marks):
             if len(marks) == 1:
                 return next(iter(marks))
+        # Three decimals in every row are a format, where a thousand would stand among fewer.
+        cells = [cell for cell in self.columns[column] if not is_missing(cell)]
+        if self.separator != ";" and all(re.fullmatch(r"[+-]?\d+\.\d{3}", cell) for cell in cells):
+            return "."
         return None
 
     def numbers(self, column: int) -> NDArray[np.float64]:
         """NaN stands for a missing value."""
         cells = self.columns[column]
-        if self.separator != ";" and "," not in self._marks and "_" not in "".join(cells):
+        pointed = "." in self._marks or self.separator == ","
+        if pointed and "," not in self._marks and "_" not in "".join(cells):
             try:
                 return np.array(cells, dtype=np.float64)
             except ValueError:
@@ -152,7 +162,7 @@ class Sheet:
         bare = _bare(cell)
         mark = _decimal_mark(bare) or usual
         if mark is None and (grouped := _GROUPED.fullmatch(bare)):
-            mark = "," if self.separator == ";" else "."
+            mark = {";": ",", ",": "."}.get(self.separator)
             if grouped[1] != mark:
                 whole = bare.replace(grouped[1], "")
                 cause = f"{cell} may or may not mean {whole}. Write {whole}, or else {cell}0."
@@ -209,7 +219,10 @@ def _is_header(row: list[str], width: int, below: list[list[str]]) -> bool:
         for cell, column in columns
         if cell and not is_number(cell)
     ]
-    named = not any(map(is_missing, filled)) and (not numbers or (len(row) >= width and any(words)))
+    titled = len(row) == 2 and not is_number(row[0]) and bool(numbers)
+    named = not (titled or any(map(is_missing, filled))) and (
+        not numbers or (len(row) >= width and any(words))
+    )
     return len(filled) > max(1, width / 2) and (counted or named)
 
 
@@ -231,14 +244,22 @@ def _header_and_body(
     usual = Counter(len(row) for _, row in rows if any(map(is_number, row[:64]))).most_common(1)
     if not usual or usual[0][0] < 2:
         raise InputError("it holds no table of numbers. It needs two columns or more.")
-    width, header, first = usual[0][0], None, 0
-    for _, row in rows:
-        below = [other for _, other in rows[first + 1 :][: 10 * _ROWS_SNIFFED]]
-        if _is_header(row, width, below) and not (header and any(map(is_number, row))):
-            header = max(header or [], row, key=len)
-        elif not (_is_remark(row) if header else _is_title(row, width)):
-            break
-        first += 1
+    width, first = usual[0][0], 0
+    headers: list[list[str]] = []
+    for place, (_, row) in enumerate(rows[:_ROWS_SNIFFED]):
+        below = [other for _, other in rows[place + 1 : place + 10 * _ROWS_SNIFFED]]
+        numbers = sum(map(is_number, row))
+        if _is_header(row, width, below) and not (headers and numbers):
+            headers.append(row)
+        elif not (_is_remark(row) if headers else _is_title(row, width)):
+            # As "Seed,42" may be a title too, but only if a header comes soon after it.
+            if headers or place > _MOST_TITLES or numbers > 1 or is_number(row[0]):
+                break
+            continue
+        first = place + 1 if headers or first == place else first
+    # Of two the later is the header, and the earlier a title; unless the later holds units.
+    named = [row for row in headers if not any(re.match(r"[(\[]", cell) for cell in row)]
+    header = max(reversed(named or headers), key=len, default=None)
     body = [(line, row) for line, row in rows[first:] if row != header]
     while body and len(body[-1][1]) == 1 and not is_number(body[-1][1][0]):  # a footnote
         body.pop()
@@ -246,7 +267,7 @@ def _header_and_body(
 
 
 def read_sheet(content: bytes) -> Sheet:
-    text = unicodedata.normalize("NFKC", decoded(content))
+    text = unicodedata.normalize("NFC", decoded(content))
     separator = _separator(text)
     try:
         header, body = _header_and_body(list(_rows(text, separator)))

@@ -111,6 +111,19 @@ def test_single_values_get_the_interval_of_their_scatter(fit):
     assert "scatter" in ran.out
 
 
+@pytest.mark.parametrize(
+    "above",
+    [
+        "Experiment,March run\nn,risk",
+        "Seed,42\n\nDate,12.03.2024\nn,risk",
+        "n,risk\n(count),(nats)",
+    ],
+)
+def test_titles_and_units_on_a_table_of_two_columns(fit, above):
+    found = fit(f"{above}\n1,8\n2,4\n4,2\n".encode(), "--x n --y risk").fits
+    assert (found["slope"][0], found["points"][0]) == pytest.approx((-1, 3))
+
+
 def test_fit_knows_a_results_table(sweep, fit):
     ran = sweep("lemma19 --n 8:64:4 --horizon 4*n --trials 50")
     found = fit(through_a_spreadsheet(ran.results), "--x n --y excess_risk --rate 1/n").fits
@@ -126,6 +139,8 @@ def test_fit_knows_a_results_table(sweep, fit):
         (TABLE, "--x n --y risk --by method --rate eta/n", "cannot read"),
         (TABLE, "--x n --y risk --by method --rate run", "one value of run"),
         (TABLE.assign(se=0.1), "--x n --y risk --by method", "rows 2 and 3 have the same x"),
+        (b"n\trisk\n500\t2\n1.000\t1\n", "--x n --y risk", "may or may not mean 1000"),
+        ("n,risk\n10¹,4\n10²,2\n10³,1\n20,1\n".encode(), "--x n --y risk", "is not a number"),
         (b"n,risk\n1,2\n2,\n3,4\n", "--x n --y risk", "row 3, column risk: the value is missing"),
         (b'n,risk\n1,"2,500"\n2,3\n', "--x n --y risk", "may or may not mean 2500"),
     ],

@@ -16,7 +16,7 @@ from contextlib import closing
 import numpy as np
 import pandas as pd
 import pytest
-from support import ROOT, least_squares
+from support import ROOT, least_squares, run_python
 
 import scolab as lab
 from scolab.runners import progress, results, store
@@ -126,6 +126,44 @@ def test_an_edit_to_a_file_its_helper_or_its_data_is_seen(sweep, ran_trials, tmp
         count, risk = run(**change)
         assert (count, risk == first) == (5, False)
     assert run() == (0, first)
+
+
+REACHED = {
+    "private": ("class A:\n    _s = {}", "helper.A._s"),
+    "passed": ("S = {}", "(lambda module: getattr(module, 'S'))(helper)"),
+    "attribute": ("def f(): pass\nf.s = {}", "helper.f.s"),
+    "tuple": ("import typing\nclass A(typing.NamedTuple):\n    s: float\na = A({})", "helper.a.s"),
+    "scipy": ("from scipy import stats\nD = stats.norm(0, {})", "helper.D.std()"),
+    "set": ("S = {{'a', 'bb', 'cc', 'dd', '{}'}}", "len(helper.S)"),
+    "cached": ("import functools\n@functools.cache\ndef f(): return {}", "helper.f()"),
+    "jitted": ("import numba\n@numba.njit\ndef f(): return {}", "helper.f()"),
+}
+
+
+def test_a_version_is_the_same_in_every_process_and_sees_each_edit(tmp_path):
+    code = (
+        "import pathlib; from scolab.runners import catalogue, naming\n"
+        "for file in sorted(pathlib.Path().glob('*/my.py')):\n"
+        "    print(naming.version_of(catalogue.find(file).problem))"
+    )
+
+    def versions(value, hash_seed):
+        for name, (helper, use) in REACHED.items():
+            (tmp_path / name).mkdir(exist_ok=True)
+            (tmp_path / name / "helper.py").write_text(helper.format(value))
+            (tmp_path / name / "my.py").write_text(
+                "import helper, scolab\nconstruction = scolab.Construction(minimum_risk=0, "
+                "loss=lambda w, z, p: 0, gradient=lambda w, z, p: w, start=lambda data, p: "
+                f"[{use}])"
+            )
+        return np.array(
+            run_python("-c", code, cwd=tmp_path, PYTHONHASHSEED=hash_seed).stdout.split()
+        )
+
+    first = versions(1.0, "1")
+    assert len(first) == len(REACHED)
+    assert list(versions(1.0, "2")) == list(first)
+    assert (versions(2.0, "1") != first).all()
 
 
 def test_a_dataset_is_known_by_its_content(sweep, ran_trials, tmp_path):
@@ -249,6 +287,9 @@ def test_a_merge_counts_no_trial_twice(scolab, sweep, ran_trials, tmp_path):
     again = sweep("lemma19 --algorithm sgd -T 9 --n 8,16 --trials 50").results
     assert ran_trials() == 0
     assert list(again["stderr"]) == list(merged["stderr"][[1, 3]])
+    figure = (tmp_path / "out/rates.png").read_bytes()
+    assert "stay until" in scolab("merge a --out out").out
+    assert (tmp_path / "out/rates.png").read_bytes() == figure
     assert "has no store.sqlite" in scolab("merge nowhere --out out").err
     # A fit takes a cell's seeds together.
     trials = (
@@ -285,6 +326,8 @@ def test_precision_adds_trials_up_to_its_cap(sweep):
     ran = sweep("lemma12 --n 8,16 -T 64 --precision 0.01")
     assert (ran.results["stderr"] / ran.results["excess_risk"]).between(0.007, 0.01).all()
     assert "in 4 of 4 cells" in ran.text
+    planned = sweep("lemma12 --n 8,16 -T 64 --precision 0.01 --dry-run").text
+    assert "with {0} trials, of which {0} are stored".format(ran.results["trials"].sum()) in planned
     capped = sweep("lemma12 --n 8,16 -T 64 --precision 0.01 --max-trials 3000")
     assert set(capped.results["trials"]) == {3000}
     assert "4 stopped short" in capped.text

@@ -1,0 +1,58 @@
+"""A Dask cluster of this machine's own, which Ctrl-C stops at once, even as it starts."""
+
+import logging
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from multiprocessing import resource_tracker
+from typing import Any
+from unittest.mock import patch
+
+_CLOSING_SECONDS = 1.0
+
+
+def _start(workers: int, started: Future[Any]) -> None:
+    from distributed import LocalCluster
+
+    # The workers inherit this, and so leave a terminal's Ctrl-C to us.
+    if hasattr(signal, "pthread_sigmask"):
+        # Started later, this process would undo it. It would also warn of what a kill leaves.
+        with patch.dict(os.environ, PYTHONWARNINGS="ignore:resource_tracker"):
+            resource_tracker.ensure_running()
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        cluster = LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            memory_limit=0,
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+            silence_logs=logging.CRITICAL,
+        )
+        started.set_result(cluster)
+    except Exception as error:
+        started.set_exception(error)
+
+
+@contextmanager
+def local_cluster(workers: int) -> Iterator[Any]:
+    started: Future[Any] = Future()
+    before, cluster = set(multiprocessing.active_children()), None
+    threading.Thread(target=_start, args=(workers, started), daemon=True).start()
+    try:
+        yield (cluster := started.result())
+    finally:
+        # The workers hold nothing that is wanted, and one that is busy would be waited for.
+        for nanny in cluster.workers.values() if cluster else ():
+            nanny.auto_restart = False
+        for process in set(multiprocessing.active_children()) - before:
+            process.kill()
+        if cluster:
+            closing = threading.Thread(target=cluster.close, daemon=True)
+            closing.start()
+            closing.join(_CLOSING_SECONDS)
