@@ -53,7 +53,7 @@ SWEEP = "sweep --construction lemma14"
         (f"{SWEEP} --n 2^26 --set start=spread", "about 10 GiB"),
         (f"{SWEEP} -T 1e12", "e+14 updates"),
         (f"{SWEEP} --backend reference", "--backend cpu"),
-        (f"{SWEEP} -T 1e4:1e5:200 --eta 0.1:1:200", "40000 points"),
+        (f"{SWEEP} -T 1e4:1e5:400 --eta 0.1:1:400", "160000 points"),
         (f"{SWEEP} --trials 1e6 --save-trials", "rows"),
     ],
 )
