@@ -37,6 +37,8 @@ class Progress:
             self._bar.reset()
 
     def update(self, work: float) -> None:
+        if not self._done:  # what came before was compiling, which says nothing of the time left
+            self._began = time.monotonic()
         self._done += work / self._whole
         if self._bar is not None:
             self._bar.update(work / self._whole)

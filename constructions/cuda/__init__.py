@@ -4,8 +4,8 @@ A *lane* is one copy of one trial. Lanes are the last axis of every array, so th
 a warp read neighbouring addresses. This file and `availability` need no Numba.
 """
 
-from .. import leak
 from ..definition import Point
+from ..leak import chances
 
 CONSTRUCTIONS = ("leak", "lemma14", "lemma19")
 GROUP = 32  # numbers that one thread adds up, in order
@@ -14,7 +14,7 @@ GROUP = 32  # numbers that one thread adds up, in order
 def lane_bytes(name: str, p: Point, algorithm: str) -> int:
     """The device memory that one lane takes."""
     if name == "leak":
-        return 128 + 24 * len(leak.chances(p)) + (p.d * (p.n + 16) if algorithm == "sgd" else 0)
+        return 128 + 24 * len(chances(p)) + (p.d * (p.n + 16) if algorithm == "sgd" else 0)
     if name == "lemma19":
         return 64 + p.n * (43 if algorithm == "sgd" else 43 + 16)
     if p.start == "witness":

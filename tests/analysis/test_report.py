@@ -77,6 +77,11 @@ def test_the_report_opens_alone_and_fits_the_screen(browser, verified, tmp_path,
     assert abs(ask("document.querySelector(':target').getBoundingClientRect().top")) < 60
 
 
+def test_the_second_paper_s_report_fits_a_phone(browser, verified_homogeneous):
+    ask = show(browser, verified_homogeneous.folder / "report.html", WIDTHS["phone"])
+    assert ask("document.documentElement.scrollWidth") <= WIDTHS["phone"]
+
+
 def chapter():
     measured = Estimate(1.0, 0.9, 1.1)
     check = Check(

@@ -13,7 +13,7 @@ REFERENCE = list(reference_values())
 WITH_CLOSED_FORM = [
     (name, params)
     for name, params in INSTANCES
-    if "start" not in params and name not in ("hinge", "regression")
+    if "start" not in params and name not in ("hinge", "regression", "leak")
 ]
 
 

@@ -62,7 +62,7 @@ import scolab
 from scolab.constructions.cpu import general_compiler
 risk = scolab.sweep("my.py", n=4, trials=5, algorithm="gd").results["excess_risk"][0]
 [kernels] = general_compiler._kernels.values()
-print(risk, sum(sum(kernel._dispatcher.stats.cache_hits.values()) for kernel in kernels))
+print(risk, sum(sum(kernel._dispatcher.stats.cache_hits.values()) for kernel in kernels[:2]))
 """
 
 

@@ -49,7 +49,7 @@ def ran_trials(monkeypatch):
 def started(line, folder, commits=1.0, **options):
     """A real process, which commits so often."""
     code = (
-        "import sys; from scolab.runners import cli, store; "
+        "import sys; from scolab.runners import cli, progress, store; progress._FIRST_LINE = 1e9; "
         f"store._SECONDS_BETWEEN_COMMITS = {commits}; sys.exit(cli.main())"
     )
     command = [sys.executable, "-c", code, "sweep", "--construction", *line.split()]
