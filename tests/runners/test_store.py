@@ -50,6 +50,8 @@ def started(line, folder, commits=1.0, **options):
     """A real process, which commits so often."""
     code = (
         "import sys; from scolab.runners import cli, progress, store; progress._FIRST_LINE = 1e9; "
+        # A job in a shell's background inherits a deaf ear for Ctrl-C.
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); "
         f"store._SECONDS_BETWEEN_COMMITS = {commits}; sys.exit(cli.main())"
     )
     command = [sys.executable, "-c", code, "sweep", "--construction", *line.split()]

@@ -31,8 +31,8 @@ def test_the_main_job(tmp_path):
 
     folder = tmp_path / "results/lemma14-large_horizon"
     record = json.loads((folder / "run.json").read_text())
-    assert sorted(os.listdir(folder)) == sorted([*record["files"], "run.json"])
-    assert record["files"] == ["results.csv", "fits.csv", "rates.png", "rates.pdf"]
+    assert sorted(os.listdir(folder)) == sorted([*record["files"], "run.json", "store.sqlite"])
+    assert record["files"] == ["results.csv", "fits.csv", "rates.png", "rates.pdf", "figure.json"]
     assert record["command"] == "scolab sweep " + " ".join(job)
     assert (record["seed"], record["backend"], record["format_version"]) == (0, "cpu", 1)
     assert {"scolab", "numba", "python"} <= record["versions"].keys()
@@ -58,7 +58,8 @@ def test_the_tables_have_their_columns_and_floats_round_trip(sweep):
     )
     assert ",".join(ran.fits) == (
         "claim,provenance,construction,params,algorithm,iterate,regime,sweep,metric,axis,slope,"
-        "slope_low,slope_high,predicted,ratio_min,ratio_max,verdict,points,local_slopes,straight,note,algorithm_params"
+        "slope_low,slope_high,predicted,ratio_min,ratio_max,verdict,points,local_slopes,straight,note,"
+        "algorithm_params,backend"
     )
     risks, gaps = outcomes(make_cell("lemma12", "sgd", 0.5, 50, 8, 30, seed=7)).T
     [row] = ran.results.query("n == 8 and algorithm == 'sgd'").itertuples()
@@ -82,7 +83,11 @@ def test_a_rerun_replaces_its_own_files_and_no_others(sweep):
 
 def test_a_full_disk_keeps_the_old_files_and_shows_the_numbers(sweep, scolab, monkeypatch):
     folder = sweep("lemma20 -T 8").folder
-    before = {file: file.read_bytes() for file in folder.iterdir()}
+
+    def files():
+        return {file: file.read_bytes() for file in folder.iterdir() if file.suffix != ".sqlite"}
+
+    before = files()
 
     def full(*args, **kwargs):
         raise OSError(errno.ENOSPC, "No space left on device")
@@ -90,7 +95,7 @@ def test_a_full_disk_keeps_the_old_files_and_shows_the_numbers(sweep, scolab, mo
     monkeypatch.setattr(pd.DataFrame, "to_csv", full)
     ran = scolab("sweep --construction lemma20 -T 9 --out out")
     assert (ran.status, "excess risk" in ran.out, "No space" in ran.err) == (2, True, True)
-    assert {file: file.read_bytes() for file in folder.iterdir()} == before
+    assert files() == before
 
 
 def test_a_cell_depends_on_neither_threads_nor_other_cells(sweep):
