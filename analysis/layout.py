@@ -46,7 +46,7 @@ def layout_of(sections: Sequence[Section]) -> str:
 
 
 def _bound(given: dict[str, Any]) -> Bound:
-    rates = {name: given[name] and Rate(**given[name]) for name in ("rate", "up_to")}
+    rates: dict[str, Any] = {k: given[k] and Rate(**given[k]) for k in ("rate", "up_to")}
     return Bound(**given | rates)
 
 
