@@ -15,7 +15,7 @@ from .fits import NORMAL_95, TOLERANCE, Estimate, Fit, fit_scattered, fit_slope,
 from .floors import DOUBLE_PRECISION, SINGLE_PRECISION, round_off_floor
 from .settling import Tail
 from .verdicts import WIDEST_RATIO, Verdict, judge, judge_ratio
-from .wording import BEYOND_BALL, EXCESS, algorithm_label
+from .wording import BEYOND_BALL, EXCESS, HYPERPARAMETERS, algorithm_label
 
 SYMBOLS = {"eta": "η", "steps": "T", "horizon": "ηT"}
 FAR_FROM_EXACT = 5
@@ -36,6 +36,12 @@ def errors_from_exact(cells: pd.DataFrame) -> "pd.Series[float]":
     return (excess.clip(lower=0) / cells["y_stderr"]).dropna()
 
 
+def variables_of(rows: pd.DataFrame) -> list[dict[str, object]]:
+    """Return each row's hyperparameters and parameters. The latter prevail if a name is both."""
+    hyper = rows[HYPERPARAMETERS].fillna("{}") if HYPERPARAMETERS in rows else ["{}"] * len(rows)
+    return [json.loads(a) | json.loads(b) for a, b in zip(hyper, rows["params"], strict=True)]
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Curve:
     """One algorithm's results along one axis, with their fitted slope and verdict."""
@@ -52,7 +58,7 @@ class Curve:
     toward: Toward | None
     name: str = ""  # overrides the algorithm's name as the label
     scatter: bool = False  # whether the noise is unknown, and estimated from the scatter
-    correlated: bool = False  # whether the points are checkpoints of the same runs
+    correlated: bool = False  # whether the points come from the same training sets
     crossover: bool = False  # whether the ratio to the rate is judged, instead of the slope
 
     @property
@@ -63,12 +69,17 @@ class Curve:
     def backend(self) -> str:
         return "+".join(sorted(set(self.points.get("backend", [""]))))
 
+    @property
+    def algorithm_params(self) -> str:
+        """The algorithm's settings as JSON, without a hyperparameter that is the axis."""
+        first, *others = map(json.loads, self.points["algorithm_params"].unique())
+        held = {k: v for k, v in first.items() if all(each.get(k) == v for each in others)}
+        return json.dumps(held, sort_keys=True)
+
     @cached_property
     def label(self) -> str:
-        first = self.points.iloc[0]
-        return self.name or algorithm_label(
-            first["algorithm"], first["algorithm_params"], first["iterate"]
-        )
+        iterate = self.points["iterate"].iloc[0]
+        return self.name or algorithm_label(self.algorithm, self.algorithm_params, iterate)
 
     @property
     def symbol(self) -> str:
@@ -99,9 +110,7 @@ class Curve:
     @cached_property
     def _points(self) -> list[tuple[float, int, int, dict[str, object]]]:
         rows = self.usable
-        return list(
-            zip(rows["eta"], rows["steps"], rows["n"], map(json.loads, rows["params"]), strict=True)
-        )
+        return list(zip(rows["eta"], rows["steps"], rows["n"], variables_of(rows), strict=True))
 
     def _constants_explain(self, slope: Estimate, bound: Bound) -> bool:
         """Return whether another constant on one of the rate's terms would give this slope."""
@@ -245,7 +254,7 @@ def _fit_row(curve: Curve) -> dict[str, object]:
         "construction": first["construction"],
         "params": json.dumps(dict(curve.params), sort_keys=True),
         "algorithm": curve.algorithm,
-        "algorithm_params": first["algorithm_params"],
+        "algorithm_params": curve.algorithm_params,
         "iterate": first["iterate"],
         "backend": curve.backend,
         "regime": curve.regime,

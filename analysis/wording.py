@@ -22,6 +22,7 @@ WIDTH = 100
 MOST_ROWS = 60  # of a printed table
 EXCESS = "excess_risk"
 BEYOND_BALL = "minimiser_beyond_ball"  # a column of the cells that have a radius
+HYPERPARAMETERS = "hyperparameters"  # a column of the cells whose algorithm has any
 CLEAR_OF_NOISE = 3  # standard errors
 _METRICS = {"gap": "generalization gap", "norm": "weight norm"}
 _METRICS |= {f"{end}_rho": f"{end} ρ" for end in ("least", "largest")}
@@ -52,6 +53,9 @@ def algorithm_label(name: str, params_json: str, iterate: str) -> str:
         "suffix": "suffix {}",
     }
     parts = [form.format(params[part]) for part, form in forms.items() if part in params]
+    parts += [
+        f"{name} {value}" for name, value in params.items() if name not in (*forms, "momentum_kind")
+    ]
     last = ["last iterate"] if iterate == "last" else []
     return ", ".join([name.upper(), *parts, *last]).replace("_", " ")
 

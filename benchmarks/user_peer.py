@@ -11,8 +11,9 @@ import scolab
 from scolab.constructions.core.definition import Vector
 from scolab.constructions.core.streams import DATA, PICKS
 from scolab.constructions.core.validation import adopt
-from scolab.runners.algorithms import Algorithm
 from scolab.runners.cells import Cell
+from scolab.runners.core.rule import find_rule
+from scolab.runners.core.variant import Variant
 
 
 def loss(w: Vector, z: tuple[Vector, float], p: scolab.Point) -> float:
@@ -47,7 +48,7 @@ LEAST_SQUARES = scolab.Construction(
 
 def job(algorithm: str, steps: int, n: int, trials: int) -> Cell:
     problem = adopt(LEAST_SQUARES)
-    return Cell(problem, problem.point(0.5, steps, n), Algorithm(algorithm), trials)
+    return Cell(problem, problem.point(0.5, steps, n), Variant(find_rule(algorithm)), trials)
 
 
 JOBS = {"user's SGD": job("sgd", 4096, 64, 128), "user's GD": job("gd", 1024, 64, 64)}

@@ -15,9 +15,10 @@ from numpy.typing import NDArray
 from scolab.constructions import BUILT_IN
 from scolab.constructions.core.definition import Value, Vector
 from scolab.constructions.core.streams import DATA, PICKS, trial_key
-from scolab.runners.algorithms import Algorithm
 from scolab.runners.backends import BACKENDS
 from scolab.runners.cells import Cell
+from scolab.runners.core.rule import find_rule
+from scolab.runners.core.variant import Variant
 from scolab.runners.engine.threads import available_cores, run_cells
 
 # One side of a comparison: it runs a workload whole, and gives each trial's excess risk.
@@ -26,7 +27,9 @@ Side: TypeAlias = Callable[[], Vector]
 
 def cell(name: str, algorithm: str, steps: int, n: int, trials: int, **params: Value) -> Cell:
     problem = BUILT_IN[name]
-    return Cell(problem, problem.point(0.5, steps, n, **params), Algorithm(algorithm), trials)
+    return Cell(
+        problem, problem.point(0.5, steps, n, **params), Variant(find_rule(algorithm)), trials
+    )
 
 
 WORKLOADS = {
@@ -45,7 +48,7 @@ def scolab_side(job: Cell, threads: int | None = None, backend: str = "cpu") -> 
 def stream_keys(job: Cell) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]:
     """Each trial's keys for its data and its picks."""
     trials = np.arange(job.trials, dtype=np.uint64)
-    return trial_key(job.key, trials, DATA), trial_key(job.key, trials, PICKS)
+    return trial_key(job.data_key, trials, DATA), trial_key(job.data_key, trials, PICKS)
 
 
 def check_answers(sides: Mapping[str, Side]) -> None:

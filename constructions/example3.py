@@ -10,9 +10,9 @@ import math
 
 import numpy as np
 
+from .core.built_in import About, Shortcuts, Size
 from .core.construction import Construction
 from .core.definition import Point, Samples, Vector
-from .core.problem import BuiltIn, Size
 from .core.sphere import DEGREE, Constants, MarginLoss, Sphere
 from .core.validation import adopt
 
@@ -59,7 +59,7 @@ CONSTRUCTION = Construction(
     grid={"eta": 0.05, "steps": "2^12:2^20:5"},
 )
 
-_EXTRAS = BuiltIn(
+_ABOUT = About(
     alias="homogeneous_ellipse",
     summary="a homogeneous loss with no data, scored on the sphere",
     formulas={
@@ -69,16 +69,18 @@ _EXTRAS = BuiltIn(
         "on the sphere": "the loss is least, 1, at (±1, 0), and largest, 2^(H/2), at (0, ±1)",
     },
     provenance=lambda p: "paper",
-    size=lambda p: Size(dimension=2, sample=1),
-    sphere=Sphere(
-        margins=margins,
-        loss=lambda p: MarginLoss(),
-        start=lambda stream, p: _START,
-        least=lambda p: 1.0,
-        step_work=lambda p: 40,
-        best=lambda p: np.eye(2)[0],
-        population=population,
-    ),
 )
 
-PROBLEM = adopt(CONSTRUCTION, _EXTRAS)
+_SHORTCUTS = Shortcuts(size=lambda p: Size(dimension=2, sample=1))
+
+_SPHERE = Sphere(
+    margins=margins,
+    loss=lambda p: MarginLoss(),
+    start=lambda stream, p: _START,
+    least=lambda p: 1.0,
+    step_work=lambda p: 40,
+    best=lambda p: np.eye(2)[0],
+    population=population,
+)
+
+PROBLEM = adopt(CONSTRUCTION, _ABOUT, _SHORTCUTS, _SPHERE)

@@ -8,9 +8,9 @@ Source: Zhang, Teng and Zhang (arXiv 2303.10758), Lemmas 9 and 10. The instance 
 
 import numpy as np
 
+from .core.built_in import About, Shortcuts, Size
 from .core.construction import Construction
 from .core.definition import Cost, Point, Real, Samples, Vector
-from .core.problem import BuiltIn, Size
 from .core.validation import adopt
 
 LEVELS = 2**31  # z is the midpoint of one of this many equal subintervals of [0, 1]
@@ -41,6 +41,7 @@ CONSTRUCTION = Construction(
     start=lambda data, p: np.ones(1),
     risk=lambda w, p: risk_at(w[0]),
     minimiser=lambda p: np.zeros(1),
+    empirical_minimiser=lambda data, p: data.min(keepdims=True),
     convex=True,
     smoothness=1.0,
     realizable=True,
@@ -48,7 +49,7 @@ CONSTRUCTION = Construction(
     start_uses_sample=False,
 )
 
-_EXTRAS = BuiltIn(
+_ABOUT = About(
     alias="squared_hinge",
     summary="one dimension, in which training stops at the smallest sample",
     formulas={
@@ -60,9 +61,13 @@ _EXTRAS = BuiltIn(
         "smoothness": "1",
     },
     provenance=lambda p: "own",
+)
+
+_SHORTCUTS = Shortcuts(
     size=lambda p: Size(dimension=1, sample=1),
     tuned_cost=lambda p, algorithm: Cost(4 * p.steps + 64 * p.n, 32 * p.n),
     add_gradient=add_gradient,
+    risk_gradient=lambda w, p: np.where(w > 1, w - 1 / 2, np.maximum(w, 0) ** 2 / 2),
 )
 
-PROBLEM = adopt(CONSTRUCTION, _EXTRAS)
+PROBLEM = adopt(CONSTRUCTION, _ABOUT, _SHORTCUTS)

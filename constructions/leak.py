@@ -11,9 +11,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from .core.built_in import About, Shortcuts, Size
 from .core.construction import Construction
 from .core.definition import Cost, Parameter, Point, Real, Samples, Vector
-from .core.problem import BuiltIn, Size
 from .core.streams import Stream, below
 from .core.validation import adopt
 from .maths.occupancy import binomial_hazards, draw_classes
@@ -71,14 +71,23 @@ def class_sizes(stream: Stream, p: Point) -> NDArray[np.int64]:
 
 
 def training_set(stream: Stream, p: Point) -> Samples:
-    """Draw n samples, with the coordinates sorted by how many samples hold them, which changes no
-    risk. Each coordinate then picks its samples by selection sampling, on a lane of its own."""
+    """Draw n samples as the kernels do: first how many samples hold each coordinate, then which.
+
+    Each coordinate picks its samples by selection sampling, on a lane of its own. They come out
+    sorted, and are shuffled for the sake of an algorithm that does not treat them alike.
+    """
     sizes = class_sizes(stream, p)
     wanted, data = np.repeat(np.arange(len(sizes)), sizes), np.zeros((p.n, p.d))
     for sample, words in enumerate(stream.words(p.n, np.arange(1, p.d + 1, dtype=np.uint64))):
         data[sample] = taken = below(words, np.uint64(p.n - sample)) < wanted
         wanted -= taken
-    return data
+    return np.ascontiguousarray(data[:, stream.permutation(p.d)])
+
+
+def empirical_minimiser(data: Samples, p: Point) -> Vector:
+    """Return the nearest minimiser to the start: x is the sum of the y that no sample holds."""
+    unseen = ~data.any(axis=0)
+    return np.asarray(np.append(unseen.sum(), unseen) / (unseen.sum() + 1))
 
 
 def reduced(stream: Stream, p: Point) -> Reduced:
@@ -133,6 +142,7 @@ CONSTRUCTION = Construction(
         0
     ],
     minimiser=lambda p: np.zeros(p.d + 1),
+    empirical_minimiser=empirical_minimiser,
     parameters={"d": _DIMENSION},
     convex=True,
     smoothness=1.0,
@@ -143,7 +153,7 @@ CONSTRUCTION = Construction(
     grid={"eta": 1, "steps": "2^4:2^14:6", "n": 6},
 )
 
-_EXTRAS = BuiltIn(
+_ABOUT = About(
     alias="unseen_leak",
     summary="long training pushes the start into the coordinates that no sample holds",
     formulas={
@@ -157,13 +167,17 @@ _EXTRAS = BuiltIn(
         "Binomial(d, 1/d)",
     },
     provenance=lambda p: "own",
+    roundoff=lambda p: 1e-28,
+)
+
+_SHORTCUTS = Shortcuts(
     size=lambda p: Size(dimension=p.d + 1, sample=p.d),
     tuned_cost=tuned_cost,
     add_gradient=add_gradient,
     training_set=training_set,
     reduced=reduced,
     reduced_size=lambda p: (1, len(chances(p)) + 1),
-    roundoff=lambda p: 1e-28,
+    risk_gradient=lambda w, p: gradient(w, np.full(p.d, inclusion_probability(p)), p),
 )
 
-PROBLEM = adopt(CONSTRUCTION, _EXTRAS)
+PROBLEM = adopt(CONSTRUCTION, _ABOUT, _SHORTCUTS)

@@ -10,9 +10,9 @@ from decimal import Decimal
 
 import numpy as np
 
+from .core.built_in import About, Shortcuts, Size
 from .core.construction import Construction
 from .core.definition import Cost, Point, Real, Samples, Vector
-from .core.problem import BuiltIn, Size
 from .core.streams import Stream
 from .core.validation import adopt
 from .maths.series import mean_power, output_factor, precisely
@@ -85,6 +85,7 @@ CONSTRUCTION = Construction(
     start=lambda data, p: np.zeros(1),
     risk=risk,
     minimiser=lambda p: np.zeros(1),
+    empirical_minimiser=lambda data, p: -p.tau * data.mean(keepdims=True),
     exact=exact,
     convex=True,
     smoothness=lambda p: 1 / p.tau,
@@ -94,7 +95,7 @@ CONSTRUCTION = Construction(
     start_uses_sample=False,
 )
 
-_EXTRAS = BuiltIn(
+_ABOUT = About(
     alias="anti_concentration",
     summary="a flat quadratic that drifts with the sample's mean, and so overfits",
     formulas={
@@ -105,10 +106,15 @@ _EXTRAS = BuiltIn(
         "minimiser": "w* = 0; not realizable",
         "smoothness": "1/τ",
     },
-    size=lambda p: Size(dimension=1, sample=1),
-    tuned_cost=tuned_cost,
-    add_gradient=add_gradient,
+    provenance=lambda p: "reconstructed",
     exact_distance=exact_distance,
 )
 
-PROBLEM = adopt(CONSTRUCTION, _EXTRAS)
+_SHORTCUTS = Shortcuts(
+    size=lambda p: Size(dimension=1, sample=1),
+    tuned_cost=tuned_cost,
+    add_gradient=add_gradient,
+    risk_gradient=lambda w, p: w / p.tau,
+)
+
+PROBLEM = adopt(CONSTRUCTION, _ABOUT, _SHORTCUTS)

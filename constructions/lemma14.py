@@ -16,9 +16,9 @@ from decimal import Decimal
 import numpy as np
 
 from ..errors import InputError
+from .core.built_in import About, Shortcuts, Size
 from .core.construction import Construction
 from .core.definition import Cost, Parameter, Point, Real, Samples, Value, Vector
-from .core.problem import BuiltIn, Size
 from .core.streams import Stream
 from .core.validation import adopt
 from .maths import witness
@@ -36,6 +36,10 @@ def alpha(p: Point) -> float:
 def by_law(p: Point) -> bool:
     """Return whether the witness's existence is drawn from its exact law, and not searched for."""
     return bool(p.start == "witness" and p.witness == "law")
+
+
+def surrogate_remedy(p: Point) -> str:
+    return "Use --set start=spread, or --set witness=search at an n up to 10." if by_law(p) else ""
 
 
 def stored_copies(p: Point) -> int:
@@ -61,6 +65,11 @@ def gradient(w: Vector, z: Samples, p: Point) -> Vector:
     grad[:, 0] = math.sqrt(alpha(p)) * residual
     grad[each, 1 + z] = -residual
     return grad.ravel()
+
+
+def risk_gradient(w: Vector, p: Point) -> Vector:
+    each = residuals(w, p) / p.n
+    return np.column_stack([math.sqrt(alpha(p)) * each.sum(axis=1), -each]).ravel()
 
 
 def add_gradient(
@@ -97,6 +106,14 @@ def start(data: Samples, p: Point) -> Vector:
         permutations = np.all(np.sort(data, axis=0) == np.arange(p.n)[:, None], axis=0)
         copies[np.flatnonzero(permutations)[:1], 0] = 1.0
     return copies.ravel()
+
+
+def empirical_minimiser(data: Samples, p: Point) -> Vector:
+    """Return the nearest minimiser to the start: y(i) = √α·x wherever the data hold index i."""
+    seen = np.zeros((stored_copies(p), p.n))
+    seen[np.arange(len(seen)), data] = 1
+    x = start(data, p)[:: p.n + 1] / (1 + alpha(p) * seen.sum(axis=1))
+    return np.column_stack([x, math.sqrt(alpha(p)) * x[:, None] * seen]).ravel()
 
 
 def moving_part(data: Samples, w: Vector, p: Point) -> tuple[Samples, Vector]:
@@ -229,6 +246,7 @@ _PARAMETERS = (
         default=lambda p: "witness",
         default_text="witness",
         coupled="spread",
+        names_instance=True,
     ),
     Parameter(name="c", summary="α = c/τ", default=lambda p: 1.0, default_text="1"),
     Parameter(
@@ -247,6 +265,7 @@ _PARAMETERS = (
         default=witness.default_method,
         default_text=f"search up to {witness.LARGEST_DEFAULT_SEARCH} copies, law beyond",
         applies=lambda p: p.start == "witness",
+        changes_problem=False,
     ),
 )
 
@@ -258,6 +277,7 @@ CONSTRUCTION = Construction(
     start=start,
     risk=lambda w, p: float(np.sum(residuals(w, p) ** 2) / (2 * p.n)),
     minimiser=lambda p: np.zeros(stored_copies(p) * (p.n + 1)),
+    empirical_minimiser=empirical_minimiser,
     exact=exact,
     parameters={parameter.name: parameter for parameter in _PARAMETERS},
     convex=True,
@@ -268,7 +288,7 @@ CONSTRUCTION = Construction(
     start_uses_sample=lambda p: p.start == "witness",
 )
 
-_EXTRAS = BuiltIn(
+_ABOUT = About(
     alias="k_copies",
     summary="k copies of a slow coordinate x that drags n coordinates y along",
     formulas={
@@ -284,19 +304,23 @@ _EXTRAS = BuiltIn(
         "smoothness": "1 + α; the claims need α ≤ 1",
     },
     provenance=provenance,
-    size=size,
-    tuned_cost=tuned_cost,
-    add_gradient=add_gradient,
-    training_set=training_set,
-    reduced=reduced,
-    reduced_size=lambda p: (p.copies if p.start == "spread" else 1, 12),
-    uses_surrogate_training_set=by_law,
-    moving_part=moving_part,
-    moving_size=lambda p: size(p) if p.start == "spread" else Size(p.n + 1, 1),
     method=method,
     conditions_hold=lambda p: alpha(p) <= 1 + 1e-12,
     validate=validate,
     roundoff=roundoff,
 )
 
-PROBLEM = adopt(CONSTRUCTION, _EXTRAS)
+_SHORTCUTS = Shortcuts(
+    size=size,
+    tuned_cost=tuned_cost,
+    add_gradient=add_gradient,
+    training_set=training_set,
+    reduced=reduced,
+    reduced_size=lambda p: (p.copies if p.start == "spread" else 1, 12),
+    surrogate_remedy=surrogate_remedy,
+    moving_part=moving_part,
+    moving_size=lambda p: size(p) if p.start == "spread" else Size(p.n + 1, 1),
+    risk_gradient=risk_gradient,
+)
+
+PROBLEM = adopt(CONSTRUCTION, _ABOUT, _SHORTCUTS)

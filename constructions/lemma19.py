@@ -10,9 +10,9 @@ from decimal import Decimal
 
 import numpy as np
 
+from .core.built_in import About, Shortcuts, Size
 from .core.construction import Construction
 from .core.definition import DENORMAL_FLOOR, Cost, Parameter, Point, Real, Samples, Vector
-from .core.problem import BuiltIn, Size
 from .core.streams import Stream
 from .core.validation import adopt
 from .maths.quadratic import Reduced
@@ -98,6 +98,7 @@ CONSTRUCTION = Construction(
     start=lambda data, p: np.full(p.d, p.d**-0.5),
     risk=lambda w, p: float(w @ w / (2 * p.d)),
     minimiser=lambda p: np.zeros(p.d),
+    empirical_minimiser=lambda data, p: (np.bincount(data, minlength=p.d) == 0) * p.d**-0.5,
     exact=exact,
     parameters={"d": _DIMENSION},
     convex=True,
@@ -108,7 +109,7 @@ CONSTRUCTION = Construction(
     start_uses_sample=False,
 )
 
-_EXTRAS = BuiltIn(
+_ABOUT = About(
     alias="unobserved_coordinates",
     summary="coordinates that no sample touches stay where they began",
     formulas={
@@ -120,12 +121,16 @@ _EXTRAS = BuiltIn(
         "smoothness": "1",
     },
     provenance=lambda p: "reconstructed" if p.d == 2 * p.n else "own",
+    roundoff=lambda p: 1e-26 / p.d,
+)
+
+_SHORTCUTS = Shortcuts(
     size=lambda p: Size(dimension=p.d, sample=1),
     tuned_cost=tuned_cost,
     add_gradient=add_gradient,
     reduced=reduced,
     reduced_size=lambda p: (32, 1),
-    roundoff=lambda p: 1e-26 / p.d,
+    risk_gradient=lambda w, p: w / p.d,
 )
 
-PROBLEM = adopt(CONSTRUCTION, _EXTRAS)
+PROBLEM = adopt(CONSTRUCTION, _ABOUT, _SHORTCUTS)

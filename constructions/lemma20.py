@@ -10,9 +10,9 @@ from decimal import Decimal
 
 import numpy as np
 
+from .core.built_in import About, Shortcuts, Size
 from .core.construction import Construction
 from .core.definition import Cost, Point, Samples, Vector
-from .core.problem import BuiltIn, Size
 from .core.validation import adopt
 from .maths.series import output_factor, precisely
 
@@ -47,6 +47,7 @@ CONSTRUCTION = Construction(
     gradient=gradient,
     start=lambda data, p: np.ones(2),
     minimiser=lambda p: np.zeros(2),
+    empirical_minimiser=lambda data, p: np.zeros(2),
     exact=exact,
     convex=True,
     smoothness=lambda p: max(1.0, 1 / p.tau),
@@ -56,7 +57,7 @@ CONSTRUCTION = Construction(
     start_uses_sample=False,
 )
 
-_EXTRAS = BuiltIn(
+_ABOUT = About(
     alias="optimization_error",
     summary="a direction too flat to descend within the horizon",
     formulas={
@@ -67,9 +68,13 @@ _EXTRAS = BuiltIn(
         "minimiser": "w* = 0; realizable",
         "smoothness": "max(1, 1/τ)",
     },
+    provenance=lambda p: "reconstructed",
+)
+
+_SHORTCUTS = Shortcuts(
     size=lambda p: Size(dimension=2, sample=1),
     tuned_cost=lambda p, algorithm: Cost(4 * p.steps, 0),
     add_gradient=add_gradient,
 )
 
-PROBLEM = adopt(CONSTRUCTION, _EXTRAS)
+PROBLEM = adopt(CONSTRUCTION, _ABOUT, _SHORTCUTS)

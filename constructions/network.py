@@ -16,9 +16,9 @@ import numpy as np
 from ..errors import InputError, normalise_name
 from ..extras import require
 from ..spreadsheets.separators import SEPARATORS
+from .core.built_in import About, Shortcuts, Size
 from .core.construction import Construction
 from .core.definition import Parameter, Point, Samples, Vector
-from .core.problem import BuiltIn, Size
 from .core.sphere import LOSSES, MarginLoss, Sphere, label_noise, noisy_points, slope_at
 from .core.streams import Stream
 from .core.validation import adopt
@@ -250,7 +250,7 @@ CONSTRUCTION = Construction(
     grid={"eta": 0.01, "n": "64:1024:5", "steps": "20*n"},
 )
 
-_EXTRAS = BuiltIn(
+_ABOUT = About(
     alias="homogeneous_network",
     summary="a homogeneous network on synthetic data, the digits or your file, on the sphere",
     formulas={
@@ -263,19 +263,21 @@ _EXTRAS = BuiltIn(
         "excess risk is the loss on held-out samples",
     },
     provenance=lambda p: "paper",
-    size=lambda p: Size(dimension=network_at(p).size, sample=inputs(p) + 1),
-    validate=validate,
-    method=method,
     trials=16,
-    sphere=Sphere(
-        margins=margins,
-        loss=margin_loss,
-        start=lambda stream, p: network_at(p).start(stream),
-        least=lambda p: 0.0,
-        least_is_known=lambda p: p.loss == LOSSES[0],
-        step_work=lambda p: 100 + network_at(p).size / 3,
-        spare=lambda p: rows_of(p) - p.n,
-    ),
+    method=method,
+    validate=validate,
 )
 
-PROBLEM = adopt(CONSTRUCTION, _EXTRAS)
+_SHORTCUTS = Shortcuts(size=lambda p: Size(dimension=network_at(p).size, sample=inputs(p) + 1))
+
+_SPHERE = Sphere(
+    margins=margins,
+    loss=margin_loss,
+    start=lambda stream, p: network_at(p).start(stream),
+    least=lambda p: 0.0,
+    least_is_known=lambda p: p.loss == LOSSES[0],
+    step_work=lambda p: 100 + network_at(p).size / 3,
+    spare=lambda p: rows_of(p) - p.n,
+)
+
+PROBLEM = adopt(CONSTRUCTION, _ABOUT, _SHORTCUTS, _SPHERE)

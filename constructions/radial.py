@@ -10,9 +10,9 @@ import math
 
 import numpy as np
 
+from .core.built_in import About, Shortcuts, Size
 from .core.construction import Construction
 from .core.definition import Parameter, Point, Samples, Vector
-from .core.problem import BuiltIn, Size
 from .core.sphere import DEGREE, Constants, MarginLoss, Sphere, label_noise, noisy_points
 from .core.streams import Stream
 from .core.validation import adopt
@@ -119,7 +119,7 @@ CONSTRUCTION = Construction(
     grid={"n": "100:1600:5", "steps": "20*n"},
 )
 
-_EXTRAS = BuiltIn(
+_ABOUT = About(
     alias="noisy_halfspace",
     summary="a homogeneous classifier with label noise and closed-form risks, on the sphere",
     formulas={
@@ -130,16 +130,18 @@ _EXTRAS = BuiltIn(
         "start": "uniform on the sphere, anew in each trial",
     },
     provenance=lambda p: "illustration",
-    size=lambda p: Size(dimension=p.d, sample=p.d + 1),
-    sphere=Sphere(
-        margins=margins,
-        loss=lambda p: MarginLoss(power=float(p.u)),
-        start=random_start,
-        least=least,
-        step_work=lambda p: 20 + p.d,
-        best=lambda p: np.eye(1, p.d)[0],
-        population=population,
-    ),
 )
 
-PROBLEM = adopt(CONSTRUCTION, _EXTRAS)
+_SHORTCUTS = Shortcuts(size=lambda p: Size(dimension=p.d, sample=p.d + 1))
+
+_SPHERE = Sphere(
+    margins=margins,
+    loss=lambda p: MarginLoss(power=float(p.u)),
+    start=random_start,
+    least=least,
+    step_work=lambda p: 20 + p.d,
+    best=lambda p: np.eye(1, p.d)[0],
+    population=population,
+)
+
+PROBLEM = adopt(CONSTRUCTION, _ABOUT, _SHORTCUTS, _SPHERE)

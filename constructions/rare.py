@@ -11,9 +11,9 @@ from dataclasses import replace
 import numpy as np
 
 from . import lemma19
+from .core.built_in import About, Shortcuts, Size
 from .core.construction import Construction
 from .core.definition import Cost, Point, Samples, Vector
-from .core.problem import BuiltIn, Size
 from .core.validation import adopt
 
 
@@ -37,6 +37,7 @@ CONSTRUCTION = Construction(
     start=lambda data, p: np.ones(1),
     risk=lambda w, p: w[0] ** 2 / (2 * p.n),
     minimiser=lambda p: np.zeros(1),
+    empirical_minimiser=lambda data, p: 1 - data.max(keepdims=True),
     exact=exact,
     convex=True,
     smoothness=1.0,
@@ -46,7 +47,7 @@ CONSTRUCTION = Construction(
     start_uses_sample=False,
 )
 
-_EXTRAS = BuiltIn(
+_ABOUT = About(
     alias="rare_sample",
     summary="one dimension, and a sample so rare that a third of the training sets lack it",
     formulas={
@@ -58,12 +59,16 @@ _EXTRAS = BuiltIn(
         "smoothness": "1",
     },
     provenance=lambda p: "own",
+    roundoff=lambda p: 1e-26 / p.n,
+)
+
+_SHORTCUTS = Shortcuts(
     size=lambda p: Size(dimension=1, sample=1),
     tuned_cost=lambda p, algorithm: Cost(
         p.steps * (1 if algorithm == "sgd" else 1 / 8) + p.n, 160 * p.n
     ),
     add_gradient=add_gradient,
-    roundoff=lambda p: 1e-26 / p.n,
+    risk_gradient=lambda w, p: w / p.n,
 )
 
-PROBLEM = adopt(CONSTRUCTION, _EXTRAS)
+PROBLEM = adopt(CONSTRUCTION, _ABOUT, _SHORTCUTS)

@@ -8,9 +8,9 @@ Source: Zhang, Teng and Zhang (arXiv 2303.10758), Lemma 11. The instance is scol
 
 import numpy as np
 
+from .core.built_in import About, Shortcuts, Size
 from .core.construction import Construction
 from .core.definition import Cost, Parameter, Point, Samples, Vector
-from .core.problem import BuiltIn, Size
 from .core.streams import Stream
 from .core.validation import adopt
 from .maths.quadratic import Reduced
@@ -66,6 +66,7 @@ CONSTRUCTION = Construction(
     start=lambda data, p: np.zeros(p.d),
     risk=lambda w, p: ((w[0] - 1) ** 2 + w[1:] @ w[1:]) / (2 * p.d),
     minimiser=lambda p: np.eye(1, p.d)[0],
+    empirical_minimiser=lambda data, p: np.linalg.lstsq(data, data[:, 0], rcond=None)[0],
     parameters={"d": _DIMENSION},
     convex=True,
     smoothness=1.0,
@@ -75,7 +76,7 @@ CONSTRUCTION = Construction(
     start_uses_sample=False,
 )
 
-_EXTRAS = BuiltIn(
+_ABOUT = About(
     alias="linear_regression",
     summary="linear regression with no noise, overparameterized unless d is set below n",
     formulas={
@@ -87,12 +88,16 @@ _EXTRAS = BuiltIn(
         "smoothness": "1",
     },
     provenance=lambda p: "own",
+    roundoff=lambda p: p.d * (1e-14 / min(p.eta, 1.0)) ** 2,
+)
+
+_SHORTCUTS = Shortcuts(
     size=lambda p: Size(dimension=p.d, sample=p.d),
     tuned_cost=tuned_cost,
     add_gradient=add_gradient,
     reduced=reduced,
     reduced_size=lambda p: (1, p.d),
-    roundoff=lambda p: p.d * (1e-14 / min(p.eta, 1.0)) ** 2,
+    risk_gradient=lambda w, p: (w - np.eye(1, p.d)[0]) / p.d,
 )
 
-PROBLEM = adopt(CONSTRUCTION, _EXTRAS)
+PROBLEM = adopt(CONSTRUCTION, _ABOUT, _SHORTCUTS)

@@ -8,14 +8,13 @@ from typing import NamedTuple
 from ..constructions import BUILT_IN, PLAIN_FILES
 from ..constructions.core.construction import Construction
 from ..constructions.core.definition import Point
-from ..constructions.core.family import Family
 from ..constructions.core.problem import Problem
 from ..constructions.core.sums import direct_sum
 from ..constructions.core.validation import adopt
 from ..constructions.user_code.loading import load
-from ..errors import InputError, match_name, normalise_name
-from .algorithms import NAMES
+from ..errors import InputError, is_file_name, match_name, normalise_name
 from .claims import Claim
+from .core.rule import GD, GRADIENT_METHODS, SGD
 from .paper import NamedInstance
 from .papers import CLAIMS, PAPERS
 
@@ -24,19 +23,20 @@ class Entry(NamedTuple):
     """A construction together with the names and default algorithms that users see."""
 
     name: str
-    problem: Family
-    algorithms: tuple[str, ...] = NAMES  # those that run unless the user chooses
+    problem: Problem
+    algorithms: tuple[str, ...] = GRADIENT_METHODS  # those that run unless the user chooses
     alias: str = ""  # a built-in's descriptive name
     summary: str = ""
 
 
 def _default_algorithms(problem: Problem) -> tuple[str, ...]:
-    return NAMES if not problem.sphere else ("gd",) if problem.deterministic else ("sgd",)
+    if not problem.sphere:
+        return GRADIENT_METHODS
+    return (GD.name if problem.deterministic else SGD.name,)
 
 
 def _entry(problem: Problem) -> Entry:
-    assert problem.built_in
-    about = problem.built_in.alias, problem.built_in.summary
+    about = problem.about.alias, problem.about.summary
     return Entry(problem.name, problem, _default_algorithms(problem), *about)
 
 
@@ -59,10 +59,6 @@ def _entries() -> list[Entry]:
 
 LISTED = _entries()
 ENTRIES = {entry.name: entry for entry in LISTED} | {entry.alias: entry for entry in LISTED}
-
-
-def is_file_name(typed: str) -> bool:
-    return typed.strip().lower().endswith(".py")
 
 
 def file_for(typed: str) -> str:
@@ -118,11 +114,13 @@ def find(given: object) -> Entry:
     if len(terms) == 1:
         return terms[0]
     problem = direct_sum([term.problem for term in terms])
-    algorithms = tuple(name for name in NAMES if all(name in term.algorithms for term in terms))
-    return Entry(problem.name, problem, algorithms or NAMES)
+    algorithms = tuple(
+        name for name in GRADIENT_METHODS if all(name in term.algorithms for term in terms)
+    )
+    return Entry(problem.name, problem, algorithms or GRADIENT_METHODS)
 
 
-def claims_on(problem: Family) -> list[Claim]:
+def claims_on(problem: Problem) -> list[Claim]:
     return [claim for claim in CLAIMS if ENTRIES[claim.construction].problem is problem]
 
 

@@ -1,53 +1,88 @@
 """A cell is one algorithm on one construction at one fully resolved grid point."""
 
 import math
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from ..analysis.bounds import variables_at
 from ..analysis.expressions import Expression
 from ..constructions.core.definition import Point, Samples, Vector
-from ..constructions.core.family import Family
 from ..constructions.core.problem import Problem
 from ..constructions.core.streams import PICKS, REPLACED, START, Stream, Words, key_of, trial_key
-from ..constructions.core.sums import DirectSum
-from . import measures
-from .algorithms import Algorithm
+from .core.measures import ALONG_A_RUN, BASIC, COUPLED, UNCONVERGED, Measure
+from .core.on_the_sphere import ON_THE_SPHERE
+from .core.variant import Variant
 
 DEFAULT_TEST_SAMPLES = 1024
 
 
 @dataclass(frozen=True)
-class _Job:
-    problem: Family
+class Cell:
+    problem: Problem
     point: Point
-    algorithm: Algorithm
+    algorithm: Variant
     trials: int = 1
     seed: int = 0
     test_samples: int = DEFAULT_TEST_SAMPLES  # per trial, where the risk is estimated
     checkpoints: tuple[int, ...] = ()  # the steps after which a trajectory is scored
     # For stability: t₀, the initial steps in which conditional runs avoid the replaced sample.
     coupled: Expression | None = None
+    metrics: tuple[Measure, ...] = ()  # those that were asked for, beyond the usual ones
     first: int = 0  # a batch leaves out the trials before this one
+    whole: "Cell | None" = None  # the cell on the direct sum of which this is a part
+    index: int = 0  # its position among the parts of that sum
+
+    def __str__(self) -> str:
+        return f"{self.problem.name} {self.algorithm.name} at {self.point}"
 
     @property
     def numbers(self) -> range:
         return range(self.first, self.trials)
 
+    @property
+    def deterministic(self) -> bool:
+        """Whether every trial gives the same result."""
+        return self.problem.deterministic and not self.algorithm.rule.noisy
+
+    @cached_property
+    def parts(self) -> tuple["Cell", ...]:
+        """A cell for each part of a direct sum. Any other cell is its own only part."""
+        if len(self.problem.parts) == 1:
+            return (self,)
+        parts = (
+            replace(self, problem=part, point=p, whole=self, index=index)
+            for index, (part, p) in enumerate(self.problem.parts_at(self.point))
+        )
+        # One trial of a deterministic part serves for all the trials of the sum.
+        return tuple(replace(c, first=0, trials=1) if c.deterministic else c for c in parts)
+
+    @property
+    def pieces(self) -> tuple["Cell", ...]:
+        """The cells that a back end runs: the parts, unless something sees the whole iterate."""
+        separable = self.algorithm.rule.is_gradient_step and not self.metrics
+        return self.parts if separable else (self,)
+
+    @cached_property
+    def usual_metrics(self) -> tuple[Measure, ...]:
+        along_a_run = ALONG_A_RUN if self.checkpoints else ()
+        on_the_sphere = ON_THE_SPHERE if self.problem.sphere else ()
+        return tuple(dict.fromkeys([*BASIC, *along_a_run, *on_the_sphere]))
+
     @cached_property
     def measures(self) -> tuple[str, ...]:
-        names = [*measures.BASIC, *(measures.ALONG_A_RUN if self.checkpoints else ())]
-        names += measures.ON_THE_SPHERE if self.problem.sphere else ()
-        return tuple(dict.fromkeys([*names, *(measures.COUPLED if self.coupled else ())]))
+        """The names of the quantities that a trial measures, in the order of its row."""
+        names = [each.name for each in (*self.usual_metrics, *self.metrics)]
+        names += COUPLED if self.coupled else ()
+        return (*names, UNCONVERGED) if self.algorithm.rule.solves else tuple(names)
 
     @property
     def conditional(self) -> bool:
-        """Whether conditional pairs run. Only SGD with replacement can avoid a sample for long."""
-        drawn = (self.algorithm.name, self.algorithm.sampling) == ("sgd", "replacement")
+        """Whether conditional pairs run. Only drawing with replacement can avoid a sample."""
+        drawn = self.algorithm.rule.stochastic and self.algorithm.sampling == "replacement"
         return bool(self.coupled) and drawn and self.point.n > 1
 
     @property
@@ -58,7 +93,11 @@ class _Job:
     @property
     def stated_at(self) -> Point:
         """The point in whose terms the algorithm's formulas are written."""
-        return self.point
+        return (self.whole or self).point
+
+    @cached_property
+    def hyperparameters(self) -> Point:
+        return self.algorithm.hyperparameters_at(self.stated_at)
 
     @cached_property
     def t0(self) -> int:
@@ -73,48 +112,27 @@ class _Job:
         spare = self.problem.sphere.spare(self.point) if self.problem.sphere else math.inf
         return int(min(self.test_samples, spare)) if self.problem.estimated else 0
 
-    def __str__(self) -> str:
-        return f"{self.problem.name} {self.algorithm.name} at {self.point}"
-
-
-@dataclass(frozen=True)
-class Cell(_Job):
-    """A cell on a single construction, which is the unit that a back end runs."""
-
-    problem: Problem
-    whole: "SumCell | None" = None  # the direct sum of which this cell is a piece
-    place: int = 0  # its index among the parts of that sum
-
-    @property
-    def pieces(self) -> tuple["Cell", ...]:
-        return (self,)
-
-    @cached_property
-    def picks_key(self) -> np.uint64:
-        """The RNG key for SGD's indices, shared by a point's algorithms and by a sum's pieces."""
-        owner = self.whole or self
-        return owner.problem.stream_key(owner.point, self.seed)
-
-    @cached_property
-    def key(self) -> np.uint64:
-        """The RNG key from which this cell's training sets are drawn."""
-        if self.whole is None:
-            return self.picks_key
-        return key_of({"sum": int(self.picks_key), "part": self.place})
-
     @cached_property
     def tuned(self) -> bool:
         """Whether the cell can run on its built-in's specialised kernel."""
-        built_in, alone = self.problem.built_in, not (self.checkpoints or self.coupled)
-        return bool(built_in and built_in.tuned_cost) and self.algorithm.plain and alone
+        final_risk_only = not (self.checkpoints or self.coupled or self.metrics)
+        return bool(self.problem.shortcuts.tuned_cost) and self.algorithm.plain and final_risk_only
+
+    @property
+    def moving_part_only(self) -> bool:
+        """Whether steps leave out the coordinates that never move, which differ in coupled runs."""
+        rule, possible = self.algorithm.rule, bool(self.problem.shortcuts.moving_part)
+        return possible and rule.zero_respecting and not (rule.solves or self.coupled)
 
     @property
     def watched(self) -> bool:
         """Whether the iterates are monitored for growth, whose record then follows the measures.
 
-        A built-in with no momentum needs no monitoring: its known smoothness decides divergence.
+        On a built-in, the known smoothness decides whether a step with no momentum diverges.
         """
-        return not self.problem.built_in or self.algorithm.momentum is not None
+        rule = self.algorithm.rule
+        decided = self.problem.built_in and rule.is_gradient_step and not self.algorithm.momentum
+        return not (decided or rule.solves or self.problem.sphere)
 
     @property
     def radius(self) -> float:
@@ -122,9 +140,13 @@ class Cell(_Job):
         own = self.problem.stated("radius", self.point)
         return min(self.algorithm.radius_at(self.stated_at), math.inf if own is None else own)
 
-    @property
-    def stated_at(self) -> Point:
-        return (self.whole or self).point
+    @cached_property
+    def balls(self) -> list[tuple[slice, float]]:
+        """Each part's coordinates and radius, if any part is projected."""
+        radii = [part.radius for part in self.parts]
+        if min(radii) == math.inf:
+            return []
+        return list(zip(self.problem.spans(self.point), radii, strict=True))
 
     @property
     def batch(self) -> int:
@@ -139,55 +161,43 @@ class Cell(_Job):
         stops = self.checkpoints or (self.point.steps,)
         return [range(stop - self.algorithm.averaged(self.stated_at, stop), stop) for stop in stops]
 
-    def trial_keys(self, trials: Words, purpose: np.uint64) -> Words:
-        """Return the RNG key of each of these trials for one purpose, such as drawing data."""
-        shared = purpose in (PICKS, REPLACED)
-        return trial_key(self.picks_key if shared else self.key, trials, purpose)
+    @cached_property
+    def picks_key(self) -> np.uint64:
+        """The RNG key for SGD's indices, shared by a point's algorithms and by a sum's parts."""
+        owner = self.whole or self
+        return owner.problem.stream_key(owner.point, self.seed)
+
+    @cached_property
+    def data_key(self) -> np.uint64:
+        """The RNG key from which this cell's training sets are drawn."""
+        if self.whole is None:
+            return self.picks_key
+        return key_of({"sum": int(self.picks_key), "part": self.index})
 
     def keys_of(self, trials: range, purpose: np.uint64) -> Words:
-        """Give the key of each of these trials' random streams for this purpose."""
-        return self.trial_keys(np.arange(trials.start, trials.stop, dtype=np.uint64), purpose)
+        """Return the RNG key of each of these trials for one purpose, such as drawing data."""
+        key = self.picks_key if purpose in (PICKS, REPLACED) else self.data_key
+        return trial_key(key, np.arange(trials.start, trials.stop, dtype=np.uint64), purpose)
+
+    def streams(
+        self, trials: range, purpose: np.uint64, kind: type[Stream] = Stream
+    ) -> Iterator[Any]:
+        """Yield each trial's stream, valid until the next. A sum gets a tuple of its parts'."""
+        if len(self.parts) > 1:
+            return zip(*(part.streams(trials, purpose, kind) for part in self.parts), strict=True)
+        return map(kind(self.data_key).restarted, self.keys_of(trials, purpose))
+
+    def stream(self, trial: int, purpose: np.uint64) -> Any:
+        return next(self.streams(range(trial, trial + 1), purpose))
 
     def starts(self, trials: range) -> Callable[[int, Samples], Vector]:
         """Return a function that gives a trial's start from its index in `trials` and its data."""
         sphere, p = self.problem.sphere, self.point
         if sphere is None:
             return lambda index, data: self.problem.start(data, p)
-        keys = self.keys_of(trials, START)
-        stream = Stream(self.key)
+        keys, stream = self.keys_of(trials, START), Stream(self.data_key)
         return lambda index, data: sphere.start(stream.restarted(keys[index]), p)
 
-    def stream(self, trial: int, purpose: np.uint64) -> Stream:
-        return Stream(self.trial_keys(np.uint64(trial), purpose))
 
-
-@dataclass(frozen=True)
-class SumCell(_Job):
-    """A cell on a direct sum, which runs as one `Cell` for each part."""
-
-    problem: DirectSum
-
-    @cached_property
-    def pieces(self) -> tuple[Cell, ...]:
-        pieces = []
-        for index, (part, p) in enumerate(self.problem.parts_at(self.point)):
-            # One trial of a deterministic part serves for all the trials of the sum.
-            first, trials = (0, 1) if part.deterministic else (self.first, self.trials)
-            shared = self.seed, self.test_samples, self.checkpoints, self.coupled, first
-            pieces.append(Cell(part, p, self.algorithm, trials, *shared, whole=self, place=index))
-        return tuple(pieces)
-
-
-AnyCell: TypeAlias = Cell | SumCell
-
-
-def pieces_of(cells: Iterable[AnyCell]) -> list[Cell]:
+def pieces_of(cells: Iterable[Cell]) -> list[Cell]:
     return [piece for cell in cells for piece in cell.pieces]
-
-
-def cell_of(family: Family, *args: Any, **kwargs: Any) -> AnyCell:
-    """Build a `SumCell` for a direct sum, and otherwise a `Cell`."""
-    if isinstance(family, DirectSum):
-        return SumCell(family, *args, **kwargs)
-    assert isinstance(family, Problem)
-    return Cell(family, *args, **kwargs)

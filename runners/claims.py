@@ -6,7 +6,8 @@ from dataclasses import KW_ONLY, dataclass, field
 from ..analysis.bounds import Bound, Toward
 from ..analysis.wording import listed
 from ..constructions.core.definition import Point
-from .algorithms import NAMES, Algorithm
+from .core.rule import GRADIENT_METHODS
+from .core.variant import Variant
 
 # τ = ηT is a rounded product, so a point meant to lie on a boundary may miss it by a digit.
 _SLACK = 1e-12
@@ -68,7 +69,7 @@ class Claim:
     construction: str = ""  # a built-in's name; a user's claim has none, and no sweeps
     bound: Bound
     # None means any. For `algorithms`, that includes all their variants.
-    algorithms: tuple[str, ...] | None = NAMES
+    algorithms: tuple[str, ...] | None = GRADIENT_METHODS
     iterates: tuple[str, ...] | None = ("average",)
     needs: Callable[[Point], bool] = lambda p: True  # conditions beyond regime and step size
     sweeps: tuple[Sweep, ...] = ()
@@ -82,12 +83,11 @@ class Claim:
     def covers(self, p: Point) -> bool:
         return not self.sweeps or any(regime.holds(p) for regime in self.regimes)
 
-    def is_stated_for(self, algorithm: Algorithm) -> bool:
-        plain = algorithm == Algorithm(
-            algorithm.name, iterate=algorithm.iterate, suffix=algorithm.suffix
-        )
+    def is_stated_for(self, algorithm: Variant) -> bool:
+        plain = algorithm.params.keys() <= {"suffix", *dict(algorithm.hyper)}
         named = self.algorithms is None or (plain and algorithm.name in self.algorithms)
-        return named and (self.iterates is None or algorithm.iterate in self.iterates)
+        any_iterate = self.iterates is None or algorithm.rule.solves
+        return named and (any_iterate or algorithm.iterate in (self.iterates or ()))
 
     @property
     def scope(self) -> str:

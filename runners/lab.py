@@ -12,9 +12,9 @@ from ..constructions.core.definition import Vector
 from ..constructions.user_code.fingerprint import Version
 from .backends import BACKENDS
 from .backends.task import Backend
-from .cells import AnyCell
+from .cells import Cell
 from .engine.batches import cut, trial_work
-from .engine.cache_key import name_of, version_of
+from .engine.cache_key import name_of, version_of, with_plug_ins
 from .engine.placement import Placement, Workers
 from .engine.progress import Progress
 from .engine.rows import by_column, facts_of, row_of
@@ -26,7 +26,7 @@ from .engine.threads import Watch
 class StoredCell:
     """A cell together with its store and its key in that store."""
 
-    cell: AnyCell
+    cell: Cell
     name: str
     facts: dict[str, Any]
     store: Store
@@ -49,9 +49,9 @@ class StoredCell:
 
 
 def stored_cells(
-    store: Store, cells: Sequence[AnyCell], backend: Backend, version: Version, own_claim: bool
+    store: Store, cells: Sequence[Cell], backend: Backend, version: Version, own_claim: bool
 ) -> list[StoredCell]:
-    facts = [facts_of(cell, backend, version, own_claim) for cell in cells]
+    facts = [facts_of(cell, backend, with_plug_ins(version, cell), own_claim) for cell in cells]
     return [
         StoredCell(cell, name_of(cell, own), own, store)
         for cell, own in zip(cells, facts, strict=True)
@@ -98,7 +98,7 @@ class Lab:
 
     def measure(
         self,
-        cells: Sequence[AnyCell],
+        cells: Sequence[Cell],
         backend: Backend = BACKENDS["cpu"],
         version: Version | None = None,
         own_claim: bool = False,

@@ -9,17 +9,22 @@ from functools import cache
 from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, TypedDict, get_args
 
 from ..constructions.core.construction import Construction, Values
-from .algorithms import MOMENTUM_KINDS, SAMPLINGS
 from .backends import BACKENDS
 from .cells import DEFAULT_TEST_SAMPLES
 from .claims import REGIMES
+from .core import measures, rule
+from .core.algorithm import Algorithm
+from .core.metric import Metric
+from .core.variant import MOMENTUM_KINDS, SAMPLINGS
 from .experiments.precision import DEFAULT_MOST_TRIALS
 from .planning.plan import DEFAULT_GRID, DEFAULT_SEED, DEFAULT_T0
 
 Term: TypeAlias = str | os.PathLike[str] | Construction
 Source: TypeAlias = Term | Sequence[Term]  # several stand for their direct sum
 Words: TypeAlias = str | Sequence[str]
-AlgorithmChoice: TypeAlias = str | Mapping[str, Values]
+AlgorithmChoice: TypeAlias = str | os.PathLike[str] | Algorithm | Mapping[str, Any]
+MetricChoice: TypeAlias = str | os.PathLike[str] | Metric
+ASSIGNMENT = "KEY=LIST"  # the value of a flag that may be repeated
 
 
 class Flag(NamedTuple):
@@ -47,7 +52,7 @@ class PointOptions(GridOptions, total=False):
     params: Annotated[
         Mapping[str, Values] | None,
         Flag(
-            "KEY=LIST", "Set a parameter of the construction. Repeat it for more.", "", ("--set",)
+            ASSIGNMENT, "Set a parameter of the construction. Repeat it for more.", "", ("--set",)
         ),
     ]
 
@@ -66,12 +71,24 @@ class IterateOption(TypedDict, total=False):
 class AlgorithmOptions(IterateOption, total=False):
     algorithm: Annotated[
         AlgorithmChoice | Sequence[AlgorithmChoice] | None,
-        Flag("NAME", "Run gd, sgd or both.", "both, or those that the claim is about"),
+        Flag(
+            "NAME",
+            f"The algorithms to run: {', '.join(rule.FOLDER.names)}, or your FILE.py.",
+            "gd and sgd, or those that the claim is about",
+        ),
     ]
-    batch: Annotated[Values | None, Flag("SIZE", "SGD's minibatch size, such as 8 or n/4.", 1)]
+    hyper: Annotated[
+        Mapping[str, Values] | None,
+        Flag(
+            ASSIGNMENT,
+            "Set a hyperparameter, such as rho=0.1 or ridge=1/n. Three values or more make it an "
+            "axis. Repeat it for more.",
+        ),
+    ]
+    batch: Annotated[Values | None, Flag("SIZE", "The minibatch size, such as 8 or n/4.", 1)]
     sampling: Annotated[
         Words | None,
-        Flag("NAME", f"How SGD picks its samples: {', '.join(SAMPLINGS)}.", SAMPLINGS[0]),
+        Flag("NAME", f"How the batches are drawn: {', '.join(SAMPLINGS)}.", SAMPLINGS[0]),
     ]
     schedule: Annotated[
         Words | None,
@@ -85,7 +102,9 @@ class AlgorithmOptions(IterateOption, total=False):
             "nominal",
         ),
     ]
-    momentum: Annotated[Values | None, Flag("EXPR", 'The momentum, as 0.9 or "(t-1)/(t+2)".', 0)]
+    momentum: Annotated[
+        Values | None, Flag("EXPR", 'The momentum of GD and SGD, as 0.9 or "(t-1)/(t+2)".', 0)
+    ]
     momentum_kind: Annotated[
         Words | None,
         Flag("NAME", f"The kind of momentum: {' or '.join(MOMENTUM_KINDS)}.", MOMENTUM_KINDS[0]),
@@ -139,17 +158,20 @@ class RunOptions(PointOptions, AlgorithmOptions, SeedOption, ThreadOptions, tota
     backend: Annotated[
         str | None, Flag("NAME", f"The back end to run on: {', '.join(BACKENDS)}.", "cpu")
     ]
+    metric: Annotated[
+        MetricChoice | Sequence[MetricChoice] | None,
+        Flag(
+            "NAME",
+            f"The metrics to measure: {', '.join(measures.FOLDER.names)}, or your FILE.py. A "
+            "sweep fits each, and --rate applies to the first.",
+            "excess_risk",
+        ),
+    ]
     store: str | os.PathLike[str] | None
     client: Any
 
 
 class FittedOptions(RunOptions, ClaimOptions, total=False):
-    metric: Annotated[
-        Words | None,
-        Flag(
-            "NAME", "The columns to fit, such as gap. --rate applies to the first.", "excess_risk"
-        ),
-    ]
     save_trials: Annotated[bool, Flag("", "Also write trials.csv, with a row for each trial.")]
     precision: Annotated[
         float | None,

@@ -12,9 +12,10 @@ import pytest
 
 import scolab
 from scolab.constructions import BUILT_IN
-from scolab.runners.algorithms import Algorithm
 from scolab.runners.backends import BACKENDS
 from scolab.runners.cells import Cell, pieces_of
+from scolab.runners.core.rule import find_rule
+from scolab.runners.core.variant import Variant
 from scolab.runners.engine.threads import run_cells
 from scolab.runners.lab import Lab
 from scolab.runners.planning.planner import make_plan
@@ -56,7 +57,7 @@ def make_cell(name, algorithm, eta, steps, n, trials=1, iterate="average", seed=
     return Cell(
         problem,
         problem.point(eta, steps, n, **params),
-        Algorithm(algorithm, iterate=iterate),
+        Variant(find_rule(algorithm), iterate=iterate),
         trials,
         seed,
     )

@@ -35,7 +35,11 @@ def layout_of(sections: Sequence[Section]) -> str:
         outside = {k: s for k, s in zip(keys, statuses, strict=True) if s in _UNDER_A_CLAIM}
         cells = {"cells": keys, "x": curve.points["x"].tolist(), "outside": outside}
         judged = {"judged": curve.bound is not None, "verdict": curve.verdict.word}
-        return _plain(curve, ("points", "bound", "correlated")) | cells | judged
+        return (
+            _plain(curve, ("points", "bound", *([] if curve.correlated else ["correlated"])))
+            | cells
+            | judged
+        )
 
     return json.dumps(
         [

@@ -42,6 +42,7 @@ class Construction:
     start(data, p): the first iterate, given the training set.
     risk(w, p): the population risk. Leave it out to have it estimated on fresh samples.
     minimiser(p), minimum_risk: what the excess is measured from. Give at least one.
+    empirical_minimiser(data, p): the minimiser of the training risk that `erm` returns.
     exact(p, algorithm, iterate): the expected excess risk of plain "gd" or "sgd" with the
         "average" or "last" iterate, or None where it is not known.
     radius: confines the problem to the ball of this radius about 0, by projection.
@@ -61,6 +62,7 @@ class Construction:
     risk: Callable[[Vector, Point], Any] | None = None
     minimiser: Callable[[Point], ArrayLike] | None = None
     minimum_risk: Stated = None
+    empirical_minimiser: Callable[[Any, Point], ArrayLike] | None = None
     radius: Stated = None
     exact: Callable[[Point, str, str], float | None] | None = None
     parameters: Mapping[str, Any] = field(default_factory=dict)

@@ -83,6 +83,8 @@ class Parameter:
     derived: bool = False  # computed from the others for formulas and tables; users cannot set it
     keyed: bool = True  # whether it enters the RNG key; a file name must not
     coupled: str = ""  # its default in coupled runs, where the usual one has no real samples
+    names_instance: bool = False  # whether a title always shows the choice, as in "spread start"
+    changes_problem: bool = True  # if not, `check` need not try each choice
 
     @property
     def is_text(self) -> bool:

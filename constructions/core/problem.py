@@ -1,67 +1,23 @@
-"""A construction as the laboratory runs it: every call checked, and a built-in's extras added."""
+"""A construction as the laboratory runs it: a tuple of parts, with every call checked."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ...errors import InputError
-from ..maths.quadratic import Reduced
 from ..user_code.tracebacks import blamed
 from . import samples
+from .built_in import About, Shortcuts, Size
 from .construction import Construction
-from .definition import Cost, Point, Samples, Vector
-from .family import Family
+from .definition import Point, Samples, Value, Vector
+from .parametrised import Parametrised
 from .sphere import Sphere
-from .streams import Stream
+from .streams import Stream, key_of
 
 LARGEST_DIMENSION = 2**26  # of a user's construction
-
-
-class Size(NamedTuple):
-    dimension: int
-    sample: int  # how many numbers one sample holds
-
-
-@dataclass(frozen=True, kw_only=True)
-class BuiltIn:
-    """What a built-in construction adds to the public description."""
-
-    alias: str
-    summary: str
-    formulas: Mapping[str, str]  # what `scolab list NAME` prints
-    provenance: Callable[[Point], str] = lambda p: "reconstructed"
-    size: Callable[[Point], Size]
-    trials: int | None = None  # the default on a user's grid, if the usual would be too slow
-    sphere: Sphere | None = None  # a homogeneous model gives this instead of the next two
-    tuned_cost: Callable[[Point, str], Cost] | None = None
-    # (w, z, p, weight, grad, touched, count) adds weight·∇f to `grad`, and returns the new count.
-    # It may list the coordinates that it changed, from touched[count] on, at most two for each
-    # number in z. It must do so unless the dimension is within four times that limit.
-    add_gradient: Callable[..., int] | None = None
-    # Draws a surrogate for n independent samples, where a smaller object has the same effect.
-    training_set: Callable[[Stream, Point], Samples] | None = None
-    # Whether the training set at this point is such a surrogate.
-    uses_surrogate_training_set: Callable[[Point], bool] = lambda p: False
-    # Restricts the training set and the start to the coordinates that an algorithm can move.
-    moving_part: Callable[[Samples, Vector, Point], tuple[Samples, Vector]] | None = None
-    moving_size: Callable[[Point], Size] | None = None
-    # For the spectral back end: the reduced quadratic that GD sees on the training set drawn from a
-    # stream, and upper bounds on its number of blocks and on their dimension.
-    reduced: Callable[[Stream, Point], Reduced] | None = None
-    reduced_size: Callable[[Point], tuple[int, int]] | None = None
-    # (p, iterate) -> the expected distance of plain GD's or SGD's outputs on neighbouring samples
-    exact_distance: Callable[[Point, str], float | None] | None = None
-    # A sentence for the reader on how these points were run, if any is needed.
-    method: Callable[[Sequence[Point]], str] = lambda points: ""
-    # Whether the paper's conditions on the instance itself hold.
-    conditions_hold: Callable[[Point], bool] = lambda p: True
-    # Raises InputError for parameters that are each in range but cannot go together.
-    validate: Callable[[Point], None] = lambda p: None
-    # The excess risk below which a result is rounding error.
-    roundoff: Callable[[Point], float] = lambda p: 0.0
+_DIFFERENCE_STEP = 1e-5  # relative; it balances a central difference's round-off and its bias
 
 
 def _built_in(name: str) -> "Problem":
@@ -71,24 +27,76 @@ def _built_in(name: str) -> "Problem":
 
 
 @dataclass(frozen=True, eq=False)
-class Problem(Family):
+class Problem(Parametrised):
     """A validated construction. Its methods call the construction's and check the results."""
 
     construction: Construction
-    built_in: BuiltIn | None = None
+    about: About = field(default_factory=About)
+    shortcuts: Shortcuts = field(default_factory=Shortcuts)
+    sphere: Sphere | None = None  # set for a homogeneous model, which is never part of a sum
     source: str = ""  # a digest of the user's file
     _sizes: dict[Point, Size] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def parts(self) -> tuple["Problem", ...]:
+        """The problems that occupy disjoint coordinates. A single problem is its own only part."""
         return (self,)
 
-    def part_points(self, p: Point) -> list[Point]:
-        return [p]
+    @property
+    def part_names(self) -> list[str]:
+        return [self.name]
+
+    def parts_at(self, p: Point) -> list[tuple["Problem", Point]]:
+        """Pair each part with the point as it sees it, under its own parameter names."""
+        return [(self, p)]
+
+    def spans(self, p: Point) -> list[slice]:
+        """Return the coordinates of each part."""
+        return [slice(0, None)]
+
+    @property
+    def built_in(self) -> bool:
+        return all(part.about.alias for part in self.parts)
+
+    @property
+    def deterministic(self) -> bool:
+        return self.construction.sample is None
+
+    @property
+    def estimated(self) -> bool:
+        """Whether the population risk must be estimated on fresh samples."""
+        return not (self.construction.risk or self.deterministic)
+
+    def provenance(self, p: Point) -> str:
+        """Return where the instance at p comes from, such as "paper", "own" or "user"."""
+        found = {part.about.provenance(at) for part, at in self.parts_at(p)}
+        return next(word for word in ("user", "own", *found) if word in found)
+
+    def point(self, eta: float, steps: int, n: int, /, **given: Value) -> Point:
+        """Return the validated point with these settings and every default filled in."""
+        p = self.with_parameters(Point(float(eta), int(steps), int(n)), given)
+        for part, at in self.parts_at(p):
+            part.about.validate(at)
+        return p
+
+    def stream_key(self, p: Point, seed: int) -> np.uint64:
+        """Return the RNG key from which all random draws at this point derive.
+
+        It omits parameters at their defaults, so that adding a parameter changes no draw. It also
+        omits a user's name for a construction, so that renaming its file changes none.
+        """
+        changed = {
+            name: value
+            for name, value in p.params
+            if self.parameter(name).keyed and value != self.parameter(name).default_if_any(p)
+        }
+        name = "+".join(part.name if part.built_in else "" for part in self.parts)
+        where = {"eta": p.eta, "steps": p.steps, "n": p.n, "params": changed}
+        return key_of({"construction": name, "seed": seed, **where})
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         """Pickle a built-in by its name alone, since every worker already has it."""
-        return (_built_in, (self.name,)) if self.built_in else super().__reduce_ex__(protocol)
+        return (_built_in, (self.name,)) if self.about.alias else super().__reduce_ex__(protocol)
 
     def _call(self, what: str, p: Point, *args: Any) -> Any:
         try:
@@ -162,11 +170,12 @@ class Problem(Family):
             wide = {"f": np.float64, "b": np.bool_}.get(array.dtype.kind, np.int64)
             return samples.read_only(np.array(array, dtype=wide, order="C"))
 
-        return samples.each(checked, self._call("sample", p, stream, count, p))
+        drawn = self._call("sample", p, stream, count, p)
+        return tuple(map(checked, drawn)) if isinstance(drawn, tuple) else checked(drawn)
 
     def draw_training_set(self, stream: Stream, p: Point) -> Samples:
-        if self.built_in and self.built_in.training_set:
-            return self.built_in.training_set(stream, p)
+        if self.shortcuts.training_set:
+            return self.shortcuts.training_set(stream, p)
         return self.sample(stream, p.n, p)
 
     def start(self, data: Samples, p: Point) -> Vector:
@@ -175,11 +184,26 @@ class Problem(Family):
     def minimiser(self, p: Point) -> Vector | None:
         return self._vector("minimiser", p, p) if self.construction.minimiser else None
 
+    def empirical_minimiser(self, data: Samples, p: Point) -> Vector | None:
+        given = self.construction.empirical_minimiser
+        return self._vector("empirical_minimiser", p, data, p) if given else None
+
     def risk(self, w: Vector, p: Point) -> float:
         if self.construction.risk is None:
             assert self.deterministic
             return self.loss(w, np.float64(0), p)
         return self._number("risk", p, self._call("risk", p, samples.read_only(w), p))
+
+    def risk_gradient(self, w: Vector, p: Point) -> Vector:
+        """Return the gradient of a population risk that has a closed form."""
+        if self.shortcuts.risk_gradient:
+            return self.shortcuts.risk_gradient(w, p)
+        if self.deterministic:
+            return self.gradient(w, np.float64(0), p)
+        step, grad = _DIFFERENCE_STEP * (np.abs(w).max() or 1.0), np.zeros_like(w)
+        for index, unit in enumerate(np.eye(1, len(w), k)[0] for k in range(len(w))):
+            grad[index] = self.risk(w + step * unit, p) - self.risk(w - step * unit, p)
+        return np.asarray(grad / (2 * step))
 
     def stated(self, what: str, p: Point) -> float | None:
         """Evaluate a declared property at p, whether it is a constant or a function of p."""
@@ -200,7 +224,7 @@ class Problem(Family):
     def roundoff(self, p: Point) -> float:
         """Return the excess risk below which a result is only rounding error."""
         if self.built_in:
-            return self.built_in.roundoff(p)
+            return self.about.roundoff(p)
         # The excess is a difference of two risks, at iterates that resolve w* to its last digit.
         best = self.minimiser(p)
         square = 0.0 if best is None else float(best @ best)
@@ -208,18 +232,17 @@ class Problem(Family):
 
     def sample_size(self, p: Point) -> int:
         """Return how many numbers one sample holds."""
-        if self.built_in:
-            return self.built_in.size(p).sample
+        if self.shortcuts.size:
+            return self.shortcuts.size(p).sample
         if p in self._sizes:
             return self._sizes[p].sample
         drawn = self.sample(Stream(np.uint64(0)), 3, p)
         return sum(math.prod(column.shape[1:]) for column in samples.columns(drawn))
 
     def size(self, p: Point) -> Size:
-        """Return the dimension and a sample's length. For a user's file this draws a training
-        set."""
-        if self.built_in:
-            return self.built_in.size(p)
+        """Return the dimension and a sample's length, which may take drawing a training set."""
+        if self.shortcuts.size:
+            return self.shortcuts.size(p)
         if p not in self._sizes:
             start = self.start(self.draw_training_set(Stream(np.uint64(0)), p), p)
             self._sizes[p] = Size(len(start), self.sample_size(p))

@@ -1,4 +1,4 @@
-"""A set of samples: an array with one a row, or a tuple of such arrays, as in (x, y)."""
+"""A set of samples: an array with one a row, or a tuple of such sets, as in (x, y)."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -10,12 +10,12 @@ from .definition import Samples, Vector
 
 
 def columns(data: Samples) -> tuple[NDArray[Any], ...]:
-    return data if isinstance(data, tuple) else (data,)
+    return sum(map(columns, data), ()) if isinstance(data, tuple) else (data,)
 
 
 def each(function: Callable[[NDArray[Any]], Any], data: Samples) -> Samples:
     """Apply `function` to the array, or to each array of the tuple."""
-    return tuple(map(function, data)) if isinstance(data, tuple) else function(data)
+    return tuple(each(function, c) for c in data) if isinstance(data, tuple) else function(data)
 
 
 def size(data: Samples) -> int:
@@ -33,14 +33,14 @@ def set_of_one(z: Any) -> Samples:
 
 def with_row(data: Samples, index: int, new: Any) -> Samples:
     """Return a copy of the data in which sample `index` is replaced by `new`."""
-    changed = tuple(column.copy() for column in columns(data))
-    for column, value in zip(changed, columns(new), strict=True):
+    changed = each(np.copy, data)
+    for column, value in zip(columns(changed), columns(new), strict=True):
         column[index] = value
-    return each(read_only, changed if isinstance(data, tuple) else changed[0])
+    return each(read_only, changed)
 
 
 def rows(data: Samples) -> list[Any]:
-    return list(zip(*data, strict=True)) if isinstance(data, tuple) else list(data)
+    return list(zip(*map(rows, data), strict=True)) if isinstance(data, tuple) else list(data)
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
@@ -51,8 +51,9 @@ def read_only(array: NDArray[Any]) -> NDArray[Any]:
 
 
 def joined(sets: Sequence[Samples]) -> Samples:
-    whole = tuple(read_only(np.concatenate(part)) for part in zip(*map(columns, sets), strict=True))
-    return whole if isinstance(sets[0], tuple) else whole[0]
+    if isinstance(sets[0], tuple):
+        return tuple(map(joined, zip(*sets, strict=True)))
+    return read_only(np.concatenate(sets))
 
 
 def as_bytes(data: Samples) -> NDArray[np.uint8]:

@@ -23,6 +23,7 @@ PICKS = np.uint64(1)  # the purpose "choose the sample of each SGD step"
 FRESH = np.uint64(2)  # the purpose "draw samples on which to estimate the risk"
 START = np.uint64(3)  # the purpose "draw a random start"
 REPLACED = np.uint64(4)  # the purpose "choose the sample in which two training sets differ"
+NOISE = np.uint64(5)  # the purpose "draw an algorithm's own noise"
 
 LOW = np.uint64(0xFFFFFFFF)
 _HALF = np.uint64(32)
@@ -59,6 +60,11 @@ def word_of(words: tuple[Words, Words, Words, Words], position: int) -> Words:
 def below(word: Words, bound: Words) -> Words:
     """Map a word to an index below `bound` < 2^32. Each has probability 1/bound ± 2^-32."""
     return (word * (bound & LOW)) >> _HALF
+
+
+def uniform_of(high: Words, low: Words) -> Words:
+    """Turn the first 53 bits of two words into a number in [0, 1)."""
+    return ((high << np.uint64(21)) | (low >> np.uint64(11))) * 2.0**-53
 
 
 def first_uniform(key: Words) -> Words:

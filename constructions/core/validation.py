@@ -4,17 +4,19 @@ import inspect
 import keyword
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
 
-from ...errors import InputError, normalise_name
+from ...errors import InputError, blaming, normalise_name
 from ..user_code.return_types import can_return_float
 from ..user_code.tracebacks import blamed
+from .built_in import About, Shortcuts
 from .construction import ClaimedRate, Construction
 from .definition import Parameter, Point, Value
-from .problem import BuiltIn, Problem
+from .problem import Problem
+from .sphere import Sphere
 
 _ARGUMENTS = {
     "loss": ("w", "z", "p"),
@@ -23,6 +25,7 @@ _ARGUMENTS = {
     "start": ("data", "p"),
     "risk": ("w", "p"),
     "minimiser": ("p",),
+    "empirical_minimiser": ("data", "p"),
     "exact": ("p", "algorithm", "iterate"),
 }
 _REQUIRED = ("loss", "gradient", "start")
@@ -35,10 +38,10 @@ _TAKEN = {
 _NAME = r"\w[\w .-]{0,79}"
 
 
-def _check_function(name: str, function: Any) -> None:
-    form = f"{name}({', '.join(_ARGUMENTS[name])})"
+def check_function(name: str, function: Any, arguments: Sequence[str]) -> None:
+    form = f"{name}({', '.join(arguments)})"
     try:
-        inspect.signature(getattr(function, "py_func", function)).bind(*_ARGUMENTS[name])
+        inspect.signature(getattr(function, "py_func", function)).bind(*arguments)
     except TypeError:
         raise InputError(f"{name} must be a function that can be called as {form}.") from None
     except ValueError:  # a compiled function shows no signature
@@ -46,9 +49,9 @@ def _check_function(name: str, function: Any) -> None:
 
 
 def _check_description(construction: Construction) -> None:
-    for name in _ARGUMENTS:
+    for name, arguments in _ARGUMENTS.items():
         if (function := getattr(construction, name)) is not None or name in _REQUIRED:
-            _check_function(name, function)
+            check_function(name, function, arguments)
     if construction.minimiser is None and construction.minimum_risk is None:
         raise InputError(
             "the excess risk needs something to be measured from. Give minimiser=lambda p: ..., "
@@ -109,14 +112,14 @@ def _parameter(name: str, given: Any, floats: list[str]) -> Parameter:
     return replace(varying, typed_by_default=True)
 
 
-def _parameters(given: Mapping[str, Any]) -> tuple[Parameter, ...]:
+def parameters_from(given: Mapping[str, Any], taken: Sequence[str] = ()) -> tuple[Parameter, ...]:
     floats, parameters = ["eta", "tau"], []
     for name, value in given.items():
         if not re.fullmatch(r"[^\W\d_]\w{0,39}", str(name)) or keyword.iskeyword(name):
             raise InputError(
                 f"a parameter cannot be called {name!r}: p.{name} is not valid Python."
             )
-        if normalise_name(name) in _TAKEN:
+        if normalise_name(name) in (*_TAKEN, *taken):
             raise InputError(f"the name {name!r} is taken (case is ignored). Rename the parameter.")
         parameter = value if isinstance(value, Parameter) else _parameter(name, value, floats)
         if not (parameter.whole or parameter.typed_by_default or parameter.is_text):
@@ -125,17 +128,27 @@ def _parameters(given: Mapping[str, Any]) -> tuple[Parameter, ...]:
     return tuple(parameters)
 
 
-def adopt(construction: Construction, built_in: BuiltIn | None = None, file: str = "") -> Problem:
-    """Validate a construction and return its `Problem`. If unnamed, it takes the stem `file`."""
-    from_file = re.sub(r"^\W+|[^\w .-]", "_", file)[:80]
-    name = construction.name or from_file or "construction"
+def checked_name(kind: str, given: object, file: str) -> str:
+    """Return a plug-in's name: the one given, or else its file's stem, or else its kind."""
+    name = given or re.sub(r"^\W+|[^\w .-]", "_", file)[:80] or kind
     if not isinstance(name, str) or not re.fullmatch(_NAME, name):
         raise InputError(
-            f"a construction cannot be called {name!r}. Begin with a letter, and use up to 80 "
+            f"your {kind} cannot be called {name!r}. Begin with a letter, and use up to 80 "
             "letters, digits, spaces and . _ -"
         )
-    try:
+    return name
+
+
+def adopt(
+    construction: Construction,
+    about: About = About(),  # noqa: B008 (it is immutable)
+    shortcuts: Shortcuts = Shortcuts(),  # noqa: B008
+    sphere: Sphere | None = None,
+    file: str = "",
+) -> Problem:
+    """Validate a construction and return its `Problem`. If unnamed, it takes the stem `file`."""
+    name = checked_name("construction", construction.name, file)
+    with blaming(name):
         _check_description(construction)
-        return Problem(name, _parameters(construction.parameters), construction, built_in)
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from error.__cause__
+        parameters = parameters_from(construction.parameters)
+    return Problem(name, parameters, construction, about, shortcuts, sphere)

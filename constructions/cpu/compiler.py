@@ -76,9 +76,6 @@ def source_fingerprint() -> str:
     Numba watches only a kernel's own file, and not its callees or whether bounds are checked. It
     also numbers the cache files of one name without a lock, so two kinds of processor that share a
     cache could load each other's code. With this hash they never share a name.
-
-    It also numbers the files of one name with no lock, so that two kinds of processor that share
-    a cache could load each other's code. Here they never share a name.
     """
     digest = hashlib.sha256(repr((numba.config.BOUNDSCHECK, _processor())).encode())
     for source in sorted(Path(__file__).parents[1].rglob("*.py")):

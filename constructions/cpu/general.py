@@ -1,7 +1,6 @@
 """The general kernel: any variant of GD or SGD, on any construction's own gradient.
 
-`general_compiler` compiles the public functions here once for each construction, with `loss`,
-`gradient` and `add_gradient` bound to that construction's.
+The kernels here are templates, which an `Oracle` binds to its own `loss` and `add_gradient`.
 """
 
 import math
@@ -17,7 +16,6 @@ from .compiler import inlined
 from .simd import borrowed
 
 loss: Any = None
-gradient: Any = None
 add_gradient: Any = None
 
 # A coordinate that decays below this becomes 0, to keep it from the slow denormal numbers.
@@ -38,8 +36,15 @@ class Runs(NamedTuple):
 class Scratch(NamedTuple):
     w: Vector  # the iterate at which gradients are being taken
     seen: Vector  # the same memory, read-only
-    slope: Vector  # the gradient's accumulator, all 0 between steps
+    grad: Vector  # the gradient's accumulator, all 0 between steps
     touched: NDArray[np.int64]
+
+
+class Balls(NamedTuple):
+    """The balls about 0 onto which an iterate is projected: one for each part, or none."""
+
+    edges: NDArray[np.int64]  # where each part's coordinates begin, then where the last end
+    radii: Vector
 
 
 class Steps(NamedTuple):
@@ -50,7 +55,7 @@ class Steps(NamedTuple):
     sizes: NDArray[np.int64]  # the batch sizes; empty under GD
     picks: NDArray[np.uint32]  # the sample indices, a row for each trial
     nesterov: bool
-    radius: float
+    balls: Balls
     summed: bool  # whether these steps' iterates are in the output's average
     sparse: bool  # whether a step may visit only the coordinates that its gradients touched
 
@@ -64,8 +69,8 @@ def _row(data: Any, index: Any) -> Any:
     if isinstance(data, types.Array):
         return lambda data, index: data[index]
     if len(data) == 1:
-        return lambda data, index: (data[0][index],)
-    return lambda data, index: (data[0][index],) + row(data[1:], index)  # noqa: RUF005
+        return lambda data, index: (row(data[0], index),)
+    return lambda data, index: (row(data[0], index),) + row(data[1:], index)  # noqa: RUF005
 
 
 def number(value: Any) -> Any:
@@ -82,20 +87,8 @@ def _number(value: Any) -> Any:
     return only_item if isinstance(value, types.Array) else lambda value: value
 
 
-def add_dense_gradient(
-    w: Vector, z: Any, p: Any, weight: float, grad: Vector, touched: Any, count: int
-) -> int:
-    """Add a user's weighted `gradient` to `grad`, with the signature of `BuiltIn.add_gradient`."""
-    found = np.asarray(gradient(w, z, p))
-    if len(found) != len(grad):
-        raise ValueError("the gradient does not have w's shape")
-    for j in range(len(grad)):
-        grad[j] += weight * found[j]
-    return count
-
-
 @inlined
-def _flushed(value: float) -> float:
+def flushed(value: float) -> float:
     return 0.0 if abs(value) < _NEGLIGIBLE else value
 
 
@@ -112,14 +105,15 @@ def _momentum_step(w: Vector, previous: Vector, beta: float) -> None:
 
 
 @inlined
-def _project(w: Vector, radius: float) -> None:
-    square = 0.0
-    for j in range(len(w)):
-        square += w[j] * w[j]
-    if square > radius * radius:
-        factor = radius / math.sqrt(square) if square < math.inf else math.nan
-        for j in range(len(w)):
-            w[j] *= factor
+def project(w: Vector, balls: Balls) -> None:
+    for ball in range(len(balls.radii)):
+        part, radius, square = w[balls.edges[ball] : balls.edges[ball + 1]], balls.radii[ball], 0.0
+        for j in range(len(part)):
+            square += part[j] * part[j]
+        if square > radius * radius:
+            factor = radius / math.sqrt(square) if square < math.inf else math.nan
+            for j in range(len(part)):
+                part[j] *= factor
 
 
 def advance(runs: Runs, scratch: Scratch, data: Samples, p: Any, steps: Steps) -> None:
@@ -127,7 +121,7 @@ def advance(runs: Runs, scratch: Scratch, data: Samples, p: Any, steps: Steps) -
     runs, scratch, data, steps = borrowed((runs, scratch, data, steps))
     w, seen, grad, touched = scratch
     etas, betas, sizes, weights = steps.etas, steps.betas, steps.sizes, runs.weights
-    full_batch, momentum = len(sizes) == 0, len(betas) > 0
+    full_batch, momentum, projected = len(sizes) == 0, len(betas) > 0, len(steps.balls.radii) > 0
     for trial in range(len(runs.iterates)):
         iterate, previous, total = runs.iterates[trial], runs.previous[trial], runs.totals[trial]
         first, picks, done = runs.firsts[trial], steps.picks[trial], 0
@@ -155,16 +149,16 @@ def advance(runs: Runs, scratch: Scratch, data: Samples, p: Any, steps: Steps) -
                 for each in range(count):
                     moved = np.uint64(touched[each])  # unsigned, so never tested for wrapping
                     move, grad[moved] = etas[t] * _mean(grad[moved], divisor), 0.0
-                    w[moved] = _flushed(w[moved] - move)
+                    w[moved] = flushed(w[moved] - move)
                     total[moved] -= remaining * move
                 continue
             if momentum and not steps.nesterov:
                 _momentum_step(w, previous, betas[t])
             for j in range(len(w)):
                 move, grad[j] = etas[t] * _mean(grad[j], divisor), 0.0
-                w[j] = _flushed(w[j] - move)
-            if steps.radius < math.inf:
-                _project(w, steps.radius)
+                w[j] = flushed(w[j] - move)
+            if projected:
+                project(w, steps.balls)
         for j in range(len(w)):
             iterate[j] = w[j]
 
@@ -179,6 +173,16 @@ def mean_losses(points: Vector, data: Samples, p: Any, spans: NDArray[np.int64])
             total += number(loss(w, row(data, index), p))
         means[each] = total / (spans[each, 1] - spans[each, 0])
     return means
+
+
+def mean_gradient(w: Vector, data: Samples, p: Any, count: int, touched: Any) -> Vector:
+    """Return the mean gradient at w over the `count` samples of the data."""
+    grad = np.zeros(len(w))
+    for index in range(count):
+        add_gradient(w, row(data, index), p, 1.0, grad, touched, 0)
+    for j in range(len(grad)):
+        grad[j] /= count
+    return grad
 
 
 def gradient_sums(points: Vector, data: Samples, weights: Vector, p: Any, touched: Any) -> Vector:

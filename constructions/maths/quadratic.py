@@ -4,6 +4,7 @@ Along an eigenvector of the Hessian with eigenvalue λ, each step multiplies the
 stationary point by 1 − ηλ. A `rate` here is ηλ.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -77,19 +78,24 @@ def _times(factors: Vector, parts: Vector) -> Vector:
 
 
 def dense_outputs(
-    problem: Dense, offset: Vector, eta: float, stops: list[int], last: bool
-) -> Vector:
-    """Return GD's output after each number of steps, from a start at `offset` from the centre.
+    problem: Dense, offset: Vector, eta: float
+) -> Callable[[list[int], bool], Vector]:
+    """Return a function from (numbers of steps, whether the last iterate) to GD's outputs.
 
-    Values within round-off of 0 are set to 0, since T would otherwise amplify their error.
+    GD starts at `offset` from the centre. Values within round-off of 0 are set to 0, since T would
+    otherwise amplify their error.
     """
     values, axes = np.linalg.eigh(problem.hessian)
     noise = 8 * np.finfo(float).eps * np.sqrt(len(values))
     flat = np.abs(values) <= noise * np.abs(values).max()
     rates, start, push = eta * np.where(flat, 0, values), offset @ axes, problem.slope @ axes
     push[flat & (np.abs(push) <= 1e3 * noise * problem.terms)] = 0
-    along = [
-        _times(kept(rates, k, last), start) - eta * _times(pushed(rates, k, last), push)
-        for k in stops
-    ]
-    return np.asarray(along @ axes.T)
+
+    def outputs(stops: list[int], last: bool) -> Vector:
+        along = [
+            _times(kept(rates, k, last), start) - eta * _times(pushed(rates, k, last), push)
+            for k in stops
+        ]
+        return np.asarray(along @ axes.T)
+
+    return outputs

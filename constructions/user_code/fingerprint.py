@@ -1,4 +1,4 @@
-"""A digest of a user's construction, which changes with anything that its functions can reach.
+"""A digest of a user's plug-in, which changes with anything that its functions can reach.
 
 It is the same in every process. Libraries are known by their names and releases.
 """
@@ -29,6 +29,9 @@ class Version(str):
         version = super().__new__(cls, digest)
         version.doubt = doubt
         return version
+
+
+NO_VERSION = Version("")
 
 
 def digest_of(whole: object) -> str:
@@ -83,21 +86,28 @@ def _refresh(helper: Any) -> str:
     return ""
 
 
-def version_of_construction(construction: object) -> Version:
-    """Return the construction's version, and refresh its helpers to run that version's code."""
+def version_of_plug_in(name: str, plug_in: object, source: str) -> Version:
+    """Return the plug-in's version, and refresh its helpers to run that version's code."""
     forget_edited_imports()
     try:
-        reach = Reach(construction)
+        reach = Reach(plug_in)
         # A caller reaches more than its callees, and takes in their code when it is compiled.
         helpers = sorted(_caching_helpers(reach), key=lambda each: len(Reach(each).values))
         doubts = [*reach.doubts(), *filter(None, map(_refresh, helpers))]
-        # NumPy draws the samples, whether or not the construction names it.
+        # NumPy draws the samples, whether or not the plug-in names it.
         releases = sorted({*reach.releases, release_of(np.__file__)})
-        digest = digest_of([construction, sorted(reach.modules.items()), releases])
+        digest = digest_of([plug_in, source, sorted(reach.modules.items()), releases])
     except InputError:
         raise
     except RecursionError:
         doubts = ["it uses data that is nested too deeply to follow"]
     except Exception as error:  # an object of the user's can fail in any way when it is examined
         doubts = [f"examining it failed with {type(error).__name__}"]
-    return Version(uuid.uuid4().hex, doubts[0]) if doubts else Version(digest)
+    if not doubts:
+        return Version(digest)
+    return Version(
+        uuid.uuid4().hex,
+        f"No stored trials of {name} are used, now or in a later run, as an edit could go unseen: "
+        f"{doubts[0]}. A sweep can resume if it is Python code that reads its inputs at the top of "
+        "its file.",
+    )

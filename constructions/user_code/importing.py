@@ -95,7 +95,10 @@ class _Finder:
     ) -> ModuleSpec | None:
         stack = traceback.walk_stack(inspect.currentframe())
         callers = {str(frame.f_globals.get("__name__")) for frame, _ in stack} - {__name__}
-        if not any(caller.startswith("scolab.constructions.") for caller in callers):
+        if not any(
+            caller.startswith(("scolab.constructions.", "scolab.runners.core."))
+            for caller in callers
+        ):
             return None
         others = [each for each in sys.meta_path if each is not cls and hasattr(each, "find_spec")]
         spec = next(filter(None, (each.find_spec(name, path, target) for each in others)), None)

@@ -1,4 +1,4 @@
-"""Read a user's construction from a Python file."""
+"""Read a user's plug-in, such as a construction, from a Python file."""
 
 import hashlib
 import os
@@ -7,7 +7,7 @@ import types
 from contextlib import redirect_stdout
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from ...errors import InputError
 from ...spreadsheets import file_content
@@ -17,6 +17,8 @@ from ..core.validation import adopt
 from .importing import CONSTRUCTION_MODULE, empty_numba_cache, importing_from, source_digest
 from .ownership import loaded_files
 from .tracebacks import blamed
+
+_T = TypeVar("_T")
 
 
 def _execute(path: Path, source: bytes) -> tuple[dict[str, Any], str]:
@@ -41,21 +43,27 @@ def _execute(path: Path, source: bytes) -> tuple[dict[str, Any], str]:
     return vars(module), hashlib.sha256(source + helpers.encode()).hexdigest()
 
 
-def load(path: Path) -> Problem:
+def defined_in(path: Path, kind: type[_T]) -> tuple[_T, str]:
+    """Run a file, and return the plug-in of this kind that it defines, with the file's digest."""
+    word = kind.__name__.lower()
+    option = "" if kind is Construction else f" --kind {word}"
     if not os.path.lexists(path):
-        raise InputError(f"there is no file {path}. `scolab new {path}` writes one.")
+        raise InputError(f"there is no file {path}. `scolab new {path}{option}` writes one.")
     loaded_files.add(os.path.abspath(path))
     names, digest = _execute(path, file_content(path))
-    found = {name: value for name, value in names.items() if isinstance(value, Construction)}
+    found = {name: value for name, value in names.items() if isinstance(value, kind)}
     if not found:
         raise InputError(
-            f"{path} defines no construction. End it with construction = scolab.Construction(...); "
-            "`scolab new FILE.py` writes an example."
+            f"{path} defines no {word}. End it with {word} = scolab.{kind.__name__}(...); "
+            f"`scolab new FILE.py{option}` writes an example."
         )
-    if len(set(found.values())) > 1 and "construction" not in found:
+    if len(set(found.values())) > 1 and word not in found:
         raise InputError(
-            f"{path} defines several constructions ({', '.join(found)}). Call the one to run "
-            "`construction`."
+            f"{path} defines several {word}s ({', '.join(found)}). Call the one to run `{word}`."
         )
-    problem = adopt(found.get("construction") or next(iter(found.values())), file=path.stem)
-    return replace(problem, source=digest)
+    return found.get(word) or next(iter(found.values())), digest
+
+
+def load(path: Path) -> Problem:
+    construction, digest = defined_in(path, Construction)
+    return replace(adopt(construction, file=path.stem), source=digest)

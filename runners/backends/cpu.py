@@ -14,6 +14,7 @@ import numpy as np
 from ... import constructions
 from ...constructions.core.definition import Cost, Pause, Trials, Vector
 from ..cells import Cell
+from . import preflight, reference
 from .general_cost import CALL_WORK, trial_cost
 from .runner import Runner
 from .task import Backend, Task, blocks, spans
@@ -42,9 +43,8 @@ def kernel_for(cell: Cell) -> "Kernel":
 
 
 def _cost(cell: Cell) -> Cost:
-    built_in = cell.problem.built_in
-    if built_in and built_in.tuned_cost and cell.tuned:
-        return built_in.tuned_cost(cell.point, cell.algorithm.name)
+    if cell.tuned and (tuned_cost := cell.problem.shortcuts.tuned_cost):
+        return tuned_cost(cell.point, cell.algorithm.name)
     return trial_cost(cell)
 
 
@@ -52,7 +52,10 @@ def _step(cell: Cell, kernel: "Kernel", trials: Trials, parts: range, pause: Pau
     p = cell.point
     state, out = kernel.allocate(p), np.zeros((len(trials), 2))
     last = cell.algorithm.iterate == "last"
-    keys, step_work = (cell.key, cell.picks_key), _cost(cell).updates / p.steps / kernel.parts(p)
+    keys, step_work = (
+        (cell.data_key, cell.picks_key),
+        _cost(cell).updates / p.steps / kernel.parts(p),
+    )
     per_call = max(1, min(_STEPS_PER_CALL, int(_WORK_PER_CALL / step_work)))
     if p.steps <= per_call:
         kernel.run(state, keys, trials, (parts.start, parts.stop), 0, p.steps, last, out)
@@ -71,7 +74,7 @@ def _run(cell: Cell, kernel: "Kernel", trials: range, parts: range, pause: Pause
     numbers = np.arange(trials.start, trials.stop, dtype=np.int64)
     out = np.zeros((len(trials), 2))
     if kernel.moving:
-        moving = kernel.moving(cell.point, cell.key, numbers, pause)
+        moving = kernel.moving(cell.point, cell.data_key, numbers, pause)
     else:
         moving = np.ones(len(trials), dtype=np.bool_)
     stepped = numbers[moving][: 1 if kernel.same_path else None]
@@ -124,10 +127,18 @@ def _tasks(cell: Cell, threads: int) -> Iterator[Task]:
 
 
 def _prepare(cells: Sequence[Cell]) -> None:
-    if not all(cell.problem.built_in for cell in cells):
-        from . import general
+    tried = list(preflight.one_cell_per_plug_in(cells))
+    if not tried and all(cell.problem.built_in for cell in cells):
+        return
+    from ...constructions.cpu.compile_errors import quietly
+    from .general import first_step_of, verify_constructions
 
-        general.prepare(cells)
+    verify_constructions(cells)
+    for cell in tried:
+        reference.try_plug_ins(cell)
+        if cell.algorithm.rule.version:
+            with quietly():
+                every_output(first_step_of(cell))
 
 
 BACKEND = Backend(

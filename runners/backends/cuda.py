@@ -56,7 +56,7 @@ def _run(cell: Cell, trials: range, pause: Pause) -> Vector:
     kernels = importlib.import_module(f".{cell.problem.name}", cuda.__name__)
     numbers = np.arange(trials.start, trials.stop, dtype=np.int64)
     last = cell.algorithm.iterate == "last"
-    job = Job(cell.point, cell.algorithm.name, last, cell.key, cell.picks_key, numbers, pause)
+    job = Job(cell.point, cell.algorithm.name, last, cell.data_key, cell.picks_key, numbers, pause)
     outcomes: Vector = kernels.simulate(job)
     return outcomes
 

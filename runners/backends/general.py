@@ -1,4 +1,4 @@
-"""Run a cell on the general kernel: a user's construction, or a variant of GD or SGD.
+"""Run a cell on the general kernel: any construction, under any algorithm.
 
 Samples, starts and closed-form risks come from Python, once a trial. Only the steps and the sums
 of losses are compiled, so a sampler may use any library.
@@ -6,35 +6,33 @@ of losses are compiled, so a sampler may use any library.
 
 import hashlib
 from collections.abc import Sequence
-from functools import partial
+from concurrent.futures import CancelledError
+from dataclasses import replace
+from functools import cache
+from itertools import chain, islice
 from typing import Any, NoReturn
 
 import numpy as np
 
 from ...constructions.core import samples
 from ...constructions.core.definition import Pause, Samples, Vector
-from ...constructions.core.streams import FRESH, PICKS, Stream
-from ...constructions.cpu import general
+from ...constructions.core.streams import PICKS
+from ...constructions.cpu.compile_errors import UNCOMPILED, is_compile_error, not_compiled
 from ...constructions.cpu.draws import CompiledStream
-from ...constructions.cpu.general_compiler import (
-    UNCOMPILED,
-    GeneralCompiler,
-    GeneralKernel,
-    scratch_for,
-)
+from ...constructions.cpu.general_compiler import GeneralCompiler, GeneralKernel, general_kernel
 from ...errors import InputError
 from ..cells import Cell
-from . import preflight
-from .general_cost import has_sparse_steps
+from ..core.rule import GD, SGD
+from . import preflight, reference
 from .growth import GrowthWatch
 from .runner import Avoided, Outputs, Runner, Trial
-from .scoring import Scorer
-from .stretches import stretches
+from .steppers import GradientStepper, UpdateStepper
 
 _CACHE_BYTES = 2**24
+_GRADIENTS_REPLAYED = 2**17  # a few seconds in Python
 
 
-def prepare(cells: Sequence[Cell]) -> None:
+def verify_constructions(cells: Sequence[Cell]) -> None:
     """Compile a user's functions, and compare them with Python at the start and a nearby point."""
     for cell in preflight.one_cell_per_user_point(cells):
         w, few = preflight.try_out(cell)
@@ -45,6 +43,37 @@ def prepare(cells: Sequence[Cell]) -> None:
             compiler.verify(cell.point, beside, few)
 
 
+def first_step_of(cell: Cell) -> Cell:
+    """Return a cell that takes one step of one trial, which is enough to compile its kernel."""
+    return replace(cell, trials=1, checkpoints=(1,), coupled=None)
+
+
+def run_updates(
+    stepper: UpdateStepper,
+    numbers: range,
+    trials: Sequence[Trial],
+    avoided: Avoided,
+    watch: GrowthWatch | None,
+    pause: Pause,
+) -> Vector:
+    """Run an algorithm's compiled update. If it fails, replay it in Python to find the line."""
+    cell, rule = stepper.cell, stepper.cell.algorithm.rule
+    try:
+        return stepper.run(cell.keys_of(numbers, PICKS), avoided, watch, pause)
+    except (InputError, CancelledError):
+        raise
+    except Exception as error:
+        if is_compile_error(error):
+            raise not_compiled(rule.name, "update", rule.algorithm.update, error) from None
+        walks = (reference.walk(cell, *each) for each in zip(numbers, trials, strict=True))
+        for _ in islice(chain.from_iterable(walks), _GRADIENTS_REPLAYED // cell.batch):
+            pause(0.0)
+        raise InputError(
+            f"{rule.name}: the compiled update failed at {cell.point}: {type(error).__name__}: "
+            f"{error}. Fix that, {UNCOMPILED}."
+        ) from error
+
+
 class GeneralRunner(Runner):
     stream_type = CompiledStream
 
@@ -52,16 +81,14 @@ class GeneralRunner(Runner):
         super().__init__(cell)
         self._example = self._moving(*super().draw(range(1)))
         data = samples.joined([self._example.data])
-        self.kernel: GeneralKernel = GeneralCompiler(self.problem).kernel(self.p, data)
-        self._score = Scorer(cell, self._mean_loss)
+        self.kernel: GeneralKernel = general_kernel(self.problem, self.p, data)
         # GD's output depends only on the start and on how often each sample occurs.
         self._gd_outputs: dict[bytes, tuple[Vector, Vector]] = {}
 
     def _moving(self, trial: Trial) -> Trial:
-        """Drop the coordinates that never move, except in coupled runs, where those may differ."""
-        built_in = self.problem.built_in
-        if built_in and built_in.moving_part and not self.cell.coupled:
-            return Trial(*built_in.moving_part(trial.data, trial.start, self.p))
+        moving_part = self.problem.shortcuts.moving_part
+        if moving_part and self.cell.moving_part_only:
+            return Trial(*moving_part(trial.data, trial.start, self.p))
         return trial
 
     def _check_like_the_first(self, trial: Trial) -> None:
@@ -86,15 +113,24 @@ class GeneralRunner(Runner):
 
     def _mean_losses(self, points: Vector, data: Samples, spans: Any) -> Vector:
         try:
-            means: Vector = self.kernel.mean_losses(
-                samples.read_only(points), data, self.kernel.point, spans
-            )
+            return self.kernel.mean_losses(points, data, spans)
         except Exception as error:
             self._explain(error, "loss", list(points), data)
-        return means
 
-    def _mean_loss(self, w: Vector, data: Samples) -> float:
+    def mean_loss(self, w: Vector, data: Samples) -> float:
         return float(self._mean_losses(w[None], data, np.array([[0, samples.size(data)]]))[0])
+
+    def mean_gradient(self, w: Vector, data: Samples) -> Vector:
+        try:
+            return self.kernel.mean_gradient(w, data)
+        except Exception as error:
+            self._explain(error, "gradient", [w], data)
+
+    def training_risks(self, trials: Sequence[Trial], outputs: Vector) -> Vector:
+        count, windows, dimension = outputs.shape
+        spans = self.p.n * (np.repeat(np.arange(count), windows)[:, None] + np.arange(2))
+        data = samples.joined([trial.data for trial in trials])
+        return self._mean_losses(outputs.reshape(-1, dimension), data, spans).reshape(count, -1)
 
     def _with_growth(
         self, outputs: Vector, watch: GrowthWatch | None, data: Samples, weights: Vector
@@ -104,53 +140,41 @@ class GeneralRunner(Runner):
         `data` joins the trials' training sets. Under GD each row stands for `weights` samples.
         """
 
-        def training_loss(indices: Any, points: Vector) -> Vector:
+        @cache
+        def whole() -> Samples:
             repeats = np.repeat(np.arange(len(weights)), weights.astype(np.int64))
-            whole = samples.joined([samples.row(data, repeats)]) if len(weights) else data
-            return self._mean_losses(points, whole, self.p.n * (indices[:, None] + np.arange(2)))
+            return samples.joined([samples.row(data, repeats)]) if len(weights) else data
 
-        return Outputs(outputs, watch.record(outputs[:, -1], training_loss) if watch else None)
+        def training_loss(indices: Any, points: Vector) -> Vector:
+            return self._mean_losses(points, whole(), self.p.n * (indices[:, None] + np.arange(2)))
+
+        none = np.zeros((len(outputs), 0))
+        return Outputs(outputs, watch.record(outputs[:, -1], training_loss) if watch else none)
 
     def _descend(
         self, trials: Sequence[Trial], weights: Vector, keys: Any, pause: Pause, avoided: Avoided
     ) -> Outputs:
-        """Run the steps. GD uses the samples' `weights`, and SGD the RNG `keys` of its indices."""
-        p, algorithm, count = self.cell.stated_at, self.cell.algorithm, len(trials)
-        data, w = samples.joined([t.data for t in trials]), np.array([t.start for t in trials])
+        """Run GD on the samples' `weights`, or SGD with the RNG `keys` of its indices."""
+        data, starts = samples.joined([t.data for t in trials]), np.array([t.start for t in trials])
         sizes = [samples.size(trial.data) for trial in trials]
-        full, batch, radius = algorithm.name == "gd", self.cell.batch, self.cell.radius
-        w *= np.minimum(1, radius / np.linalg.norm(w, axis=1, keepdims=True))
-        previous = w.copy() if algorithm.momentum else np.zeros((count, 0))
-        runs = general.Runs(w, previous, np.zeros_like(w), np.cumsum([0, *sizes]), weights)
-        sparse, in_sample = has_sparse_steps(self.cell), samples.columns(data)[0][0].size
-        scratch = scratch_for(w.shape[1], 2 * in_sample * (batch if sparse else 1))
-        outputs = np.zeros((count, len(self.cell.windows), w.shape[1]))
-        rows, watch = max(sizes) if full else batch, self.watch(w)
-        for steps, lengths, picks in stretches(self.cell, keys, rows, avoided):
-            summed = any(steps.start in window for window in self.cell.windows)
-            betas = algorithm.betas(p, steps if algorithm.momentum else range(0))
-            update = algorithm.momentum_kind == "nesterov", radius, summed, sparse
-            stretch = general.Steps(algorithm.etas(p, steps), betas, lengths, picks, *update)
-            try:
-                self.kernel.advance(runs, scratch, data, self.kernel.point, stretch)
-            except Exception as error:
-                self._explain(error, "gradient", [scratch.w], data)
-            pause(steps.stop / p.steps)
-            if watch:
-                watch.see(steps.stop, w)
-            overflowed = ~np.isfinite(w).all(axis=1)
-            for index, window in enumerate(self.cell.windows):
-                if steps.stop == window.stop and not window:
-                    outputs[:, index] = w
-                elif steps.stop == window.stop:
-                    outputs[:, index] = (outputs[:, index] + runs.totals) / len(window)
-                elif steps.stop == window.start:
-                    outputs[:, index] = -runs.totals
-                if steps.stop <= window.stop:
-                    outputs[overflowed, index] = np.nan
-            if overflowed.all():
-                break
+        runs = GradientStepper(self.cell, self.kernel, data, starts, sizes=sizes, weights=weights)
+        watch = self.watch(runs.iterates)
+        try:
+            outputs = runs.run(keys, avoided, watch, pause)
+        except (InputError, CancelledError):
+            raise
+        except Exception as error:
+            self._explain(error, "gradient", [runs.scratch.w], data)
         return self._with_growth(outputs, watch, data, weights)
+
+    def _update(
+        self, numbers: range, trials: Sequence[Trial], pause: Pause, avoided: Avoided
+    ) -> Outputs:
+        data, starts = samples.joined([t.data for t in trials]), np.array([t.start for t in trials])
+        runs = UpdateStepper(self.cell, self.kernel, data, starts, numbers=numbers)
+        watch = self.watch(runs.iterates)
+        outputs = run_updates(runs, numbers, trials, avoided, watch, pause)
+        return self._with_growth(outputs, watch, data, np.zeros(0))
 
     def _gd(self, trials: Sequence[Trial], pause: Pause) -> Outputs:
         names, new, outputs = [], {}, {}
@@ -165,13 +189,12 @@ class GeneralRunner(Runner):
         if new:
             fewer, weights = zip(*new.values(), strict=True)
             keys = np.zeros(len(new))
-            found, growth = self._descend(fewer, np.concatenate(weights), keys, pause, None)
-            records = np.zeros((len(new), 0)) if growth is None else growth
+            found, records, _ = self._descend(fewer, np.concatenate(weights), keys, pause, None)
+            assert records is not None
             outputs.update(zip(new, zip(found, records, strict=True), strict=True))
             if len(self._gd_outputs) * (found[0].nbytes + 256) < _CACHE_BYTES:
                 self._gd_outputs.update(outputs)
-        points, records = map(np.array, zip(*(outputs[name] for name in names), strict=True))
-        return Outputs(points, records if self.cell.watched else None)
+        return Outputs(*map(np.array, zip(*(outputs[name] for name in names), strict=True)))
 
     def draw(self, numbers: range) -> list[Trial]:
         trials = list(map(self._moving, super().draw(numbers)))
@@ -179,18 +202,12 @@ class GeneralRunner(Runner):
             self._check_like_the_first(trial)
         return trials
 
-    def outputs(
-        self, numbers: range, trials: Sequence[Trial], pause: Pause, avoided: Avoided = None
+    def stepped(
+        self, numbers: range, trials: Sequence[Trial], pause: Pause, avoided: Avoided
     ) -> Outputs:
-        if self.cell.algorithm.name == "gd":
+        if self.cell.algorithm.rule is GD:
             return self._gd(trials, pause)
-        return self._descend(trials, np.zeros(0), self.cell.keys_of(numbers, PICKS), pause, avoided)
-
-    def scores(self, numbers: range, trials: Sequence[Trial], outputs: Vector) -> Vector:
-        count, windows, dimension = outputs.shape
-        spans = self.p.n * (np.repeat(np.arange(count), windows)[:, None] + np.arange(2))
-        data = samples.joined([trial.data for trial in trials])
-        training = self._mean_losses(outputs.reshape(-1, dimension), data, spans).reshape(count, -1)
-        stream = Stream(self.cell.key)
-        fresh = (partial(stream.restarted, key) for key in self.cell.keys_of(numbers, FRESH))
-        return np.array(list(map(self._score, outputs, (t.data for t in trials), training, fresh)))
+        if self.cell.algorithm.rule is SGD:
+            keys = self.cell.keys_of(numbers, PICKS)
+            return self._descend(trials, np.zeros(0), keys, pause, avoided)
+        return self._update(numbers, trials, pause, avoided)

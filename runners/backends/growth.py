@@ -47,7 +47,8 @@ def _doubling_stops(steps: int) -> list[int]:
 
 
 def _is_noisy(cell: Cell) -> bool:
-    return cell.algorithm.name == "sgd" and not cell.problem.deterministic
+    rule = cell.algorithm.rule
+    return rule.noisy or (rule.stochastic and not cell.problem.deterministic)
 
 
 def _oscillation_stops(cell: Cell) -> tuple[list[int], list[int]]:
@@ -64,9 +65,9 @@ def _oscillation_stops(cell: Cell) -> tuple[list[int], list[int]]:
 def watched_steps(cell: Cell) -> list[int]:
     """Return the step counts after which a `GrowthWatch` must see the iterates."""
     steps, (evenly, doubling) = cell.point.steps, _oscillation_stops(cell)
-    around_swings = (stop - back for stop in (*evenly, *doubling) for back in range(3))
+    around_oscillations = (stop - back for stop in (*evenly, *doubling) for back in range(3))
     stretches = _even_stops(steps) if _is_noisy(cell) else ()
-    return sorted({*stretches, *_doubling_stops(steps), *around_swings} - {0})
+    return sorted({*stretches, *_doubling_stops(steps), *around_oscillations} - {0})
 
 
 def _distances(these: Vector, those: Vector) -> Vector:
@@ -99,23 +100,24 @@ class GrowthWatch:
 
     def __init__(self, cell: Cell, starts: Vector) -> None:
         self._noisy, self._scheduled = _is_noisy(cell), cell.algorithm.schedule is not None
+        self._plain_steps = cell.algorithm.rule.is_gradient_step
         self._even, self._doubling = (
             _even_stops(cell.point.steps),
             _doubling_stops(cell.point.steps),
         )
-        self._swings_evenly, self._swings_doubling = _oscillation_stops(cell)
+        self._evenly, self._at_doublings = _oscillation_stops(cell)
         self._steps = set(watched_steps(cell))
         self._starts = self._stretch_start = starts.copy()
         self._recent = [self._starts]  # the last iterates seen, up to three
         self._moves: list[Vector] = []  # the length of each stretch's net move
         self._reaches: list[Vector] = []  # the greatest distance from the start, at each doubling
-        self._swings: dict[int, _Oscillation] = {}
+        self._oscillations: dict[int, _Oscillation] = {}
 
     def see(self, step: int, iterates: Vector) -> None:
         if step not in self._steps:
             return
-        swung = self._swings_evenly or self._swings_doubling
-        self._recent = [*(self._recent[-2:] if swung else ()), iterates.copy()]
+        oscillating = self._evenly or self._at_doublings
+        self._recent = [*(self._recent[-2:] if oscillating else ()), iterates.copy()]
         if step in self._doubling:
             reach = _distances(iterates, self._starts)
             self._reaches.append(np.maximum(reach, self._reaches[-1] if self._reaches else 0))
@@ -123,15 +125,15 @@ class GrowthWatch:
             if step > self._even[0]:
                 self._moves.append(_distances(iterates, self._stretch_start))
             self._stretch_start = self._recent[-1]
-        if step in self._swings_evenly or step in self._swings_doubling:
+        if step in self._evenly or step in self._at_doublings:
             before, last = np.diff(self._recent, axis=0)
             reverses = np.einsum("ij,ij->i", before, last) < 0
-            self._swings[step] = _Oscillation(_distances(last, before), reverses)
+            self._oscillations[step] = _Oscillation(_distances(last, before), reverses)
 
     def _oscillates_ever_wider(self) -> NDArray[np.bool_]:
-        sizes, reverses = zip(*(self._swings[step] for step in self._swings_evenly), strict=True)
+        sizes, reverses = zip(*(self._oscillations[step] for step in self._evenly), strict=True)
         steady, rates = _grows_steadily(sizes, _ROUND_OFF * self._reaches[-1])
-        # Swings about a kink, or beats under momentum, may quicken by chance for a little while.
+        # Oscillations about a kink, or beats under momentum, may quicken by chance for a while.
         even = _STEADY_RATE * rates.max(axis=0) <= rates.min(axis=0)
         vast = rates.min(axis=0) >= math.log(2)
         return np.asarray(steady & (even | vast) & reverses[-1] & reverses[-2])
@@ -139,7 +141,7 @@ class GrowthWatch:
     def _oscillations_exploded(self) -> NDArray[np.bool_]:
         """Test whether the oscillations ever grew 32-fold, and did so in more than one jump."""
         sizes, reverses = map(
-            np.array, zip(*map(self._swings.get, self._swings_doubling), strict=True)
+            np.array, zip(*map(self._oscillations.get, self._at_doublings), strict=True)
         )
         jumps = np.diff(np.log(np.maximum.accumulate(sizes)), axis=0)
         jumps = np.where(reverses[1:] & reverses[:-1], jumps, 0)
@@ -152,7 +154,7 @@ class GrowthWatch:
         reach = np.reshape(self._reaches, (-1, len(self._starts)))[2 if self._noisy else 0 :]
         jumps = reach[1:] / reach[:-1]
         blown = (reach[:-2] > 0) & (jumps[:-1] >= _EXPLOSION) & (jumps[1:] >= _EXPLOSION**2)
-        # Under a constant step, growth that has ended has left bounded swings, as about a kink.
+        # Under a constant step, growth that has ended leaves a bounded oscillation, as at a kink.
         going_on = self._scheduled or (jumps[-1:] >= 2).any(axis=0)
         return np.asarray(blown.any(axis=0) & going_on)
 
@@ -169,12 +171,14 @@ class GrowthWatch:
             return found.T  # every trial has overflowed, which its risk shows
         seeming, reaches, diverged = found[0], found[1:4], found[4]
         diverged[self._exploded()] = 1
-        if len(self._swings_doubling) >= 3:
+        if len(self._at_doublings) >= 3:
             (seeming if self._noisy else diverged)[self._oscillations_exploded()] = 1
         if len(self._moves) >= 5:
             seeming[self._seems_to_grow()] = 1
         if self._noisy and len(self._reaches) >= 3:
             reaches[:] = np.square(self._reaches[-3:])
+        widening = len(self._evenly) >= 3 and self._oscillates_ever_wider()
+        diverged[widening] = 1
         # The escape from a saddle is exponential too, and a run may recover from a blow-up. Both
         # end with a loss below the start's, or else close to the start.
         leaping = reaches[2] > (_MEAN_GROWTH / 2) ** 2 * reaches[1]
@@ -185,8 +189,10 @@ class GrowthWatch:
             found[
                 :, indices[(np.maximum(*last) <= first) | (away <= self._reaches[0][indices])]
             ] = 0
-        if len(self._swings_evenly) >= 3:
-            diverged[self._oscillates_ever_wider()] = 1
+        if (
+            self._plain_steps
+        ):  # an adaptive step may damp its oscillations again, but this one cannot
+            diverged[widening] = 1
         return found.T
 
 

@@ -8,8 +8,9 @@ from functools import lru_cache
 import numpy as np
 
 from ...constructions.core import samples
+from ...constructions.core.built_in import Size
 from ...constructions.core.definition import Point, Samples, Vector
-from ...constructions.core.problem import Problem, Size
+from ...constructions.core.problem import Problem
 from ...constructions.core.streams import DATA
 from ...errors import InputError
 from ..cells import Cell
@@ -54,9 +55,15 @@ def size_of(cell: Cell) -> Size:
 
 def one_cell_per_user_point(cells: Sequence[Cell]) -> Iterator[Cell]:
     """Yield one cell for each grid point of a user's construction."""
-    yield from {
-        (cell.problem, cell.point): cell for cell in cells if not cell.problem.built_in
-    }.values()
+    users = (part for cell in cells for part in cell.parts if not part.problem.built_in)
+    yield from {(cell.problem, cell.point): cell for cell in users}.values()
+
+
+def one_cell_per_plug_in(cells: Sequence[Cell]) -> Iterator[Cell]:
+    """Yield the smallest cell of each algorithm that is a user's, or that has further metrics."""
+    tried = (cell for cell in cells if cell.algorithm.rule.version or cell.metrics)
+    largest_first = sorted(tried, key=lambda cell: -cell.point.n)
+    yield from {cell.algorithm: cell for cell in largest_first}.values()
 
 
 @np.errstate(all="ignore")

@@ -10,13 +10,15 @@ import numpy as np
 from ...constructions.core import samples
 from ...constructions.core.definition import Cost, Pause, Samples, Vector
 from ...constructions.core.sphere import slope_at
-from ...constructions.core.streams import FRESH, PICKS, Stream
+from ...constructions.core.streams import NOISE, PICKS, Stream
+from ...errors import InputError
 from ..cells import Cell
+from ..core.step import Step
 from . import preflight
+from .general_cost import gradients_taken
 from .growth import GrowthWatch
-from .runner import Avoided, Outputs, Runner, Trial
-from .scoring import Scorer
-from .sphere_scoring import Record, scores_on_the_sphere
+from .runner import Avoided, Outputs, Runner, Trial, within_balls
+from .sphere_scoring import Record, directions
 from .task import Backend, Task, blocks, spans
 
 _STEPS_AT_ONCE = 256
@@ -27,7 +29,7 @@ def _batches(cell: Cell, stream: Stream) -> Iterator[Sequence[int]]:
     algorithm, n, size = cell.algorithm, cell.point.n, cell.batch
     drawn = size * max(1, _STEPS_AT_ONCE // size)
     for epoch in count():
-        if algorithm.name == "gd" or algorithm.sampling == "one_pass":
+        if not algorithm.rule.stochastic or algorithm.sampling == "one_pass":
             order = list(range(n))
         elif algorithm.sampling == "replacement":
             order = stream.indices(n, drawn, first=epoch * drawn)[:, 0].tolist()
@@ -37,7 +39,8 @@ def _batches(cell: Cell, stream: Stream) -> Iterator[Sequence[int]]:
 
 
 def _batches_avoiding(cell: Cell, trial: int, avoided: int | None) -> Iterator[Sequence[int]]:
-    stream, size, first = cell.stream(trial, PICKS), cell.batch, 0
+    [key] = cell.keys_of(range(trial, trial + 1), PICKS)
+    stream, size, first = Stream(key), cell.batch, 0
     if avoided is not None:
         others, first = [index for index in range(cell.point.n) if index != avoided], cell.t0
         for step in range(first):
@@ -45,29 +48,28 @@ def _batches_avoiding(cell: Cell, trial: int, avoided: int | None) -> Iterator[S
     yield from islice(_batches(cell, stream), first, None)
 
 
-def projected(w: Vector, radius: float) -> Vector:
-    norm = np.linalg.norm(w)
-    return w * (radius / norm if norm < np.inf else np.nan) if norm > radius else w
-
-
 def walk(
     cell: Cell, number: int, trial: Trial, avoided: int | None = None
 ) -> Iterator[tuple[Vector, list[Any]]]:
     """Yield w_1, …, w_{T+1}, each with the samples of the step that led to it."""
     problem, p, algorithm = cell.problem, cell.point, cell.algorithm
+    rule, h = algorithm.rule, cell.hyperparameters
     each: list[Any] = samples.rows(trial.data)
-    batches, radius = _batches_avoiding(cell, number, avoided), cell.radius
-    w = previous = projected(trial.start, radius)
+    batches = _batches_avoiding(cell, number, avoided)
+    [noise_key] = cell.keys_of(range(number, number + 1), NOISE)
+    w = previous = within_balls(trial.start, cell)
+    state = rule.first_state(w, h)
     yield w, []
     for steps in blocks(p.steps, _STEPS_AT_ONCE):
         etas, betas = algorithm.etas(cell.stated_at, steps), algorithm.betas(cell.stated_at, steps)
-        for eta, beta in zip(etas, betas, strict=True):
-            ahead = w + beta * (w - previous) if algorithm.momentum else w
-            at = ahead if algorithm.momentum_kind == "nesterov" else w
+        for done, eta, beta in zip(steps, etas, betas, strict=True):
             batch = [each[index] for index in next(batches)]
-            grad = sum(problem.gradient(at, z, p) for z in batch) / len(batch)
             nominal = eta / np.linalg.norm(w) ** (p.H - 2) if algorithm.effective else eta
-            w, previous = projected(ahead - nominal * grad, radius), w
+            step = Step(done + 1, nominal, problem, p, batch, noise_key)
+            push = beta * (w - previous) if algorithm.momentum else 0.0
+            before, after = (push, 0.0) if algorithm.momentum_kind == "nesterov" else (0.0, push)
+            moved, state = rule.update(w + before, state, step, h)
+            w, previous = within_balls(moved + after, cell), w
             yield w, batch
 
 
@@ -118,38 +120,28 @@ class ReferenceRunner(Runner):
             pause(t / self.p.steps)
         return np.array(outputs)
 
-    def outputs(
-        self, numbers: range, trials: Sequence[Trial], pause: Pause, avoided: Avoided = None
+    def stepped(
+        self, numbers: range, trials: Sequence[Trial], pause: Pause, avoided: Avoided
     ) -> Outputs:
         [number], [trial] = numbers, trials
         steps = walk(self.cell, number, trial, None if avoided is None else int(avoided[0]))
-        if self.problem.sphere:
+        if self.problem.sphere and self.cell.algorithm.rule.is_gradient_step:
             return Outputs(self._directions(steps, pause)[None])
-        watch = self.watch(projected(trial.start, self.cell.radius)[None])
+        watch = self.watch(within_balls(trial.start, self.cell)[None])
         outputs = self._averages(steps, watch, pause)[None]
+        if self.problem.sphere:
+            return Outputs(directions(outputs))
 
         def training_loss(indices: Any, points: Vector) -> Vector:
-            return np.array([self._mean_loss(w, trial.data) for w in points])
+            return np.array([self.mean_loss(w, trial.data) for w in points])
 
         return Outputs(outputs, watch.record(outputs[:, -1], training_loss) if watch else None)
-
-    def _mean_loss(self, w: Vector, data: Samples) -> float:
-        losses = (self.problem.loss(w, z, self.p) for z in samples.rows(data))
-        return sum(losses) / samples.size(data)
-
-    def scores(self, numbers: range, trials: Sequence[Trial], outputs: Vector) -> Vector:
-        if self.problem.sphere:
-            return scores_on_the_sphere(self.cell, trials, outputs)
-        [number], [(data, *_)] = numbers, trials
-        training = np.array([self._mean_loss(output, data) for output in outputs[0]])
-        fresh = partial(self.cell.stream, number, FRESH)
-        return Scorer(self.cell, self._mean_loss)(outputs[0], data, training, fresh)[None]
 
 
 def _cost(cell: Cell) -> Cost:
     p, tested = cell.point, 2 * cell.tested
     dimension, sample = preflight.size_of(cell)
-    calls = cell.runs * p.steps * cell.batch + (p.n + tested) * len(cell.windows)
+    calls = cell.runs * gradients_taken(cell) * cell.batch + (p.n + tested) * len(cell.windows)
     memory = (32 + 32 * len(cell.windows)) * dimension + (p.n + tested) * (128 + 32 * sample)
     return Cost(calls * (4 * dimension + _CALL_OVERHEAD), memory)
 
@@ -159,9 +151,28 @@ def _tasks(cell: Cell, threads: int) -> Iterator[Task]:
         yield Task(trials, partial(ReferenceRunner(cell).run, trials))
 
 
+@np.errstate(all="ignore")
+def try_plug_ins(cell: Cell) -> None:
+    """Call the algorithm's functions and the metrics in Python, so that a fault shows its line."""
+    runner, rule = ReferenceRunner(cell), cell.algorithm.rule
+    [trial] = runner.draw(range(1))
+    if rule.version and not rule.solves:
+        once, again = ([w for w, _ in islice(walk(cell, 0, trial), 3)] for _ in range(2))
+        if not np.array_equal(once, again, equal_nan=True):
+            raise InputError(
+                f"{rule.name}: update gives other iterates each time for the same seed. Draw its "
+                "noise with step.normal(k) or step.uniform(k), and keep its memory in its state."
+            )
+    if cell.metrics:
+        start = np.tile(trial.start, (1, len(cell.windows), 1))
+        runner.scores(range(1), [trial], directions(start) if cell.problem.sphere else start)
+
+
 def _prepare(cells: Sequence[Cell]) -> None:
     for cell in preflight.one_cell_per_user_point(cells):
         preflight.try_out(cell)
+    for cell in preflight.one_cell_per_plug_in(cells):
+        try_plug_ins(cell)
 
 
 BACKEND = Backend(

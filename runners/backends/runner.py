@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -11,7 +12,10 @@ from ...constructions.core import samples
 from ...constructions.core.definition import Pause, Samples, Vector
 from ...constructions.core.streams import DATA, REPLACED, Stream, below, block
 from ..cells import Cell
+from ..core.step import Training
 from .growth import GrowthWatch
+from .scoring import Losses, outcomes_of, score
+from .sphere_scoring import outcomes_on_the_sphere
 
 # For each trial, the sample that its first t₀ steps may not draw.
 Avoided: TypeAlias = NDArray[np.int64] | None
@@ -28,6 +32,17 @@ class Outputs(NamedTuple):
     # Indexed by trial and window. On the sphere each direction is followed by its run's `Record`.
     points: Vector
     growth: Vector | None = None  # each trial's record, in a cell that is watched
+    unconverged: Vector | None = None  # 1 in each trial whose solver did not converge
+
+
+def projected(w: Vector, radius: float) -> Vector:
+    norm = np.linalg.norm(w)
+    return w * (radius / norm if norm < np.inf else np.nan) if norm > radius else w
+
+
+def within_balls(w: Vector, cell: Cell) -> Vector:
+    """Project each part of w onto its own ball."""
+    return np.concatenate([projected(w[span], r) for span, r in cell.balls]) if cell.balls else w
 
 
 def _share_of(pause: Pause, done: int, runs: int) -> Pause:
@@ -41,38 +56,91 @@ class Runner(ABC):
 
     def __init__(self, cell: Cell) -> None:
         self.cell, self.problem, self.p = cell, cell.problem, cell.point
+        self._held_out = cell.tested if cell.problem.sphere else 0
 
     @abstractmethod
+    def stepped(
+        self, numbers: range, trials: Sequence[Trial], pause: Pause, avoided: Avoided
+    ) -> Outputs:
+        """Run an algorithm that takes steps on these trials."""
+
+    def mean_loss(self, w: Vector, data: Samples) -> float:
+        losses = (self.problem.loss(w, z, self.p) for z in samples.rows(data))
+        return sum(losses) / samples.size(data)
+
+    def mean_gradient(self, w: Vector, data: Samples) -> Vector:
+        total = sum(self.problem.gradient(w, z, self.p) for z in samples.rows(data))
+        return np.asarray(total / samples.size(data))
+
+    def training_risks(self, trials: Sequence[Trial], outputs: Vector) -> Vector:
+        pairs = zip(trials, outputs, strict=True)
+        return np.array([[self.mean_loss(w, trial.data) for w in own] for trial, own in pairs])
+
+    def draw(self, numbers: range) -> list[Trial]:
+        cell, problem, p, trials = self.cell, self.problem, self.p, []
+        start, more = cell.starts(numbers), max(bool(cell.coupled), self._held_out)
+        for row, stream in enumerate(cell.streams(numbers, DATA, self.stream_type)):
+            spare = None
+            if more:
+                drawn = problem.sample(stream, p.n + more, p)
+                data, spare = samples.row(drawn, slice(p.n)), samples.row(drawn, slice(p.n, None))
+            else:
+                data = problem.draw_training_set(stream, p)
+            trials.append(Trial(data, start(row, data), spare))
+        return trials
+
+    def _solved(self, trial: Trial, pause: Pause) -> tuple[Vector, bool]:
+        cell, data = self.cell, samples.joined([trial.data])
+
+        def loss(w: Vector) -> float:
+            pause(0.0)  # lets Ctrl-C stop a long solve
+            return self.mean_loss(self._like(trial.start, w), data)
+
+        def gradient(w: Vector) -> Vector:
+            pause(0.0)
+            return self.mean_gradient(self._like(trial.start, w), data)
+
+        start, own = within_balls(trial.start.copy(), cell), self.problem.empirical_minimiser
+        training = Training(
+            data, self.p, start, cell.radius, loss, gradient, partial(own, data, self.p)
+        )
+        w, converged = cell.algorithm.rule.solve(training, cell.hyperparameters)
+        return within_balls(self._like(trial.start, w), cell), converged
+
+    @staticmethod
+    def _like(start: Vector, w: Vector) -> Vector:
+        if np.shape(w) != start.shape:  # a built-in's compiled loss checks no bounds
+            raise ValueError(f"a vector of the shape {np.shape(w)} is given for {start.shape}")
+        return np.array(w, dtype=np.float64)
+
     def outputs(
         self, numbers: range, trials: Sequence[Trial], pause: Pause, avoided: Avoided = None
     ) -> Outputs:
         """Run the algorithm on these trials."""
+        if not self.cell.algorithm.rule.solves:
+            return self.stepped(numbers, trials, pause, avoided)
+        points, converged = zip(*(self._solved(trial, pause) for trial in trials), strict=True)
+        return Outputs(np.array(points)[:, None], unconverged=1.0 - np.array(converged))
 
-    @abstractmethod
     def scores(self, numbers: range, trials: Sequence[Trial], outputs: Vector) -> Vector:
         """Score the outputs, with one row for each trial."""
-
-    def draw(self, numbers: range) -> list[Trial]:
-        problem, p, stream, trials = self.problem, self.p, self.stream_type(self.cell.key), []
-        start = self.cell.starts(numbers)
-        more = max(bool(self.cell.coupled), self.cell.tested if problem.sphere else 0)
-        for row, key in enumerate(self.cell.keys_of(numbers, DATA)):
-            spare = None
-            if more:
-                drawn = problem.sample(stream.restarted(key), p.n + more, p)
-                data, spare = samples.row(drawn, slice(p.n)), samples.row(drawn, slice(p.n, None))
-            else:
-                data = problem.draw_training_set(stream.restarted(key), p)
-            trials.append(Trial(data, start(row, data), spare))
-        return trials
+        cell, sets = self.cell, [trial.data for trial in trials]
+        if self.problem.sphere:
+            held_out = [trial.spare for trial in trials]
+            return score(cell, outcomes_on_the_sphere(cell, sets, held_out, outputs))
+        risks = self.training_risks(trials, outputs)
+        losses = Losses(self.mean_loss, self.mean_gradient)
+        return score(cell, outcomes_of(cell, numbers, sets, outputs, risks, losses))
 
     @np.errstate(all="ignore")  # a divergence is reported by its status
     def run(self, numbers: range, pause: Pause) -> Vector:
         trials = self.draw(numbers)
-        outputs, growth = self.outputs(numbers, trials, _share_of(pause, 0, self.cell.runs))
-        scores = self.scores(numbers, trials, outputs)
+        outputs = self.outputs(numbers, trials, _share_of(pause, 0, self.cell.runs))
+        scores, growth = self.scores(numbers, trials, outputs.points), outputs.growth
         if self.cell.coupled:
             scores = np.column_stack([scores, self._stability(numbers, trials, outputs, pause)])
+        if outputs.unconverged is not None:
+            return np.column_stack([scores, outputs.unconverged])
         if growth is None:
             return scores
         if self.cell.checkpoints:
@@ -84,7 +152,7 @@ class Runner(ABC):
         return GrowthWatch(self.cell, starts) if self.cell.watched else None
 
     def _stability(
-        self, numbers: range, trials: Sequence[Trial], outputs: Vector, pause: Pause
+        self, numbers: range, trials: Sequence[Trial], outputs: Outputs, pause: Pause
     ) -> Vector:
         """Compute `measures.COUPLED`. A data-dependent start uses each run's own training set."""
         zero, start = np.uint64(0), self.cell.starts(numbers)
@@ -96,10 +164,12 @@ class Runner(ABC):
             neighbours.append(Trial(data, start(row, data)))
 
         def again(done: int, these: Sequence[Trial], avoided: Avoided) -> Vector:
-            share = _share_of(pause, done, self.cell.runs)
-            return self.outputs(numbers, these, share, avoided).points
+            found = self.outputs(numbers, these, _share_of(pause, done, self.cell.runs), avoided)
+            if outputs.unconverged is not None:  # a pair has converged only if both its runs have
+                outputs.unconverged[found.unconverged == 1] = 1
+            return found.points
 
-        pairs = [(outputs, again(1, neighbours, None))]
+        pairs = [(outputs.points, again(1, neighbours, None))]
         if self.cell.conditional:
             pairs.append((again(2, trials, replaced), again(3, neighbours, replaced)))
         found = np.full((len(trials), 2, 2), np.nan)

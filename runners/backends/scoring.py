@@ -1,45 +1,83 @@
-"""Score an algorithm's output, with the closed-form risk or on fresh samples."""
+"""Score outputs: work out each one's risks, and apply the cell's metrics to that outcome."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import repeat
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...constructions.core import samples
 from ...constructions.core.definition import Samples, Vector
-from ...constructions.core.streams import Stream
+from ...constructions.core.streams import FRESH
+from ...errors import InputError
 from ..cells import Cell
+from ..core.metric import Outcome
 
 
-class Scorer:
-    def __init__(self, cell: Cell, mean_loss: Callable[[Vector, Samples], float]) -> None:
-        self._cell, self._mean_loss = cell, mean_loss
-        problem, p = cell.problem, cell.point
-        self._best, self._least = problem.minimiser(p), problem.least_risk(p)
+class Losses(NamedTuple):
+    """How a back end takes the mean loss and the mean gradient at w over a set of samples."""
 
-    def __call__(
-        self, outputs: Vector, data: Samples, training: Vector, fresh: Callable[[], Stream]
-    ) -> Vector:
-        """Return the excess risk and the generalization gap of a trial's output.
+    mean_loss: Callable[[Vector, Samples], float]
+    mean_gradient: Callable[[Vector, Samples], Vector]
 
-        A trajectory gets a row for each output, which adds the training risk, the squared distance
-        to the minimiser, and the training risk minus the minimiser's. Each trial has test samples
-        of its own, so the spread of the trials includes their noise.
-        """
-        problem, p, least, best = self._cell.problem, self._cell.point, self._least, self._best
-        if problem.estimated:
-            test = problem.sample(fresh(), self._cell.test_samples, p)
-            risks = np.array([self._mean_loss(w, test) for w in outputs])
-            if best is not None:  # on the same samples, which cancels most of their noise
-                least = self._mean_loss(best, test)
-        else:
-            risks = np.array([problem.risk(w, p) for w in outputs])
+
+def score(cell: Cell, by_trial: Iterable[Sequence[Outcome]]) -> Vector:
+    """Return each metric of each outcome, indexed by trial, by checkpoint if any, and by metric."""
+    scorers = [each.score for each in cell.usual_metrics]
+    scorers += [each.checked_score for each in cell.metrics]
+    scores = np.array([[[of(each) for of in scorers] for each in trial] for trial in by_trial])
+    return scores if cell.checkpoints else scores[:, 0]
+
+
+def gradient_is_unknown() -> InputError:
+    return InputError(
+        "on test samples alone, the population gradient is lost in their noise. It needs the "
+        "construction's risk=, or else its minimiser= and no radius."
+    )
+
+
+def _population_gradient(cell: Cell, losses: Losses, test: Samples, w: Vector) -> Vector:
+    problem, p = cell.problem, cell.point
+    if not problem.estimated:
+        return problem.risk_gradient(w, p)
+    best = problem.minimiser(p)
+    if best is None or any(part.construction.radius is not None for part in problem.parts):
+        raise gradient_is_unknown()
+    # The minimiser's gradient has mean 0, and its noise cancels all but a fixed share of w's.
+    return losses.mean_gradient(w, test) - losses.mean_gradient(best, test)
+
+
+def outcomes_of(
+    cell: Cell,
+    numbers: range,
+    sets: Sequence[Samples],
+    outputs: Vector,
+    training_risks: Vector,
+    losses: Losses,
+) -> Iterator[list[Outcome]]:
+    """Yield each trial's outcomes, given its training set, outputs and their training risks.
+
+    Each trial has test samples of its own, so the spread of the trials includes their noise.
+    """
+    problem, p, estimated = cell.problem, cell.point, cell.problem.estimated
+    best, least = problem.minimiser(p), problem.least_risk(p)
+    if best is not None:  # a built-in that steps only some coordinates has its minimiser at 0
+        best = samples.read_only(best[: outputs.shape[2]])
+    streams: Iterable[Any] = cell.streams(numbers, FRESH) if estimated else repeat(None)
+    by_trial = zip(sets, samples.read_only(outputs), training_risks.tolist(), streams, strict=False)
+    for data, points, trainings, stream in by_trial:
+        test = problem.sample(stream, cell.test_samples, p) if estimated else None
+        if estimated and best is not None:  # on the same samples, which cancels most of their noise
+            least = losses.mean_loss(best, test)
         assert least is not None
-        if not self._cell.checkpoints:
-            return np.array([risks[0] - least, risks[0] - training[0]])
-        # A built-in that updates only some of its coordinates has its minimiser at 0.
-        best = None if best is None else best[: outputs.shape[1]]
-        squares = np.sum((outputs - (np.nan if best is None else best)) ** 2, axis=1)
-        unfitted = training - (
-            least if best is None else self._mean_loss(best, samples.joined([data]))
-        )
-        return np.stack([risks - least, risks - training, training, squares, unfitted], axis=1)
+        fitted = least if cell.checkpoints else math.nan
+        if cell.checkpoints and best is not None:
+            fitted = losses.mean_loss(best, samples.joined([data]))
+        gradient, found = partial(_population_gradient, cell, losses, test), []
+        for w, training in zip(points, trainings, strict=True):
+            risk = losses.mean_loss(w, test) if estimated else problem.risk(w, p)
+            risks = risk, risk - least, training, training - fitted
+            found.append(Outcome(w, data, p, best, *risks, gradient))
+        yield found

@@ -7,6 +7,7 @@ from dataclasses import replace
 from ...constructions.core.definition import Cost
 from ...errors import InputError
 from ..cells import Cell
+from ..core.rule import GD
 from . import cpu, preflight
 from .task import Backend, Task
 
@@ -14,20 +15,20 @@ _PYTHON_PER_TRIAL = 400_000
 
 
 def is_reduced(cell: Cell) -> bool:
-    """Test if the reduced problem applies. Coupled runs need real samples and whole outputs."""
-    built_in = cell.problem.built_in
-    return bool(built_in and built_in.reduced) and not cell.coupled
+    """Test if the reduced problem applies. Coupled runs and metrics need the whole output."""
+    return bool(cell.problem.shortcuts.reduced) and not (cell.coupled or cell.metrics)
 
 
 def _check(cell: Cell) -> None:
-    problem, algorithm = cell.problem, cell.algorithm
-    if not problem.construction.quadratic or problem.construction.radius is not None:
-        fix = "" if problem.built_in else " If it is, and has no radius, give it quadratic=True."
-        raise InputError(
-            f"the spectral back end needs a quadratic loss, and {problem.name} does not declare "
-            f"one.{fix} Use --backend cpu."
-        )
-    if algorithm.name != "gd" or not algorithm.plain:
+    algorithm = cell.algorithm
+    for part in cell.problem.parts:
+        if not part.construction.quadratic or part.construction.radius is not None:
+            fix = "" if part.built_in else " If it is, and has no radius, give it quadratic=True."
+            raise InputError(
+                f"the spectral back end needs a quadratic loss, and {part.name} does not declare "
+                f"one.{fix} Use --backend cpu."
+            )
+    if algorithm.rule is not GD or not algorithm.plain:
         raise InputError(
             "the spectral back end runs plain GD, with the average or the last iterate. For SGD "
             "and other variants, use --backend cpu."
@@ -36,10 +37,10 @@ def _check(cell: Cell) -> None:
 
 def _cost(cell: Cell) -> Cost:
     _check(cell)
-    p, built_in, outputs = cell.point, cell.problem.built_in, len(cell.windows)
-    if built_in and built_in.reduced_size and built_in.tuned_cost and is_reduced(cell):
-        blocks, size = built_in.reduced_size(p)
-        one_step = built_in.tuned_cost(replace(p, steps=1), "gd")
+    p, shortcuts, outputs = cell.point, cell.problem.shortcuts, len(cell.windows)
+    if shortcuts.reduced_size and shortcuts.tuned_cost and is_reduced(cell):
+        blocks, size = shortcuts.reduced_size(p)
+        one_step = shortcuts.tuned_cost(replace(p, steps=1), GD.name)
         drawn = min(one_step.updates, p.n * blocks * size)
         work, memory = (
             blocks * size**2 * (size + outputs + 100),
@@ -74,6 +75,6 @@ BACKEND = Backend(
     largest_work=1e14,
     tasks=_tasks,
     parallel=True,
-    only_algorithm="gd",
+    only_algorithm=GD.name,
     prepare=_prepare,
 )

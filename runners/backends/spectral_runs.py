@@ -29,17 +29,18 @@ def _stops(cell: Cell) -> tuple[list[int], bool]:
 
 @np.errstate(all="ignore")  # a divergence is reported by its status
 def run_reduced(cell: Cell, numbers: range, pause: Pause) -> Vector:
-    built_in, p, stream = cell.problem.built_in, cell.point, CompiledStream(cell.key)
-    assert built_in
-    assert built_in.reduced
+    reduced, p, stream = cell.problem.shortcuts.reduced, cell.point, CompiledStream(cell.data_key)
+    assert reduced
     trials = np.arange(numbers.start, numbers.stop)
-    # Only lemma14's witness start has trials that never leave the minimiser.
+    # A trial that starts at the minimiser never leaves it.
     moving = kernel_for(cell).moving
-    indices = np.flatnonzero(moving(p, cell.key, trials, pause)) if moving else range(len(trials))
+    indices = (
+        np.flatnonzero(moving(p, cell.data_key, trials, pause)) if moving else range(len(trials))
+    )
     keys = cell.keys_of(numbers, DATA)
     found = np.zeros((len(trials), len(cell.windows), 5))
     for index in indices:
-        problem = built_in.reduced(stream.restarted(keys[index]), p)
+        problem = reduced(stream.restarted(keys[index]), p)
         w = reduced_outputs(problem, p.eta, *_stops(cell))
         risk, training, square = (
             np.sum(each**2, axis=(0, 1))
@@ -57,14 +58,12 @@ class DenseRunner(GeneralRunner):
         return watched_steps(self.cell)
 
     def _gradients(self, points: Vector, data: Samples, shares: Vector) -> Vector:
-        touched = np.zeros(2 * self.problem.sample_size(self.p), dtype=np.int64)
-        arguments = samples.read_only(points), data, shares, self.kernel.point, touched
         try:
-            return np.asarray(self.kernel.gradient_sums(*arguments))
+            return self.kernel.gradient_sums(points, data, shares)
         except Exception as error:
             self._explain(error, "gradient", list(points), data)
 
-    def _solved(self, trial: Trial, shares: Vector) -> tuple[Vector, Vector]:
+    def _decomposed(self, trial: Trial, shares: Vector) -> tuple[Vector, Vector]:
         """Return the trial's outputs, and its iterates after the monitored steps."""
         best, data = self.problem.minimiser(self.p), samples.joined([trial.data])
         centre = trial.start if best is None else best[: len(trial.start)]
@@ -84,10 +83,11 @@ class DenseRunner(GeneralRunner):
         require(np.abs(hessian - hessian.T).max(), np.abs(hessian).max())
         stops, last = _stops(self.cell)
         problem = Dense(hessian, grad, float(np.linalg.norm(terms)))
-        outputs = dense_outputs(problem, offset, self.p.eta, stops, last)
+        outputs_at = dense_outputs(problem, offset, self.p.eta)
+        outputs = outputs_at(stops, last)
         path = outputs[:0]
         if not self.problem.built_in:
-            path = dense_outputs(problem, offset, self.p.eta, self._watched, True)
+            path = outputs_at(self._watched, True)
             tested = np.vstack([offset, np.cos(np.arange(len(centre))), path, outputs])
             tested = tested[np.abs(tested).max(axis=1) < 1e100]
             errors = self._gradients(centre + tested, data, shares)[:-1] - grad - tested @ hessian
@@ -99,7 +99,7 @@ class DenseRunner(GeneralRunner):
         self, trials: Sequence[Trial], weights: Vector, keys: Any, pause: Pause, avoided: Avoided
     ) -> Outputs:
         ends = np.cumsum([samples.size(trial.data) for trial in trials])
-        solved = map(self._solved, trials, np.split(weights / self.p.n, ends[:-1]))
+        solved = map(self._decomposed, trials, np.split(weights / self.p.n, ends[:-1]))
         outputs, paths = map(np.array, zip(*solved, strict=True))
         if watch := self.watch(np.array([trial.start for trial in trials])):
             for step, iterates in zip(self._watched, paths.swapaxes(0, 1), strict=True):

@@ -7,11 +7,16 @@ import numpy as np
 from ...constructions.core.definition import Pause, Vector
 from ...constructions.core.streams import PICKS
 from ...constructions.cpu import sphere
+from ...constructions.cpu.general_compiler import GeneralKernel
+from ...constructions.cpu.oracles import of_homogeneous_model
 from ...constructions.cpu.simd import aligned
 from ...constructions.cpu.sphere import BEFORE, LARGEST_RHO, LEAST_RHO, LOG_SCALE, SphereKernel
+from ..core.rule import GD
 from .cpu import kernels_of
+from .general import run_updates
 from .runner import Avoided, Outputs, Runner, Trial
-from .sphere_scoring import Record, scores_on_the_sphere
+from .sphere_scoring import Record, directions
+from .steppers import UpdateStepper
 from .stretches import stretches
 
 
@@ -22,8 +27,8 @@ class SphereRunner(Runner):
         x, y = (np.array(column) for column in zip(*(t.data for t in trials), strict=True))
         return x, y
 
-    def outputs(
-        self, numbers: range, trials: Sequence[Trial], pause: Pause, avoided: Avoided = None
+    def stepped(
+        self, numbers: range, trials: Sequence[Trial], pause: Pause, avoided: Avoided
     ) -> Outputs:
         cell, p, algorithm = self.cell, self.p, self.cell.algorithm
         assert self.problem.sphere
@@ -33,14 +38,19 @@ class SphereRunner(Runner):
             self.problem.sphere.loss(p),
             self._examples(trials),
         )
-        if self.problem.deterministic and algorithm.name == "gd":
+        if not algorithm.rule.is_gradient_step:  # it runs on the raw weights
+            general = GeneralKernel(of_homogeneous_model(kernel), (model, loss))
+            data, starts = (np.concatenate(x), y.ravel()), np.array([t.start for t in trials])
+            runs = UpdateStepper(cell, general, data, starts, numbers=numbers)
+            return Outputs(directions(run_updates(runs, numbers, trials, avoided, None, pause)))
+        if self.problem.deterministic and algorithm.rule is GD:
             x, y = x[:, :1].copy(), y[:, :1].copy()
         units = aligned(len(trials), len(trials[0].start))
         units[:] = [trial.start for trial in trials]
         norms = np.linalg.norm(units, axis=1)
         units /= norms[:, None]
         states = np.array([[np.log(norm), 1.0, 0.0, np.inf, -np.inf] for norm in norms])
-        rows, outputs = y.shape[1] if algorithm.name == "gd" else cell.batch, []
+        rows, outputs = y.shape[1] if algorithm.rule is GD else cell.batch, []
         ends, effective = {window.stop for window in cell.windows}, algorithm.effective
         for steps, sizes, picks in stretches(
             cell, self.cell.keys_of(numbers, PICKS), rows, avoided
@@ -57,6 +67,3 @@ class SphereRunner(Runner):
                 )
                 outputs.append(np.column_stack([units / norms[:, None], *record]))
         return Outputs(np.stack(outputs, axis=1))
-
-    def scores(self, numbers: range, trials: Sequence[Trial], outputs: Vector) -> Vector:
-        return scores_on_the_sphere(self.cell, trials, outputs)

@@ -1,7 +1,8 @@
-"""Score a homogeneous model's directions."""
+"""Work out the outcomes of a homogeneous model, which is scored at its weights' direction."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,18 +10,26 @@ import numpy as np
 from ...constructions.core import samples
 from ...constructions.core.definition import Samples, Vector
 from ..cells import Cell
-from .runner import Trial
+from ..core.on_the_sphere import SphereOutcome
+from .scoring import gradient_is_unknown
 
 _MARGINS_AT_ONCE = 2**20
 
 
 class Record(NamedTuple):
-    """What a run on the sphere records in addition to its direction."""
+    """What a run on the sphere records in addition to its direction. Only GD and SGD know all."""
 
     log_norm: Any
-    log_norm_before: Any  # before the last step
-    least_rho: Any
-    largest_rho: Any
+    log_norm_before: Any = math.nan  # before the last step
+    least_rho: Any = math.nan
+    largest_rho: Any = math.nan
+
+
+def directions(weights: Vector) -> Vector:
+    """Replace each weight vector, along the last axis, by its direction and its `Record`."""
+    norms = np.linalg.norm(weights, axis=-1)
+    record = np.stack(np.broadcast_arrays(*Record(np.log(norms))), axis=-1)
+    return np.concatenate([weights / norms[..., None], record], axis=-1)
 
 
 def _loss_and_accuracy(cell: Cell, rows: Vector, data: Samples) -> tuple[Vector, Vector]:
@@ -35,53 +44,40 @@ def _loss_and_accuracy(cell: Cell, rows: Vector, data: Samples) -> tuple[Vector,
     return losses, np.where(cell.problem.deterministic, np.nan, accuracies)
 
 
-def _steps(cell: Cell, record: Record) -> dict[str, Vector]:
-    p, algorithm = cell.point, cell.algorithm
-    given = np.log10(algorithm.etas_at(p, [window.stop for window in cell.windows]))
-    ratio = (p.H - 2) * record.log_norm_before / math.log(10)
-    return {
-        "log10_norm": record.log_norm / math.log(10),
-        "log10_nominal_step": given - ratio * algorithm.effective,
-        "log10_effective_step": given + ratio * (not algorithm.effective),
-        **{
-            name: np.where(np.isfinite(rho := getattr(record, name)), rho, np.nan)
-            for name in ("least_rho", "largest_rho")
-        },
-    }
+def _tangent_gradient(cell: Cell, v: Vector) -> Vector:
+    if cell.problem.estimated:
+        raise gradient_is_unknown()
+    grad = cell.problem.risk_gradient(v, cell.point)
+    return np.asarray(grad - (grad @ v) * v)
 
 
-def _scores(cell: Cell, trial: Trial, rows: Vector) -> list[Vector]:
-    sphere, p = cell.problem.sphere, cell.point
+def outcomes_on_the_sphere(
+    cell: Cell, sets: Sequence[Samples], held_out: Sequence[Samples], outputs: Vector
+) -> Iterator[list[SphereOutcome]]:
+    sphere, p, algorithm = cell.problem.sphere, cell.point, cell.algorithm
     assert sphere
-    if not (sphere.population and sphere.best):
-        unknown = np.full(len(rows), np.nan)
-        tested, trained = (_loss_and_accuracy(cell, rows, z) for z in (trial.spare, trial.data))
-        return [*tested, *trained, unknown, unknown]
-    # The minimiser's gap has mean 0, and shares most of the noise of the others'.
-    best = sphere.best(p)
-    losses, accuracies = _loss_and_accuracy(cell, np.vstack([rows, best]), trial.data)
-    relative_to_best = losses[:-1] - losses[-1], np.sum((rows - best) ** 2, axis=1)
-    return [*sphere.population(rows, p), losses[:-1], accuracies[:-1], *relative_to_best]
-
-
-def scores_on_the_sphere(cell: Cell, trials: Sequence[Trial], outputs: Vector) -> Vector:
-    assert cell.problem.sphere
-    least, count = cell.problem.sphere.least(cell.point), len(Record._fields)
-    by_trial = [_scores(cell, *each) for each in zip(trials, outputs[:, :, :-count], strict=True)]
-    excess, accuracy, training, training_accuracy, unfitted, square = np.stack(by_trial, axis=1)
-    if cell.problem.deterministic:  # the difference of two risks would be round-off
-        training, unfitted = least + excess, excess
-    found = {
-        "excess_risk": excess,
-        "gap": least + excess - training,
-        "training_risk": training,
-        "square": square,
-        "unfitted": unfitted,
-        "population_risk": least + excess,
-        "paired_gap": excess - unfitted,
-        "accuracy": accuracy,
-        "training_accuracy": training_accuracy,
-        **_steps(cell, Record(*np.moveaxis(outputs[:, :, -count:], 2, 0))),
-    }
-    scores = np.stack([found[name] for name in cell.measures if name in found], axis=2)
-    return scores if cell.checkpoints else scores[:, 0]
+    least, best = sphere.least(p), sphere.best(p) if sphere.best else None
+    given = np.log10(algorithm.etas_at(p, [window.stop for window in cell.windows]))
+    gradient, count = partial(_tangent_gradient, cell), len(Record._fields)
+    for data, test, found in zip(sets, held_out, samples.read_only(outputs), strict=True):
+        rows, record = found[:, :-count], Record(*found[:, -count:].T)
+        if sphere.population and best is not None:
+            excess, accuracy = sphere.population(rows, p)
+            losses, accuracies = _loss_and_accuracy(cell, np.vstack([rows, best]), data)
+            training, fitting, unfitted = losses[:-1], accuracies[:-1], losses[:-1] - losses[-1]
+        else:
+            excess, accuracy = _loss_and_accuracy(cell, rows, test)
+            training, fitting = _loss_and_accuracy(cell, rows, data)
+            unfitted = np.full(len(rows), np.nan)
+        if cell.problem.deterministic:  # the difference of two risks would be round-off
+            training, unfitted = least + excess, excess
+        ratio = (p.H - 2) * record.log_norm_before / math.log(10)
+        steps = (given - ratio, given) if algorithm.effective else (given, given + ratio)
+        risks = np.transpose([least + excess, excess, training, unfitted]).tolist()
+        more = np.transpose(
+            [accuracy, fitting, record.log_norm / math.log(10), *steps, *record[2:]]
+        )
+        yield [
+            SphereOutcome(v, data, p, best, risk, over, own, own_over, gradient, *rest)
+            for v, (risk, over, own, own_over), rest in zip(rows, risks, more.tolist(), strict=True)
+        ]

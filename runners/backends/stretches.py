@@ -29,13 +29,13 @@ def stretches(cell: Cell, keys: Any, rows: int, avoided: Avoided) -> Iterator[St
     sparse sum, so under SGD they depend on the cell alone.
     """
     n, batch, sampling = cell.point.n, cell.batch, cell.algorithm.sampling
-    stochastic = cell.algorithm.name == "sgd"
+    stochastic = cell.algorithm.rule.stochastic
     length = int(max(1, min(STEPS_PER_CALL, CALL_WORK // step_work(cell, rows))))
     shuffled = sampling in ("reshuffle", "shuffle_once")
     orders = np.zeros((len(keys), n * shuffled), dtype=np.uint32)
     ends = {0, cell.t0, *(end for window in cell.windows for end in (window.start, window.stop))}
     ends.update(watched_steps(cell) if cell.watched else ())
-    for first, stop in pairwise(sorted(ends)):
+    for first, stop in pairwise(sorted(end for end in ends if end <= cell.windows[-1].stop)):
         for block in blocks(stop - first, length):
             steps = range(first + block.start, first + block.stop)
             sizes = np.zeros(len(steps) * stochastic, dtype=np.int64)

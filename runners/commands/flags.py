@@ -3,7 +3,7 @@
 import argparse
 import os
 
-from ..options import FLAGS, AlgorithmOptions, ClaimOptions, PointOptions, flags_of
+from ..options import ASSIGNMENT, FLAGS, AlgorithmOptions, ClaimOptions, PointOptions, flags_of
 
 Parser = argparse.ArgumentParser | argparse._ArgumentGroup
 WHERE = ("threads", "workers", "scheduler")
@@ -23,7 +23,7 @@ def add(parser: Parser, *keys: str, **defaults: object) -> None:
         spellings = flag.spellings or ("--" + key.replace("_", "-"),)
         default = defaults.get(key, flag.default)
         text = flag.meaning if default == "" else f"{flag.meaning} Default: {default}."
-        if key == "params":
+        if flag.value == ASSIGNMENT:
             parser.add_argument(
                 *spellings,
                 dest=key,

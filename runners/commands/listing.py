@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ...analysis.wording import CAVEAT, labelled, paragraph, table
 from ...constructions import PLAIN_FILES
-from ...errors import InputError, shell_word
+from ...errors import InputError, is_file_name, shell_word
 from .. import catalogue
 from ..catalogue import Entry
 from ..claims import REGIMES, Claim
@@ -63,7 +63,7 @@ def _details(entry: Entry) -> Iterator[str]:
     if not problem.sphere:
         yield labelled("horizon", "τ = ηT; each η, T and n may give a problem of its own", 15)
     for part in problem.parts:
-        formulas = part.built_in.formulas if part.built_in else {}
+        formulas = part.about.formulas
         title = [part.name] if part is not problem else []
         yield "\n".join([*title, *(labelled(label, text, 15) for label, text in formulas.items())])
     if problem.parameters:
@@ -80,7 +80,7 @@ def _details(entry: Entry) -> Iterator[str]:
 
 def run(args: argparse.Namespace) -> int:
     typed = args.name or ""
-    if catalogue.is_file_name(catalogue.file_for(typed)) or "+" in typed:
+    if is_file_name(catalogue.file_for(typed)) or "+" in typed:
         raise InputError(f"`list` shows the built-in constructions. Try: scolab check {args.name}")
     blocks = _overview() if args.name is None else _details(catalogue.find(args.name))
     print(*blocks, sep="\n\n")

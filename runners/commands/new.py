@@ -4,8 +4,7 @@ import argparse
 import os
 from pathlib import Path
 
-from ...errors import InputError, shell_word
-from ..catalogue import is_file_name
+from ...errors import InputError, is_file_name, shell_word
 
 SUMMARY = "write a working construction file, as a template for your own"
 TEMPLATE = Path(__file__).with_name("template.txt")

@@ -7,9 +7,9 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from ...errors import InputError, blaming, flags_as_keys, match_name, normalise_name
+from ...errors import InputError, blaming, flags_as_keys, is_file_name, match_name, normalise_name
 from ...spreadsheets import decoded, file_content
-from ..catalogue import is_file_name, terms_of
+from ..catalogue import terms_of
 from ..experiments.sweep import Experiment
 from ..options import TOML_KEYS
 from . import flags
@@ -58,6 +58,19 @@ def _beside(path: Path, key: str, value: object) -> str:
     return str(path.parent / os.path.expanduser(re.sub(r"(?<=.)\\+", "/", value)))
 
 
+def _with_files_beside(path: Path, key: str, value: object) -> object:
+    """Make each Python file that a value names, alone or in a list or a table, relative to path."""
+    if isinstance(value, list):
+        return [_with_files_beside(path, key, item) for item in value]
+    if isinstance(value, dict):
+        return {name: _with_files_beside(path, key, item) for name, item in value.items()}
+    if not (isinstance(value, str) and any(map(is_file_name, value.split(",")))):
+        return value
+    if "," in value and not os.path.isfile(_beside(path, key, value)):
+        return _with_files_beside(path, key, [item.strip() for item in value.split(",")])
+    return _beside(path, key, value)
+
+
 def read_options(path: Path, content: bytes) -> dict[str, Any]:
     """Read a sweep's options from TOML. Paths in the file are relative to its own folder."""
     options: dict[str, Any] = {}
@@ -69,11 +82,15 @@ def read_options(path: Path, content: bytes) -> dict[str, Any]:
             raise InputError(f"{key} is given twice. Give it once.")
         if key == "construction" and isinstance(value, str):
             value = terms_of(value)
-        if key == "construction" and isinstance(value, list):
-            value = [_beside(path, key, v) if is_file_name(str(v)) else v for v in value]
+        if key in ("construction", "algorithm", "metric"):
+            value = _with_files_beside(path, key, value)
         if key == "out":
             value = _beside(path, key, value)
         options[key] = value
+    hyper = options.get("hyper")
+    for typed in hyper if isinstance(hyper, dict) else ():
+        if typed in TOML_KEYS:
+            raise InputError(f"{typed} is not a hyperparameter. Move its line above [hyper].")
     params = options.get("params")
     for typed in params if isinstance(params, dict) else ():
         if typed in TOML_KEYS:

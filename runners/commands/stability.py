@@ -2,8 +2,8 @@
 
 import argparse
 
+from ..core.measures import STABILITY
 from ..experiments.sweep import Experiment
-from ..measures import STABILITY
 from ..planning.plan import DEFAULT_TRIALS
 from . import flags
 

@@ -16,7 +16,7 @@ examples:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = EPILOG
     flags.add_run(parser, DEFAULT_TRIALS, out="results/<construction>-trajectory")
-    flags.add(parser, checkpoints=DEFAULT_CHECKPOINTS)
+    flags.add(parser, checkpoints=DEFAULT_CHECKPOINTS, metric="")
     flags.add_point(parser, "the grid point, or up to six of them")
     flags.add_algorithms(parser)
 

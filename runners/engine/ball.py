@@ -4,31 +4,31 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..cells import AnyCell, Cell, pieces_of
+from ..cells import Cell
 
 
-def _norm_outside(piece: Cell) -> float:
+def _norm_outside(part: Cell) -> float:
     """Return the minimiser's norm if it lies outside the ball, and otherwise 0."""
-    best = piece.problem.minimiser(piece.point)
+    best = part.problem.minimiser(part.point)
     norm = 0.0 if best is None else float(np.linalg.norm(best))
-    return norm if norm > piece.radius * (1 + 1e-9) else 0.0
+    return norm if norm > part.radius * (1 + 1e-9) else 0.0
 
 
-def minimiser_beyond_ball(cell: AnyCell) -> float:
+def minimiser_beyond_ball(cell: Cell) -> float:
     """Return the minimiser's distance from the ball; for a direct sum, the largest over parts."""
-    return max(0.0, *(_norm_outside(piece) - piece.radius for piece in cell.pieces))
+    return max(0.0, *(_norm_outside(part) - part.radius for part in cell.parts))
 
 
-def ball_caution(cells: Iterable[AnyCell]) -> str:
+def ball_caution(cells: Iterable[Cell]) -> str:
     """Return a warning if projection may keep these cells from the minimum risk, or else ""."""
-    projected = pieces_of(cell for cell in cells if cell.algorithm.radius)
+    projected = [part for cell in cells if cell.algorithm.radius for part in cell.parts]
     norm, radius = max(((_norm_outside(each), each.radius) for each in projected), default=(0, 0))
     if norm:
         return (
             f"Caution: the minimiser, of norm {norm:.4g}, lies outside the ball of radius "
             f"{radius:.4g}. The excess risk is measured from it, and so cannot fall to 0."
         )
-    if any(piece.problem.construction.minimiser is None for piece in projected):
+    if any(part.problem.construction.minimiser is None for part in projected):
         return (
             "Caution: the excess risk is measured from minimum_risk, which the ball of --radius "
             "may not attain. Give a minimiser to have that checked."

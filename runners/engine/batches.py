@@ -11,12 +11,12 @@ import numpy as np
 from ...constructions.core.definition import Vector
 from ..backends.growth import RECORD
 from ..backends.task import Backend, spans
-from ..cells import AnyCell, Cell, SumCell
+from ..cells import Cell
 from .divergence import last_iterate_twins, risk_is_beyond_reach
 from .threads import Watch, stream_cells
 
 PART_UNFITTED = "part-unfitted "
-BOOKKEEPING = ("part", "growth", "ran_away")  # prefixes of the columns that are not measures
+BOOKKEEPING = ("part ", PART_UNFITTED, *RECORD)  # prefixes of the columns that are not measures
 _NUMBERS_IN_A_BATCH = 2**20
 
 
@@ -26,32 +26,32 @@ class Batch(NamedTuple):
     work: float
 
 
-def columns_of(cell: AnyCell) -> list[str]:
+def columns_of(cell: Cell) -> list[str]:
     """Return the names of a trial's columns, which repeat at each checkpoint if there are any."""
-    parts = cell.problem.part_names if isinstance(cell, SumCell) else []
+    parts = cell.problem.part_names if len(cell.pieces) > 1 else []
     by_part = [f"{prefix}{name}" for name in parts for prefix in _by_part(cell).values()]
     growth = RECORD if any(piece.watched for piece in cell.pieces) else RECORD[-1:]
     return [*cell.measures, *by_part, *growth]
 
 
-def _by_part(cell: AnyCell) -> dict[str, str]:
+def _by_part(cell: Cell) -> dict[str, str]:
     """Map each measure that a direct sum also keeps per part to the prefix of its columns."""
     return {"excess_risk": "part "} | ({"unfitted": PART_UNFITTED} if cell.checkpoints else {})
 
 
-def _runs(cell: AnyCell) -> list[Cell]:
+def _runs(cell: Cell) -> list[Cell]:
     return [*cell.pieces, *([] if cell.checkpoints else last_iterate_twins(cell))]
 
 
-def trial_work(cell: AnyCell, backend: Backend) -> float:
+def trial_work(cell: Cell, backend: Backend) -> float:
     """Estimate one trial's work. A deterministic part runs once per batch, and is not counted."""
     runs = _runs(cell)
-    random = [run for run in runs if not run.problem.deterministic]
+    random = [run for run in runs if not run.deterministic]
     return sum(backend.cost(run).updates + 64 for run in random or runs)
 
 
 def cut(
-    cells: Sequence[AnyCell], gaps: Sequence[list[range]], backend: Backend, sharers: int
+    cells: Sequence[Cell], gaps: Sequence[list[range]], backend: Backend, sharers: int
 ) -> Iterator[Batch]:
     """Split the missing trials into batches for `sharers` threads. This changes no result."""
     few = sum(map(len, gaps)) < 4 * sharers
@@ -67,7 +67,7 @@ def cut(
                 yield Batch(index, trials, work * len(trials))
 
 
-def _rows(cell: AnyCell, ran: list[tuple[Cell, Vector]]) -> Vector:
+def _rows(cell: Cell, ran: list[tuple[Cell, Vector]]) -> Vector:
     count, width = len(cell.numbers), len(cell.measures)
     rows = np.zeros((count, len(cell.checkpoints) or 1, len(columns_of(cell))))
     kept = [cell.measures.index(name) for name in _by_part(cell)]
@@ -75,7 +75,7 @@ def _rows(cell: AnyCell, ran: list[tuple[Cell, Vector]]) -> Vector:
         outcomes = found.reshape(len(found), rows.shape[1], -1)
         if index < len(cell.pieces):
             rows[..., :width] += outcomes[..., :width]
-        if index < len(cell.pieces) and isinstance(cell, SumCell):
+        if len(cell.pieces) > max(1, index):
             first = width + index * len(kept)
             rows[..., first : first + len(kept)] = outcomes[..., kept]
         if run.watched:  # growth is judged once, over the whole run
@@ -86,9 +86,9 @@ def _rows(cell: AnyCell, ran: list[tuple[Cell, Vector]]) -> Vector:
 
 
 def run_batches(
-    cells: Sequence[AnyCell], batches: Iterable[Batch], backend: Backend, threads: int, watch: Watch
+    cells: Sequence[Cell], batches: Iterable[Batch], backend: Backend, threads: int, watch: Watch
 ) -> Generator[tuple[Batch, Vector], None, None]:
-    def narrowed(batch: Batch) -> tuple[Batch, AnyCell, list[Cell]]:
+    def narrowed(batch: Batch) -> tuple[Batch, Cell, list[Cell]]:
         cell = cells[batch.place]
         if batch.trials != cell.numbers:
             cell = replace(cell, first=batch.trials.start, trials=batch.trials.stop)

@@ -23,7 +23,7 @@ from ...constructions.user_code.importing import provide
 from ...errors import InputError
 from ..backends import BACKENDS
 from ..backends.task import Backend
-from ..cells import AnyCell, pieces_of
+from ..cells import Cell, pieces_of
 from .batches import Batch, run_batches
 from .cache_key import code_version
 from .local_cluster import local_cluster
@@ -50,7 +50,7 @@ def versions() -> dict[str, str]:
 
 
 @lru_cache(maxsize=2)
-def _unpacked(package: bytes) -> tuple[list[AnyCell], Backend, dict[str, ModuleType]]:
+def _unpacked(package: bytes) -> tuple[list[Cell], Backend, dict[str, ModuleType]]:
     cells, name, modules = pickle.loads(package)
     if name == "cuda":
         BACKENDS[name].prepare(pieces_of(cells))
@@ -141,7 +141,7 @@ class Cluster:
         most = min(IN_FLIGHT_PER_THREAD * threads, _MOST_IN_FLIGHT)
         return tasks < most and trials < _TRIALS_PER_THREAD * threads
 
-    def count(self, cells: Sequence[AnyCell], backend: Backend) -> int:
+    def count(self, cells: Sequence[Cell], backend: Backend) -> int:
         with _explained():
             answers = self._client.run(_entry(), self._wanted, on_error="ignore")
             for address, found in answers.items():
@@ -149,7 +149,7 @@ class Cluster:
             return self._thread_count()
 
     def run(
-        self, cells: Sequence[AnyCell], batches: Iterable[Batch], backend: Backend, watch: Watch
+        self, cells: Sequence[Cell], batches: Iterable[Batch], backend: Backend, watch: Watch
     ) -> Generator[tuple[Batch, Vector], None, None]:
         from distributed import Event
 

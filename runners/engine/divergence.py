@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...constructions.core.definition import Vector
-from ..cells import AnyCell, Cell
+from ..cells import Cell
 
 _LARGEST_FINITE_RISK = 1e100  # its square, in the standard error, must still be a float
 
@@ -16,7 +16,7 @@ def steps_beyond_stability(cell: Cell) -> bool:
     """Return whether any step size exceeds 2/L, the stability limit of a plain gradient step."""
     p, algorithm = cell.stated_at, cell.algorithm
     smoothness = cell.problem.stated("smoothness", cell.point)
-    if smoothness is None:
+    if smoothness is None or not algorithm.rule.is_gradient_step:
         return False
     largest = p.eta
     if algorithm.schedule:
@@ -24,19 +24,25 @@ def steps_beyond_stability(cell: Cell) -> bool:
     return bool(largest * smoothness > 2)
 
 
+def _risk_within_reach(part: Cell) -> float:
+    """Return L·R²/2 for a realizable problem that starts at distance R, and otherwise infinity."""
+    problem = part.problem
+    if problem.estimated or not problem.construction.realizable:
+        return math.inf
+    smoothness, distance = (problem.stated(k, part.point) for k in ("smoothness", "start_distance"))
+    return (1 + 1e-9) * smoothness * distance**2 / 2 if smoothness and distance else math.inf
+
+
 def _largest_stable_risk(cell: Cell) -> float:
     """Return the largest risk that a stable run can have, or infinity if none is known.
 
-    On a realizable problem a stable step never moves away from the minimiser, so the risk stays
-    under L·R²/2 for a start at distance R. Momentum may legitimately overshoot that.
+    On a realizable problem a stable step never moves away from the minimiser. Momentum may
+    legitimately overshoot.
     """
-    problem, algorithm = cell.problem, cell.algorithm
-    if algorithm.radius or algorithm.momentum or problem.estimated:
+    algorithm = cell.algorithm
+    if algorithm.radius or algorithm.momentum or not any(map(steps_beyond_stability, cell.parts)):
         return math.inf
-    if not (problem.construction.realizable and steps_beyond_stability(cell)):
-        return math.inf
-    smoothness, distance = (problem.stated(k, cell.point) for k in ("smoothness", "start_distance"))
-    return (1 + 1e-9) * smoothness * distance**2 / 2 if smoothness and distance else math.inf
+    return sum(map(_risk_within_reach, cell.parts))
 
 
 def risk_is_beyond_reach(cell: Cell, outcomes: Vector) -> NDArray[np.bool_]:
@@ -44,10 +50,11 @@ def risk_is_beyond_reach(cell: Cell, outcomes: Vector) -> NDArray[np.bool_]:
     return ~(np.abs(outcomes[..., 0]) <= min(_LARGEST_FINITE_RISK, _largest_stable_risk(cell)))
 
 
-def last_iterate_twins(cell: AnyCell) -> list[Cell]:
+def last_iterate_twins(cell: Cell) -> list[Cell]:
     """Return last-iterate copies of possibly unstable pieces, as averaging can hide divergence."""
+    last = replace(cell.algorithm, iterate="last", suffix=None)
     return [
-        replace(piece, algorithm=replace(cell.algorithm, iterate="last", suffix=None), coupled=None)
-        for piece in cell.pieces
+        replace(piece, algorithm=last, coupled=None, metrics=())
+        for piece in cell.parts
         if cell.algorithm.iterate != "last" and _largest_stable_risk(piece) < math.inf
     ]

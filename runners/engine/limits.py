@@ -3,7 +3,7 @@
 from ...errors import InputError
 from ..backends.preflight import LARGEST_MEMORY
 from ..backends.task import Backend
-from ..cells import AnyCell, Cell
+from ..cells import Cell
 
 SMALLEST_ETA = 1e-30
 LARGEST_ETA = 1e30
@@ -20,19 +20,39 @@ LARGEST_THREADS = 1024
 LARGEST_TEST_SAMPLES = 2**24
 
 
-def check_cell(cell: AnyCell, backend: Backend) -> None:
+def check_cell(cell: Cell, backend: Backend) -> None:
     """Raise InputError if the cell is invalid, or too large for this back end."""
     cell.algorithm.check_at(cell.point)
     if not 0 <= cell.t0 <= cell.point.steps:
         raise InputError(f"--t0 is {cell.t0} at {cell.point}. It must be from 0 to T.")
-    for piece in cell.pieces:
-        built_in = piece.problem.built_in
-        if cell.coupled and built_in and built_in.uses_surrogate_training_set(piece.point):
+    rule, problem = cell.algorithm.rule, cell.problem
+    for part in cell.parts:
+        remedy = part.problem.shortcuts.surrogate_remedy(part.point)
+        where = f"{part.problem.name} at {part.point}"
+        if remedy and cell.coupled:
+            raise InputError(f"{where} draws no real samples, so none can be replaced. {remedy}")
+        if remedy and not rule.zero_respecting:
+            declare = "" if rule.noisy else " If it cannot, give it zero_respecting=True."
             raise InputError(
-                f"{piece.problem.name} at {piece.point} draws no real samples, so none can be "
-                "replaced. Use --set start=spread, or --set witness=search at an n up to 10."
+                f"{where} leaves out the coordinates that get no gradient, and {rule.name} may "
+                f"move them. {remedy}{declare}"
             )
+    if rule.solves and (cell.checkpoints or (cell.balls and len(cell.parts) > 1)):
+        unsuited = "has no steps to follow" if cell.checkpoints else "cannot project a sum"
+        raise InputError(f"{rule.name} {unsuited}. Choose an algorithm that takes steps.")
+    if cell.pieces == (cell,) and problem.estimated and not problem.sphere:
+        _check_least_is_known(cell)
+    for piece in cell.pieces:
         _check_cost(piece, backend)
+
+
+def _check_least_is_known(cell: Cell) -> None:
+    problem, p = cell.problem, cell.point
+    if len(cell.parts) > 1 and problem.minimiser(p) is None and problem.least_risk(p) is None:
+        raise InputError(
+            f"{problem.name} is run whole here, so either every part needs a minimiser, or each "
+            "part with no risk= needs a minimum_risk. Give them."
+        )
 
 
 def _check_cost(cell: Cell, backend: Backend) -> None:

@@ -7,17 +7,17 @@ from typing import Any, Protocol
 
 from ...constructions.core.definition import Vector
 from ..backends.task import Backend
-from ..cells import AnyCell, pieces_of
+from ..cells import Cell, pieces_of
 from .batches import Batch, run_batches
 from .threads import Watch, thread_count
 
 
 class Workers(Protocol):
-    def count(self, cells: Sequence[AnyCell], backend: Backend) -> int:
+    def count(self, cells: Sequence[Cell], backend: Backend) -> int:
         """Return the number of threads that can work on these cells at once."""
 
     def run(
-        self, cells: Sequence[AnyCell], batches: Iterable[Batch], backend: Backend, watch: Watch
+        self, cells: Sequence[Cell], batches: Iterable[Batch], backend: Backend, watch: Watch
     ) -> Generator[tuple[Batch, Vector], None, None]:
         """Yield each batch with its trials' rows."""
 
@@ -26,11 +26,11 @@ class Workers(Protocol):
 class Threads:
     wanted: int | None = None
 
-    def count(self, cells: Sequence[AnyCell], backend: Backend) -> int:
+    def count(self, cells: Sequence[Cell], backend: Backend) -> int:
         return thread_count(pieces_of(cells), backend, self.wanted)
 
     def run(
-        self, cells: Sequence[AnyCell], batches: Iterable[Batch], backend: Backend, watch: Watch
+        self, cells: Sequence[Cell], batches: Iterable[Batch], backend: Backend, watch: Watch
     ) -> Generator[tuple[Batch, Vector], None, None]:
         return run_batches(cells, batches, backend, self.count(cells, backend), watch)
 

@@ -7,23 +7,24 @@ without the construction.
 import json
 import math
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ...analysis.wording import BEYOND_BALL, CLEAR_OF_NOISE
+from ...analysis.wording import BEYOND_BALL, CLEAR_OF_NOISE, HYPERPARAMETERS
 from ...constructions.core.definition import Point, Vector
 from ..backends.growth import RECORD, has_diverged
 from ..backends.task import Backend
-from ..cells import AnyCell, Cell
-from ..measures import with_distances
+from ..cells import Cell
+from ..core.measures import UNCONVERGED, with_distances
 from .ball import minimiser_beyond_ball
 from .batches import columns_of
 
 _BLOCK = 2**14  # trials summed at once; fixed, so that the batching cannot affect round-off
 
 
-def identity(cell: AnyCell, backend: Backend) -> dict[str, object]:
+def identity(cell: Cell, backend: Backend) -> dict[str, object]:
     p = cell.point
     return {
         "construction": cell.problem.name,
@@ -39,12 +40,12 @@ def identity(cell: AnyCell, backend: Backend) -> dict[str, object]:
     }
 
 
-def exact_risks(cell: AnyCell) -> list[float]:
-    """Return each piece's expected excess risk in closed form, or NaN if there is none."""
+def exact_risks(cell: Cell) -> list[float]:
+    """Return each part's expected excess risk in closed form, or NaN if there is none."""
     name, iterate = cell.algorithm.name, cell.algorithm.iterate
     found = (
         cell.algorithm.plain and each.problem.exact(each.point, name, iterate)
-        for each in cell.pieces
+        for each in cell.parts
     )
     return [value if isinstance(value, float) else math.nan for value in found]
 
@@ -54,39 +55,46 @@ def _step_size_is_allowed(p: Point) -> bool:
     return p.tau >= 1 - 1e-12 and p.eta <= 1
 
 
-def _within_conditions(piece: Cell) -> bool:
-    built_in, p = piece.problem.built_in, piece.point
-    return _step_size_is_allowed(p) and bool(built_in and built_in.conditions_hold(p))
+def _within_conditions(part: Cell) -> bool:
+    return _step_size_is_allowed(part.point) and part.problem.about.conditions_hold(part.point)
 
 
 def _finite(value: float | None) -> float | None:
     return value if value is not None and math.isfinite(value) else None
 
 
-def _stability_facts(cell: AnyCell) -> dict[str, float | None]:
-    [first, *others], algorithm = cell.problem.parts, cell.algorithm
-    formula = first.built_in and algorithm.plain and not others and first.built_in.exact_distance
-    exact = formula(cell.point, algorithm.iterate) if formula else None
+def _stability_facts(cell: Cell) -> dict[str, float | None]:
+    formula, algorithm = cell.problem.about.exact_distance, cell.algorithm
+    exact = formula(cell.point, algorithm.iterate) if formula and algorithm.plain else None
     return {"distance_exact": _finite(exact), "t0": cell.t0 if cell.conditional else None}
 
 
-def facts_of(cell: AnyCell, backend: Backend, version: str, own_claim: bool) -> dict[str, Any]:
+def algorithm_caption(cell: Cell) -> str:
+    rule, h = cell.algorithm.rule, cell.hyperparameters
+    return " ".join(dict.fromkeys(rule.caption(c.construction, h) for c in cell.problem.parts))
+
+
+def facts_of(cell: Cell, backend: Backend, version: str, own_claim: bool) -> dict[str, Any]:
     """Return what the store keeps about a cell, from which its row can be rebuilt."""
-    more = _stability_facts(cell) if cell.coupled else {}
+    more: dict[str, object] = {**_stability_facts(cell)} if cell.coupled else {}
+    if hyperparameters := dict(cell.hyperparameters.params):
+        more[HYPERPARAMETERS] = json.dumps(hyperparameters, sort_keys=True)
+    if caption := algorithm_caption(cell):
+        more["method"] = caption
     if cell.algorithm.radius:
         more[BEYOND_BALL] = minimiser_beyond_ball(cell)
     # A closed form covers only the final output, and may be slow to evaluate.
     exact = None if cell.checkpoints else _finite(sum(exact_risks(cell)))
-    under_the_paper = all(piece.tuned for piece in cell.pieces) and not own_claim
+    under_the_paper = all(replace(c, metrics=()).tuned for c in cell.parts) and not own_claim
     return {
         "identity": identity(cell, backend),
         "version": version,
         "columns": columns_of(cell),
-        "deterministic": cell.problem.deterministic,
+        "deterministic": cell.deterministic,
         "exact": exact,
         "test_samples": cell.tested,
-        "roundoff": sum(piece.problem.roundoff(piece.point) for piece in cell.pieces),
-        "outside_conditions": under_the_paper and not all(map(_within_conditions, cell.pieces)),
+        "roundoff": sum(part.problem.roundoff(part.point) for part in cell.parts),
+        "outside_conditions": under_the_paper and not all(map(_within_conditions, cell.parts)),
         "more": more,
     } | ({"checkpoints": cell.checkpoints} if cell.checkpoints else {})
 
@@ -154,6 +162,7 @@ def row_of(
     count, means, errors = _means_and_errors(facts, batches)
     mean, stderr = means.pop("excess_risk"), errors["excess_risk"]
     diverged = has_diverged([means.pop(name, 0.0) for name in RECORD], count)
+    status = "diverged" if diverged else _status(facts, mean, stderr, in_regime)
     parts = {k[5:]: _finite(means.pop(k)) for k in list(means) if k.startswith("part ")}
     row = dict(facts["identity"]) | {
         "trials": count,
@@ -161,7 +170,7 @@ def row_of(
         "stderr": stderr,
         "exact": facts["exact"],
         "gap": means["gap"],
-        "status": "diverged" if diverged else _status(facts, mean, stderr, in_regime),
+        "status": UNCONVERGED if means.get(UNCONVERGED) else status,
         "test_samples": facts["test_samples"],
         "parts": json.dumps(parts) if parts else None,
     }

@@ -11,14 +11,16 @@ from ...constructions.user_code.importing import imported_modules, users_modules
 from ...constructions.user_code.ownership import is_python, is_users_module
 from ...constructions.user_code.reach import BY_NAME, Reach
 from ...errors import InputError
-from ..cells import AnyCell
+from ..cells import Cell
 
 _SET_BY_THE_IMPORT = ("__builtins__", "__loader__", "__spec__", "__path__")
 
 
-def _imported_while_running(cells: Sequence[AnyCell]) -> dict[str, ModuleType]:
+def _imported_while_running(cells: Sequence[Cell]) -> dict[str, ModuleType]:
     parts = {part for cell in cells for part in cell.problem.parts if not part.built_in}
-    reach = Reach([part.construction for part in parts])
+    rules = {cell.algorithm.rule for cell in cells if cell.algorithm.rule.version}
+    metrics = {each.score for cell in cells for each in cell.metrics if each.version}
+    reach = Reach([*(part.construction for part in parts), *(r.algorithm for r in rules), *metrics])
     # A module imported by name shows only in a call, and each function has been called by now.
     by_name = any(doubt.endswith(BY_NAME) for doubt in reach.doubts())
     modules = reach.modules | (imported_modules() if by_name else {})
@@ -33,7 +35,7 @@ def _empty_module(name: str) -> ModuleType:
     return ModuleType(name)
 
 
-def packed(cells: Sequence[AnyCell], backend: str) -> bytes:
+def packed(cells: Sequence[Cell], backend: str) -> bytes:
     import cloudpickle
 
     class Pickler(cloudpickle.Pickler):
@@ -56,7 +58,7 @@ def packed(cells: Sequence[AnyCell], backend: str) -> bytes:
             Pickler(content).dump((list(cells), backend, modules))
         except Exception as error:
             raise InputError(
-                f"the construction cannot be sent to the workers: {error}. Make that object "
+                f"your code cannot be sent to the workers: {error}. Make that object "
                 "inside the function that uses it."
             ) from error
     return content.getvalue()

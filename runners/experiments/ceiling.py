@@ -15,15 +15,17 @@ from ...constructions.core.definition import Point, Value
 from ...constructions.core.problem import Problem
 from ...errors import InputError, match_name
 from ...extras import require
-from ..algorithms import Algorithm
 from ..backends import BACKENDS
 from ..cells import Cell
+from ..core.rule import GD
+from ..core.variant import Variant
 from ..engine import limits, output
 from ..engine.threads import available_cores
 from ..job import Job
 from ..lab import Lab
 from ..planning.grid import Grid
-from ..planning.request import as_text, count, placement_from, seed_from, settings_from
+from ..planning.request import placement_from, seed_from, settings_from
+from ..planning.typed import as_text, count
 from ..result import Result
 
 if TYPE_CHECKING:
@@ -126,7 +128,7 @@ class Ceilings(Job["CeilingResult"]):
         """Yield the instances' cells, except those too costly or with no step of this η·L."""
         for (p, iterate), (name, params) in product(self.jobs, _INSTANCES):
             if own := _at_unit_smoothness(BUILT_IN[name], p, params):
-                job = BUILT_IN[name], own, Algorithm("gd", iterate=iterate)
+                job = BUILT_IN[name], own, Variant(GD, iterate=iterate)
                 work = BACKENDS["cpu"].cost(Cell(*job)).updates
                 affordable = int(_INSTANCE_WORK * max(1, self.trials / DEFAULT_TRIALS) / work)
                 if affordable >= _FEWEST_TRIALS:

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...analysis.wording import EXCESS, in_words
 from ..backends.task import Backend
-from ..cells import AnyCell
+from ..cells import Cell
 from ..engine.batches import trial_work
 
 DEFAULT_MOST_TRIALS = 10**6
@@ -29,14 +29,14 @@ class Precision:
         stderr = row["stderr" if self.metric == EXCESS else f"{self.metric}_stderr"]
         return float(stderr / abs(row[self.metric])) if row[self.metric] else math.nan
 
-    def trials_for(self, cell: AnyCell, backend: Backend, row: Mapping[str, Any]) -> int:
+    def trials_for(self, cell: Cell, backend: Backend, row: Mapping[str, Any]) -> int:
         """Return the total trials for the next round. The cell is done if it has that many."""
         error, wanted = self._relative_error(row), _FEWEST
         if error > self.target and row["status"] not in ("diverged", "roundoff"):
             growth = min(_MARGIN * min(error / self.target, 1e6) ** 2, _LARGEST_GROWTH)
             wanted = max(_FEWEST, math.ceil(row["trials"] * growth))
         affordable = int(backend.largest_work / trial_work(cell, backend))
-        return 1 if cell.problem.deterministic else min(wanted, self.most, affordable)
+        return 1 if cell.deterministic else min(wanted, self.most, affordable)
 
     def account(self, rows: Sequence[Mapping[str, Any]]) -> str:
         """Summarise how many cells reached the target precision."""

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...errors import InputError
 from .. import catalogue
-from ..cells import AnyCell
+from ..cells import Cell
 from ..engine import output
 from ..job import Job
 from ..lab import Lab
@@ -50,7 +50,7 @@ def comparison(options: Mapping[str, Any], command: str) -> Trajectories:
     given |= {"algorithm": _algorithms(usual_norm ** (p.H - 2)), "checkpoints": 25}
     job = Trajectories.checked(given, command, _MOST_FIRST_STEPS)
 
-    def setting(cell: AnyCell) -> object:
+    def setting(cell: Cell) -> object:
         return cell.point.steps, cell.point.n, cell.point.params
 
     if len(set(map(setting, job.cells))) > 1:
@@ -64,7 +64,7 @@ def compare(job: Trajectories, lab: Lab) -> "pd.DataFrame":
 
     from ...analysis.figures.schedules import NAMES
 
-    def recorded(cells: list[AnyCell]) -> pd.DataFrame:
+    def recorded(cells: list[Cell]) -> pd.DataFrame:
         runs = replace(job, cells=cells).recorded(lab, estimating=False)
         return runs.assign(schedule=runs["algorithm_params"].map(names)).drop(columns="diagnosis")
 

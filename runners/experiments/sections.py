@@ -12,12 +12,13 @@ from ...analysis.curves import SYMBOLS, Curve, Section
 from ...analysis.expressions import Expression
 from ...analysis.metrics import measuring
 from ...analysis.wording import SPECTRAL
-from ..cells import AnyCell
+from ..cells import Cell
 from ..claims import Claim
 from ..engine.ball import ball_caution
 from ..engine.divergence import steps_beyond_stability
+from ..engine.rows import algorithm_caption
 from ..planning.grid import CORE, Setting
-from ..planning.plan import Group, Line, Plan, axis_value
+from ..planning.plan import Group, Line, Plan
 
 
 def _shown(setting: Setting) -> str:
@@ -52,7 +53,7 @@ def _params(line: Line) -> dict[str, object]:
 
 def _curve(group: Group, line: Line, rows: pd.DataFrame, metric: str, claim: Claim | None) -> Curve:
     first, points = line.cells[0], measuring(rows, metric).reset_index(drop=True)
-    points["x"] = [float(axis_value(cell.point, line.axis)) for cell in line.cells]
+    points["x"] = line.x
     if claim:
         uncovered = pd.Series([not claim.covers(cell.point) for cell in line.cells])
         points.loc[uncovered & (points["status"] == "ok"), "status"] = "outside_regime"
@@ -71,16 +72,18 @@ def _curve(group: Group, line: Line, rows: pd.DataFrame, metric: str, claim: Cla
         provenance="own" if "own" in provenances else provenances.pop(),
         bound=claim.bound if claim and claim.is_stated_for(first.algorithm) else None,
         toward=line.toward if claim else None,
+        # Algorithms at one point share their training sets, as checkpoints do.
+        correlated=len({cell.algorithm for cell in line.cells}) > 1,
         crossover=bool(line.sweep and line.sweep.crossover),
     )
 
 
-def method_of(cells: list[AnyCell], backend: str = "cpu") -> str:
+def method_of(cells: list[Cell], backend: str = "cpu") -> str:
     """Describe how these cells were measured, for a caption."""
     first, sentences = cells[0], [SPECTRAL] if backend == "spectral" else []
     for index, part in enumerate(first.problem.parts):
-        if part.built_in:
-            sentences.append(part.built_in.method([cell.pieces[index].point for cell in cells]))
+        sentences.append(part.about.method([cell.parts[index].point for cell in cells]))
+    sentences += map(algorithm_caption, cells)
     if first.problem.estimated:
         sentences.append(
             f"The risk is estimated on {min(cell.tested for cell in cells)} fresh samples a trial"
@@ -95,7 +98,7 @@ def method_of(cells: list[AnyCell], backend: str = "cpu") -> str:
         sentences.append(
             f"A conditional pair does not draw it in its first {first.coupled.text} steps."
         )
-    if any(steps_beyond_stability(piece) for cell in cells for piece in cell.pieces):
+    if any(steps_beyond_stability(part) for cell in cells for part in cell.parts):
         sentences.append("Caution: some steps exceed 2/L, where the iterates can swing ever wider.")
     sentences.append(ball_caution(cells))
     return " ".join(dict.fromkeys(filter(None, sentences)))
@@ -110,13 +113,9 @@ def _scope(claim: Claim, curves: tuple[Curve, ...]) -> str:
 
 def _section(group: Group, curves: tuple[Curve, ...]) -> Section:
     first, case, regime = group.lines[0].cells[0], group.case, group.regime
-    words = dict(group.variant)
-    claim = group.claim
-    if first.problem.provenance(first.point) != "user" and hasattr(first.point, "start"):
-        words = {"start": first.point.start, **words}
-    details = [
-        f"{word} start" if name == "start" else f"{name}={word}" for name, word in words.items()
-    ]
+    claim, naming = group.claim, first.problem.naming_choices(first.point)
+    details = [f"{word} {name}" for name, word in naming.items()]
+    details += [f"{name}={word}" for name, word in group.variant.items() if name not in naming]
     if regime and not (claim and len(claim.regimes) == 1):
         details.append(regime.condition)
     title = ", ".join([first.problem.name, *details])

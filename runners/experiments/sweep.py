@@ -13,7 +13,8 @@ from ..job import Job
 from ..lab import Lab, StoredCell
 from ..planning.plan import Plan
 from ..planning.planner import make_plan
-from ..planning.request import as_text, count, placement_from, request_from
+from ..planning.request import placement_from, request_from
+from ..planning.typed import as_text, count
 from .precision import DEFAULT_MOST_TRIALS, Precision
 
 if TYPE_CHECKING:

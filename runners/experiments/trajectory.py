@@ -7,15 +7,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...errors import InputError
-from ..cells import AnyCell, cell_of, pieces_of
+from ..cells import Cell, pieces_of
 from ..engine import limits
 from ..engine.ball import ball_caution
 from ..job import Job
 from ..lab import Lab
 from ..planning.grid import Grid
 from ..planning.own_grid import with_defaults
-from ..planning.plan import Request, usual_trials
-from ..planning.request import count, is_list, placement_from, request_from, settings_from
+from ..planning.plan import Request
+from ..planning.request import is_list, placement_from, request_from, settings_from
+from ..planning.typed import count
+from ..planning.variants import MOST_ALGORITHMS, too_many_algorithms
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,7 +39,7 @@ def checkpoints(steps: int, wanted: int) -> tuple[int, ...]:
 @dataclass(frozen=True, kw_only=True)
 class Trajectories(Job["TrajectoryResult"]):
     request: Request
-    cells: list[AnyCell]
+    cells: list[Cell]
 
     @classmethod
     def checked(
@@ -60,17 +62,16 @@ class Trajectories(Job["TrajectoryResult"]):
                 "a list."
             )
         wanted = count(options, "checkpoints", 2, MOST_CHECKPOINTS) or DEFAULT_CHECKPOINTS
-        trials = request.trials or (
-            1 if problem.deterministic else usual_trials(problem, DEFAULT_TRIALS)
-        )
-        if trials * wanted > LARGEST_RECORD:
-            raise InputError(f"--trials times --checkpoints may be {LARGEST_RECORD}. Lower either.")
-        shared = trials, request.seed, request.test_samples
+        if len(request.algorithms) > MOST_ALGORITHMS:
+            raise too_many_algorithms()
+        trials = problem.about.trials or DEFAULT_TRIALS
         cells = [
-            cell_of(problem, p, algorithm, *shared, checkpoints(p.steps, wanted))
+            request.cell(p, algorithm, trials, checkpoints(p.steps, wanted))
             for p in points
             for algorithm in request.algorithms
         ]
+        if max(cell.trials for cell in cells) * wanted > LARGEST_RECORD:
+            raise InputError(f"--trials times --checkpoints may be {LARGEST_RECORD}. Lower either.")
         for cell in cells:
             limits.check_cell(cell, backend)
         placement, record = placement_from(options), request.record("trajectory", command)

@@ -12,7 +12,7 @@ from ...analysis.means import standard_error
 from ...analysis.wording import paragraph
 from ...constructions.core.definition import Vector
 from ..backends.growth import RECORD, has_diverged
-from ..cells import AnyCell
+from ..cells import Cell
 from ..engine import output
 from ..engine.batches import BOOKKEEPING, PART_UNFITTED
 from ..lab import StoredCell
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def _columns(cell: AnyCell, trials: Mapping[str, Vector]) -> dict[str, Vector]:
+def _columns(cell: Cell, trials: Mapping[str, Vector]) -> dict[str, Vector]:
     from ...analysis.figures.trajectories import BAND
 
     found, columns = (
@@ -32,7 +32,7 @@ def _columns(cell: AnyCell, trials: Mapping[str, Vector]) -> dict[str, Vector]:
     )
     measured = {name: found.pop(name) for name in ("excess_risk", "training_risk", "gap")}
     measured |= {"distance": np.sqrt(found.pop("square")), "training_excess": found.pop("unfitted")}
-    of_one = 0.0 if cell.problem.deterministic else np.nan
+    of_one = 0.0 if cell.deterministic else np.nan
     for name, values in (measured | found).items():
         columns[name], columns[f"{name}_stderr"] = values.mean(0), standard_error(values, of_one)
         columns[f"{name}_low"], columns[f"{name}_high"] = np.quantile(values, BAND, axis=0)
@@ -55,7 +55,7 @@ def _diverged(trials: Mapping[str, Vector]) -> NDArray[np.bool_]:
     return np.maximum.accumulate(diverged)
 
 
-def _diagnosis(cell: AnyCell, trials: Mapping[str, Vector]) -> str:
+def _diagnosis(cell: Cell, trials: Mapping[str, Vector]) -> str:
     if cell.problem.sphere and not cell.problem.sphere.best:
         return "not known, as this model has no minimiser to compare with"
     parts = [name for name in trials if name.startswith(PART_UNFITTED)] or ["unfitted"]

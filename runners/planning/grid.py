@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 from ...analysis.expressions import Expression
 from ...constructions.core.definition import Parameter, Point, Value
-from ...constructions.core.family import Family
+from ...constructions.core.problem import Problem
 from ...errors import InputError, blaming, match_name
 from ..engine import limits
 from .values import parse_values, whole_number
@@ -35,7 +35,7 @@ def _checked(name: str, value: float) -> float:
     return value
 
 
-def _parse_setting(problem: Family, name: str, text: str) -> tuple[Setting, ...]:
+def _parse_setting(problem: Problem, name: str, text: str) -> tuple[Setting, ...]:
     if name in CORE:
         others = [variable for variable in CORE.values() if variable != CORE[name]]
         with blaming(f"--{name}"):
@@ -84,7 +84,7 @@ def _resolve_core(choice: Choice) -> dict[str, float]:
     return known
 
 
-def _evaluated(problem: Family, choice: Choice) -> tuple[Point, dict[str, Value]]:
+def _evaluated(problem: Problem, choice: Choice) -> tuple[Point, dict[str, Value]]:
     """Return a point with no parameters yet, and the values of the parameters that are set."""
     core = _resolve_core(choice)
     p = Point(float(core["eta"]), int(core["steps"]), int(core["n"]))
@@ -106,13 +106,13 @@ def _evaluated(problem: Family, choice: Choice) -> tuple[Point, dict[str, Value]
 
 @dataclass(frozen=True)
 class Grid:
-    problem: Family
+    problem: Problem
     settings: Mapping[str, tuple[Setting, ...]]
     # Points are cached, because each lies on one line for every axis.
     _resolved: dict[object, Point] = field(default_factory=dict, init=False, compare=False)
 
     @classmethod
-    def parse(cls, problem: Family, typed: Mapping[str, str]) -> "Grid":
+    def parse(cls, problem: Problem, typed: Mapping[str, str]) -> "Grid":
         if {"steps", "horizon"} <= typed.keys():
             raise InputError("--steps and --horizon both set T. Give one of them.")
         settings = {}
@@ -160,11 +160,14 @@ class Grid:
             points = (self.point({**fixed, axis: value}) for value in self.settings[axis])
             yield fixed, list(dict.fromkeys(points))
 
+    def choices(self) -> Iterator[tuple[Choice, Point]]:
+        """Yield each choice of all the settings, with its point."""
+        for combination in product(*self.settings.values()):
+            choice = dict(zip(self.settings, combination, strict=True))
+            yield choice, self.point(choice)
+
     def points(self) -> list[Point]:
-        choices = (
-            dict(zip(self.settings, each, strict=True)) for each in product(*self.settings.values())
-        )
-        return list(dict.fromkeys(map(self.point, choices)))
+        return list(dict.fromkeys(p for _, p in self.choices()))
 
     def corners(self) -> list[Point]:
         """Return the corners of the grid, where the costs are at their extremes."""

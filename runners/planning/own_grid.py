@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from itertools import compress, product
 
 from ...analysis.bounds import FEWEST_POINTS
-from ..cells import cell_of
 from ..claims import Claim
 from ..engine import limits
 from .grid import Grid
+from .hyper_axes import hyper_axes
 from .plan import (
     DEFAULT_GRID,
     DEFAULT_TRIALS,
@@ -15,9 +15,9 @@ from .plan import (
     Line,
     Request,
     belongs_to_another,
+    line_of,
     lines_along,
     papers_claims,
-    usual_trials,
 )
 
 
@@ -60,20 +60,30 @@ def _worth_showing(lines: list[Line], claims: list[Claim]) -> list[Line]:
     return kept
 
 
+def _lines_along_hyperparameters(request: Request, grid: Grid, trials: int) -> Iterator[Line]:
+    for (name, variants), (fixed, p) in product(hyper_axes(request.algorithms), grid.choices()):
+        cells = (request.cell(p, variant, trials) for variant in variants)
+        yield line_of(
+            request, name, {c: getattr(c.hyperparameters, name) for c in cells}, fixed, None
+        )
+
+
 def own_groups(request: Request) -> Iterator[Group]:
     """Yield the groups of lines to fit on a user's own grid."""
-    claims, trials = claims_of(request), usual_trials(request.entry.problem, DEFAULT_TRIALS)
+    claims, trials = claims_of(request), request.entry.problem.about.trials or DEFAULT_TRIALS
     for variant, grid in Grid.parse(request.entry.problem, with_defaults(request)).variants():
         # A large grid takes seconds to build, so its corners are checked against the limits first.
         for p, algorithm in product(grid.corners(), request.algorithms):
-            count = request.trials or (1 if grid.problem.deterministic else trials)
-            shared = count, request.seed, request.test_samples, (), request.coupled
-            limits.check_cell(cell_of(grid.problem, p, algorithm, *shared), request.backend)
-        axes = grid.axes or ["n"]
-        lines = _worth_showing(
-            [line for axis in axes for line in lines_along(request, grid, axis, trials, None)],
-            claims,
-        )
+            limits.check_cell(request.cell(p, algorithm, trials), request.backend)
+        lines = [
+            line for axis in grid.axes for line in lines_along(request, grid, axis, trials, None)
+        ]
+        lines += _lines_along_hyperparameters(request, grid, trials)
+        if not grid.axes:  # each cell that is on no line still needs one
+            on_a_line = {cell for line in lines for cell in line.cells}
+            alone = lines_along(request, grid, "n", trials, None)
+            lines += [line for line in alone if not on_a_line.issuperset(line.cells)]
+        lines = _worth_showing(lines, claims)
         if not claims:
             yield Group(lines=tuple(lines), variant=variant, claim=None, regime=request.regime)
         for claim in claims:

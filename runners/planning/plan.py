@@ -1,34 +1,34 @@
 """A request says what to run. Its plan lists the cells, and the lines along which to fit them."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ...analysis.bounds import EVERY_AXIS, Toward
 from ...analysis.expressions import Expression
 from ...analysis.wording import EXCESS
-from ...constructions.core.definition import Point, Value
-from ...constructions.core.family import Family
-from ...constructions.user_code.fingerprint import Version
-from ..algorithms import Algorithm
+from ...constructions.core.definition import Point
+from ...constructions.core.problem import Problem
+from ...constructions.user_code.fingerprint import NO_VERSION, Version
 from ..backends.task import Backend
 from ..catalogue import Entry, claims_on
-from ..cells import DEFAULT_TEST_SAMPLES, AnyCell, cell_of
+from ..cells import DEFAULT_TEST_SAMPLES, Cell
 from ..claims import Case, Claim, Regime, Sweep
+from ..core.measures import Measure
+from ..core.variant import Variant
 from .grid import Choice, Grid
 
 DEFAULT_GRID = {"eta": "0.5", "steps": "1024", "n": "64"}
 DEFAULT_TRIALS = 1000
 DEFAULT_SEED = 0
 DEFAULT_T0 = "min(n, T/2)"
-_NO_VERSION = Version("")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
     entry: Entry
     backend: Backend
-    algorithms: tuple[Algorithm, ...]
+    algorithms: tuple[Variant, ...]
     regime: Regime | None = None
     settings: Mapping[str, str] = field(default_factory=dict)  # the grid and parameters, as typed
     own_claim: Claim | None = None  # replaces the paper's claims
@@ -38,11 +38,26 @@ class Request:
     test_samples: int = DEFAULT_TEST_SAMPLES
     seed: int = DEFAULT_SEED
     metrics: tuple[str, ...] = (EXCESS,)  # the columns fitted; a claim is about the first
+    further_metrics: tuple[Measure, ...] = ()  # those of them that are scored only on demand
     coupled: Expression | None = None  # for stability: t₀, as in a cell
     only: tuple[Claim, ...] = ()  # a subset of the paper's claims; empty means all
     full: bool = False  # whether to use the declared sweeps' wider grids
     # The version of the code and the construction, taken before any call can fill a user's cache.
-    version: Version = _NO_VERSION
+    version: Version = NO_VERSION
+
+    def cell(
+        self, p: Point, algorithm: Variant, trials: int, checkpoints: tuple[int, ...] = ()
+    ) -> Cell:
+        """Make a cell, which has `trials` trials unless the request or determinism says less."""
+        problem = self.entry.problem
+        alike = problem.deterministic and not algorithm.rule.noisy
+        count = self.trials or (1 if alike else trials)
+        further = self.further_metrics
+        shared = self.seed, self.test_samples, checkpoints, self.coupled
+        cell = Cell(problem, p, algorithm, count, *shared)
+        if not further:
+            return cell
+        return replace(cell, metrics=tuple(m for m in further if m not in cell.usual_metrics))
 
     def record(self, kind: str, command: str) -> dict[str, object]:
         """Return what run.json records about a job that runs this request."""
@@ -53,8 +68,9 @@ class Request:
 class Line:
     """A line is one algorithm's cells along one axis."""
 
-    cells: tuple[AnyCell, ...]
+    cells: tuple[Cell, ...]
     axis: str
+    x: tuple[float, ...]  # each cell's value on the axis
     fixed: Choice
     sweep: Sweep | None  # None on a user's own grid
     toward: Toward | None
@@ -88,54 +104,38 @@ class Plan:
     own_grid: bool
 
     @cached_property
-    def cells(self) -> list[AnyCell]:
+    def cells(self) -> list[Cell]:
         lines = (line for group in self.groups for line in group.lines)
         cells = {cell for line in lines for cell in line.cells}
-        position = self.request.algorithms.index
-        return sorted(cells, key=lambda cell: (_point_order(cell.point), position(cell.algorithm)))
+        position = {algorithm: index for index, algorithm in enumerate(self.request.algorithms)}
+        return sorted(
+            cells, key=lambda c: (_point_order(c.problem, c.point), position[c.algorithm])
+        )
 
 
-def _point_order(p: Point) -> tuple[object, ...]:
+def _point_order(problem: Problem, p: Point) -> tuple[object, ...]:
     params = [(isinstance(value, str), value) for _, value in p.params]
-    return getattr(p, "start", ""), p.eta, p.steps, p.n, params
+    return [*problem.naming_choices(p).values()], p.eta, p.steps, p.n, params
 
 
-def usual_trials(problem: Family, otherwise: int) -> int:
-    """Return the built-in's default number of trials, or `otherwise` if it has none."""
-    built_in = problem.parts[0].built_in
-    return (built_in and built_in.trials) or otherwise
-
-
-def axis_value(p: Point, axis: str) -> Value:
-    value: Value = getattr(p, axis)
-    return value
+def line_of(
+    request: Request, axis: str, x_of: Mapping[Cell, float], fixed: Choice, sweep: Sweep | None
+) -> Line:
+    declared = sweep.toward if sweep else None
+    toward = request.toward.get(axis, request.toward.get(EVERY_AXIS, declared))
+    cells = tuple(sorted(x_of, key=x_of.__getitem__))
+    x = tuple(float(x_of[cell]) for cell in cells)
+    return Line(cells=cells, axis=axis, x=x, fixed=fixed, sweep=sweep, toward=toward)
 
 
 def lines_along(
     request: Request, grid: Grid, axis: str, trials: int, sweep: Sweep | None
 ) -> Iterator[Line]:
-    problem = request.entry.problem
-    trials = request.trials or (1 if problem.deterministic else trials)
     fitted = "steps" if axis == "horizon" else axis
-    declared = sweep.toward if sweep else None
-    toward = request.toward.get(fitted, request.toward.get(EVERY_AXIS, declared))
     for fixed, points in grid.lines(axis):
-        points.sort(key=lambda p: axis_value(p, fitted))
         for algorithm in request.algorithms:
-            cells = (
-                cell_of(
-                    problem,
-                    p,
-                    algorithm,
-                    trials,
-                    request.seed,
-                    request.test_samples,
-                    (),
-                    request.coupled,
-                )
-                for p in points
-            )
-            yield Line(cells=tuple(cells), axis=fitted, fixed=fixed, sweep=sweep, toward=toward)
+            x_of = {request.cell(p, algorithm, trials): getattr(p, fitted) for p in points}
+            yield line_of(request, fitted, x_of, fixed, sweep)
 
 
 def papers_claims(request: Request) -> list[Claim]:

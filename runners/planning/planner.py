@@ -1,13 +1,17 @@
 """Turn a request into a plan."""
 
+from collections import Counter
+
 from ...analysis.wording import EXCESS
 from ...errors import InputError
 from ..catalogue import claims_on
 from ..engine import limits
 from .declared import declared_groups
 from .grid import CORE, Grid
+from .hyper_axes import hyper_axes
 from .own_grid import claims_of, own_groups
-from .plan import Plan, Request, axis_value, papers_claims
+from .plan import Plan, Request, papers_claims
+from .variants import MOST_ALGORITHMS, too_many_algorithms
 
 
 def make_plan(request: Request) -> Plan:
@@ -20,6 +24,7 @@ def make_plan(request: Request) -> Plan:
         )
     given = Grid.parse(request.entry.problem, request.settings)
     gridded = bool(given.axes or CORE.keys() & request.settings.keys())
+    gridded |= any(hyper_axes(request.algorithms))
     own_grid = gridded or not papers_claims(request)
     if own_grid:
         claims = claims_of(request)
@@ -27,6 +32,10 @@ def make_plan(request: Request) -> Plan:
     else:
         groups = list(declared_groups(request, given))
     plan = Plan(request, tuple(groups), own_grid)
+    for group in groups:
+        panels = Counter((line.axis, *line.fixed.items()) for line in group.lines)
+        if max(panels.values()) > MOST_ALGORITHMS:
+            raise too_many_algorithms()
     used = {name for cell in plan.cells for name, _ in cell.point.params}
     for name in request.settings.keys() - CORE.keys() - used:
         raise InputError(f"--set {name} has no effect with these settings. Leave it out.")
@@ -43,8 +52,11 @@ def make_plan(request: Request) -> Plan:
                     "this loss's least value is not known, so a rate for its excess risk cannot "
                     "be judged. Give another --metric, such as gap."
                 )
-            request.own_claim.bound.rate(p.eta, p.steps, p.n, dict(p.params))
+            request.own_claim.bound.rate(
+                p.eta, p.steps, p.n, dict(cell.hyperparameters.params + p.params)
+            )
     for line in (line for group in groups for line in group.lines):
-        if any(float(axis_value(cell.point, line.axis)) <= 0 for cell in line.cells):
-            raise InputError(f"--set {line.axis}: an axis is logarithmic. Give positive values.")
+        if min(line.x) <= 0:
+            flag = "--set" if hasattr(line.cells[0].point, line.axis) else "--hyper"
+            raise InputError(f"{flag} {line.axis}: an axis is logarithmic. Give positive values.")
     return plan

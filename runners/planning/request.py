@@ -1,76 +1,44 @@
 """Turn a sweep's options into a request. Flags, a TOML file and Python all give the same ones."""
 
-import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from numbers import Integral, Real
 from typing import Any
 
 from ...analysis.bounds import EVERY_AXIS, VARIABLES, Toward, directions, own_bound
 from ...analysis.expressions import Expression, items_of, parse_expression
 from ...analysis.wording import EXCESS, in_words, listed
-from ...constructions.core.family import Family
 from ...constructions.core.problem import Problem
+from ...constructions.user_code.fingerprint import Version
 from ...errors import InputError, blaming, match_name, normalise_name
 from ...extras import require
-from .. import algorithms, catalogue, measures
-from ..algorithms import ITERATES, NAMES, PARTS, Algorithm
+from .. import catalogue
 from ..backends import BACKENDS
 from ..backends.task import Backend
-from ..catalogue import Entry
 from ..cells import DEFAULT_TEST_SAMPLES
 from ..claims import REGIMES, Claim
+from ..core import rule
+from ..core.variant import ITERATES
 from ..engine import limits
 from ..engine.cache_key import version_of
 from ..engine.placement import Placement
 from .grid import CORE
+from .hyper_axes import hyper_axes
+from .methods import algorithms_from, metrics_from
 from .plan import DEFAULT_SEED, DEFAULT_T0, Request
-from .values import parse_count
+from .typed import as_text, assignments, count, text_of
 
 STANDARD_GRID = {"n": "8:128:5", "horizon": "4*n"}
 _GRID_WITH_NO_SAMPLES = {"steps": "16:1024:7"}
-
-
-def as_text(key: str, value: Any) -> str:
-    """Write a number or a list as it would be typed on the command line."""
-    if isinstance(value, str | os.PathLike):
-        return str(value)
-    if isinstance(value, Real) and not isinstance(value, bool):
-        return str(int(value)) if isinstance(value, Integral) else repr(float(value))
-    if isinstance(value, Iterable) and not isinstance(value, Mapping | bytes):
-        items = value.tolist() if hasattr(value, "tolist") else list(value)
-        if items != []:
-            return ",".join(
-                as_text(key, item) for item in (items if isinstance(items, list) else [items])
-            )
-    flag = key.replace("_", "-")
-    raise InputError(f"--{flag} takes a number, text or a list of them, not {value!r}.")
-
-
-def _text(options: Mapping[str, Any], key: str) -> str | None:
-    return None if options.get(key) is None else as_text(key, options[key])
-
-
-def count(options: Mapping[str, Any], key: str, low: int, high: int) -> int | None:
-    """Read an integer option that must lie between `low` and `high`, or None if it is absent."""
-    text = _text(options, key)
-    with blaming("--" + key.replace("_", "-")):
-        return None if text is None else parse_count(text, "it", low, high)
 
 
 def _core_name(key: str) -> str:
     return {"t": "steps", "tau": "horizon"}.get(normalise_name(key), normalise_name(key))
 
 
-def settings_from(options: Mapping[str, Any], problem: Family) -> dict[str, str]:
+def settings_from(options: Mapping[str, Any], problem: Problem) -> dict[str, str]:
     """Read the grid and the parameters. The option `params` is a mapping or a list of pairs."""
-    settings = {name: text for name in CORE if (text := _text(options, name)) is not None}
-    params = options.get("params") or {}
-    if isinstance(params, Mapping):
-        params = list(params.items())
-    if not (isinstance(params, list) and all(isinstance(pair, tuple) for pair in params)):
-        raise InputError(f"params must map each name to its value, and cannot be {params!r}.")
-    for key, value in params:
+    settings = {name: text for name in CORE if (text := text_of(options, name)) is not None}
+    for key, value in assignments(options, "params"):
         text = as_text(f"set {key}", value)
         if _core_name(key) in CORE:
             raise InputError(f"{key} is not a parameter. Write --{_core_name(key)} {text} instead.")
@@ -85,20 +53,21 @@ def is_list(text: str) -> bool:
     return len(items_of(text)) > 1 or ":" in text
 
 
-def _with_own_grid(settings: dict[str, str], problem: Family, regime: bool) -> dict[str, str]:
+def _with_own_grid(
+    settings: dict[str, str], problem: Problem, regime: bool, hyper_axis: bool
+) -> dict[str, str]:
     """Fill in the missing settings from a default grid, for a construction with no sweeps."""
     names = [*CORE, *(parameter.name for parameter in problem.parameters)]
-    given = problem.construction.grid if isinstance(problem, Problem) else {}
     with blaming(f"{problem.name}'s grid"):
         own = {
             match_name(_core_name(str(k)), names, "setting"): as_text(k, v)
-            for k, v in given.items()
+            for k, v in problem.construction.grid.items()
         }
         if {"steps", "horizon"} <= own.keys():
             raise InputError("steps and horizon both set T. Give one of them.")
     own = own or dict(_GRID_WITH_NO_SAMPLES if problem.deterministic else STANDARD_GRID)
     words = [parameter.name for parameter in problem.parameters if parameter.is_text]
-    if any(is_list(text) for name, text in settings.items() if name not in words):
+    if hyper_axis or any(is_list(text) for name, text in settings.items() if name not in words):
         own = {name: text for name, text in own.items() if name in words or not is_list(text)}
     for name in ("steps", "horizon"):
         if {"steps", "horizon"} & settings.keys() or (regime and not is_list(own.get(name, ""))):
@@ -121,7 +90,7 @@ def _stated_claim(
     with blaming(f"{problem.name}'s claim"):
         bound = own_bound(str(stated.rate), str(stated.bound), numeric)
         toward = directions(stated.toward, numeric)
-        names = _words(as_text("algorithm", stated.algorithm), NAMES, "algorithm")
+        names = _words(as_text("algorithm", stated.algorithm), (*rule.FOLDER.names,), "algorithm")
         iterates = _words(as_text("iterate", stated.iterate), ITERATES, "iterate")
     assert bound is not None
     source = f"stated in {problem.name}"
@@ -134,60 +103,19 @@ def _stated_claim(
 
 
 def _backend(options: Mapping[str, Any]) -> Backend:
-    typed = _text(options, "backend")
+    typed = text_of(options, "backend")
     return BACKENDS["cpu" if typed is None else match_name(typed, BACKENDS, "back end")]
 
 
-def algorithms_from(
-    options: Mapping[str, Any], entry: Entry, stated: dict[str, str]
-) -> list[Algorithm]:
-    """Read `algorithm`: names, or mappings with a name and parts that override the shared ones."""
-    shared = {part: text for part in PARTS if (text := _text(options, part)) is not None}
-    default = stated.get("algorithm", ",".join(entry.algorithms))
-    if entry.problem.deterministic and not entry.alias and "," in default:
-        default = "gd"
-    if "," in default:
-        default = _backend(options).only_algorithm or default
-    given = default if options.get("algorithm") is None else options["algorithm"]
-    found: list[Algorithm] = []
-    for item in given if isinstance(given, list | tuple) and given else [given]:
-        own = item if isinstance(item, Mapping) else {"name": item}
-        typed = {
-            match_name(str(key), ("name", *PARTS), "key of an algorithm"): as_text(str(key), value)
-            for key, value in own.items()
-        }
-        if "name" not in typed:
-            raise InputError(f'an algorithm needs a name, "gd" or "sgd". {dict(own)!r} has none.')
-        usual = "last" if entry.problem.sphere else "average"
-        parts = {"iterate": stated.get("iterate", usual)} | shared | typed
-        found += (
-            new := algorithms.variants(typed["name"], parts, entry.problem.numeric_parameters)
-        )
-        algorithms.check_all_used(new, typed)
-    algorithms.check_all_used(found, shared)
-    for each in found:
-        algorithms.check_suited(each, entry.name, bool(entry.problem.sphere))
-    if len(set(found)) > algorithms.MOST_ALGORITHMS:
-        raise algorithms.too_many_algorithms()
-    return list(dict.fromkeys(found))
-
-
-def _metrics(options: Mapping[str, Any], problem: Family, coupled: bool) -> tuple[str, ...]:
-    if (typed := _text(options, "metric")) is None:
-        return measures.STABILITY if coupled else (EXCESS,)
-    names = measures.metrics(bool(problem.sphere), coupled)
-    return tuple(dict.fromkeys(match_name(word, names, "metric") for word in typed.split(",")))
-
-
-def _coupling(options: Mapping[str, Any], problem: Family) -> Expression:
+def _coupling(options: Mapping[str, Any], problem: Problem) -> Expression:
     if problem.deterministic:
         raise InputError(f"{problem.name} has no samples to replace. Choose another construction.")
     with blaming("--t0"):
-        typed = _text(options, "t0") or DEFAULT_T0
+        typed = text_of(options, "t0") or DEFAULT_T0
         return parse_expression(typed, (*VARIABLES, *problem.numeric_parameters))
 
 
-def _coupled_defaults(settings: dict[str, str], problem: Family) -> dict[str, str]:
+def _coupled_defaults(settings: dict[str, str], problem: Problem) -> dict[str, str]:
     return {each.name: each.coupled for each in problem.parameters if each.coupled} | settings
 
 
@@ -199,15 +127,19 @@ def request_from(options: Mapping[str, Any], coupled: bool = False) -> Request:
     problem = entry.problem
     numeric, version = problem.numeric_parameters, version_of(problem)
     claim, toward, stated = (
-        _stated_claim(problem, numeric)
-        if isinstance(problem, Problem) and problem.construction.claim
-        else (None, {}, {})
+        _stated_claim(problem, numeric) if problem.construction.claim else (None, {}, {})
     )
-    metrics = _metrics(options, problem, coupled)
+    backend = _backend(options)
+    algorithms = algorithms_from(options, entry, backend, stated)
+    metrics, further = metrics_from(options, problem, coupled)
+    rules = dict.fromkeys(each.rule for each in algorithms)
+    numeric = [*numeric, *(name for each in rules for name in each.numeric_parameters)]
+    doubts = [version.doubt, *(each.version.doubt for each in rules)]
+    doubts += (each.version.doubt for each in further)
     of_the_risk = metrics[0] == EXCESS and not coupled
     if not of_the_risk:  # a construction's claims concern only the excess risk
         claim, toward = None, {}
-    if bound := own_bound(_text(options, "rate"), _text(options, "bound"), numeric):
+    if bound := own_bound(text_of(options, "rate"), text_of(options, "bound"), numeric):
         bound = replace(bound, subject=f"the {in_words(metrics[0])}")
         claim, toward = Claim(bound=bound, algorithms=None, iterates=None), {}
     declared = of_the_risk and bool(catalogue.claims_on(problem))
@@ -215,23 +147,26 @@ def request_from(options: Mapping[str, Any], coupled: bool = False) -> Request:
         if not (claim or declared):
             raise InputError("--toward has no claim to test. Give one with --rate and --bound.")
         toward = given if EVERY_AXIS in given else toward | given
-    regime = _text(options, "regime")
+    regime = text_of(options, "regime")
     settings = settings_from(options, problem)
     if coupled:
         settings = _coupled_defaults(settings, problem)
+    if not declared:
+        settings = _with_own_grid(settings, problem, bool(regime), any(hyper_axes(algorithms)))
     test_samples = count(options, "test_samples", 1, limits.LARGEST_TEST_SAMPLES)
     if test_samples and not problem.estimated:
         raise InputError(f"{problem.name}'s risk is in closed form. Leave out --test-samples.")
     return Request(
         entry=entry,
-        backend=_backend(options),
-        algorithms=tuple(algorithms_from(options, entry, stated)),
+        backend=backend,
+        algorithms=algorithms,
         regime=None if regime is None else REGIMES[match_name(regime, REGIMES, "regime")],
-        settings=settings if declared else _with_own_grid(settings, problem, bool(regime)),
+        settings=settings,
         own_claim=claim,
         toward=toward,
-        version=version,
+        version=Version(version, " ".join(filter(None, doubts))),
         metrics=metrics,
+        further_metrics=further,
         coupled=_coupling(options, problem) if coupled else None,
         trials=count(options, "trials", 1, limits.LARGEST_TRIALS),
         test_samples=test_samples or DEFAULT_TEST_SAMPLES,

@@ -151,7 +151,7 @@ def smoothness(probes: Probes, tested: list[Pair]) -> Finding:
     measured = _gradient_ratio(probes, worst)
     verdict = judged(claimed, claimed is not None and measured > claimed * (1 + TOLERANCE) + 1e-12)
     text = f"the largest ‖∇f(w) − ∇f(w′)‖/‖w − w′‖ is {measured:.6g}"
-    if problem.built_in and not (formula := problem.built_in.formulas["smoothness"]).isdigit():
+    if not (formula := problem.about.formulas.get("smoothness", "1")).isdigit():
         text += f", against {formula.partition(';')[0]}"
     return Finding("smoothness", verdict, text, claimed, measured, *worst)
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...constructions.core.definition import Vector
-from ..backends.reference import projected
+from ..backends.runner import projected
 from .findings import FAILS, HOLDS, UNTESTED, Finding, Probe
 from .probes import RANDOM, Probes
 

@@ -11,10 +11,12 @@ from ...constructions.core.definition import Point, Vector
 from ...constructions.core.problem import Problem
 from ...constructions.core.streams import DATA, FRESH
 from ...errors import InputError
-from ..algorithms import NAMES, Algorithm
 from ..backends import preflight
-from ..backends.reference import iterates, projected
+from ..backends.reference import iterates
+from ..backends.runner import projected
 from ..cells import Cell
+from ..core.rule import GD, SGD
+from ..core.variant import Variant
 from .findings import Probe
 
 DATASETS = 64
@@ -32,9 +34,9 @@ class Probes:
 
     def __init__(self, problem: Problem, p: Point, seed: int) -> None:
         self.problem, self.p = problem, p
-        cell = Cell(problem, p, Algorithm("gd"), seed=seed)
+        cell = Cell(problem, p, Variant(GD), seed=seed)
         preflight.try_out(cell)
-        self._cell, self._draws, self.rng = cell, 0, np.random.default_rng(cell.key)
+        self._cell, self._draws, self.rng = cell, 0, np.random.default_rng(cell.data_key)
         self.radius = cell.radius
         self.best = problem.minimiser(p)
         self.starts = [problem.start(self._data(trial), p) for trial in range(DATASETS)]
@@ -96,15 +98,15 @@ class Probes:
         for trial in range(_RUNS):
             data = self._data(trial)
             limit = _FARTHEST * (1 + self.p.tau + np.linalg.norm(self.starts[trial]))
-            for name in NAMES:
-                cell = Cell(self.problem, self.p, Algorithm(name), seed=self._cell.seed)
+            for rule in (GD, SGD):
+                cell = Cell(self.problem, self.p, Variant(rule), seed=self._cell.seed)
                 steps = max(4, _GRADIENTS_A_RUN // cell.algorithm.batch_at(self.p))
                 for t, w in enumerate(islice(iterates(cell, trial, data), steps), start=1):
                     if not np.linalg.norm(w) < limit:
                         break
                     if t & (t - 1) == 0 or t == self.p.steps + 1:
                         z = samples.row(data, self.rng.integers(self.p.n))
-                        yield Probe(w, z, f"iterate {t} of a run of {name.upper()}")
+                        yield Probe(w, z, f"iterate {t} of a run of {rule.name.upper()}")
 
     def _at_random(self) -> Iterator[Probe]:
         drawn = self.problem.sample(self._cell.stream(0, FRESH), _PER_SCALE * len(_SCALES), self.p)

@@ -7,9 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ...constructions import BUILT_IN
 from ...constructions.core.definition import Point
-from ...constructions.core.family import Family
 from ...constructions.core.problem import Problem
 from ...errors import InputError
 from .. import catalogue
@@ -36,11 +34,13 @@ class Report(NamedTuple):
     findings: list[Finding]
 
 
-def _points(problem: Family, given: dict[str, str]) -> list[tuple[Problem, Point]]:
+def _points(problem: Problem, given: dict[str, str]) -> list[tuple[Problem, Point]]:
     """Return the points to check, with every choice of each text parameter that is not given."""
-    words = {each.name: ",".join(each.choices) for each in problem.parameters if each.choices}
-    # Every choice of `witness` gives the same problem.
-    words.pop("witness" if BUILT_IN["lemma14"] in problem.parts else "", None)
+    words = {
+        each.name: ",".join(each.choices)
+        for each in problem.parameters
+        if each.choices and each.changes_problem
+    }
     if problem.sphere:  # a network has too many combinations of choices
         words = {}
     points: list[Point] = []

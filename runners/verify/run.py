@@ -68,7 +68,7 @@ def _instances(selection: Selection) -> dict[str, Mapping[str, str]]:
                 "direct sum": f"{terms}, on separate coordinates; their risks add"
             }
     parts = (part for family in families for part in family.parts)
-    return found | {part.name: part.built_in.formulas for part in parts if part.built_in}
+    return found | {part.name: part.about.formulas for part in parts if part.built_in}
 
 
 class VerificationResult(Result):

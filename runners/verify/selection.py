@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ...analysis.bounds import FEWEST_POINTS
-from ...errors import InputError, match_name, normalise_name, shell_word
+from ...errors import InputError, is_file_name, match_name, normalise_name, shell_word
 from ...extras import lacking
 from .. import catalogue
 from ..cells import pieces_of
@@ -120,7 +120,7 @@ def select(names: Sequence[str], seed: int = 0, full: bool = False) -> Selection
                 f"{shell_word(name)} --rate 1/n --bound lower"
             )
     names = list(map(catalogue.file_for, names))
-    files = list(dict.fromkeys(filter(catalogue.is_file_name, names)))
+    files = list(dict.fromkeys(filter(is_file_name, names)))
     wanted = {item for name in names if name not in files for item in _named(name)}
     wanted, skipped = wanted if names else set(_EVERY), []
     for study in STUDIES:

@@ -6,9 +6,11 @@ from pathlib import Path as _Path
 
 __version__ = "0.1.0"
 __all__ = [
+    "Algorithm",
     "ClaimedRate",
     "Construction",
     "InputError",
+    "Metric",
     "Point",
     "SweepResult",
     "TrajectoryResult",
@@ -30,9 +32,11 @@ if not (_here / "runners").is_dir():
 
 # Each name is imported at its first use, so that the command line starts at once.
 _HOMES = dict.fromkeys(__all__, ".runners.api") | {
+    "Algorithm": ".runners.core.algorithm",
     "ClaimedRate": ".constructions.core.construction",
     "Construction": ".constructions.core.construction",
     "InputError": ".errors",
+    "Metric": ".runners.core.metric",
     "Point": ".constructions.core.definition",
 }
 
@@ -42,6 +46,8 @@ if _typing.TYPE_CHECKING:
     from .constructions.core.definition import Point
     from .errors import InputError
     from .runners.api import ceiling, check, fit, plot, stability, sweep, trajectory
+    from .runners.core.algorithm import Algorithm
+    from .runners.core.metric import Metric
     from .runners.experiments.sweep_result import SweepResult
     from .runners.experiments.trajectory_result import TrajectoryResult
 else:

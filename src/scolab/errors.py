@@ -61,6 +61,11 @@ def normalise_name(name: str) -> str:
     return name.strip().lower().replace("-", "_")
 
 
+def is_file_name(typed: str) -> bool:
+    """Tell a user's Python file from the name of a built-in."""
+    return typed.strip().lower().endswith(".py")
+
+
 def match_name(typed: str, names: Iterable[str], what: str) -> str:
     """Return the one of `names` that the user typed, or raise an error that offers the nearest."""
     names = list(names)

@@ -8,7 +8,7 @@ from ....analysis.gap_bounds import proposition3
 from ....analysis.metrics import measuring
 from ....analysis.reports.scoreboard import Evidence
 from ....constructions.core.construction import Construction
-from ...measures import STABILITY
+from ...core.measures import STABILITY
 from ...verify.bench import Bench
 from ...verify.checks import check_exact, check_inequality, slope_in
 from .figures.gaps import stability_figure

@@ -110,7 +110,16 @@ def test_a_decayed_coordinate_is_never_denormal(name, params, algorithm):
     state, out = kernel.allocate(cell.point), np.zeros((1, 2))
     smallest = 1.0
     for start in range(0, 20_000, 20):
-        kernel.run(state, (cell.key, cell.key), np.arange(1), (0, 1), start, start + 20, False, out)
+        kernel.run(
+            state,
+            (cell.data_key, cell.data_key),
+            np.arange(1),
+            (0, 1),
+            start,
+            start + 20,
+            False,
+            out,
+        )
         values = np.abs(state.w if hasattr(state, "w") else state.classes[0, :2])
         smallest = min(smallest, values[values > 0].min())
     assert np.finfo(float).tiny < smallest < 1e-190
@@ -128,10 +137,14 @@ def test_the_search_finds_the_first_permutation(n, monkeypatch):
     cell = make_cell("lemma14", "gd", 0.5, 1, n)
     expected = []
     for trial in range(20):
-        data = Stream(trial_key(cell.key, np.uint64(trial), DATA)).indices(n, n, cell.point.copies)
+        data = Stream(trial_key(cell.data_key, np.uint64(trial), DATA)).indices(
+            n, n, cell.point.copies
+        )
         expected.append(next((k for k, row in enumerate(data.T) if len(set(row)) == n), -1))
     p, trials = cell.point, np.arange(20)
-    found = witness_search.first_witness(p, cell.key, trials, lambda done: None, range(p.copies))
+    found = witness_search.first_witness(
+        p, cell.data_key, trials, lambda done: None, range(p.copies)
+    )
     assert found.tolist() == expected
 
 

@@ -150,8 +150,8 @@ def test_a_run_reports_between_launches_and_can_be_cancelled(kernels, monkeypatc
 def search_both_ways(kernels, n, trials, copies):
     cell = make_cell("lemma14", "gd", 0.5, 1, n, witness="search")
     numbers, pause = np.arange(trials), lambda done: None
-    job = kernels.device.Job(cell.point, "gd", False, cell.key, cell.picks_key, numbers, pause)
-    expected = on_cpu.first_witness(cell.point, cell.key, numbers, pause, copies)
+    job = kernels.device.Job(cell.point, "gd", False, cell.data_key, cell.picks_key, numbers, pause)
+    expected = on_cpu.first_witness(cell.point, cell.data_key, numbers, pause, copies)
     assert kernels.witness_search.first_witness(job, copies).tolist() == expected.tolist()
     return expected
 

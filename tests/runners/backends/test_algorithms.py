@@ -9,9 +9,10 @@ from support import INSTANCES, assert_mean_is, assert_same_trials, label, least_
 
 from scolab.constructions.core.streams import DATA, PICKS, Stream
 from scolab.runners import catalogue
-from scolab.runners.algorithms import variants
 from scolab.runners.backends import reference, stretches
 from scolab.runners.cells import Cell
+from scolab.runners.core.rule import find_rule
+from scolab.runners.planning.variants import variants
 
 USERS = least_squares()
 EVERYTHING = {
@@ -40,7 +41,7 @@ VARIANTS = [
 
 def cell_of(source, name, parts, eta=0.4, steps=23, n=7, trials=9, **params):
     problem = catalogue.find(source).problem
-    [algorithm] = variants(name, parts)
+    [algorithm] = variants(find_rule(name), parts)
     return Cell(problem, problem.point(eta, steps, n, **params), algorithm, trials)
 
 

@@ -18,7 +18,7 @@ _EDGES = 10 ** np.linspace(-4, 0.2, 15)
 
 
 def _event(cell: Cell) -> dict[str, object]:
-    stream, p = CompiledStream(cell.key), cell.point
+    stream, p = CompiledStream(cell.data_key), cell.point
     keys = cell.keys_of(cell.numbers, DATA)
     totals = np.array([cell.problem.sample(stream.restarted(key), p.n, p).sum() for key in keys])
     hits = int(lemma12_law.strays(totals, p.n).sum())

@@ -1,0 +1,61 @@
+"""What a built-in construction may add to the public description: notes, and shortcuts."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ..maths.quadratic import Reduced
+from .definition import Cost, Point, Samples, Vector
+from .streams import Stream
+
+
+class Size(NamedTuple):
+    dimension: int
+    sample: int  # how many numbers one sample holds
+
+
+@dataclass(frozen=True, kw_only=True)
+class About:
+    """What is known of a construction, for listings, captions and statuses."""
+
+    alias: str = ""  # a descriptive name, which every built-in has
+    summary: str = ""
+    formulas: Mapping[str, str] = field(default_factory=dict)  # what `scolab list NAME` prints
+    provenance: Callable[[Point], str] = lambda p: "user"
+    trials: int | None = None  # the default on a user's grid, if the usual would be too slow
+    # A sentence for the reader on how these points were run, if any is needed.
+    method: Callable[[Sequence[Point]], str] = lambda points: ""
+    # Whether the paper's conditions on the instance itself hold.
+    conditions_hold: Callable[[Point], bool] = lambda p: True
+    # Raises InputError for parameters that are each in range but cannot go together.
+    validate: Callable[[Point], None] = lambda p: None
+    # The excess risk below which a result is rounding error.
+    roundoff: Callable[[Point], float] = lambda p: 0.0
+    # (p, iterate) -> the expected distance of plain GD's or SGD's outputs on neighbouring samples
+    exact_distance: Callable[[Point, str], float | None] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shortcuts:
+    """Faster ways to the same results. Each is optional: without any, a construction runs dense."""
+
+    size: Callable[[Point], Size] | None = None  # spares drawing a training set to measure it
+    # (p, "gd" or "sgd") -> a trial's cost on the tuned kernel in cpu/NAME.py, if there is one
+    tuned_cost: Callable[[Point, str], Cost] | None = None
+    # (w, z, p, weight, grad, touched, count) adds weight·∇f to `grad`, and returns the new count.
+    # It may list the coordinates that it changed, from touched[count] on, at most two for each
+    # number in z. It must do so unless the dimension is within four times that limit.
+    add_gradient: Callable[..., int] | None = None
+    risk_gradient: Callable[[Vector, Point], Vector] | None = None  # spares finite differences
+    # Draws the training set as the tuned kernels do, if that is not by one call of `sample`.
+    training_set: Callable[[Stream, Point], Samples] | None = None
+    # Where that set is only a surrogate for n samples, this tells the user how to get real ones.
+    # A surrogate, like `moving_part`, is valid only for a zero-respecting algorithm.
+    surrogate_remedy: Callable[[Point], str] = lambda p: ""
+    # Restricts the training set and the start to the coordinates that get a gradient.
+    moving_part: Callable[[Samples, Vector, Point], tuple[Samples, Vector]] | None = None
+    moving_size: Callable[[Point], Size] | None = None
+    # For the spectral back end: the reduced quadratic that GD sees on the training set drawn from a
+    # stream, and upper bounds on its number of blocks and on their dimension.
+    reduced: Callable[[Stream, Point], Reduced] | None = None
+    reduced_size: Callable[[Point], tuple[int, int]] | None = None

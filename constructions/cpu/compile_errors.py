@@ -1,0 +1,67 @@
+"""Say why Numba cannot compile a user's function, in one message with the user's own line."""
+
+import os
+import re
+import warnings
+from contextlib import AbstractContextManager
+
+import numba
+
+from ...errors import InputError
+from ..user_code.ownership import is_users
+from ..user_code.tracebacks import quoted
+
+UNCOMPILED = "or run it uncompiled, and far slower, with --backend reference"
+
+
+def quietly() -> AbstractContextManager[object]:
+    return warnings.catch_warnings(action="ignore", category=numba.NumbaWarning)
+
+
+def is_compile_error(error: Exception) -> bool:
+    return type(error).__module__.startswith("numba.")
+
+
+def definition_of(function: object) -> str:
+    code = getattr(function, "__code__", None)
+    return quoted(code.co_filename, code.co_firstlineno) if code else ""
+
+
+def not_compiled(owner: str, what: str, function: object, cause: Exception | str) -> InputError:
+    reason, where = (cause, "") if isinstance(cause, str) else (_reason(cause), _line(cause))
+    return InputError(
+        f"{owner}: Numba cannot compile {what}: {reason}. Rewrite that with arithmetic, loops "
+        f"and basic NumPy, {UNCOMPILED}.{where or definition_of(function)}"
+    )
+
+
+def _lines(error: Exception) -> list[str]:
+    plain = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
+    return [line.strip() for line in plain.splitlines() if line.strip()]
+
+
+def _line(error: Exception) -> str:
+    for line in _lines(error):
+        found = re.match(r'File "(.+)", line (\d+)', line) or re.search(
+            r" at (.+) \((\d+)\)$", line
+        )
+        if found and is_users(found[1]):
+            return quoted(os.path.abspath(found[1]), int(found[2]))
+    return ""
+
+
+def _reason(error: Exception) -> str:
+    lines = [line for line in _lines(error) if not line.startswith("Failed in nopython")]
+    first = lines[0] if lines else type(error).__name__
+    if name := re.match(r"Untyped global name '(\w+)'", first):
+        return f"{name[1]} is not a number, an array, a tuple or a function that it supports"
+    if any("np.dot()" in line or "'@'" in line for line in lines):
+        return "`@` and np.dot need floats on both sides, so let sample return x.astype(float)"
+    if first.startswith("No implementation of function"):
+        call = next((line for line in lines if line.startswith(">>>")), "")
+        return f"it has no {call[3:].strip().partition('(')[0]} for such arguments"
+    if attribute := re.match(r"Unknown attribute '(\w+)'", first):
+        return f"it does not support {attribute[1]} here"
+    if first.startswith(("Cannot unify", "Can't unify")):
+        return "a variable or the result has different types on different paths"
+    return (first if len(first) <= 120 else first[:119] + "…").rstrip(".:")

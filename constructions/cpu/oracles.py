@@ -1,0 +1,144 @@
+"""An oracle is a construction's compiled loss and gradient of one sample, which kernels call.
+
+A template is a plain function that calls globals left as None. `bound` copies it with those set.
+"""
+
+import hashlib
+import math
+import types
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+
+from ..core.definition import Vector
+from ..core.sphere import HINGE, LOGISTIC, slope_at
+from .compiler import Compiled, source_fingerprint
+from .general import number
+from .sphere import SphereKernel, dot
+
+gradient: Any = None
+first_loss: Any = None
+other_losses: Any = None
+add_first_gradient: Any = None
+add_other_gradients: Any = None
+forward: Any = None
+backward: Any = None
+
+
+def kernel_name(*facts: object) -> str:
+    """Name compiled code by all that it depends on, so that no cache holds other code under it."""
+    return hashlib.sha256(repr((source_fingerprint(), facts)).encode()).hexdigest()[:24]
+
+
+def bound(template: Callable[..., Any], name: str, **callees: Any) -> Any:
+    copy = types.FunctionType(template.__code__, template.__globals__ | callees)
+    copy.__qualname__ = f"{template.__name__}_{name}"
+    return copy
+
+
+def _jitted(template: Callable[..., Any], name: str, **callees: Any) -> Any:
+    return numba.njit(forceinline=True, error_model="numpy")(bound(template, name, **callees))
+
+
+@dataclass(frozen=True)
+class Oracle:
+    name: str
+    cacheable: bool
+    loss: Any
+    add_gradient: Any  # with the signature of `Shortcuts.add_gradient`
+
+    def compiled(self, template: Callable[..., Any]) -> Compiled:
+        """Bind a kernel to this oracle. It compiles at its first call."""
+        function = bound(template, self.name, loss=self.loss, add_gradient=self.add_gradient)
+        return Compiled(function, function.__qualname__, cache=self.cacheable)
+
+
+def _add_dense_gradient(
+    w: Vector, z: Any, p: Any, weight: float, grad: Vector, touched: Any, count: int
+) -> int:
+    found = np.asarray(gradient(w, z, p))
+    if len(found) != len(grad):
+        raise ValueError("the gradient does not have w's shape")
+    for j in range(len(grad)):
+        grad[j] += weight * found[j]
+    return count
+
+
+def of_functions(name: str, cacheable: bool, jitted: dict[str, Any]) -> Oracle:
+    """Make an oracle from a `loss`, and either an `add_gradient` or a plain `gradient`."""
+    add = jitted.get("add_gradient") or _jitted(_add_dense_gradient, name, **jitted)
+    return Oracle(name, cacheable, jitted["loss"], add)
+
+
+class Link(NamedTuple):
+    """The point of a direct sum, as a chain: its first part's point, and then the others'."""
+
+    n: int
+    dimension: int  # of the first part
+    first: Any
+    others: Any
+
+
+def _loss_of_sum(w: Vector, z: Any, p: Link) -> Any:
+    own = number(first_loss(w[: p.dimension], z[0], p.first))
+    return own + other_losses(w[p.dimension :], z[1:], p.others)
+
+
+def _add_gradient_of_sum(
+    w: Vector, z: Any, p: Link, weight: float, grad: Vector, touched: Any, count: int
+) -> int:
+    cut = p.dimension
+    add_first_gradient(w[:cut], z[0], p.first, weight, grad[:cut], touched, 0)
+    add_other_gradients(w[cut:], z[1:], p.others, weight, grad[cut:], touched, 0)
+    return count
+
+
+OF_NO_PARTS = Oracle(
+    "",
+    True,
+    numba.njit(lambda w, z, p: 0.0),
+    numba.njit(lambda w, z, p, weight, grad, touched, count: count),
+)
+
+
+@cache
+def of_sum(first: Oracle, others: Oracle) -> Oracle:
+    name = kernel_name(first.name, others.name)
+    adding = {"add_first_gradient": first.add_gradient, "add_other_gradients": others.add_gradient}
+    return Oracle(
+        name,
+        first.cacheable and others.cacheable,
+        _jitted(_loss_of_sum, name, first_loss=first.loss, other_losses=others.loss),
+        _jitted(_add_gradient_of_sum, name, **adding),
+    )
+
+
+def _margin_loss(w: Vector, z: Any, p: Any) -> Any:
+    (x, y), (model, loss) = z, p
+    margin = y * forward(model, w, x, dot(w, w))
+    if loss.kind == LOGISTIC:
+        return max(-margin, 0.0) + math.log1p(math.exp(-abs(margin)))
+    return max((1.0 if loss.kind == HINGE else 0.0) - margin, 0.0) ** loss.power
+
+
+def _add_margin_gradient(
+    w: Vector, z: Any, p: Any, weight: float, grad: Vector, touched: Any, count: int
+) -> int:
+    (x, y), (model, loss), square = z, p, dot(w, w)
+    derivative = slope_at(loss, y * forward(model, w, x, square))
+    if derivative != 0:
+        backward(model, w, grad, x, square, weight * derivative * y)
+    return count
+
+
+@cache
+def of_homogeneous_model(kernel: SphereKernel) -> Oracle:
+    """Make the oracle of a homogeneous model. Its point is the kernel's model and a MarginLoss."""
+    name = kernel_name(kernel.forward.__module__)
+    passes = {"forward": kernel.forward, "backward": kernel.backward}
+    templates = _margin_loss, _add_margin_gradient
+    return Oracle(name, True, *(_jitted(each, name, **passes) for each in templates))

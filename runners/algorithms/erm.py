@@ -1,0 +1,70 @@
+"""Empirical risk minimisation: a minimiser of the training risk plus ridge·‖w‖²/2."""
+
+from typing import Any
+
+import numpy as np
+
+import scolab
+
+_TOLERANCE = 1e-6  # on the gradient's norm, as a share of its norm at the start
+
+
+def _by_lbfgs(training: Any, ridge: float) -> Any:
+    from scipy.optimize import minimize
+
+    def objective(w: Any) -> tuple[float, Any]:
+        return training.loss(w) + ridge * (w @ w) / 2, training.gradient(w) + ridge * w
+
+    # With these limits it runs until round-off stops it.
+    limits: Any = {"ftol": 0, "gtol": 0, "maxiter": 5000}
+    return minimize(objective, training.start, jac=True, method="L-BFGS-B", options=limits).x
+
+
+def _on_the_ball(training: Any, ridge: float) -> Any:
+    """Find the further ridge at which a convex minimiser has the ball's radius as its norm."""
+    from scipy.optimize import brentq
+
+    def excess_norm(more: float) -> float:
+        return float(np.linalg.norm(_by_lbfgs(training, ridge + more)) - training.radius)
+
+    enough = 2 * np.linalg.norm(training.gradient(0 * training.start)) / training.radius
+    if not excess_norm(enough) < 0:  # the loss is not convex, or 0 is a minimiser
+        return 0 * training.start
+    return _by_lbfgs(training, ridge + brentq(excess_norm, 0, enough, rtol=1e-12, disp=False))
+
+
+def _projected(w: Any, radius: float) -> Any:
+    return w * (radius / norm) if (norm := np.linalg.norm(w)) > radius else w
+
+
+def solve(training: Any, h: scolab.Point) -> tuple[Any, bool]:
+    own, radius = None if h.ridge else training.minimiser, training.radius
+    if own is not None and np.linalg.norm(own) <= radius * (1 + 1e-12):
+        return own, True
+    w = _by_lbfgs(training, h.ridge)
+    if np.linalg.norm(w) > radius:
+        w = _projected(_on_the_ball(training, h.ridge), radius)
+
+    def residual(v: Any) -> float:
+        """Return the norm of the gradient, less any part that pushes out of the ball."""
+        grad = training.gradient(v) + h.ridge * v
+        if np.linalg.norm(v) > radius * (1 - 1e-6):
+            grad = grad - min(0, grad @ v) * v / (v @ v)
+        return float(np.linalg.norm(grad))
+
+    return w, residual(w) <= _TOLERANCE * residual(training.start) + 1e-12 * abs(training.loss(w))
+
+
+def caption(construction: scolab.Construction, h: scolab.Point) -> str:
+    if construction.empirical_minimiser and not h.ridge:
+        return "ERM returns the construction's own minimiser, unless a ball excludes it."
+    return "ERM returns the minimiser that SciPy's L-BFGS reaches from the start."
+
+
+algorithm = scolab.Algorithm(
+    solve=solve,
+    hyperparameters={"ridge": 0.0},
+    ranges={"ridge": "[0, inf)"},
+    zero_respecting=True,
+    caption=caption,
+)

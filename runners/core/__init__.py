@@ -1,0 +1,1 @@
+"""The types of the plug-ins that run on a construction: algorithms and metrics."""

@@ -1,0 +1,43 @@
+"""The public description of a metric, and the outcome of a trial, which a metric scores."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from ...constructions.core.definition import Point, Samples, Vector
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Metric:
+    """A number that each trial gets. Its column holds the mean over the trials.
+
+    score(trial): the number, in plain Python. `trial` has the output `w`, the training set `data`
+        and the point `p`. It also has the construction's `minimiser` or None, and at w the
+        `population_risk`, `excess_risk`, `training_risk` and `population_gradient`.
+    name: the column's name. The default is the file's.
+    """
+
+    score: Callable[[Any], float]
+    name: str = ""
+
+    def __repr__(self) -> str:
+        return f"Metric(name={self.name!r}, ...)"
+
+
+@dataclass(slots=True)
+class Outcome:
+    """One output of one trial. On the sphere, `w` is the output's direction."""
+
+    w: Vector
+    data: Samples
+    p: Point
+    minimiser: Vector | None
+    population_risk: float
+    excess_risk: float
+    training_risk: float
+    _training_excess: float  # over the minimiser's; NaN where the cell has no use for it
+    _gradient: Callable[[Vector], Vector]
+
+    @property
+    def population_gradient(self) -> Vector:
+        return self._gradient(self.w)

@@ -1,0 +1,69 @@
+"""What an algorithm sees in Python: a step of an update, or the training set of a solver.
+
+constructions/cpu/updates.py has the same step for compiled code.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from ...constructions.core.definition import Point, Samples, Vector
+from ...constructions.core.streams import block, uniform_of
+
+
+class _Losses(Protocol):
+    def loss(self, w: Vector, z: Any, p: Point) -> float: ...
+
+    def gradient(self, w: Vector, z: Any, p: Point) -> Vector: ...
+
+
+class Step:
+    def __init__(
+        self, t: int, eta: float, problem: _Losses, p: Point, batch: Sequence[Any], key: np.uint64
+    ) -> None:
+        self.t, self.eta = t, eta
+        self._problem, self._p, self._batch, self._noise_key = problem, p, batch, key
+        self._blocks_drawn = 0
+
+    def loss(self, w: Vector, /) -> float:
+        return sum(self._problem.loss(w, z, self._p) for z in self._batch) / len(self._batch)
+
+    def gradient(self, w: Vector, /) -> Vector:
+        total = sum(self._problem.gradient(w, z, self._p) for z in self._batch)
+        return np.asarray(total / len(self._batch))
+
+    def gradients(self, w: Vector, /) -> Vector:
+        return np.array([self._problem.gradient(w, z, self._p) for z in self._batch])
+
+    def _uniform_pairs(self, count: int) -> tuple[Vector, Vector]:
+        """Draw at least `count` numbers, two from each block of the lane numbered t."""
+        first = self._blocks_drawn
+        self._blocks_drawn += (count + 1) // 2
+        numbers = np.arange(first, self._blocks_drawn, dtype=np.uint64)
+        a, b, c, d = block(self._noise_key, np.uint64(self.t), numbers)
+        return uniform_of(a, b), uniform_of(c, d)
+
+    def uniform(self, count: int, /) -> Vector:
+        return np.column_stack(self._uniform_pairs(count)).ravel()[:count]
+
+    def normal(self, count: int, /) -> Vector:
+        first, second = self._uniform_pairs(count)  # for the transform of Box and Muller
+        radius, angle = np.sqrt(-2 * np.log(1 - first)), 2 * np.pi * second
+        return np.column_stack([radius * np.cos(angle), radius * np.sin(angle)]).ravel()[:count]
+
+
+@dataclass(frozen=True)
+class Training:
+    data: Samples
+    p: Point
+    start: Vector
+    radius: float  # of the ball that the output must lie in, which is infinite for none
+    loss: Callable[[Vector], float]
+    gradient: Callable[[Vector], Vector]
+    _minimiser: Callable[[], Vector | None]
+
+    @property
+    def minimiser(self) -> Vector | None:
+        return self._minimiser()

@@ -1,0 +1,178 @@
+"""A variant is an algorithm with its hyperparameters, sampling, schedule and output iterate.
+
+Under GD and SGD, with w_0 = w_1 and Π the projection, step t = 1, …, T is
+
+    w_{t+1} = Π(w_t + β_t·(w_t − w_{t−1}) − η·s_t·g)
+
+where g is the batch's mean gradient at w_t, or under Nesterov's momentum at the point that the
+first two terms give.
+"""
+
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+
+import numpy as np
+
+from ...analysis.bounds import variables_at
+from ...analysis.expressions import Expression
+from ...constructions.core.definition import Point, Value, Vector
+from ...errors import InputError, blaming
+from .rule import Rule
+
+SAMPLINGS = ("replacement", "reshuffle", "shuffle_once", "one_pass")
+STEP_KINDS = ("nominal", "effective")
+MOMENTUM_KINDS = ("heavy_ball", "nesterov")
+ITERATES = ("average", "last", "suffix")
+SOLUTION = "solution"  # stands for the iterate of an algorithm that takes no steps
+_LARGEST_BATCH = 2**26
+
+
+@dataclass(frozen=True)
+class Variant:
+    """An algorithm as a cell runs it. None leaves a part out: no batching, a constant step, …"""
+
+    rule: Rule
+    batch: Expression | None = None
+    sampling: str = "replacement"
+    schedule: Expression | None = None
+    step_kind: str = "nominal"  # on the sphere, η·s_t may instead be the step times ‖w‖^(H−2)
+    momentum: Expression | None = None
+    momentum_kind: str = "heavy_ball"
+    radius: Expression | None = None
+    iterate: str = "average"
+    suffix: Expression | None = None  # the fraction averaged; set only for the suffix average
+    hyper: tuple[tuple[str, Expression | str], ...] = ()  # the hyperparameters that were set
+
+    @property
+    def name(self) -> str:
+        return self.rule.name
+
+    @property
+    def params(self) -> dict[str, object]:
+        """The parts that differ from the defaults, with numbers evaluated and formulas as typed."""
+        usual, found = Variant(self.rule, iterate=self.iterate), dict[str, object]()
+        changed = [(k, getattr(self, k)) for k in PARTS if getattr(self, k) != getattr(usual, k)]
+        whole = {"batch", *(each.name for each in self.rule.parameters if each.whole)}
+        for name, value in (*changed, *self.hyper):
+            if isinstance(value, Expression) and not value.names:
+                found[name] = int(value()) if name in whole else value()
+            else:
+                found[name] = value if isinstance(value, str) else value.text
+        return found
+
+    @cached_property
+    def params_json(self) -> str:
+        return json.dumps(self.params, sort_keys=True)
+
+    @cached_property
+    def plain(self) -> bool:
+        """Whether this is the papers' GD or SGD, as the tuned kernels and closed forms require."""
+        return self.rule.is_gradient_step and self == Variant(self.rule, iterate=self.iterate)
+
+    @property
+    def effective(self) -> bool:
+        return self.step_kind == "effective"
+
+    def hyperparameters_at(self, p: Point) -> Point:
+        """Return the `h` that the algorithm's functions get at p."""
+        given: dict[str, Value] = {}
+        for name, value in self.hyper:
+            if isinstance(value, str):
+                given[name] = value
+                continue
+            with blaming(f"--hyper {name}={value.text} at {p}"):
+                parameter, number = self.rule.parameter(name), value(_variables(p))
+                given[name] = parameter.checked(round(number) if parameter.whole else number)
+        return self.rule.hyperparameters_at(p, given)
+
+    def batch_at(self, p: Point) -> int:
+        if not self.rule.stochastic:
+            return p.n
+        return round(self.batch(_variables(p))) if self.batch else 1
+
+    def radius_at(self, p: Point) -> float:
+        return self.radius(_variables(p)) if self.radius else math.inf
+
+    def averaged(self, p: Point, t: int) -> int:
+        """Count the iterates up to w_t that the output averages after t steps; 0 means w_{t+1}."""
+        if self.suffix:
+            return math.ceil(self.suffix(_variables(p)) * t * (1 - 1e-14))
+        return t if self.iterate == "average" else 0
+
+    def etas(self, p: Point, steps: range) -> Vector:
+        """Return the step size at each of these steps, which count from 0."""
+        if self.schedule is None:
+            return np.full(len(steps), p.eta)
+        return p.eta * _by_step("schedule", self.schedule, p, steps, math.inf)
+
+    def etas_at(self, p: Point, counts: Sequence[int]) -> Vector:
+        """Return the step size at each of these steps, which count from 1."""
+        if self.schedule is None:
+            return np.full(len(counts), p.eta)
+        return p.eta * self.schedule.over(_variables(p), np.array(counts, dtype=np.float64))
+
+    def betas(self, p: Point, steps: range) -> Vector:
+        """Return the momentum coefficient at each of these steps, which count from 0."""
+        if self.momentum is None:
+            return np.zeros(len(steps))
+        return _by_step("momentum", self.momentum, p, steps, 1.0)
+
+    def check_at(self, p: Point) -> None:
+        """Raise InputError if a part of the algorithm is invalid at this point."""
+        values = (*(getattr(self, part) for part in PARTS), *dict(self.hyper).values())
+        for formula in (value for value in values if isinstance(value, Expression)):
+            for name in formula.names - {"t", *_variables(p)}:
+                raise InputError(f"{formula.text} needs {name} as a number. Give it with --set.")
+        self.hyperparameters_at(p)
+        for part, (low, high) in LIMITS.items():
+            if formula := getattr(self, part):
+                with blaming(f"--{part} {formula.text} at {p}"):
+                    check_size(part, formula(_variables(p)), low, high)
+        batch = self.batch_at(p)
+        if self.sampling != "replacement" and batch > p.n:
+            raise InputError(
+                f"a batch of {batch} cannot be drawn without replacement from n = {p.n}. "
+                "Lower --batch, or write it in n, as in n/4."
+            )
+        if self.sampling == "one_pass" and p.steps > -(-p.n // batch):
+            most = f"'ceil(n/{batch})'" if batch > 1 else "n"
+            raise InputError(
+                f"one pass over n = {p.n} samples ends after {-(-p.n // batch)} steps, but "
+                f"T = {p.steps}. Give a grid such as --n 16:1024:7 --steps {most}."
+            )
+        # Checking every step could be slow, and the run itself does so. A spread is enough here.
+        spread = range(p.steps - 1, -1, -max(1, p.steps // 1024))
+        for steps in (range(min(p.steps, 1024)), spread) if self.schedule or self.momentum else ():
+            self.etas(p, steps)
+            self.betas(p, steps)
+
+
+PARTS = tuple(part.name for part in fields(Variant))[1:-1]
+LIMITS = {"batch": (0.5, _LARGEST_BATCH), "radius": (0.0, 1e100), "suffix": (0.0, 1.0)}
+
+
+def _variables(p: Point) -> dict[str, float]:
+    return variables_at(p.eta, p.steps, p.n, dict(p.params))
+
+
+def check_size(part: str, value: float, low: float, high: float) -> None:
+    if not low < value <= high:
+        wanted = f"from 1 to {high}" if part == "batch" else f"above 0 and at most {high:g}"
+        raise InputError(f"it must be {wanted}, not {value:g}.")
+
+
+def _by_step(part: str, formula: Expression, p: Point, steps: range, bound: float) -> Vector:
+    t = np.arange(steps.start + 1, steps.stop + 1, steps.step, dtype=np.float64)
+    values = formula.over(_variables(p), t)
+    allowed = (values >= 0) & (values < bound)
+    if not allowed.all():
+        first = int(np.argmin(allowed))
+        wanted = "at least 0 and below 1" if part == "momentum" else "finite and not negative"
+        raise InputError(
+            f"--{part} {formula.text} is {values[first]:g} at t = {t[first]:.0f}, and must be "
+            f"{wanted} for t = 1, …, T (T = {p.steps} here)."
+        )
+    return values

@@ -1,0 +1,1 @@
+"""The built-in metrics. Each file sets `metric`, and is found by listing this folder."""

@@ -1,0 +1,5 @@
+"""The expected loss of the output on a fresh sample."""
+
+import scolab
+
+metric = scolab.Metric(score=lambda trial: trial.population_risk)
