@@ -53,7 +53,7 @@ def _open(cells: Sequence[Cell]) -> str:
 def _run(cell: Cell, trials: range, pause: Pause) -> Vector:
     from ...constructions.cuda.device import Job
 
-    kernels = importlib.import_module(f".{cell.problem.name}", cuda.__name__)
+    kernels = importlib.import_module(f".{cell.problem.name}.kernels", cuda.__name__)
     numbers = np.arange(trials.start, trials.stop, dtype=np.int64)
     last = cell.algorithm.iterate == "last"
     job = Job(cell.point, cell.algorithm.name, last, cell.key, cell.picks_key, numbers, pause)

@@ -62,8 +62,8 @@ for algorithm in ("gd", "sgd"):
     ]:
         outcomes(make_cell(name, algorithm, 0.5, 4, n, trials, **params), "cuda")
 
-for found in pkgutil.iter_modules(package.__path__):
-    for value in vars(importlib.import_module(f"{package.__name__}.{found.name}")).values():
+for found in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+    for value in vars(importlib.import_module(found.name)).values():
         if isinstance(value, numba.cuda.dispatcher.CUDADispatcher):
             reports.setdefault(name_of(value), {})
 print(json.dumps(reports))

@@ -2,6 +2,7 @@
 
 import json
 from concurrent.futures import CancelledError
+from importlib import import_module
 
 import numpy as np
 import pytest
@@ -23,8 +24,9 @@ needs_a_card = pytest.mark.skipif(availability.simulated(), reason="too large fo
 def kernels():
     """The modules, imported only where CUDA can run."""
     from scolab.constructions import cuda
-    from scolab.constructions.cuda import draws, lemma14, lemma19  # noqa: F401
 
+    for name in CONSTRUCTIONS:
+        import_module(f"{cuda.__name__}.{name}.kernels")
     return cuda
 
 
@@ -87,7 +89,7 @@ def test_a_class_too_rare_for_the_registers(kernels, monkeypatch):
     data = np.array([0] * 9 + [1, 1, 2])[:, None]
     counts = kernels.device.upload(np.bincount(data[:, 0], minlength=12).astype(np.int32)[:, None])
     drawn = kernels.draws.Sample(None, counts)
-    monkeypatch.setattr(kernels.lemma14_gd, "draw_sample", lambda *args: drawn)
+    monkeypatch.setattr(kernels.lemma14.gd, "draw_sample", lambda *args: drawn)
     monkeypatch.setattr(type(cell.problem), "draw_training_set", lambda *args: data)
     assert_same_trials(outcomes(cell, "cuda"), outcomes(cell, "reference"))
 
@@ -108,7 +110,7 @@ def test_the_samples_are_the_cpu_s_exactly(kernels, dimension):
 def test_lemma19_s_two_sgd_kernels_give_the_same_bits(kernels, monkeypatch):
     cell = make_cell("lemma19", "sgd", 0.1, 141, 29, 2)
     by_window = assert_agrees(cell)
-    monkeypatch.setattr(kernels.lemma19, "_MANY_TRIALS", 1)
+    monkeypatch.setattr(kernels.lemma19.kernels, "_MANY_TRIALS", 1)
     monkeypatch.setattr(kernels.device, "_STEPS_PER_LAUNCH", 47)
     assert np.array_equal(outcomes(cell, "cuda"), by_window)
     assert_agrees(make_cell("lemma19", "sgd", 0.1, 6, 3, 131))
@@ -152,13 +154,13 @@ def search_both_ways(kernels, n, trials, copies):
     numbers, pause = np.arange(trials), lambda done: None
     job = kernels.device.Job(cell.point, "gd", False, cell.key, cell.picks_key, numbers, pause)
     expected = on_cpu.first_witness(cell.point, cell.key, numbers, pause, copies)
-    assert kernels.witness_search.first_witness(job, copies).tolist() == expected.tolist()
+    assert kernels.lemma14.witness_search.first_witness(job, copies).tolist() == expected.tolist()
     return expected
 
 
 @pytest.mark.parametrize(("n", "first"), [(1, 0), (5, 0), (6, 0), (6, 2**32 - 40), (6, 2**40)])
 def test_the_search_finds_the_cpu_s_witness_past_copy_two_to_the_32(kernels, n, first, monkeypatch):
-    monkeypatch.setattr(kernels.witness_search, "_COPIES_PER_LAUNCH", 700)
+    monkeypatch.setattr(kernels.lemma14.witness_search, "_COPIES_PER_LAUNCH", 700)
     found = search_both_ways(kernels, n, 21, range(first, first + 131))
     assert found.max() >= first + (40 if n == 6 else 0)
 

@@ -3,12 +3,12 @@
 import numpy as np
 from numba import cuda
 
-from ..core.definition import NOW, TOTAL
-from ..core.streams import PICKS, below, block, trial_key, word_of
-from ..lemma14 import alpha, step
-from . import GROUP, device
-from .device import Array, Job
-from .draws import draw_sample
+from ...core.definition import NOW, TOTAL
+from ...core.streams import PICKS, below, block, trial_key, word_of
+from ...lemma14 import alpha, step
+from .. import GROUP, device
+from ..device import Array, Job
+from ..draws import draw_sample
 
 _ZERO = np.uint64(0)
 

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from ..core.definition import Vector
-from ..lemma14 import alpha
-from . import GROUP, device, lemma14_gd, lemma14_sgd
-from .device import Job
+from ...core.definition import Vector
+from ...lemma14 import alpha
+from .. import GROUP, device
+from ..device import Job
+from . import gd, sgd
 from .witness_search import has_witness
 
 
@@ -14,7 +15,7 @@ def _batch(job: Job, copies: int, lanes: int) -> Vector:
 
     The groups are the first level of the summation tree, so slicing changes no bit of the sum.
     """
-    run = lemma14_gd.run if job.algorithm == "gd" else lemma14_sgd.run
+    run = gd.run if job.algorithm == "gd" else sgd.run
     p, rows = job.point, len(job.trials)
     sums = device.empty(2 * rows, device.groups(copies), 1)
     width = copies if copies <= lanes else max(lanes // GROUP, 1) * GROUP

@@ -3,13 +3,13 @@
 import numpy as np
 from numba import cuda
 
-from .. import leak
-from ..core.definition import NOW, TOTAL, Vector
-from ..core.streams import DATA, PICKS, below, block, trial_key, word_of
-from ..cpu.draws import CompiledStream
-from ..leak import risks, step
-from . import device
-from .device import Array, Job
+from ... import leak
+from ...core.definition import NOW, TOTAL, Vector
+from ...core.streams import DATA, PICKS, below, block, trial_key, word_of
+from ...cpu.draws import CompiledStream
+from ...leak import risks, step
+from .. import device
+from ..device import Array, Job
 
 _ZERO = np.uint64(0)
 _RESIDUAL = 2  # after NOW and TOTAL in x

@@ -4,12 +4,12 @@ import numpy as np
 from numba import cuda
 from numpy.typing import NDArray
 
-from ..core.definition import Trials
-from ..core.streams import DATA, below, block, first_uniform, trial_key, word_of
-from ..maths import witness
-from ..maths.witness import NONE_SEEN, REPEATED, mark
-from . import device
-from .device import Array, Job
+from ...core.definition import Trials
+from ...core.streams import DATA, below, block, first_uniform, trial_key, word_of
+from ...maths import witness
+from ...maths.witness import NONE_SEEN, REPEATED, mark
+from .. import device
+from ..device import Array, Job
 
 _COPIES_PER_LAUNCH = 2**30  # over all trials
 _COPIES_PER_THREAD = 16  # spreads the cost of deriving the trial's key

@@ -6,11 +6,11 @@ A copy's coordinates that equally many samples hold move together, as one class.
 import numpy as np
 from numba import cuda
 
-from ..core.definition import NOW, TOTAL
-from ..lemma14 import LARGEST_COUNT, alpha, step
-from . import device
-from .device import Array, Job
-from .draws import draw_sample
+from ...core.definition import NOW, TOTAL
+from ...lemma14 import LARGEST_COUNT, alpha, step
+from .. import device
+from ..device import Array, Job
+from ..draws import draw_sample
 
 _CLASSES = LARGEST_COUNT + 1
 # This many classes, from 1, stay in registers. Only one coordinate in 100,000 has a larger count.

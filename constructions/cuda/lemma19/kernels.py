@@ -3,12 +3,12 @@
 import numpy as np
 from numba import cuda
 
-from ..core.definition import NOW, TOTAL, Vector
-from ..core.streams import PICKS, below, block, trial_key, word_of
-from ..lemma19 import step
-from . import GROUP, device
-from .device import BLOCK, Array, Job
-from .draws import draw_sample
+from ...core.definition import NOW, TOTAL, Vector
+from ...core.streams import PICKS, below, block, trial_key, word_of
+from ...lemma19 import step
+from .. import GROUP, device
+from ..device import BLOCK, Array, Job
+from ..draws import draw_sample
 
 # From this many trials on, one thread per trial is enough to fill a large GPU.
 _MANY_TRIALS = 2**15

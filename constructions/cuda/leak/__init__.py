@@ -1,0 +1,1 @@
+"""leak on the device."""

@@ -1,0 +1,1 @@
+"""lemma14 on the device."""

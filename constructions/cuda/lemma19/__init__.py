@@ -1,0 +1,1 @@
+"""lemma19 on the device."""
