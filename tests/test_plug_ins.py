@@ -45,6 +45,17 @@ def test_a_construction(copy):
     assert scolab_in(copy, "list lemma20").returncode == 0
 
 
+def test_a_cuda_kernel_is_found_and_checked_without_importing_it(copy):
+    folder = copy / "constructions/cuda/lemma20"
+    folder.mkdir()
+    estimate = "from .. import Memory\ndef memory(p, algorithm): return Memory(2**50)"
+    (folder / "__init__.py").write_text(estimate, "utf-8")
+    (folder / "kernels.py").write_text("raise AssertionError", "utf-8")
+    assert "lemma20" in scolab_in(copy, "sweep --construction lemma12 --backend cuda").stderr
+    ran = scolab_in(copy, "sweep --construction lemma20 --backend cuda")
+    assert (ran.returncode, "GiB" in ran.stderr) == (2, True), ran.stderr
+
+
 def test_a_paper(copy):
     (copy / "runners/papers/probe.py").write_text(PAPER, "utf-8")
     ran = scolab_in(copy, "verify probe --out out")

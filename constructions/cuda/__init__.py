@@ -1,28 +1,26 @@
-"""CUDA kernels. The module named after a construction offers `simulate(job)`.
+"""CUDA kernels, in a folder named after each construction and found by listing this one.
+
+A folder offers `memory(p, algorithm)` in its __init__.py and `simulate(job)` in its kernels.py.
+The __init__.py files and `availability` need no Numba, so that a cell is checked at once.
 
 A *lane* is one copy of one trial. Lanes are the last axis of every array, so that the threads of
-a warp read neighbouring addresses. This file and `availability` need no Numba.
+a warp read neighbouring addresses.
 """
 
-from ..core.definition import Point
-from ..leak import chances
+from pkgutil import iter_modules
+from typing import NamedTuple
 
-CONSTRUCTIONS = ("leak", "lemma14", "lemma19")
+CONSTRUCTIONS = tuple(found.name for found in iter_modules(__path__) if found.ispkg)
 GROUP = 32  # numbers that one thread adds up, in order
 
 
-def lane_bytes(name: str, p: Point, algorithm: str) -> int:
-    """Return the bytes of device memory that one lane takes."""
-    if name == "leak":
-        return 128 + 24 * len(chances(p)) + (p.d * (p.n + 16) if algorithm == "sgd" else 0)
-    if name == "lemma19":
-        return 64 + p.n * (43 if algorithm == "sgd" else 43 + 16)
-    if p.start == "witness":
-        return 64 + p.n * 18 if algorithm == "sgd" else 1024
-    return 1024 + p.n * (30 if algorithm == "sgd" else 12)
+class Memory(NamedTuple):
+    """The device memory that one trial takes."""
 
+    lane_bytes: int
+    lanes: int = 1
 
-def least_bytes(name: str, p: Point, algorithm: str) -> int:
-    """Return the bytes of the smallest batch: one group of copies, and one trial's group sums."""
-    copies = int(p.copies) if getattr(p, "start", "") == "spread" else 1
-    return min(copies, GROUP) * lane_bytes(name, p, algorithm) + 17 * (copies // GROUP)
+    @property
+    def least_bytes(self) -> int:
+        """The bytes of the smallest batch: one group of lanes, and one trial's group sums."""
+        return min(self.lanes, GROUP) * self.lane_bytes + 17 * (self.lanes // GROUP)

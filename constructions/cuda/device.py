@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ...errors import InputError
 from ..core.definition import NOW, TOTAL, Pause, Point, Trials
 from ..cpu import compiler  # noqa: F401  (it lets kernels call the shared mathematics)
-from . import GROUP, lane_bytes, least_bytes
+from . import GROUP, Memory
 from .availability import simulated
 
 Array: TypeAlias = Any  # on the device
@@ -102,12 +102,11 @@ def require(least_bytes: int) -> None:
         )
 
 
-def lanes_that_fit(name: str, job: Job) -> int:
+def lanes_that_fit(memory: Memory) -> int:
     """Return how many lanes one batch may have, given the GPU's free memory."""
-    about = name, job.point, job.algorithm
-    require(least_bytes(*about))
-    room = min((free_bytes() - least_bytes(*about)) / 2, _LARGEST_BATCH_BYTES)
-    return max(1, min(int(room // lane_bytes(*about)), _LARGEST_BATCH_LANES))
+    require(memory.least_bytes)
+    room = min((free_bytes() - memory.least_bytes) / 2, _LARGEST_BATCH_BYTES)
+    return max(1, min(int(room // memory.lane_bytes), _LARGEST_BATCH_LANES))
 
 
 def batches(job: Job, size: int) -> Iterator[Job]:

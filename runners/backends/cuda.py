@@ -1,8 +1,8 @@
 """The CUDA back end. It never falls back to the CPU."""
 
-import importlib
 from collections.abc import Iterator, Sequence
 from functools import partial
+from importlib import import_module
 
 import numpy as np
 
@@ -21,8 +21,8 @@ def _least_bytes(cell: Cell) -> int:
     name = cell.problem.name
     if not cell.problem.built_in or name not in cuda.CONSTRUCTIONS:
         raise InputError(
-            f"{name} has no CUDA kernel; those that have one are {', '.join(cuda.CONSTRUCTIONS)} "
-            "and lemma15. Use --backend cpu."
+            f"{name} has no CUDA kernel; those that have one are {', '.join(cuda.CONSTRUCTIONS)}. "
+            "Use --backend cpu."
         )
     if cell.coupled:
         raise InputError("coupled runs are made on the CPU. Use --backend cpu.")
@@ -31,7 +31,9 @@ def _least_bytes(cell: Cell) -> int:
             "the CUDA kernels run plain GD and SGD, with the average or the last iterate. For "
             "other variants, use --backend cpu."
         )
-    return cuda.least_bytes(name, cell.point, cell.algorithm.name)
+    estimate = import_module(f".{name}", cuda.__name__).memory
+    memory: cuda.Memory = estimate(cell.point, cell.algorithm.name)
+    return memory.least_bytes
 
 
 def _cost(cell: Cell) -> Cost:
@@ -53,7 +55,7 @@ def _open(cells: Sequence[Cell]) -> str:
 def _run(cell: Cell, trials: range, pause: Pause) -> Vector:
     from ...constructions.cuda.device import Job
 
-    kernels = importlib.import_module(f".{cell.problem.name}.kernels", cuda.__name__)
+    kernels = import_module(f".{cell.problem.name}.kernels", cuda.__name__)
     numbers = np.arange(trials.start, trials.stop, dtype=np.int64)
     last = cell.algorithm.iterate == "last"
     job = Job(cell.point, cell.algorithm.name, last, cell.key, cell.picks_key, numbers, pause)

@@ -10,6 +10,7 @@ from ...cpu.draws import CompiledStream
 from ...leak import risks, step
 from .. import device
 from ..device import Array, Job
+from . import memory
 
 _ZERO = np.uint64(0)
 _RESIDUAL = 2  # after NOW and TOTAL in x
@@ -120,5 +121,5 @@ def _batch(job: Job) -> Vector:
 
 
 def simulate(job: Job) -> Vector:
-    size = device.lanes_that_fit("leak", job)
+    size = device.lanes_that_fit(memory(job.point, job.algorithm))
     return np.concatenate([_batch(batch) for batch in device.batches(job, size)])

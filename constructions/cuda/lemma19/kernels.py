@@ -9,6 +9,7 @@ from ...lemma19 import step
 from .. import GROUP, device
 from ..device import BLOCK, Array, Job
 from ..draws import draw_sample
+from . import memory
 
 # From this many trials on, one thread per trial is enough to fill a large GPU.
 _MANY_TRIALS = 2**15
@@ -142,5 +143,5 @@ def _batch(job: Job) -> Vector:
 
 
 def simulate(job: Job) -> Vector:
-    size = device.lanes_that_fit("lemma19", job)
+    size = device.lanes_that_fit(memory(job.point, job.algorithm))
     return np.concatenate([_batch(batch) for batch in device.batches(job, size)])

@@ -127,7 +127,7 @@ def test_little_memory_and_short_launches_change_no_bit(
 ):
     cell = make_cell(name, algorithm, 0.5, 10, 3, 3, **params)
     whole = assert_agrees(cell)
-    least = kernels.least_bytes(name, cell.point, algorithm)
+    least = getattr(kernels, name).memory(cell.point, algorithm).least_bytes
     monkeypatch.setattr(kernels.device, "free_bytes", lambda: 1.2 * least)
     monkeypatch.setattr(kernels.device, "_STEPS_PER_LAUNCH", 3)
     assert np.array_equal(outcomes(cell, "cuda"), whole)
