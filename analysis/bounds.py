@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias, cast
 
 from ..errors import InputError, blaming, match_name, normalise_name
 from .expressions import parse_expression
-from .latex import latex_of
+from .notation import latex_of
 
 VARIABLES = ("eta", "steps", "n", "tau")
 FEWEST_POINTS = 3  # needed to compare a curve with a rate, as two always lie on a line
