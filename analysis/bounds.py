@@ -1,6 +1,5 @@
 """A claimed bound on the excess risk, and the direction in which it is put to the test."""
 
-import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -8,7 +7,7 @@ from typing import Literal, TypeAlias, cast
 
 from ..errors import InputError, blaming, match_name, normalise_name
 from .expressions import parse_expression
-from .notation import latex_of
+from .notation import Notation
 
 VARIABLES = ("eta", "steps", "n", "tau")
 FEWEST_POINTS = 3  # needed to compare a curve with a rate, as two always lie on a line
@@ -30,6 +29,13 @@ class Rate:
     formula: str
     text: str
     latex: str
+
+    @classmethod
+    def parse(cls, formula: str, parameters: Collection[str] = ()) -> "Rate":
+        """Make the rate with this formula, from which its text and its LaTeX are derived."""
+        parsed = parse_expression(formula, (*VARIABLES, *parameters))
+        text, latex = (Notation(latex, parameters).write(parsed.tree) for latex in (False, True))
+        return cls(parsed.text, text, latex)
 
     def terms(self, eta: float, steps: int, n: int, params: Mapping[str, object]) -> list[float]:
         """Return the value of each term that the rate adds up or takes the maximum of."""
@@ -75,11 +81,6 @@ class Bound:
         )
 
 
-def _pretty(formula: str) -> str:
-    greek = re.sub(r"\btau\b", "τ", re.sub(r"\beta\b", "η", formula.replace("**", "^")))
-    return re.sub(r"\s*\*\s*", "·", greek).replace("η·T", "ηT")
-
-
 def own_bound(rate: str | None, side: str | None, parameters: Collection[str]) -> Bound | None:
     """Return the bound that a user gave with --rate and --bound, or None if neither is given."""
     if rate is None and side is None:
@@ -89,13 +90,13 @@ def own_bound(rate: str | None, side: str | None, parameters: Collection[str]) -
     if side is None:
         raise InputError("--rate needs to know which side it bounds: --bound lower or upper.")
     with blaming("--rate"):
-        formula = parse_expression(rate, (*VARIABLES, *parameters))
+        parsed = Rate.parse(rate, parameters)
     side = match_name(side, ("lower", "upper"), "bound")
     return Bound(
-        name=f"{side} bound {formula.text}",
+        name=f"{side} bound {parsed.formula}",
         source="given with the sweep",
         side="lower" if side == "lower" else "upper",
-        rate=Rate(formula.text, _pretty(formula.text), latex_of(formula)),
+        rate=parsed,
         subject="the excess risk",
     )
 

@@ -1,12 +1,14 @@
-"""Convert a formula that a user typed to Matplotlib's mathtext, for a legend."""
+"""Write a formula as a mathematician would, in plain text or in LaTeX that Matplotlib can draw."""
 
 import ast
 import math
-
-from .expressions import Expression
+from collections.abc import Collection
+from dataclasses import dataclass
 
 _SUM, _QUOTIENT, _PRODUCT, _POWER, _ATOM = range(5)
-_NAMES = {"eta": (r"\eta", _ATOM), "steps": ("T", _ATOM), "tau": (r"\eta T", _PRODUCT)}
+# Higher powers keep their ^, since the LaTeX exports know only these two characters.
+_SUPERSCRIPTS = {"2": "²", "3": "³"}
+_SYMBOLS = {"eta": ("η", r"\eta"), "steps": ("T", "T"), "tau": ("τ", r"\tau")}
 _AROUND = {
     "sqrt": (r"\sqrt{", "}"),
     "ceil": (r"\lceil ", r"\rceil"),
@@ -15,37 +17,80 @@ _AROUND = {
 }
 
 
-def _at_least(level: int, node: ast.expr) -> str:
-    text, own = _written(node)
-    return text if own >= level else f"({text})"
-
-
-def _written(node: ast.expr) -> tuple[str, int]:
-    """Return the node's mathtext, and the precedence of its outermost operator."""
+def _is_monomial(node: ast.expr) -> bool:
+    """Return whether the node is a product that is still readable with no sign between factors."""
     match node:
-        case ast.Constant(value=float(number)):
-            text = r"\pi" if number == math.pi else rf"\mathrm{{{number:g}}}"
-            return text, _SUM if "e" in f"{number:g}" else _ATOM
+        case ast.Constant(value=number):
+            return number != math.pi
         case ast.Name(id=name):
-            word = name if len(name) == 1 else r"\mathrm{" + name.replace("_", r"\_") + "}"
-            return _NAMES.get(name, (word, _ATOM))
-        case ast.UnaryOp(op=op, operand=operand):
-            return ("-" if isinstance(op, ast.USub) else "+") + _at_least(_PRODUCT, operand), _SUM
-        case ast.BinOp(left=left, op=ast.Pow(), right=right):
-            return f"{_at_least(_ATOM, left)}^{{{_at_least(_SUM, right)}}}", _POWER
-        case ast.BinOp(left=left, op=ast.Div(), right=right):
-            return f"{_at_least(_PRODUCT, left)}/{_at_least(_POWER, right)}", _QUOTIENT
+            return len(name) == 1 or name in _SYMBOLS
+        case ast.BinOp(left=left, op=ast.Pow(), right=ast.Constant(value=2.0 | 3.0)):
+            return _is_monomial(left)
         case ast.BinOp(left=left, op=ast.Mult(), right=right):
-            first, second = _at_least(_PRODUCT, left), _at_least(_PRODUCT, right)
-            return first + (r"\cdot " if second.startswith(r"\mathrm") else " ") + second, _PRODUCT
-        case ast.BinOp(left=left, op=op, right=right):
-            sign = "+" if isinstance(op, ast.Add) else "-"
-            return f"{_at_least(_SUM, left)}{sign}{_at_least(_QUOTIENT, right)}", _SUM
-        case ast.Call(func=ast.Name(id=name), args=arguments):
-            before, after = _AROUND.get(name, (rf"\{name}(", ")"))
-            return before + ",".join(_at_least(_SUM, each) for each in arguments) + after, _ATOM
-    raise AssertionError(node)
+            return _is_monomial(left) and _is_monomial(right)
+    return False
 
 
-def latex_of(formula: Expression) -> str:
-    return _written(formula.tree)[0]
+@dataclass(frozen=True)
+class Notation:
+    """Plain text or LaTeX. The horizon `tau` is written ηT, unless it is one of `parameters`."""
+
+    latex: bool
+    parameters: Collection[str] = ()
+
+    def write(self, node: ast.expr, level: int = _SUM) -> str:
+        """Write the node, in brackets if its outermost operator binds less tightly than `level`."""
+        text, own = self._written(node)
+        return text if own >= level else f"({text})"
+
+    def _either(self, text: str, latex: str) -> str:
+        return latex if self.latex else text
+
+    def _raised(self, exponent: ast.expr) -> str:
+        power = self.write(exponent, _SUM if self.latex else _ATOM)
+        return self._either(_SUPERSCRIPTS.get(power, f"^{power}"), f"^{{{power}}}")
+
+    def _written(self, node: ast.expr) -> tuple[str, int]:
+        """Return the node's notation, and the precedence of its outermost operator."""
+        write, either = self.write, self._either
+        match node:
+            case ast.Constant(value=math.pi):
+                return either("pi", r"\pi"), _ATOM
+            case ast.Constant(value=number):
+                text = f"{number:.12g}"
+                return (either(text, rf"\mathrm{{{text}}}"), _SUM) if "e" in text else (text, _ATOM)
+            case ast.Name(id="tau") if "tau" not in self.parameters:
+                return either("ηT", r"\eta T"), _PRODUCT
+            case ast.Name(id=name):
+                word = name if len(name) == 1 else r"\mathrm{" + name.replace("_", r"\_") + "}"
+                return either(*_SYMBOLS.get(name, (name, word))), _ATOM
+            case ast.UnaryOp(op=op, operand=operand):
+                sign = either("−", "-") if isinstance(op, ast.USub) else "+"
+                return sign + write(operand, _PRODUCT), _SUM
+            case ast.BinOp(
+                left=ast.Call(func=ast.Name(id="log"), args=[argument]),
+                op=ast.Pow(),
+                right=ast.Constant(value=2.0 | 3.0) as power,
+            ):
+                log = either("log", r"\log") + self._raised(power)
+                return log + either("", " ") + write(argument, _ATOM), _POWER
+            case ast.BinOp(left=left, op=ast.Pow(), right=right):
+                return write(left, _ATOM) + self._raised(right), _POWER
+            case ast.BinOp(left=left, op=ast.Div(), right=right):
+                return f"{write(left, _PRODUCT)}/{write(right, _POWER)}", _QUOTIENT
+            case ast.BinOp(left=left, op=ast.Mult(), right=right):
+                first, second = write(left, _PRODUCT), write(right, _PRODUCT)
+                bare = _is_monomial(node) and not second[0].isdigit()
+                return first + (
+                    either("", " ") if bare else either("·", r"\cdot ")
+                ) + second, _PRODUCT
+            case ast.BinOp(left=left, op=op, right=right):
+                sign = either(" + ", "+") if isinstance(op, ast.Add) else either(" − ", "-")
+                return write(left) + sign + write(right, _QUOTIENT), _SUM
+            case ast.Call(func=ast.Name(id="sqrt"), args=[argument]) if not self.latex:
+                return f"√{write(argument, _ATOM)}", _POWER
+            case ast.Call(func=ast.Name(id=name), args=arguments):
+                before, after = _AROUND.get(name, (rf"\{name}(", ")"))
+                inside = ", ".join(map(write, arguments))
+                return either(f"{name}({inside})", before + inside + after), _ATOM
+        raise AssertionError(node)

@@ -12,7 +12,7 @@ from ..claims import LARGE, Case, Claim, Sweep
 from ..paper import Paper, Source
 
 _SWEEP = Sweep("steps", LARGE, "steps", "large", {"steps": "2^8:2^10:3", "n": "4"}, full={})
-_BOUND = Bound(name="probe/lemma20", source="Probe", side="upper", rate=Rate("1/tau", "1/τ", "1"))
+_BOUND = Bound(name="probe/lemma20", source="Probe", side="upper", rate=Rate.parse("1/tau"))
 _CASE = Case(trials=1, headlines={LARGE: "It is attained."})
 PAPER = Paper(
     name="probe",

@@ -4,11 +4,11 @@ from ....analysis.bounds import Rate
 from ...claims import LARGE, SMALL, Case, Claim, Sweep
 from .statements import ANY, INVERSE_N, lower_bound
 
-_INVERSE_HORIZON = Rate("1/tau", "1/(ηT)", r"1/(\eta T)")
+_INVERSE_HORIZON = Rate.parse("1/tau")
 
 LEMMA12 = Claim(
     construction="lemma12",
-    bound=lower_bound("lemma12", "Lemmas 12 and 13", Rate("tau/n", "ηT/n", r"\eta T/n"), on=ANY),
+    bound=lower_bound("lemma12", "Lemmas 12 and 13", Rate.parse("tau/n"), on=ANY),
     sweeps=(
         Sweep(
             "small_steps",
@@ -77,7 +77,7 @@ LEMMA14_SMALL = Claim(
     bound=lower_bound(
         "lemma14-small-horizon",
         "Lemmas 14 and 15",
-        Rate("tau/n^2", "ηT/n²", r"\eta T/n^2"),
+        Rate.parse("tau/n^2"),
         "ηT ≤ n, α ≤ 1 and ",
     ),
     sweeps=(

@@ -97,7 +97,7 @@ CLAIMS = (
                 "ηT ≥ n and ",
                 _REGRESSION,
             ),
-            up_to=Rate("log(n)^3", "log³n", r"\log^3 n"),
+            up_to=Rate.parse("log(n)^3"),
         ),
         sweeps=(
             _OVERPARAMETERIZED,

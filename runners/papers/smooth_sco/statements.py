@@ -6,7 +6,7 @@ from ....analysis.bounds import Bound, Rate
 
 NAME = "smooth-sco"
 AUTHORS = "Zhang, Teng and Zhang"
-INVERSE_N = Rate("1/n", "1/n", "1/n")
+INVERSE_N = Rate.parse("1/n")
 ANY, REALIZABLE = "smooth convex problem", "realizable smooth convex problem"
 
 

@@ -18,12 +18,10 @@ THEOREMS = (
     NamedInstance("theorem8", _REALIZABLE, ("gd", "sgd"), "realizable_large_horizon"),
 )
 
-_U = Rate("1/tau + tau/n", "1/(ηT) + ηT/n", r"1/(\eta T)+\eta T/n")
-_THREE_TERMS = Rate("1/tau + 1/n + tau/n^2", "1/(ηT) + 1/n + ηT/n²", r"1/(\eta T)+1/n+\eta T/n^2")
-_UNDER_SGD = Rate(
-    "1/tau + eta/n + tau/n^2", "1/(ηT) + η/n + ηT/n²", r"1/(\eta T)+\eta/n+\eta T/n^2"
-)
-_LEVEL = Rate("1/tau + 1/n", "1/(ηT) + 1/n", r"1/(\eta T)+1/n")
+_U = Rate.parse("1/tau + tau/n")
+_THREE_TERMS = Rate.parse("1/tau + 1/n + tau/n^2")
+_UNDER_SGD = Rate.parse("1/tau + eta/n + tau/n^2")
+_LEVEL = Rate.parse("1/tau + 1/n")
 
 # The optimization term dominates only for n far above τ², and under SGD for η far below 1/τ.
 _UNDERTRAINED = Sweep(

@@ -13,9 +13,7 @@ from scolab.analysis.figures.canvas import file_of
 from scolab.analysis.figures.panels import draw_panel
 from scolab.analysis.figures.rates import rates_figure
 
-BOUND = Bound(
-    name="b", source="s", side="lower", rate=Rate("1/n", "1/n", "1/n"), conditions="all n"
-)
+BOUND = Bound(name="b", source="s", side="lower", rate=Rate.parse("1/n"), conditions="all n")
 N = 2.0 ** np.arange(4, 9)
 
 
