@@ -12,10 +12,14 @@ PROVENANCE = {
     "table": "a table from elsewhere",
     "user": "a user's own construction",
 }
-CAVEAT = (
-    "The paper's losses and rates are reconstructed from its prose, and have not been compared "
-    "with its printed equations. A verdict is about the instance as implemented here."
-)
+# What a reader must know of a verdict, by provenance. An earlier caveat covers the later ones.
+CAVEATS = {
+    "reconstructed": "The paper's losses and rates are reconstructed from its prose, and have not "
+    "been compared with its printed equations. A verdict is about the instance as implemented "
+    "here.",
+    "own": "A paper's rate is tested as scolab restates it, which may differ from the printed one. "
+    "A verdict is about the instance as implemented here.",
+}
 SPECTRAL = "Spectral back end: each trial's output comes from an eigendecomposition."
 OWN_PROBLEM = "An instance that depends on η, T or n is a different problem at each point."
 WIDTH = 100
@@ -32,8 +36,8 @@ def in_words(metric: str) -> str:
 
 
 def caveats(provenances: Collection[str]) -> str:
-    """Return the caveats on the smooth-SCO paper's constructions, if any is among these."""
-    return f"{OWN_PROBLEM} {CAVEAT}" if {"reconstructed", "own"} & set(provenances) else ""
+    """Return what a reader must know of verdicts on instances with these provenances."""
+    return next((f"{OWN_PROBLEM} {CAVEATS[each]}" for each in CAVEATS if each in provenances), "")
 
 
 def algorithm_label(name: str, params_json: str, iterate: str) -> str:

@@ -82,6 +82,12 @@ class Paper:
     instances: tuple[NamedInstance, ...] = ()
     table: SummaryTable | None = None
 
+    @property
+    def constructions(self) -> set[str]:
+        """The names of the constructions that its claims and studies run."""
+        studied = (name for study in self.studies for name in study.constructions)
+        return {*(claim.construction for claim in self.claims), *studied}
+
 
 def deferred(module: str, function: str) -> Callable[..., Any]:
     """Return a function that imports its module only when called, so that --help starts at once."""

@@ -64,3 +64,5 @@ def test_a_paper(copy):
     assert set(pd.read_csv(copy / "out/verdicts.csv")["verdict"]) == {"tight"}
     assert "probe2030" in (copy / "out/sources.bib").read_text("utf-8")
     assert (copy / "out/probe-lemma20.png").exists()  # the first paper has a lemma20.png
+    assert "This paper is invented." in scolab_in(copy, "list lemma20").stdout
+    assert "This paper is invented." not in scolab_in(copy, "list lemma19").stdout

@@ -9,11 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..wording import (
-    CAVEAT,
+    CAVEATS,
     PROVENANCE,
     SPECTRAL,
     algorithm_label,
-    caveats,
     paragraph,
     params_in_words,
     table,
@@ -91,7 +90,9 @@ def summarise_trajectories(recorded: pd.DataFrame, provenance: str) -> str:
             blocks.append("\n".join([title, table([header, *rows]), said, *_estimates(run)]))
     if recorded["backend"].iloc[0] == "spectral":
         blocks.append(SPECTRAL)
-    return "\n\n".join([*blocks, paragraph(CAVEAT)] if caveats([provenance]) else blocks)
+    return "\n\n".join(
+        [*blocks, paragraph(CAVEATS[provenance])] if provenance in CAVEATS else blocks
+    )
 
 
 def _scale(axes: Axes, means: "pd.Series[float]", highs: "pd.Series[float]") -> None:

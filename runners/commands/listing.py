@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Iterator
 
-from ...analysis.wording import CAVEAT, labelled, paragraph, table
+from ...analysis.wording import labelled, paragraph, table
 from ...constructions import PLAIN_FILES
 from ...errors import InputError, shell_word
 from .. import catalogue
@@ -75,7 +75,8 @@ def _details(entry: Entry) -> Iterator[str]:
     yield from map(_claim, catalogue.claims_on(problem))
     if not problem.sphere:
         yield f"A sweep's η is {DEFAULT_GRID['eta']} unless given."
-        yield paragraph(CAVEAT)
+    parts = {part.name for part in problem.parts}
+    yield from (paragraph(p.caveat) for p in PAPERS if p.caveat and parts & p.constructions)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -1,11 +1,10 @@
 """The claims of Zhang, Teng and Zhang, "Lower Generalization Bounds for GD and SGD in Smooth
 Stochastic Convex Optimization" (arXiv 2303.10758), and the sweeps that test them."""
 
-from ....analysis.wording import CAVEAT
 from ...paper import NamedInstance, Paper, SummaryTable, deferred
 from . import lemmas, long_training, theorems
 from .sources import CITED, SOURCE
-from .statements import NAME
+from .statements import CAVEAT, NAME
 from .studies import STUDIES
 
 _IN_TABLE1 = (name for rows in theorems.TABLE1.values() for _, names, _ in rows for name in names)

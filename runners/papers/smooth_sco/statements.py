@@ -3,9 +3,11 @@
 from typing import Literal
 
 from ....analysis.bounds import Bound, Rate
+from ....analysis.wording import CAVEATS
 
 NAME = "smooth-sco"
 AUTHORS = "Zhang, Teng and Zhang"
+CAVEAT = CAVEATS["reconstructed"]
 INVERSE_N = Rate.parse("1/n")
 ANY, REALIZABLE = "smooth convex problem", "realizable smooth convex problem"
 

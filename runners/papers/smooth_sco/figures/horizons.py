@@ -15,7 +15,8 @@ from .....analysis.figures.canvas import sheet
 from .....analysis.figures.panels import styles_for
 from .....analysis.figures.shares import PART_COLOURS
 from .....analysis.fits import NORMAL_95, slope_of
-from .....analysis.wording import CAVEAT, OWN_PROBLEM, signed
+from .....analysis.wording import OWN_PROBLEM, signed
+from ..statements import CAVEAT
 
 NOT_REALIZABLE, REALIZABLE = "not realizable", "realizable"
 _TITLES = {

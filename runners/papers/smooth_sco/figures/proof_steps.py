@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from .....analysis.figures.canvas import sheet
 from .....analysis.figures.panels import styles_for
 from .....analysis.fits import NORMAL_95
-from .....analysis.wording import CAVEAT
+from ..statements import CAVEAT
 
 _STYLES = styles_for(["GD", "SGD", "one", "two"])
 _BESIDE = f"Markers are measured, with 95% intervals, and lines are exact. {CAVEAT}"
