@@ -1,10 +1,11 @@
 """A paper is a citation, its claims, and the studies that test its other statements."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ..constructions.core.definition import Value
 from .claims import Claim
 
 if TYPE_CHECKING:
@@ -81,6 +82,8 @@ class Paper:
     studies: tuple[Study, ...] = ()
     instances: tuple[NamedInstance, ...] = ()
     table: SummaryTable | None = None
+    # The constructions, each with its parameters, whose risks `scolab ceiling` also measures.
+    beside_ceiling: tuple[tuple[str, Mapping[str, Value]], ...] = ()
 
     @property
     def constructions(self) -> set[str]:

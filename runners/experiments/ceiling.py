@@ -22,6 +22,7 @@ from ..engine import limits, output
 from ..engine.threads import available_cores
 from ..job import Job
 from ..lab import Lab
+from ..papers import PAPERS
 from ..planning.grid import Grid
 from ..planning.request import as_text, count, placement_from, seed_from, settings_from
 from ..result import Result
@@ -33,15 +34,10 @@ DEFAULTS = {"eta": "1", "steps": "1:16:5", "n": "6"}
 DEFAULT_TRIALS = 2000
 _MOST_SOLVERS = 4  # each may take a gigabyte
 _INSTANCE_WORK, _FEWEST_TRIALS = 2e8, 20
-_INSTANCES: list[tuple[str, dict[str, Value]]] = [
-    *((name, {}) for name in ("lemma20", "lemma19", "rare", "hinge", "regression")),
-    ("leak", {"d": 2}),
-    ("lemma14", {"start": "spread", "copies": 4}),
-    ("lemma14", {"start": "witness"}),
-]
+_INSTANCES = [instance for paper in PAPERS for instance in paper.beside_ceiling]
 
 
-def _at_unit_smoothness(problem: Problem, p: Point, params: dict[str, Value]) -> Point | None:
+def _at_unit_smoothness(problem: Problem, p: Point, params: Mapping[str, Value]) -> Point | None:
     """Find the point at which η·L equals p's η, if there is one. L may itself depend on η."""
     from scipy.optimize import brentq
 
@@ -66,7 +62,9 @@ class Ceilings(Job["CeilingResult"]):
     @classmethod
     def checked(cls, options: Mapping[str, Any], command: str = "") -> "Ceilings":
         """Validate the options and build the job. Raise InputError if it could not run."""
-        any_problem = BUILT_IN["rare"]  # which has no parameters
+        any_problem = next(
+            each for each in BUILT_IN.values() if not (each.parameters or each.sphere)
+        )
         given = settings_from(options, any_problem)
         usual = {k: text for k, text in DEFAULTS.items() if k != "steps" or "horizon" not in given}
         points = Grid.parse(any_problem, usual | given).points()
@@ -122,30 +120,34 @@ class Ceilings(Job["CeilingResult"]):
             pool.shutdown(wait=False, cancel_futures=True)
         return pd.DataFrame(rows)
 
-    def _cells(self) -> Iterator[tuple[Point, Cell]]:
-        """Yield the instances' cells, except those too costly or with no step of this η·L."""
+    def _cells(self) -> Iterator[tuple[Point, str, Cell]]:
+        """Yield the named cells, except those too costly or with no step of this η·L."""
         for (p, iterate), (name, params) in product(self.jobs, _INSTANCES):
             if own := _at_unit_smoothness(BUILT_IN[name], p, params):
                 job = BUILT_IN[name], own, Algorithm("gd", iterate=iterate)
                 work = BACKENDS["cpu"].cost(Cell(*job)).updates
                 affordable = int(_INSTANCE_WORK * max(1, self.trials / DEFAULT_TRIALS) / work)
                 if affordable >= _FEWEST_TRIALS:
-                    yield p, Cell(*job, min(self.trials, affordable), self.seed)
+                    words = (value for value in params.values() if isinstance(value, str))
+                    yield (
+                        p,
+                        " ".join([name, *words]),
+                        Cell(*job, min(self.trials, affordable), self.seed),
+                    )
 
     @np.errstate(all="ignore")
     def sandwich(self, lab: Lab) -> "pd.DataFrame":
         """Measure GD's risks on the instances, rescaled to unit smoothness and unit distance."""
         import pandas as pd
 
-        points, cells = zip(*self._cells(), strict=True)
+        points, names, cells = zip(*self._cells(), strict=True)
         rows = []
-        for p, cell, stored in zip(points, cells, lab.measure(cells), strict=True):
+        for p, name, cell, stored in zip(points, names, cells, lab.measure(cells), strict=True):
             smoothness, distance, reads = (
                 cell.problem.stated(what, cell.point) or 0.0
                 for what in ("smoothness", "start_distance", "start_uses_sample")
             )
             risks = stored.trials()["excess_risk"] / (smoothness * distance**2)
-            name = f"{cell.problem.name} {getattr(cell.point, 'start', '')}".strip()
             rows.append(
                 dict(zip(SETTINGS, (p.eta, p.steps, p.n, cell.algorithm.iterate), strict=True))
                 | {"instance": name, "covered": not reads, "trials": cell.trials}

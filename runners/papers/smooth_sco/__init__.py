@@ -25,4 +25,10 @@ PAPER = Paper(
     table=SummaryTable(
         frozenset(f"{NAME}/{name}" for name in _IN_TABLE1), deferred(f"{__name__}.table1", "table1")
     ),
+    beside_ceiling=(
+        *((name, {}) for name in ("lemma20", "lemma19", "rare", "hinge", "regression")),
+        ("leak", {"d": 2}),
+        ("lemma14", {"start": "spread", "copies": 4}),
+        ("lemma14", {"start": "witness"}),
+    ),
 )
