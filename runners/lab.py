@@ -122,16 +122,18 @@ class Lab:
         asked |= {each.name: max(each.cell.trials, asked.get(each.name, 0)) for each in stored}
         # A cell that is listed twice is run once, with the larger number of trials.
         by_name = {each.name: each for each in sorted(stored, key=lambda each: each.cell.trials)}
-        lacking = [each for each in stored if by_name[each.name] is each and each.missing]
+        missing = {name: each.missing for name, each in by_name.items()}
+        lacking = [each for each in stored if by_name[each.name] is each and missing[each.name]]
         if not lacking:
             return
-        cells, gaps = [each.cell for each in lacking], [each.missing for each in lacking]
-        counts = [sum(map(len, missing)) for missing in gaps]
-        work = (count * trial_work(c, backend) for c, count in zip(cells, counts, strict=True))
-        self.progress.restart(sum(work))
-        batches = cut(cells, gaps, backend, self.workers.count(cells, backend))
+        cells, gaps = [each.cell for each in lacking], [missing[each.name] for each in lacking]
+        counts = [sum(map(len, ranges)) for ranges in gaps]
+        works = [trial_work(cell, backend) for cell in cells]
+        self.progress.restart(sum(count * work for count, work in zip(counts, works, strict=True)))
+        threads = self.workers.count(cells, backend)
+        batches = cut(cells, gaps, works, backend, threads)
         watch = Watch(self.progress.update, self.store.commit_if_due)
-        with closing(self.workers.run(cells, batches, backend, watch)) as done:
+        with closing(self.workers.run(cells, batches, backend, threads, watch)) as done:
             for batch, rows in done:
                 owner = lacking[batch.place]
                 self.store.add(owner.name, owner.facts, batch.trials.start, rows)

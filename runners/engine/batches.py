@@ -51,14 +51,19 @@ def trial_work(cell: AnyCell, backend: Backend) -> float:
 
 
 def cut(
-    cells: Sequence[AnyCell], gaps: Sequence[list[range]], backend: Backend, sharers: int
+    cells: Sequence[AnyCell],
+    gaps: Sequence[list[range]],
+    works: Sequence[float],
+    backend: Backend,
+    sharers: int,
 ) -> Iterator[Batch]:
-    """Split the missing trials into batches for `sharers` threads. This changes no result."""
+    """Split the missing trials into batches for `sharers` threads. This changes no result.
+
+    Each cell has its missing trials in `gaps`, and its `trial_work` in `works`.
+    """
     few = sum(map(len, gaps)) < 4 * sharers
-    for index, (cell, missing) in enumerate(zip(cells, gaps, strict=True)):
-        if not missing:
-            continue
-        work, lanes = trial_work(cell, backend), max(map(backend.lanes, cell.pieces))
+    for index, (cell, missing, work) in enumerate(zip(cells, gaps, works, strict=True)):
+        lanes = max(map(backend.lanes, cell.pieces))
         size = min(backend.batch_trials, max(1, int(backend.batch_work / work / lanes)) * lanes)
         if cell.checkpoints:
             size = min(size, _NUMBERS_IN_A_BATCH // (len(cell.checkpoints) * len(columns_of(cell))))

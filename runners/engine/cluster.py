@@ -149,7 +149,12 @@ class Cluster:
             return self._thread_count()
 
     def run(
-        self, cells: Sequence[AnyCell], batches: Iterable[Batch], backend: Backend, watch: Watch
+        self,
+        cells: Sequence[AnyCell],
+        batches: Iterable[Batch],
+        backend: Backend,
+        threads: int,
+        watch: Watch,
     ) -> Generator[tuple[Batch, Vector], None, None]:
         from distributed import Event
 
@@ -162,7 +167,7 @@ class Cluster:
             # Unlike scattered data, the result of a task is recomputed if its worker dies.
             name = f"scolab-cells-{hashlib.sha256(content).hexdigest()[:16]}"
             package = client.submit(bytes, content, key=name)
-            groups = _grouped(batches, backend, _FEWEST_PER_THREAD * self._thread_count())
+            groups = _grouped(batches, backend, _FEWEST_PER_THREAD * threads)
             trials = 0
             try:
                 while True:

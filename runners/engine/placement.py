@@ -17,9 +17,14 @@ class Workers(Protocol):
         """Return the number of threads that can work on these cells at once."""
 
     def run(
-        self, cells: Sequence[AnyCell], batches: Iterable[Batch], backend: Backend, watch: Watch
+        self,
+        cells: Sequence[AnyCell],
+        batches: Iterable[Batch],
+        backend: Backend,
+        threads: int,
+        watch: Watch,
     ) -> Generator[tuple[Batch, Vector], None, None]:
-        """Yield each batch with its trials' rows."""
+        """Yield each batch with its trials' rows. `threads` is what `count` returned."""
 
 
 @dataclass(frozen=True)
@@ -29,10 +34,7 @@ class Threads:
     def count(self, cells: Sequence[AnyCell], backend: Backend) -> int:
         return thread_count(pieces_of(cells), backend, self.wanted)
 
-    def run(
-        self, cells: Sequence[AnyCell], batches: Iterable[Batch], backend: Backend, watch: Watch
-    ) -> Generator[tuple[Batch, Vector], None, None]:
-        return run_batches(cells, batches, backend, self.count(cells, backend), watch)
+    run = staticmethod(run_batches)
 
 
 @dataclass(frozen=True)
