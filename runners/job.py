@@ -59,13 +59,13 @@ class Job(ABC, Generic[R]):
         output.prepare(folder, kind, self.files)
         with Store.opened(folder) as store:  # this locks the folder until the files are written
             output.clear_leftovers(folder)
-            output.prepare_for_work(folder, kind, self.files)
+            output.require_replaceable(folder, kind)
             result = self._computed(store, show_progress=True)
             try:
                 result.save(folder)
             finally:  # the numbers are shown even if the disk has filled
                 print(result.summary)
-        shown = [name for name in self.files if name != output.LAYOUT]
+        shown = [name for name in self.files if not name.endswith(".json")]  # JSON is for programs
         more = len(shown) + 1 - _FILES_NAMED
         rest = f"{more} more files" if more > 1 else output.RECORD
         print(f"\nWrote {', '.join(shown[:_FILES_NAMED])} and {rest} in {folder}", flush=True)

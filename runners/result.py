@@ -25,5 +25,5 @@ class Result(ABC):
         """Write the files that the command writes."""
         path, kind = output.folder_named(os.fspath(folder)), str(self._record["kind"])
         files = self._files()
-        output.prepare(path, kind, files)
+        output.prepare(path, kind, files)  # a file may have appeared there during the work
         output.write(path, kind, files, self._record)

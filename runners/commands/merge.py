@@ -78,7 +78,8 @@ def run(args: argparse.Namespace) -> int:
         stores = [held.enter_context(Store.opened(source)) for source in sources.values()]
         of_a_sweep = output.kind_of(folder) in output.STORING
         if not of_a_sweep:
-            output.prepare_for_work(folder, "merge", ["results.csv"])
+            output.prepare(folder, "merge", ["results.csv"])
+            output.require_replaceable(folder, "merge")
         target = held.enter_context(Store.opened(folder))
         for source, store in zip(sources.values(), stores, strict=True):
             print("{}: {} trials, of which {} are new".format(source, *_copy(store, target)))

@@ -221,9 +221,8 @@ def write(
         shutil.rmtree(staging, ignore_errors=True)
 
 
-def prepare_for_work(folder: Path, kind: str, names: Collection[str]) -> None:
-    """Do as `prepare`, and also refuse if a file to be replaced is open in another program."""
-    prepare(folder, kind, names)
+def require_replaceable(folder: Path, kind: str) -> None:
+    """Refuse, before the work, if a file of the earlier run is open in another program."""
     try:
         _require_closed(folder, _written_before(folder, kind))
     except OSError as error:
