@@ -18,7 +18,7 @@ from scolab.constructions.core.streams import DATA, PICKS, trial_key
 from scolab.runners.algorithms import Algorithm
 from scolab.runners.backends import BACKENDS
 from scolab.runners.cells import Cell
-from scolab.runners.engine.threads import available_cores, run_cells
+from scolab.runners.engine.threads import Watch, available_cores, stream_cells, thread_count
 
 # One side of a comparison: it runs a workload whole, and gives each trial's excess risk.
 Side: TypeAlias = Callable[[], Vector]
@@ -39,7 +39,12 @@ WORKLOADS = {
 
 def scolab_side(job: Cell, threads: int | None = None, backend: str = "cpu") -> Side:
     """Through the same path as a sweep, with its thread pool and bookkeeping."""
-    return lambda: dict(run_cells([job], BACKENDS[backend], threads))[job][:, 0]
+
+    def run() -> Vector:
+        count = thread_count([job], BACKENDS[backend], threads)
+        return dict(stream_cells([(job, 0.0)], BACKENDS[backend], count, count, Watch()))[job][:, 0]
+
+    return run
 
 
 def stream_keys(job: Cell) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]:

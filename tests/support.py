@@ -15,7 +15,7 @@ from scolab.constructions import BUILT_IN
 from scolab.runners.algorithms import Algorithm
 from scolab.runners.backends import BACKENDS
 from scolab.runners.cells import Cell, pieces_of
-from scolab.runners.engine.threads import run_cells
+from scolab.runners.engine.threads import Watch, stream_cells, thread_count
 from scolab.runners.lab import Lab
 from scolab.runners.planning.planner import make_plan
 from scolab.runners.planning.request import request_from
@@ -75,7 +75,9 @@ def measures(cell):
 
 
 def outcomes(cell, backend="cpu", threads=None):
-    return dict(run_cells([cell], BACKENDS[backend], threads))[cell]
+    """Run a cell's kernel with no store."""
+    threads = thread_count([cell], BACKENDS[backend], threads)
+    return dict(stream_cells([(cell, 0.0)], BACKENDS[backend], threads, threads, Watch()))[cell]
 
 
 def assert_same_trials(actual, expected):

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from functools import cache
 from itertools import chain, pairwise
@@ -119,11 +119,3 @@ def stream_cells(
         # A thread that is compiling cannot be stopped, and Ctrl-C must not wait for it.
         pool.shutdown(wait=False, cancel_futures=True)
         limited.restore_original_limits()
-
-
-def run_cells(
-    cells: Sequence[Cell], backend: Backend, threads: int | None = None
-) -> Generator[tuple[Cell, Vector], None, None]:
-    """Run cells with no store, to time or test their kernels. Jobs use `Lab.measure`."""
-    threads = thread_count(cells, backend, threads)
-    return stream_cells(((cell, 0.0) for cell in cells), backend, threads, threads, Watch())
