@@ -15,7 +15,7 @@ from .fits import TOLERANCE, Array, Estimate, Fit, slope_weights
 from .verdicts import Verdict
 from .wording import signed
 
-# A departure that shrinks more slowly than x to this power, a fifth in each decade, is steady.
+# A deviation that shrinks more slowly than x to this power, a fifth in each decade, is steady.
 _SLOWEST_DECAY = 0.1
 _FARTHEST = 1e12  # no grid is suggested beyond this multiple of the current grid's end
 _FALSE_ALARM_RATE = 0.002  # how often noise alone may withdraw a verdict in the bound's favour
@@ -24,20 +24,20 @@ _FALSE_ALARM_RATE = 0.002  # how often noise alone may withdraw a verdict in the
 class Approach(NamedTuple):
     """How the slope at a curve's end is nearing the claimed one."""
 
-    departure: float  # how far the slope still is from the claimed one
-    decay: float  # the power of x with which the departure shrinks
+    deviation: float  # how far the slope still is from the claimed one
+    decay: float  # the power of x with which the deviation shrinks
 
     @property
     def remaining(self) -> float:
-        """The distance in log x after which the departure is within the tolerance.
+        """The distance in log x after which the deviation is within the tolerance.
 
-        A term that is smaller than the rate by the power q gives a departure d with
-        d′ = −d·(q − d), so q is the departure plus its decay.
+        A term that is smaller than the rate by the power q gives a deviation d with
+        d′ = −d·(q − d), so q is the deviation plus its decay.
         """
-        if self.departure <= TOLERANCE:
+        if self.deviation <= TOLERANCE:
             return 0.0
-        power = self.departure + self.decay
-        return math.log(self.departure * (power - TOLERANCE) / (self.decay * TOLERANCE)) / power
+        power = self.deviation + self.decay
+        return math.log(self.deviation * (power - TOLERANCE) / (self.decay * TOLERANCE)) / power
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ class Tail:
 
     def _mostly_closed(self, approach: Approach) -> bool:
         first = self._violation(self._weights(1, self._last - 1)).value
-        return approach.departure < abs(first) / 2
+        return approach.deviation < abs(first) / 2
 
     def _breaking_slope(self, miss: float) -> float | None:
         """Return the slope at the curve's end if its interval breaks the bound, or else None."""
@@ -126,7 +126,7 @@ class Tail:
         return float(self.fit.x[-1 if self.toward == "large" else 0])
 
     def _advice(self, approach: Approach) -> str:
-        if approach.departure <= TOLERANCE:
+        if approach.deviation <= TOLERANCE:
             said = (
                 "the curve has not settled: its local slopes reach the claimed one only at its end"
             )
@@ -149,7 +149,7 @@ class Tail:
                 return Verdict("inconclusive", self._advice(approach))
         if verdict.word == "fails" or self.fit.straight:
             return verdict
-        # A slope that is tight may have a noisy end, but one that has room must keep it.
+        # A slope that is tight may have a noisy end, but one that has slack must keep it.
         slope = self._breaking_slope(
             _FALSE_ALARM_RATE if verdict.word == "tight" or overall > 0 else 0.5
         )

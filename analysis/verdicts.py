@@ -8,7 +8,7 @@ from .fits import TOLERANCE, Estimate
 WIDEST_RATIO = 10
 MEANINGS = {
     "tight": f"the slope is within {TOLERANCE} of the predicted one",
-    "loose": "the bound holds with room to spare",
+    "loose": "the bound holds with slack",
     "holds": "the slope obeys the bound, but these points cannot tell tight from loose",
     "fails": "this instance does not obey the claimed rate",
     "bounded": f"where the terms cross, risk/rate stays within a factor of {WIDEST_RATIO}",
@@ -58,9 +58,9 @@ def judge(
     if not has_trials:
         return Verdict("inconclusive", "more points, or replicates of each, would settle it")
     # The interval shrinks as 1/√trials. Aim at half the margin, since the slope will move too.
-    off = sign * (slope.value - predicted)
-    room = abs(off + TOLERANCE) if toward else abs(abs(off) - TOLERANCE)
-    factor = ((high - low) / max(room, 1e-9)) ** 2
+    slack = sign * (slope.value - predicted)
+    margin = abs(slack + TOLERANCE) if toward else abs(abs(slack) - TOLERANCE)
+    factor = ((high - low) / max(margin, 1e-9)) ** 2
     if factor > 1000:
         return Verdict("inconclusive", "widen the grid, and raise --trials a thousandfold or more")
     return Verdict("inconclusive", f"about {math.ceil(factor)} times the trials would settle it")

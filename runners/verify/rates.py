@@ -26,7 +26,7 @@ _COLUMNS = [
     "exact",
     "status",
 ]
-# A user's bound holds if it is tight or has room to spare. With no direction it can only agree.
+# A user's bound holds if it is tight or has slack. With no direction it can only agree.
 _HOLDS = "tight or loose or holds or agrees"
 
 

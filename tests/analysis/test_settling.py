@@ -148,7 +148,7 @@ def test_the_round_off_of_a_finite_difference_rises_again(least):
     assert (word, "round-off floor" in advice) == ("inconclusive", True)
 
 
-def test_room_that_is_closing_is_not_loose():
+def test_slack_that_is_closing_is_not_loose():
     x = doublings(4, 256)
     word, advice = curve(x, 1 / x + 10 / x**2, "1/n", "upper").verdict
     assert (word, "has not settled" in advice) == ("holds", True)
