@@ -20,7 +20,7 @@ _AROUND = {
 def _is_monomial(node: ast.expr) -> bool:
     """Return whether the node is a product that is still readable with no sign between factors."""
     match node:
-        case ast.Constant(value=number):
+        case ast.Constant(value=float(number)):
             return number != math.pi
         case ast.Name(id=name):
             return len(name) == 1 or name in _SYMBOLS
@@ -56,7 +56,7 @@ class Notation:
         match node:
             case ast.Constant(value=math.pi):
                 return either("pi", r"\pi"), _ATOM
-            case ast.Constant(value=number):
+            case ast.Constant(value=float(number)):
                 text = f"{number:.12g}"
                 return (either(text, rf"\mathrm{{{text}}}"), _SUM) if "e" in text else (text, _ATOM)
             case ast.Name(id="tau") if "tau" not in self.parameters:
