@@ -34,7 +34,15 @@ class Threads:
     def count(self, cells: Sequence[AnyCell], backend: Backend) -> int:
         return thread_count(pieces_of(cells), backend, self.wanted)
 
-    run = staticmethod(run_batches)
+    def run(
+        self,
+        cells: Sequence[AnyCell],
+        batches: Iterable[Batch],
+        backend: Backend,
+        threads: int,
+        watch: Watch,
+    ) -> Generator[tuple[Batch, Vector], None, None]:
+        return run_batches(cells, batches, backend, threads, watch)
 
 
 @dataclass(frozen=True)
