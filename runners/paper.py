@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..constructions.core.definition import Value
+from ..constructions.core.problem import Problem
 from .claims import Claim
 
 if TYPE_CHECKING:
@@ -85,11 +86,12 @@ class Paper:
     # The constructions, each with its parameters, whose risks `scolab ceiling` also measures.
     beside_ceiling: tuple[tuple[str, Mapping[str, Value]], ...] = ()
 
-    @property
-    def constructions(self) -> set[str]:
-        """The names of the constructions that its claims and studies run."""
-        studied = (name for study in self.studies for name in study.constructions)
-        return {*(claim.construction for claim in self.claims), *studied}
+    def runs(self, part: Problem) -> bool:
+        """Return whether one of the paper's claims or studies may run this construction."""
+        return any(claim.construction == part.name for claim in self.claims) or any(
+            part.name in study.constructions if study.constructions else not part.sphere
+            for study in self.studies
+        )
 
 
 def deferred(module: str, function: str) -> Callable[..., Any]:

@@ -75,8 +75,7 @@ def _details(entry: Entry) -> Iterator[str]:
     yield from map(_claim, catalogue.claims_on(problem))
     if not problem.sphere:
         yield f"A sweep's η is {DEFAULT_GRID['eta']} unless given."
-    parts = {part.name for part in problem.parts}
-    yield from (paragraph(p.caveat) for p in PAPERS if p.caveat and parts & p.constructions)
+    yield from (paragraph(p.caveat) for p in PAPERS if p.caveat and any(map(p.runs, problem.parts)))
 
 
 def run(args: argparse.Namespace) -> int:
