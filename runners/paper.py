@@ -1,10 +1,12 @@
 """A paper is a citation, its claims, and the studies that test its other statements."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ..constructions.core.definition import Value
+from ..constructions.core.problem import Problem
 from .claims import Claim
 
 if TYPE_CHECKING:
@@ -81,6 +83,15 @@ class Paper:
     studies: tuple[Study, ...] = ()
     instances: tuple[NamedInstance, ...] = ()
     table: SummaryTable | None = None
+    # The constructions, each with its parameters, whose risks `scolab ceiling` also measures.
+    beside_ceiling: tuple[tuple[str, Mapping[str, Value]], ...] = ()
+
+    def runs(self, part: Problem) -> bool:
+        """Return whether one of the paper's claims or studies may run this construction."""
+        return any(claim.construction == part.name for claim in self.claims) or any(
+            part.name in study.constructions if study.constructions else not part.sphere
+            for study in self.studies
+        )
 
 
 def deferred(module: str, function: str) -> Callable[..., Any]:

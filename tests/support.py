@@ -16,7 +16,7 @@ from scolab.runners.backends import BACKENDS
 from scolab.runners.cells import Cell, pieces_of
 from scolab.runners.core.rule import find_rule
 from scolab.runners.core.variant import Variant
-from scolab.runners.engine.threads import run_cells
+from scolab.runners.engine.threads import Watch, stream_cells, thread_count
 from scolab.runners.lab import Lab
 from scolab.runners.planning.planner import make_plan
 from scolab.runners.planning.request import request_from
@@ -76,7 +76,9 @@ def measures(cell):
 
 
 def outcomes(cell, backend="cpu", threads=None):
-    return dict(run_cells([cell], BACKENDS[backend], threads))[cell]
+    """Run a cell's kernel with no store."""
+    threads = thread_count([cell], BACKENDS[backend], threads)
+    return dict(stream_cells([(cell, 0.0)], BACKENDS[backend], threads, threads, Watch()))[cell]
 
 
 def assert_same_trials(actual, expected):

@@ -12,7 +12,7 @@ from ..claims import LARGE, Case, Claim, Sweep
 from ..paper import Paper, Source
 
 _SWEEP = Sweep("steps", LARGE, "steps", "large", {"steps": "2^8:2^10:3", "n": "4"}, full={})
-_BOUND = Bound(name="probe/lemma20", source="Probe", side="upper", rate=Rate("1/tau", "1/τ", "1"))
+_BOUND = Bound(name="probe/lemma20", source="Probe", side="upper", rate=Rate.parse("1/tau"))
 _CASE = Case(trials=1, headlines={LARGE: "It is attained."})
 PAPER = Paper(
     name="probe",
@@ -45,6 +45,17 @@ def test_a_construction(copy):
     assert scolab_in(copy, "list lemma20").returncode == 0
 
 
+def test_a_cuda_kernel_is_found_and_checked_without_importing_it(copy):
+    folder = copy / "constructions/cuda/lemma20"
+    folder.mkdir()
+    estimate = "from .. import Memory\ndef memory(p, algorithm): return Memory(2**50)"
+    (folder / "__init__.py").write_text(estimate, "utf-8")
+    (folder / "kernels.py").write_text("raise AssertionError", "utf-8")
+    assert "lemma20" in scolab_in(copy, "sweep --construction lemma12 --backend cuda").stderr
+    ran = scolab_in(copy, "sweep --construction lemma20 --backend cuda")
+    assert (ran.returncode, "GiB" in ran.stderr) == (2, True), ran.stderr
+
+
 def test_a_paper(copy):
     (copy / "runners/papers/probe.py").write_text(PAPER, "utf-8")
     ran = scolab_in(copy, "verify probe --out out")
@@ -53,3 +64,5 @@ def test_a_paper(copy):
     assert set(pd.read_csv(copy / "out/verdicts.csv")["verdict"]) == {"tight"}
     assert "probe2030" in (copy / "out/sources.bib").read_text("utf-8")
     assert (copy / "out/probe-lemma20.png").exists()  # the first paper has a lemma20.png
+    assert "This paper is invented." in scolab_in(copy, "list lemma20").stdout
+    assert "This paper is invented." not in scolab_in(copy, "list lemma19").stdout

@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Iterator
 
-from ...analysis.wording import CAVEAT, labelled, paragraph, table
+from ...analysis.wording import labelled, paragraph, table
 from ...constructions import PLAIN_FILES
 from ...errors import InputError, is_file_name, shell_word
 from .. import catalogue
@@ -75,7 +75,7 @@ def _details(entry: Entry) -> Iterator[str]:
     yield from map(_claim, catalogue.claims_on(problem))
     if not problem.sphere:
         yield f"A sweep's η is {DEFAULT_GRID['eta']} unless given."
-        yield paragraph(CAVEAT)
+    yield from (paragraph(p.caveat) for p in PAPERS if p.caveat and any(map(p.runs, problem.parts)))
 
 
 def run(args: argparse.Namespace) -> int:

@@ -3,10 +3,12 @@
 from typing import Literal
 
 from ....analysis.bounds import Bound, Rate
+from ....analysis.wording import CAVEATS
 
 NAME = "smooth-sco"
 AUTHORS = "Zhang, Teng and Zhang"
-INVERSE_N = Rate("1/n", "1/n", "1/n")
+CAVEAT = CAVEATS["reconstructed"]
+INVERSE_N = Rate.parse("1/n")
 ANY, REALIZABLE = "smooth convex problem", "realizable smooth convex problem"
 
 
