@@ -16,7 +16,7 @@ from .shares import draw_shares
 
 # Okabe and Ito's colours. The markers differ in shape and fill too, for print in grey, and because
 # GD and SGD often coincide.
-_STYLES: dict[str, dict[str, Any]] = {
+STYLES: dict[str, dict[str, Any]] = {
     "GD": {"color": "#0072B2", "marker": "o", "markersize": 6.5, "markerfacecolor": "white"},
     "SGD": {"color": "#D55E00", "marker": "^", "markersize": 3.5},
 }
@@ -42,8 +42,8 @@ _TITLE_ROOM = 33  # characters
 
 def styles_for(labels: Sequence[str]) -> dict[str, dict[str, Any]]:
     """Return a style for each label. Every other variant is hollow, so coinciding points show."""
-    styles = dict(_STYLES)
-    for number, label in enumerate(label for label in labels if label not in _STYLES):
+    styles = dict(STYLES)
+    for number, label in enumerate(label for label in labels if label not in STYLES):
         styles[label] = {
             # Each round of the markers shifts the colours, so that the pairs do not repeat.
             "color": _VARIANT_COLOURS[(number + number // MOST_CURVES) % len(_VARIANT_COLOURS)],
@@ -68,7 +68,7 @@ def key_numbers(key: dict[str, dict[str, Any]] | None) -> dict[str, str]:
 
 
 def has_variants(curves: Sequence[Curve]) -> bool:
-    return any(curve.label not in _STYLES for curve in curves)
+    return any(curve.label not in STYLES for curve in curves)
 
 
 def _label(curve: Curve, named: bool) -> str:

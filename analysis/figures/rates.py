@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain, groupby, pairwise, zip_longest
+from itertools import chain, groupby, pairwise
 from typing import Any
 
 import numpy as np
@@ -69,11 +69,11 @@ def _omitted(section: Section) -> str:
 def _selected_sweeps(section: Section) -> list[list[Curve]]:
     """Return the section's sweeps, or if there are too many, an even selection from each axis."""
     panels = _sweeps(section)
+    if len(panels) <= MOST_PANELS:
+        return panels
     by_axis = [
         list(group) for _, group in groupby(panels, key=lambda each: (each[0].metric, each[0].axis))
     ]
-    if len(panels) <= MOST_PANELS:
-        return panels
     each = max(1, MOST_PANELS // len(by_axis))
     return [panel for group in by_axis for panel in group[:: math.ceil(len(group) / each)]]
 
@@ -204,16 +204,14 @@ def _sized(panels: list[tuple[Section, list[Curve]]], size: tuple[float, float])
     note = wrapped(" ".join([*origins, *spectral]), width / 0.72)
     figure = Canvas(figsize=size, layout="constrained")
     figure.supxlabel("\n".join(note), x=0.01, ha="left", size=6, color="0.3", parse_math=False)
-    grid = figure.subplots(math.ceil(len(panels) / columns), columns, squeeze=False).flat
-    for axes, panel in zip_longest(grid, panels):
-        if panel:
-            draw_panel(axes, panel[1])
-            label = (
-                _risk_label(panel[1]) if panel_size(columns) > 2.4 else in_words(panel[1][0].metric)
-            )
-            axes.set_ylabel(label, parse_math=False)
-        else:
-            axes.remove()
+    grid = figure.subplots(math.ceil(len(panels) / columns), columns, squeeze=False).ravel()
+    for axes in grid[len(panels) :]:
+        axes.remove()
+    roomy = panel_size(columns) > 2.4
+    for axes, (_, curves) in zip(grid, panels, strict=False):
+        draw_panel(axes, curves)
+        label = _risk_label(curves) if roomy else in_words(curves[0].metric)
+        axes.set_ylabel(label, parse_math=False)
     return figure
 
 

@@ -44,31 +44,24 @@ def summarise_ceilings(ceilings: pd.DataFrame, risks: pd.DataFrame) -> str:
     said = [
         f"{word}: {text}." for word, text in _STATUSES.items() if word in set(ceilings["status"])
     ]
-    solved = bool(ceilings["ceiling"].notna().any())
     over = above(ceilings, risks).query("covered")["instance"].unique()
-    said.append(
-        f"Caution: {', '.join(over)} lies above the ceiling, which contradicts it."
-        if len(over)
-        else "No instance whose start ignores the sample lies above a ceiling."
-        if solved
-        else ""
-    )
-    return "\n\n".join(
-        [capped_table(rows, "ceiling.csv"), *map(paragraph, filter(None, [*said, _COVERS]))]
-    )
+    if len(over):
+        said.append(f"Caution: {', '.join(over)} lies above the ceiling, which contradicts it.")
+    elif ceilings["ceiling"].notna().any():
+        said.append("No instance whose start ignores the sample lies above a ceiling.")
+    return "\n\n".join([capped_table(rows, "ceiling.csv"), *map(paragraph, [*said, _COVERS])])
 
 
 def _draw(axes: Axes, axis: str, ceilings: pd.DataFrame, risks: pd.DataFrame) -> None:
     ceilings = ceilings.sort_values(axis)
-    line = axes.plot(ceilings[axis], ceilings["ceiling"], "k_-", markersize=9, label="ceiling")[0]
-    line.set_zorder(5)
+    axes.plot(ceilings[axis], ceilings["ceiling"], "k_-", markersize=9, label="ceiling", zorder=5)
     doubtful = ceilings[ceilings["status"] == "inaccurate"]
     if len(doubtful):
         axes.plot(doubtful[axis], doubtful["ceiling"], "kx", label="inaccurate")
     for name, style in styles_for(list(risks["instance"].unique())).items():
         own = risks.merge(ceilings).query("instance == @name and ceiling / 300 < risk < 1e100")
         label = name if risks.query("instance == @name")["covered"].all() else f"{name} †"
-        draw_means(axes, own.rename(columns={"stderr": "risk_stderr"}), axis, label, style, "risk")
+        draw_means(axes, own, axis, "risk", "stderr", label=label, **style)
 
 
 def sandwich_figure(ceilings: pd.DataFrame, risks: pd.DataFrame) -> Figure:

@@ -1,20 +1,19 @@
 """Three schedules, each at its best first step: the table, the words and the figure."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..fits import NORMAL_95
+from ..fits import NORMAL_95, Estimate
 from ..wording import paragraph, params_in_words, table
 from .canvas import sheet
 from .panels import styles_for
+from .series import STEP, draw_means
 
 INVERSE, ROOT, EFFECTIVE = NAMES = "nominal 1/t", "nominal 1/√t", "effective 1/t"
-_STYLES = styles_for(NAMES)
 _ACCURACIES = ("training_accuracy", "accuracy")
 SIMILAR = 0.02  # a difference of accuracies that counts as none
 
@@ -28,18 +27,17 @@ def chosen_ends(runs: pd.DataFrame) -> pd.DataFrame:
     return _at_the_end(runs[runs["chosen"]]).set_index("schedule").reindex(NAMES)
 
 
-def difference(runs: pd.DataFrame, first: str, second: str) -> tuple[float, float]:
-    """Return the difference of two schedules' training accuracies, with its standard error."""
+def difference(runs: pd.DataFrame, first: str, second: str) -> Estimate:
+    """Return the first schedule's final training accuracy minus the second's."""
     ends = chosen_ends(runs).loc[[first, second]]
-    return float(-np.diff(ends["training_accuracy"])[0]), float(
-        np.hypot(*ends["training_accuracy_stderr"])
-    )
+    one, other = ends["training_accuracy"]
+    return Estimate.normal(one - other, float(np.hypot(*ends["training_accuracy_stderr"])))
 
 
 def _compared(runs: pd.DataFrame, first: str, second: str) -> str:
-    lead, stderr = difference(runs, first, second)
-    if not abs(lead) > max(SIMILAR, NORMAL_95 * stderr):
-        known = abs(lead) + NORMAL_95 * stderr <= 2 * SIMILAR
+    lead, low, high = difference(runs, first, second)
+    if not abs(lead) > max(SIMILAR, high - lead):
+        known = max(-low, high) <= 2 * SIMILAR
         return f"{first} {'is level with' if known else 'cannot be told from'} {second}"
     return f"{first} {'leads' if lead > 0 else 'trails'} {second} by {abs(lead):.3f}"
 
@@ -66,29 +64,24 @@ def summarise_schedules(runs: pd.DataFrame, method: str) -> str:
     return "\n\n".join([paragraph(title), table(rows), paragraph(said), paragraph(method)])
 
 
-def _by_schedule(runs: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, str, dict[str, Any]]]:
-    for name in NAMES:
-        yield runs[runs["schedule"] == name], name, _STYLES[name]
-
-
-def _draw(runs: pd.DataFrame, title: str, course: Axes, search: Axes, norm: Axes) -> None:
-    for own, name, style in _by_schedule(runs):
-        best, ends = own[own["chosen"]], _at_the_end(own)
+def _draw(runs: pd.DataFrame, title: str, over_time: Axes, search: Axes, norm: Axes) -> None:
+    for name, style in styles_for(NAMES).items():
+        own = runs[runs["schedule"] == name]
+        best = own[own["chosen"]]
         label = f"{name}, from {best['eta'].iloc[0]:g}"
         mean, margin = best["training_accuracy"], NORMAL_95 * best["training_accuracy_stderr"]
-        course.plot(best["step"], mean, label=label, markevery=3, **style)
+        over_time.plot(best["step"], mean, label=label, markevery=3, **style)
         band = mean - margin, mean + margin
-        course.fill_between(best["step"], *band, color=style["color"], alpha=0.15, linewidth=0)
-        margin = NORMAL_95 * ends["training_accuracy_stderr"]
-        search.errorbar(ends["eta"], ends["training_accuracy"], margin, **style)
+        over_time.fill_between(best["step"], *band, color=style["color"], alpha=0.15, linewidth=0)
+        draw_means(search, _at_the_end(own), "eta", "training_accuracy", linestyle="-", **style)
         norm.plot(best["step"], best["log10_norm_median"], markevery=3, **style)
-    course.set(xscale="log", xlabel="step $t$", ylabel="training accuracy", ylim=(0.3, 1.02))
-    course.set_title(title, parse_math=False)
-    course.legend(loc="lower right")
+    over_time.set(xscale="log", xlabel=STEP, ylabel="training accuracy", ylim=(0.3, 1.02))
+    over_time.set_title(title, parse_math=False)
+    over_time.legend(loc="lower right")
     search.set(
         xscale="log", xlabel="first nominal step", ylabel="last training accuracy", ylim=(0, 1.02)
     )
-    norm.set(xscale="log", xlabel="step $t$", ylabel=r"$\log_{10}\,\|w\|$")
+    norm.set(xscale="log", xlabel=STEP, ylabel=r"$\log_{10}\,\|w\|$")
     norm.ticklabel_format(axis="y", useOffset=False)
 
 

@@ -5,13 +5,20 @@ from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.container import ErrorbarContainer
 from matplotlib.ticker import LogLocator
 
 from ..fits import NORMAL_95
-from .panels import styles_for
+from ..wording import signed
+from .panels import AXIS_LABELS, styles_for
 
-SIZE, STEP, STEPS = "sample size $n$", "step $t$", "steps $T$"
+SIZE, STEPS, STEP = AXIS_LABELS["n"], AXIS_LABELS["steps"], "step $t$"
 INTERVALS = "Markers are measured, with 95% intervals."
+
+
+def slope_text(slope: float, digits: int = 2) -> str:
+    """Format a slope for a legend, with a true minus sign."""
+    return signed(slope, digits).replace("-", "−")
 
 
 def styled(rows: pd.DataFrame, by: str) -> Iterable[tuple[Any, pd.DataFrame, dict[str, Any]]]:
@@ -22,10 +29,11 @@ def styled(rows: pd.DataFrame, by: str) -> Iterable[tuple[Any, pd.DataFrame, dic
 
 
 def draw_means(
-    axes: Axes, rows: pd.DataFrame, x: str, label: str, style: dict[str, Any], y: str = "y"
-) -> None:
-    margin = NORMAL_95 * rows[f"{y}_stderr"]
-    axes.errorbar(rows[x], rows[y], margin, linestyle="none", label=label, **style)
+    axes: Axes, rows: pd.DataFrame, x: str, y: str = "y", stderr: str = "", **style: Any
+) -> ErrorbarContainer:
+    """Draw the column `y` with 95% intervals. By default `stderr` is the column `{y}_stderr`."""
+    margin = NORMAL_95 * rows[stderr or f"{y}_stderr"]
+    return axes.errorbar(rows[x], rows[y], margin, **{"linestyle": "none"} | style)
 
 
 def logarithmic(axes: Axes, title: str, x: str, y: str, room: float = 0.0, **legend: Any) -> None:

@@ -20,6 +20,7 @@ from ..wording import (
 )
 from .canvas import sheet, wrapped
 from .panels import styles_for
+from .series import STEP
 
 QUANTITIES = {
     "excess_risk": "excess risk",
@@ -121,7 +122,7 @@ def _draw(axes: Axes, runs: dict[str, pd.DataFrame], name: str) -> None:
     axes.set(
         xscale="log",
         xlim=(0.7, 1.4 * every["step"].max()),
-        xlabel="step $t$",
+        xlabel=STEP,
         ylabel=_quantities(every)[name],
     )
     wide = every[name].max() > 10 * every[name].min()

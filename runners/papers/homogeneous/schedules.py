@@ -13,7 +13,6 @@ from ....analysis.figures.schedules import (
     difference,
     schedules_figure,
 )
-from ....analysis.fits import Estimate
 from ....analysis.reports.scoreboard import Evidence
 from ...experiments.schedules import compare, comparison
 from ...verify.bench import Bench
@@ -45,8 +44,7 @@ def evidence(bench: Bench, jobs: Mapping[str, dict[str, Any]], meaning: str) -> 
     runs = {name: compare(comparison(job | shared, ""), bench.lab) for name, job in jobs.items()}
     checks = []
     for name, each in runs.items():
-        lead = Estimate.normal(*difference(each, ROOT, INVERSE))
-        lag = Estimate.normal(*difference(each, EFFECTIVE, ROOT))
+        lead, lag = difference(each, ROOT, INVERSE), difference(each, EFFECTIVE, ROOT)
         shrinks = name.startswith("radial")
         checks += [
             check_inequality(f"{name}: 1/√t less 1/t", lead, ">", 0, _WORDS),

@@ -7,14 +7,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from .....analysis.figures.canvas import sheet
-from .....analysis.figures.series import STEP, logarithmic, styled
-from .....analysis.wording import signed
+from .....analysis.figures.series import STEP, logarithmic, slope_text, styled
 
 _LEAST_DRAWN = 1e-17
-
-
-def _slope(value: float) -> str:
-    return signed(value, 2).replace("-", "−")
 
 
 def identities_figure(errors: pd.DataFrame, identities: Sequence[str]) -> Figure:
@@ -48,7 +43,7 @@ def exponents_figure(curves: pd.DataFrame) -> Figure:
         for axes, ((name, quantity, constant), rows) in zip(grid.flat, panels, strict=True):
             for degree, own, style in styled(rows, "H"):
                 slope, predicted = own[["slope", "predicted"]].iloc[0]
-                label = f"H = {degree:g}: {_slope(slope)} ({predicted:g})".replace("-", "−")
+                label = f"H = {degree:g}: {slope_text(slope)} ({predicted:g})".replace("-", "−")
                 axes.plot(own["t"], 10 ** own["log10"], label=label, markevery=2, **style)
             what = "nominal step η" if quantity == "η" else r"$\|w\|^2$"
             logarithmic(axes, f"{name}, {constant}", STEP, what, 0.25)
@@ -60,7 +55,7 @@ def separation_figure(curves: pd.DataFrame) -> Figure:
     note = "GD on (w₁² + 2w₂²)^1.5 from (1, 1)/√2. Slopes are fitted from t = 10,000 on."
     with sheet(1, 2, title, note) as (figure, [(power, slow)]):
         for name, rows, style in styled(curves, "schedule"):
-            label = f"{name}: {_slope(rows['slope'].iloc[0])}"
+            label = f"{name}: {slope_text(rows['slope'].iloc[0])}"
             power.plot(rows["t"], rows["excess"], label=label, markevery=2, **style)
         logarithmic(power, "Excess loss on the sphere", STEP, "excess loss", 0.2)
         slow.plot(rows["t"], rows["excess"] ** -0.5, markevery=2, **style)

@@ -6,7 +6,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from .....analysis.figures.canvas import sheet
-from .....analysis.figures.panels import styles_for
+from .....analysis.figures.panels import STYLES, styles_for
 from .....analysis.figures.series import (
     INTERVALS,
     SIZE,
@@ -14,20 +14,20 @@ from .....analysis.figures.series import (
     STEPS,
     draw_means,
     logarithmic,
+    slope_text,
     styled,
 )
 from .....analysis.fits import slope_of
-from .....analysis.wording import in_words, signed
+from .....analysis.wording import in_words
 
 _RADIAL = (
     "radial has H = 3, d = 5 and p = 0.2, under SGD with the effective step 2/(3·lo·(t + 20))."
 )
 _DASHES = ("-", "--", "-.", ":")
-_SGD = styles_for(["SGD"])["SGD"]
 
 
 def _with_slope(label: str, x: "pd.Series[float]", y: "pd.Series[float]") -> str:
-    return f"{label}: slope {signed(slope_of(x, y), 2)}".replace("-", "−")
+    return f"{label}: slope {slope_text(slope_of(x, y))}"
 
 
 def bounds_figure(rows: pd.DataFrame, names: Sequence[str]) -> Figure:
@@ -39,7 +39,7 @@ def bounds_figure(rows: pd.DataFrame, names: Sequence[str]) -> Figure:
             for (name, style), dash in zip(styles_for(names).items(), _DASHES, strict=True):
                 label = f"{name} †" if any(own[f"{name} unmet"]) else name
                 axes.plot(own[axis], own[name], dash, color=style["color"], label=label)
-            draw_means(axes, own, str(axis), "measured", _SGD)
+            draw_means(axes, own, str(axis), label="measured", **STYLES["SGD"])
             top = 5 * own[list(names)].to_numpy().max()
             axes.axhspan(1, top, color="0.9", zorder=0, label="vacuous")
             fixed = "T = 20n" if axis == "n" else f"n = {own['n'].iloc[0]}"
@@ -74,18 +74,18 @@ def hitting_figure(curves: pd.DataFrame) -> Figure:
         "loss is near lo too, and both then stay level."
     )
     note = f"The training loss is taken less that of e₁, whose mean is lo. {_RADIAL}"
-    with sheet(1, 3, title, note) as (figure, [(course, time, risk)]):
+    with sheet(1, 3, title, note) as (figure, [(over_time, time, risk)]):
         sizes = curves["n"].unique()
         shown = curves[curves["n"].isin(sizes[[0, len(sizes) // 2, -1]]) & (curves["u"] == 1)]
         for n, rows, style in styled(shown, "n"):
-            course.plot(
+            over_time.plot(
                 rows["epochs"], n * rows["excess_risk"], label=f"n = {n}", markevery=2, **style
             )
-            course.plot(rows["epochs"], n * rows["training_less_lo"], "--", color=style["color"])
-        course.axhline(0, color="0.4", linewidth=0.6)
-        course.set(xscale="log", xlabel="epochs $t/n$", ylabel="n·(loss − lo)", ylim=(-1.5, 6))
-        course.set_title("u = 1: population; training dashed")
-        course.legend(loc="upper right")
+            over_time.plot(rows["epochs"], n * rows["training_less_lo"], "--", color=style["color"])
+        over_time.axhline(0, color="0.4", linewidth=0.6)
+        over_time.set(xscale="log", xlabel="epochs $t/n$", ylabel="n·(loss − lo)", ylim=(-1.5, 6))
+        over_time.set_title("u = 1: population; training dashed")
+        over_time.legend(loc="upper right")
         for u, hits, style in styled(curves.drop_duplicates(["n", "u"]), "u"):
             for axes, y in ((time, hits["hitting_epochs"] * hits["n"]), (risk, hits["risk_there"])):
                 axes.plot(hits["n"], y, " ", label=_with_slope(f"u = {u}", hits["n"], y), **style)
@@ -103,15 +103,15 @@ def stability_figure(drift: pd.DataFrame, convex: pd.DataFrame, sphere: pd.DataF
     styles = styles_for(metrics)
     with sheet(1, 3, title, note) as (figure, [(exact, bounded, radial)]):
         for name, rows, style in styled(drift.assign(name=drift["algorithm"].str.upper()), "name"):
-            draw_means(exact, rows, "n", name, style, "distance")
+            draw_means(exact, rows, "n", "distance", label=name, **style)
         exact.plot(rows["n"], rows["distance_exact"], color="0.4", label="exact")
         logarithmic(exact, "lemma12, η = 1/2, T = 256", SIZE, "distance")
         for metric in metrics[:2]:
-            draw_means(bounded, convex, "steps", in_words(metric), styles[metric], metric)
+            draw_means(bounded, convex, "steps", metric, label=in_words(metric), **styles[metric])
         bounded.plot(convex["steps"], convex["bound"], "k--", label="Hardt, Recht and Singer")
         logarithmic(bounded, "Convex, η = 1/16, n = 32", STEPS, "mean over pairs")
         for metric, label in zip(metrics, [*metrics[:2], "square", "square, t₀ = n"], strict=True):
             label = _with_slope(in_words(label), sphere["n"], sphere[metric].abs())
-            draw_means(radial, sphere, "n", label, styles[metric], metric)
+            draw_means(radial, sphere, "n", metric, label=label, **styles[metric])
         logarithmic(radial, "radial, u = 1, T = 20n", SIZE, "mean over pairs", 0.33)
     return figure

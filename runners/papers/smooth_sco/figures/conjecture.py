@@ -20,9 +20,9 @@ def conjecture_figure(
         "and this one passes it only at a large d, once τ nears d/p. The instance is scolab's "
         "own, and has not been peer-reviewed."
     )
-    with sheet(1, 3, title, note, gap=0.1) as (figure, [(flat, line, course)]):
+    with sheet(1, 3, title, note, gap=0.1) as (figure, [(flat, line, over_time)]):
         for method, rows, style in styled(exponential, "method"):
-            draw_means(flat, rows, "n", method, style)
+            draw_means(flat, rows, "n", label=method, **style)
         limits = exponential.drop_duplicates("n").sort_values("n")
         n, level = limits["n"], limits["limit"]
         flat.plot(n, level, color="0.4", label=f"limit, {level.iloc[-1]:.4f}")
@@ -33,24 +33,24 @@ def conjecture_figure(
         scaled = polynomial[["y", "y_stderr", "limit"]] * size
         scaled = scaled.assign(log=np.log(polynomial["d"]), method=polynomial["method"])
         for method, rows, style in styled(scaled, "method"):
-            draw_means(line, rows, "log", method, style)
+            draw_means(line, rows, "log", label=method, **style)
         line.plot(*scaled.sort_values("log")[["log", "limit"]].T.values, color="0.4", label="limit")
         line.set(title=f"$n = {size}$, $T = 64d/p$", xlabel=r"$\ln\,d$", ylabel="n · excess risk")
         line.set(xlim=(0, None), ylim=(0, None))
         line.legend(loc="upper left")
 
         for d, rows, style in styled(followed, "d"):
-            course.plot(
+            over_time.plot(
                 rows["steps"], rows["y"], label=f"$d = 2^{{{np.log2(d):g}}}$", markevery=3, **style
             )
-            course.plot(rows["steps"], rows["training_risk"], ":", color=style["color"])
+            over_time.plot(rows["steps"], rows["training_risk"], ":", color=style["color"])
         t, size = rows["steps"], rows["n"].iloc[0]
-        course.plot([], [], ":", color="0.4", label="training risk")
-        course.plot(t, rows["upper_rate"], "k--", label="upper bound")
-        course.plot(t, rows["lower_bound"], "k-.", label="lower bound")
-        course.set_ylim(1e-7, 2)
+        over_time.plot([], [], ":", color="0.4", label="training risk")
+        over_time.plot(t, rows["upper_rate"], "k--", label="upper bound")
+        over_time.plot(t, rows["lower_bound"], "k-.", label="lower bound")
+        over_time.set_ylim(1e-7, 2)
         logarithmic(
-            course,
+            over_time,
             f"$n = {size}$, GD, spectral",
             r"horizon $\tau$",
             "risk",
@@ -58,7 +58,7 @@ def conjecture_figure(
             ncols=2,
             columnspacing=0.6,
         )
-        for curve in course.lines:  # keep the legend's strip free
+        for curve in over_time.lines:  # keep the legend's strip free
             curve.set_ydata(
                 np.where(np.asarray(curve.get_ydata()) > 1e-7, curve.get_ydata(), np.nan)
             )

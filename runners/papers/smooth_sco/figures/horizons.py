@@ -12,17 +12,18 @@ from matplotlib.patches import Patch
 from matplotlib.patheffects import withStroke
 
 from .....analysis.figures.canvas import sheet
-from .....analysis.figures.panels import styles_for
+from .....analysis.figures.panels import STYLES
+from .....analysis.figures.series import SIZE, draw_means, slope_text
 from .....analysis.figures.shares import PART_COLOURS
-from .....analysis.fits import NORMAL_95, slope_of
-from .....analysis.wording import CAVEAT, OWN_PROBLEM, signed
+from .....analysis.fits import slope_of
+from .....analysis.wording import CAVEAT, OWN_PROBLEM
 
 NOT_REALIZABLE, REALIZABLE = "not realizable", "realizable"
 _TITLES = {
     NOT_REALIZABLE: "Not realizable: Theorem 5's sum",
     REALIZABLE: "Realizable: Theorem 8's sum",
 }
-_HORIZON, _SIZE = r"horizon $\eta T$", "sample size $n$"
+_HORIZON = r"horizon $\eta T$"
 _TERMS = {
     name: (PART_COLOURS[name], name + rate)
     for name, rate in (
@@ -32,28 +33,22 @@ _TERMS = {
         ("lemma14", ""),
     )
 }
-_STYLES = styles_for(["GD", "SGD"])
 
 
 def _marks(algorithm: object, **changes: Any) -> dict[str, Any]:
-    style = _STYLES[str(algorithm).upper()]
+    style = STYLES[str(algorithm).upper()]
     return style | {"markersize": 0.75 * style["markersize"], "linestyle": "none"} | changes
 
 
 def _draw_curves(axes: Axes, curves: pd.DataFrame) -> None:
     colours = colormaps["viridis"](np.linspace(0, 0.8, curves["n"].nunique()))
-    for (n, of_n), colour in zip(curves.groupby("n"), colours, strict=True):
-        for algorithm, rows in of_n.groupby("algorithm"):
+    for n, colour in zip(np.unique(curves["n"]), colours, strict=True):
+        for algorithm, rows in curves[curves["n"] == n].groupby("algorithm"):
             line = "-" if algorithm == "gd" else ":"
             axes.plot(rows["horizon"], rows["exact"], line, color=colour, linewidth=0.8)
-            margin, marks = (
-                NORMAL_95 * rows["stderr"],
-                _marks(algorithm, color=colour, elinewidth=0.8),
-            )
-            axes.errorbar(rows["horizon"], rows["excess_risk"], margin, **marks)
-        axes.plot(
-            [], [], color=colour, linewidth=3, label=f"$n = 2^{{{round(np.log2(float(str(n))))}}}$"
-        )
+            marks = _marks(algorithm, color=colour, elinewidth=0.8)
+            draw_means(axes, rows, "horizon", "excess_risk", "stderr", **marks)
+        axes.plot([], [], color=colour, linewidth=3, label=f"$n = 2^{{{np.log2(n):.0f}}}$")
     for algorithm in ("GD", "SGD"):
         axes.plot([], [], label=algorithm, **_marks(algorithm, color="0.3"))
     axes.set(xscale="log", yscale="log", xlabel=_HORIZON, ylabel="excess risk")
@@ -66,15 +61,12 @@ def _draw_best(
     for setting, (power, formula) in powers.items():
         of_setting = best[best["setting"] == setting]
         for algorithm, rows in of_setting.groupby("algorithm"):
-            slope = signed(slope_of(rows["n"], rows[column])).replace("-", "−")
+            slope = slope_text(slope_of(rows["n"], rows[column]), 3)
             marks = _marks(algorithm, elinewidth=0.8)
             if setting == REALIZABLE:
                 marks |= {"marker": "s" if algorithm == "gd" else "v"}
             label = f"{setting}, {str(algorithm).upper()}: {slope}"
-            bars = axes.errorbar(
-                rows["n"], rows[column], NORMAL_95 * rows[f"{column}_stderr"], **marks
-            )
-            bars[0].set_label(label)
+            draw_means(axes, rows, "n", column, **marks)[0].set_label(label)
         n = np.unique(of_setting["n"]).astype(float)
         heights = (of_setting[column] / of_setting["n"] ** power).min() / 1.4 * n**power
         axes.plot(n, heights, "k--")
@@ -86,7 +78,7 @@ def _draw_best(
             ha="left" if power > 0 else "right",
         )
     axes.set_xscale("log", base=2)
-    axes.set(yscale="log", xlabel=_SIZE, xticks=np.unique(best["n"]))
+    axes.set(yscale="log", xlabel=SIZE, xticks=np.unique(best["n"]))
     axes.minorticks_off()
 
 
@@ -123,12 +115,12 @@ def overfitting_figure(curves: pd.DataFrame, best: pd.DataFrame) -> Figure:
 def _draw_lines(axes: Axes, cells: pd.DataFrame) -> None:
     n = np.unique(cells["n"])
     best = cells.loc[cells.groupby("n")["excess_risk"].idxmin()]
-    outlined = {"color": "black", "path_effects": [withStroke(linewidth=2.2, foreground="white")]}
-    axes.plot(n, n, "--", label=r"$\eta T = n$", **outlined)  # type: ignore[arg-type]
-    axes.plot(best["n"], best["horizon"], "o-", markersize=3, label="best horizon", **outlined)  # type: ignore[arg-type]
+    outline = [withStroke(linewidth=2.2, foreground="white")]
+    axes.plot(n, n, "k--", label=r"$\eta T = n$", path_effects=outline)
+    axes.plot(best["n"], best["horizon"], "ko-", ms=3, label="best horizon", path_effects=outline)
     axes.set_xscale("log", base=2)
     axes.set_yscale("log", base=2)
-    axes.set(xlabel=_SIZE, ylabel=_HORIZON)
+    axes.set(xlabel=SIZE, ylabel=_HORIZON)
 
 
 def phase_figure(cells: pd.DataFrame) -> Figure:

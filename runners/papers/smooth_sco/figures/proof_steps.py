@@ -1,31 +1,26 @@
 """Plot the measured steps of the proofs beside their exact values."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from .....analysis.figures.canvas import sheet
-from .....analysis.figures.panels import styles_for
-from .....analysis.fits import NORMAL_95
+from .....analysis.figures.panels import STYLES, styles_for
+from .....analysis.figures.series import SIZE, STEP, draw_means, styled
 from .....analysis.wording import CAVEAT
 
-_STYLES = styles_for(["GD", "SGD", "one", "two"])
-_BESIDE = f"Markers are measured, with 95% intervals, and lines are exact. {CAVEAT}"
-_SIZE = "sample size $n$"
+_NOTE = f"Markers are measured, with 95% intervals, and lines are exact. {CAVEAT}"
 
 
-def _draw_shares(axes: Axes, rows: pd.DataFrame, x: str, style: str, label: str) -> None:
-    margins = rows["measured"] - rows["low"], rows["high"] - rows["measured"]
-    axes.plot(rows[x], rows["exact"], color=_STYLES[style]["color"], linewidth=0.9)
-    axes.errorbar(
-        rows[x],
-        rows["measured"],
-        np.maximum(margins, 0),
-        linestyle="none",
-        label=label,
-        **_STYLES[style],
-    )
+def _draw_frequencies(
+    axes: Axes, rows: pd.DataFrame, x: str, style: dict[str, Any], label: str = ""
+) -> None:
+    margins = np.maximum([rows["measured"] - rows["low"], rows["high"] - rows["measured"]], 0)
+    axes.plot(rows[x], rows["exact"], color=style["color"], linewidth=0.9)
+    axes.errorbar(rows[x], rows["measured"], margins, linestyle="none", label=label, **style)
     axes.set(ylabel="probability", ylim=(-0.03, 1.03))
 
 
@@ -36,25 +31,18 @@ def anti_concentration_figure(
         "Claim: in lemma12 the sample's mean strays with constant probability, and so a single "
         "run overfits."
     )
-    with sheet(
-        2, 2, title, f"η = 1/2 and ηT = 4n. The histograms omit risks under their range. {_BESIDE}"
-    ) as (
-        figure,
-        [(event, large), bottom],
-    ):
-        _draw_shares(event, shares[shares["algorithm"] == ""], "n", "one", "")
+    note = f"η = 1/2 and ηT = 4n. The histograms omit risks under their range. {_NOTE}"
+    styles = styles_for(["GD", "SGD", "event"])
+    with sheet(2, 2, title, note) as (figure, [(event, large), bottom]):
+        _draw_frequencies(event, shares[shares["algorithm"] == ""], "n", styles["event"])
         event.set(title=r"The event: sample mean $\leq -1/(2\sqrt{n})$", ylim=(0, 0.5))
         for axes, name in zip(bottom, ("GD", "SGD"), strict=True):
-            _draw_shares(large, shares[shares["algorithm"] == name], "n", name, name)
+            _draw_frequencies(large, shares[shares["algorithm"] == name], "n", styles[name], name)
             bins = histograms[histograms["algorithm"] == name]
             edges = [*bins["left"], bins["right"].iloc[-1]]
+            colour = styles[name]["color"]
             axes.stairs(
-                bins["measured"],
-                edges,
-                fill=True,
-                color=_STYLES[name]["color"],
-                alpha=0.45,
-                label="measured",
+                bins["measured"], edges, fill=True, color=colour, alpha=0.45, label="measured"
             )
             axes.stairs(bins["exact"], edges, color="black", label="exact")
             axes.axvline(constant, color="black", linestyle=":", label=f"1/{1 / constant:g}")
@@ -67,20 +55,20 @@ def anti_concentration_figure(
         large.legend()
         for axes in (event, large):
             axes.set_xscale("log", base=2)
-            axes.set_xlabel(_SIZE)
+            axes.set_xlabel(SIZE)
     return figure
 
 
 def witness_figure(shares: pd.DataFrame) -> Figure:
     title = "Lemma 17: the chance that some copy is a witness, by a search of the copies."
-    with sheet(1, 2, title, _BESIDE) as (figure, [(by_copies, by_n)]):
-        (name, first), *others = shares.groupby("series", sort=False)
-        _draw_shares(by_copies, first, "copies", "GD", "")
+    with sheet(1, 2, title, _NOTE) as (figure, [(by_copies, by_n)]):
+        (_, first), *others = shares.groupby("series", sort=False)
+        _draw_frequencies(by_copies, first, "copies", STYLES["GD"])
         by_copies.set(xscale="log", xlabel="copies $k$", title=f"n = {first['n'].iloc[0]}")
-        for (name, rows), style in zip(others, ("GD", "SGD"), strict=True):
-            _draw_shares(by_n, rows, "n", style, str(name).partition(", ")[2])
+        for (name, rows), style in zip(others, STYLES.values(), strict=True):
+            _draw_frequencies(by_n, rows, "n", style, str(name).partition(", ")[2])
         by_n.axhline(1 - 1 / np.e, color="black", linestyle=":", label="1 − 1/e")
-        by_n.set_xlabel(_SIZE)
+        by_n.set_xlabel(SIZE)
         by_n.locator_params(axis="x", integer=True)
         by_n.legend()
     return figure
@@ -93,32 +81,16 @@ def paths_figure(paths: pd.DataFrame) -> Figure:
     )
     note = (
         f"SGD's y is the mean over coordinates and trials. η = 1/2 and n = {paths['n'].iloc[0]}. "
-        f"{_BESIDE}"
+        f"{_NOTE}"
     )
+    panels = paths.groupby(["horizon", "coordinate"], sort=False)
     with sheet(2, 2, title, note) as (figure, grid):
-        for panels, (horizon, of_horizon) in zip(
-            grid.T, paths.groupby("horizon", sort=False), strict=True
-        ):
-            for axes, (coordinate, both) in zip(
-                panels, of_horizon.groupby("coordinate"), strict=True
-            ):
-                for name, rows in both.groupby("algorithm"):
-                    margin = NORMAL_95 * rows["stderr"]
-                    axes.errorbar(
-                        rows["step"],
-                        rows["measured"],
-                        margin,
-                        linestyle="none",
-                        label=name,
-                        **_STYLES[str(name)],
-                    )
-                axes.plot(rows["step"], rows["exact"], color="0.3", label="exact")
-                axes.set(
-                    xscale="log",
-                    xlabel="step $t$",
-                    ylabel=f"${coordinate}_{{t+1}}$",
-                    title=f"ηT = {horizon}",
-                )
+        for axes, ((horizon, coordinate), both) in zip(grid.T.flat, panels, strict=True):
+            for name, rows, style in styled(both, "algorithm"):
+                draw_means(axes, rows, "step", "measured", "stderr", label=name, **style)
+            axes.plot(rows["step"], rows["exact"], color="0.3", label="exact")
+            axes.set(xscale="log", xlabel=STEP, ylabel=f"${coordinate}_{{t+1}}$")
+            axes.set_title(f"ηT = {horizon}")
         grid[0, 0].legend()
     return figure
 
@@ -131,34 +103,24 @@ def distances_figure(distances: pd.DataFrame) -> Figure:
     )
     note = (
         "Each line is one run of SGD, at η = 1/2. lemma12 is not realizable, and is shown for "
-        "contrast."
+        "contrast. The instances rare and hinge are scolab's own."
     )
-    with sheet(1, 3, title, f"{note} The instances rare and hinge are scolab's own.") as (
-        figure,
-        [panels],
-    ):
-        for axes, (name, rows) in zip(
-            panels, distances.groupby("construction", sort=False), strict=True
-        ):
-            axes.plot(
-                rows.pivot(index="t", columns="run", values="distance"),
-                color=_STYLES["SGD"]["color"],
-                alpha=0.5,
-            )
-            axes.set(title=name, xscale="log", xlabel="step $t$", ylabel="$|w_t - w^*|$")
+    panels = distances.groupby("construction", sort=False)
+    with sheet(1, 3, title, note) as (figure, grid):
+        for axes, (name, rows) in zip(grid.flat, panels, strict=True):
+            runs = rows.pivot(index="t", columns="run", values="distance")
+            axes.plot(runs, color=STYLES["SGD"]["color"], alpha=0.5)
+            axes.set(title=name, xscale="log", xlabel=STEP, ylabel="$|w_t - w^*|$")
     return figure
 
 
 def weak_growth_figure(points: pd.DataFrame) -> Figure:
     title = "Lemma 4 claims that no point lies above the diagonal."
     note = f"The points are along real runs and at random. {CAVEAT}"
-    styles = styles_for(list(points["construction"].unique()))
     with sheet(1, 1, title, note, gap=1.0) as (figure, [[axes]]):
         shown = points[(points["allowed"] > 1e-12) & (points["square"] > 1e-12)]
-        for name, rows in shown.groupby("construction", sort=False):
-            axes.plot(
-                rows["allowed"], rows["square"], linestyle="none", label=name, **styles[str(name)]
-            )
+        for name, rows, style in styled(shown, "construction"):
+            axes.plot(rows["allowed"], rows["square"], " ", label=name, **style)
         ends = [shown["allowed"].min(), shown["allowed"].max()]
         axes.plot(ends, ends, "k--")
         axes.set(
