@@ -15,10 +15,8 @@ _SCHEDULES = (
 def _study(
     name: str, cited: str, statement: str, formula: str, runs: str, extra: str = ""
 ) -> Study:
-    run, constructions = (
-        deferred(f"{__name__}.{name.replace('-', '_')}", "run"),
-        tuple(runs.split()),
-    )
+    run = deferred(f"{__name__}.{name.replace('-', '_')}", "run")
+    constructions = tuple(runs.split())
     about = f"{_NAME}/{name}", f"{AUTHORS}, {cited}", statement, formula
     models = tuple(each for each in constructions if each in _MODELS)
     return Study(*about, run, constructions, other_names=models, extra=extra)

@@ -17,6 +17,7 @@ from ...experiments.trajectory import checkpoints
 from ...verify.bench import Bench
 from ...verify.checks import check_inequality, exactly
 from .figures.gaps import ratio_figure
+from .settings import MET
 
 # The upper bound on ρ. On the sphere |Φ| ≤ 1, so the logistic derivative exceeds 1/(1 + e).
 _LARGEST = {"perceptron": 1.0, "hinge": 1.0, "logistic": 1 + np.e}
@@ -65,10 +66,10 @@ def run(bench: Bench) -> Evidence:
         [cell] = bench.cells("network", **job, params={"loss": loss})
         low, high = _extremes(replace(cell, checkpoints=steps))
         curves.append(pd.DataFrame({"loss": loss, "t": steps, "least": low, "largest": high}))
-        words, expected = ("met", "unmet"), "unmet" if loss == "hinge" else "met"
+        expected = "unmet" if loss == "hinge" else "met"
         checks += [
-            check_inequality(f"{loss}: largest ρ", exactly(high[-1]), "≤", largest, words),
-            check_inequality(f"{loss}: least ρ", exactly(low[-1]), ">", 0, words, expected),
+            check_inequality(f"{loss}: largest ρ", exactly(high[-1]), "≤", largest, MET),
+            check_inequality(f"{loss}: least ρ", exactly(low[-1]), ">", 0, MET, expected),
         ]
     meaning = (
         "ρ is 1 for the paper's loss, and positive and bounded for the logistic loss. For the "

@@ -14,7 +14,7 @@ from ....constructions.core.definition import Vector
 from ...verify.bench import Bench
 from ...verify.checks import check_inequality, check_tolerance, resampled
 from .figures.gaps import hitting_figure
-from .settings import papers_step
+from .settings import MET, check_vanishes, papers_step
 
 _EPOCHS = 2.0 ** np.arange(-3, 5.1, 0.5)
 _PLATEAU = _EPOCHS >= 8
@@ -51,18 +51,13 @@ def _measured(bench: Bench, u: int) -> tuple[list[Check], pd.DataFrame]:
         )
 
     time, risk, plateau, depth, *epochs = resampled(statistics, sets, bench.seed)
-    met, vanishes = ("met", "unmet"), ("vanishes", "stays")
-    checks = [
-        check_inequality(
-            f"u = {u}: excess risk at T_a, in n", risk, "≤", -0.5, vanishes, quantity="slope"
-        )
-    ]
+    checks = [check_vanishes(f"u = {u}: excess risk at T_a, in n", risk)]
     if u == 1:  # with a kink the premise is T_a = o(n)
         dip = "u = 1: n times the training loss's dip below lo"
         checks += [
             check_tolerance("u = 1: hitting time T_a in n", time, 1, 0.25),
             check_inequality(
-                "u = 1: premise, T_a/n at the largest n", epochs[-1], "<", 0.5, met, "unmet"
+                "u = 1: premise, T_a/n at the largest n", epochs[-1], "<", 0.5, MET, "unmet"
             ),
             check_tolerance("u = 1: gap in T, from 8 to 32 epochs", plateau, 0),
             check_inequality(dip, depth, "≤", 4, ("plateau", "falls on")),
@@ -71,7 +66,7 @@ def _measured(bench: Bench, u: int) -> tuple[list[Check], pd.DataFrame]:
         p = cells[0].point
         m1 = theorem1(n=p.n, steps=p.steps, **radial.constants(p)._asdict()).constants["m1"]
         title = "u = 2: premise, T_a in n under 1 + 1/m₁"
-        checks.append(check_inequality(title, time, "<", 1 + 1 / m1, met, quantity="slope"))
+        checks.append(check_inequality(title, time, "<", 1 + 1 / m1, MET, quantity="slope"))
     curves = []
     for size, trials, estimate in zip(n, sets, epochs, strict=True):
         (excess, unfitted), (excess_error, _) = trials.mean(0), standard_error(trials)

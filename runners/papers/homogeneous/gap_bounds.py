@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from ....analysis import gap_bounds
-from ....analysis.fits import Estimate
 from ....analysis.metrics import measuring
 from ....analysis.reports.scoreboard import Check, Evidence
 from ....constructions import radial
@@ -18,9 +17,10 @@ from ...experiments.trajectory import checkpoints
 from ...verify.bench import Bench
 from ...verify.checks import check_inequality, exactly, slope_in
 from .figures.gaps import bounds_figure
-from .settings import papers_step
+from .settings import MET, check_vanishes, largest_ratio, papers_step
 
 NAMES = ("Theorem 1", "Corollary 1", "Theorem 4", "Proposition 3")
+_NEED_SMOOTHNESS = ("Theorem 4", "Proposition 3")
 _MODELS = {"u = 2": 2, "u = 1": 1}
 
 
@@ -67,22 +67,18 @@ def _measured(bench: Bench, model: str, axis: str, kink: float) -> pd.DataFrame:
 
 def _verdicts(model: str, rows: pd.DataFrame) -> Iterator[Check]:
     in_n = rows[rows["axis"] == "n"]
-    slope, words = slope_in(in_n, "n"), ("vanishes", "stays")
-    yield check_inequality(
-        "gap in n, at T = 20n", slope, "≤", -0.5, words, algorithm=model, quantity="slope"
-    )
+    yield check_vanishes("gap in n, at T = 20n", slope_in(in_n, "n"), algorithm=model)
     for name in NAMES:
-        worst = rows.iloc[int((rows["y"] / rows[name]).argmax())]
-        ratio = Estimate.normal(worst["y"] / worst[name], worst["y_stderr"] / worst[name])
+        ratio = largest_ratio(rows, "y", name)
         unmet = "; ".join(dict.fromkeys(filter(None, rows[f"{name} unmet"])))
         note = unmet and f"unmet at some or all points: {unmet}"
         yield check_inequality(
             f"{name}: largest gap/bound", ratio, "≤", 1, algorithm=model, note=note
         )
-        count, words = exactly(np.sum(in_n[f"{name} unmet"] != "")), ("met", "unmet")
-        expected = words[_MODELS[model] == 1 and name in NAMES[2:]]
+        count = exactly(np.sum(in_n[f"{name} unmet"] != ""))
+        expected = "unmet" if _MODELS[model] == 1 and name in _NEED_SMOOTHNESS else "met"
         title = f"{name}: points at T = 20n with an unmet assumption"
-        yield check_inequality(title, count, "≤", 0, words, expected, algorithm=model, note=note)
+        yield check_inequality(title, count, "≤", 0, MET, expected, algorithm=model, note=note)
         least, words = exactly(in_n[name].min()), ("vacuous", "informative")
         yield check_inequality(f"{name} at T = 20n", least, "≥", 1, words, algorithm=model)
 
@@ -100,11 +96,10 @@ def _estimated(model: str, known: dict[str, float], found: dict[str, float]) -> 
     shares = {name: round(value / known[name], 4) for name, value in found.items() if known[name]}
     note = ", ".join(f"{name} {share:.2f}" for name, share in shares.items())
     # β is estimated along the sphere, where it is a third of its value across it.
-    for end, relation, limit in ((np.max, "≤", 1), (np.min, "≥", 0.25)):
-        title = f"constants: {'largest' if end is np.max else 'least'} estimate/true value"
-        yield check_inequality(
-            title, exactly(end([*shares.values()])), relation, limit, algorithm=model, note=note
-        )
+    largest, least = (exactly(end(list(shares.values()))) for end in (np.max, np.min))
+    title = "constants: {} estimate/true value"
+    yield check_inequality(title.format("largest"), largest, "≤", 1, algorithm=model, note=note)
+    yield check_inequality(title.format("least"), least, "≥", 0.25, algorithm=model, note=note)
 
 
 def run(bench: Bench) -> Evidence:

@@ -45,12 +45,10 @@ def evidence(bench: Bench, jobs: Mapping[str, dict[str, Any]], meaning: str) -> 
     checks = []
     for name, each in runs.items():
         lead, lag = difference(each, ROOT, INVERSE), difference(each, EFFECTIVE, ROOT)
-        shrinks = name.startswith("radial")
+        expected = _WORDS[0] if name == "radial" else _WORDS[1]  # only radial's norm shrinks
         checks += [
             check_inequality(f"{name}: 1/√t less 1/t", lead, ">", 0, _WORDS),
-            check_inequality(
-                f"{name}: 1/(t‖w‖) less 1/√t", lag, "≥", -SIMILAR, _WORDS, _WORDS[not shrinks]
-            ),
+            check_inequality(f"{name}: 1/(t‖w‖) less 1/√t", lag, "≥", -SIMILAR, _WORDS, expected),
         ]
     ends = {name: each.loc[each["step"] == each["steps"], _COLUMNS] for name, each in runs.items()}
     numbers = pd.concat(ends, names=["model"]).reset_index(level=0)

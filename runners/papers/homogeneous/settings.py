@@ -3,9 +3,15 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from ....analysis.fits import Estimate
+from ....analysis.reports.scoreboard import Check
 from ....constructions.core.definition import Vector
 from ...verify.bench import Bench
+from ...verify.checks import check_inequality
+
+MET = "met", "unmet"  # the verdicts on a premise
 
 
 def papers_step(c2: float = 1.0, offset: int = 20, least: str = "lo") -> dict[str, Any]:
@@ -20,6 +26,18 @@ def late_slopes(steps: Vector, logs: Vector, offset: float) -> Vector:
     """Fit the slope of each row of base-10 logarithms against log(t + offset), for t ≥ 10^4."""
     late = steps >= 1e4
     return np.asarray(np.polyfit(np.log10(steps[late] + offset), logs[:, late].T, 1)[0])
+
+
+def largest_ratio(rows: pd.DataFrame, measured: str, bound: str) -> Estimate:
+    """Return the largest ratio of the column `measured` to the column `bound`."""
+    worst = rows.iloc[int((rows[measured] / rows[bound]).argmax())]
+    return Estimate.normal(*worst[[measured, f"{measured}_stderr"]] / worst[bound])
+
+
+def check_vanishes(name: str, slope: Estimate, limit: float = -0.5, algorithm: str = "") -> Check:
+    """Check that a quantity falls at least as fast as the power `limit`."""
+    words = "vanishes", "stays"
+    return check_inequality(name, slope, "≤", limit, words, algorithm=algorithm, quantity="slope")
 
 
 def long_run(bench: Bench) -> tuple[int, ...]:

@@ -3,16 +3,16 @@
 import numpy as np
 import pandas as pd
 
-from ....analysis.fits import Estimate
 from ....analysis.gap_bounds import proposition3
 from ....analysis.metrics import measuring
 from ....analysis.reports.scoreboard import Evidence
+from ....analysis.wording import in_words
 from ....constructions.core.construction import Construction
 from ...measures import STABILITY
 from ...verify.bench import Bench
 from ...verify.checks import check_exact, check_inequality, slope_in
 from .figures.gaps import stability_figure
-from .settings import papers_step
+from .settings import check_vanishes, largest_ratio, papers_step
 
 # Convex, 1-Lipschitz and 1-smooth. The samples pull against each other, so the bound is nearly met.
 _LIPSCHITZ = Construction(
@@ -30,11 +30,10 @@ def run(bench: Bench) -> Evidence:
     def pairs(construction: object, **job: object) -> pd.DataFrame:
         return bench.table(bench.plan(construction, coupled=True, iterate="last", **job))
 
-    wide = bench.full
-    drift = pairs("lemma12", n="8:2048:9" if wide else "8:128:5", steps=256, trials=1000)
-    steps = "16:65536:7" if wide else "16:4096:5"
+    drift = pairs("lemma12", n="8:2048:9" if bench.full else "8:128:5", steps=256, trials=1000)
+    steps = "16:65536:7" if bench.full else "16:4096:5"
     convex = pairs(_LIPSCHITZ, n=32, eta=1 / 16, steps=steps, algorithm="sgd", trials=1000)
-    grid = {"n": "100:12800:8" if wide else "100:800:4", "steps": "20*n", "t0": "n"}
+    grid = {"n": "100:12800:8" if bench.full else "100:800:4", "steps": "20*n", "t0": "n"}
     sphere = pairs("radial", **grid, **papers_step(), trials=600)
     convex["bound"] = [
         proposition3(n=32, steps=count, eta=1 / 16, lipschitz=1, smoothness=1, convex=True).value
@@ -51,20 +50,15 @@ def run(bench: Bench) -> Evidence:
         for name, rows in drift.groupby("algorithm")
     ]
     for metric in ("distance", "implied_gap"):
-        worst = convex.iloc[int((convex[metric] / convex["bound"]).argmax())]
-        ratio = Estimate.normal(*worst[[metric, f"{metric}_stderr"]] / worst["bound"])
-        checks.append(
-            check_inequality(f"convex: largest {metric.replace('_', ' ')}/bound", ratio, "≤", 1)
-        )
+        ratio = largest_ratio(convex, metric, "bound")
+        checks.append(check_inequality(f"convex: largest {in_words(metric)}/bound", ratio, "≤", 1))
     noise = np.hypot(sphere["implied_gap_stderr"], sphere["paired_gap_stderr"])
     title = "radial: implied gap, against the gap itself"
     checks.append(check_exact(title, sphere["implied_gap"], pd.Series(noise), sphere["paired_gap"]))
     for metric in STABILITY[:3]:
-        slope, title = slope_in(measuring(sphere, metric), "n"), metric.replace("_", " ")
-        limit, words = -1.0 if "squared" in metric else -0.5, ("vanishes", "stays")
-        checks.append(
-            check_inequality(f"radial: {title} in n", slope, "≤", limit, words, quantity="slope")
-        )
+        slope = slope_in(measuring(sphere, metric), "n")
+        limit = -1.0 if "squared" in metric else -0.5
+        checks.append(check_vanishes(f"radial: {in_words(metric)} in n", slope, limit))
     meaning = (
         "The distance matches its exact value on lemma12, and stays under the convex bound. On "
         "radial it falls about as 1/n after 20 epochs, and its square about as 1/n². Uniform "

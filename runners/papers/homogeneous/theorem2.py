@@ -11,7 +11,7 @@ from ....constructions.core.definition import Point
 from ...verify.bench import Bench
 from ...verify.checks import check_inequality, check_tolerance, exactly
 from .figures.dynamics import separation_figure
-from .settings import late_slopes, long_run
+from .settings import MET, late_slopes, long_run
 
 _PRINTED_PL_CONSTANT = 19.7
 # Each entry has η, the schedule, its offset, the kind of step, and the slope that theory predicts.
@@ -55,7 +55,7 @@ def _constants(p: Point) -> list[Check]:
             "μ as printed", exactly(pl), _PRINTED_PL_CONSTANT, 0.05, "differs", quantity="value"
         ),
         check_inequality(
-            "the premise on μ, at its weakest", exactly(pl), ">", needed, ("met", "unmet"), "unmet"
+            "the premise on μ, at its weakest", exactly(pl), ">", needed, MET, "unmet"
         ),
     ]
 
@@ -69,7 +69,7 @@ def run(bench: Bench) -> Evidence:
         excess = found["excess_risk"]
         slope = exactly(late_slopes(t, np.log10(excess), offset)[0])
         curves.append(
-            pd.DataFrame({"schedule": name, "t": t, "excess": excess[0], "slope": slope[0]})
+            pd.DataFrame({"schedule": name, "t": t, "excess": excess[0], "slope": slope.value})
         )
         if predicted is not None:
             checks.append(check_tolerance(f"{name}: excess loss in t", slope, predicted))

@@ -9,7 +9,7 @@ from .....analysis.figures.series import INTERVALS, SIZE, draw_means, logarithmi
 
 
 def conjecture_figure(
-    exponential: pd.DataFrame, polynomial: pd.DataFrame, followed: pd.DataFrame
+    exponential: pd.DataFrame, polynomial: pd.DataFrame, horizons: pd.DataFrame
 ) -> Figure:
     title = (
         "Conjecture: a realizable problem's excess risk is O(1/n) at every horizon. leak's is not."
@@ -39,7 +39,7 @@ def conjecture_figure(
         line.set(xlim=(0, None), ylim=(0, None))
         line.legend(loc="upper left")
 
-        for d, rows, style in styled(followed, "d"):
+        for d, rows, style in styled(horizons, "d"):
             over_time.plot(
                 rows["steps"], rows["y"], label=f"$d = 2^{{{np.log2(d):g}}}$", markevery=3, **style
             )

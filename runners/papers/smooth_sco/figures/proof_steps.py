@@ -1,5 +1,6 @@
 """Plot the measured steps of the proofs beside their exact values."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from .....analysis.figures.canvas import sheet
 from .....analysis.figures.panels import STYLES, styles_for
 from .....analysis.figures.series import SIZE, STEP, draw_means, styled
 from .....analysis.wording import CAVEAT
+from .....constructions.core.definition import Vector
 
 _NOTE = f"Markers are measured, with 95% intervals, and lines are exact. {CAVEAT}"
 
@@ -95,8 +97,8 @@ def paths_figure(paths: pd.DataFrame) -> Figure:
     return figure
 
 
-def distances_figure(distances: pd.DataFrame) -> Figure:
-    """Plot the distances to the minimiser, from a row for each construction, run and step."""
+def distances_figure(distances: Mapping[str, Vector]) -> Figure:
+    """Plot each construction's distances to the minimiser, which are indexed by run and step."""
     title = (
         "Claim: in one dimension a realizable problem's iterate never moves away from the "
         "minimiser."
@@ -105,11 +107,10 @@ def distances_figure(distances: pd.DataFrame) -> Figure:
         "Each line is one run of SGD, at η = 1/2. lemma12 is not realizable, and is shown for "
         "contrast. The instances rare and hinge are scolab's own."
     )
-    panels = distances.groupby("construction", sort=False)
-    with sheet(1, 3, title, note) as (figure, grid):
-        for axes, (name, rows) in zip(grid.flat, panels, strict=True):
-            runs = rows.pivot(index="t", columns="run", values="distance")
-            axes.plot(runs, color=STYLES["SGD"]["color"], alpha=0.5)
+    with sheet(1, 3, title, note) as (figure, [panels]):
+        for axes, (name, runs) in zip(panels, distances.items(), strict=True):
+            steps = np.arange(1, runs.shape[1] + 1)
+            axes.plot(steps, runs.T, color=STYLES["SGD"]["color"], alpha=0.5)
             axes.set(title=name, xscale="log", xlabel=STEP, ylabel="$|w_t - w^*|$")
     return figure
 

@@ -17,22 +17,22 @@ _TRIALS = 10_000
 _EDGES = 10 ** np.linspace(-4, 0.2, 15)
 
 
-def _event(cell: Cell) -> dict[str, object]:
+def _event(cell: Cell) -> dict[str, float]:
+    """Return how often a training set's mean is at most −1/(2√n), and the exact probability."""
     stream, p = CompiledStream(cell.key), cell.point
     keys = cell.keys_of(cell.numbers, DATA)
     totals = np.array([cell.problem.sample(stream.restarted(key), p.n, p).sum() for key in keys])
     hits = int(lemma12_law.strays(totals, p.n).sum())
-    return {
-        "algorithm": "",
-        "n": p.n,
-        **share(hits, cell.trials, lemma12_law.event_probability(p.n)),
-    }
+    return share(hits, cell.trials, lemma12_law.event_probability(p.n))
 
 
 def run(bench: Bench) -> Evidence:
     sizes = 4 ** np.arange(2, 7 if bench.full else 5)
     cells = bench.cells("lemma12", n=sizes, horizon="4*n", trials=_TRIALS)
-    rows = [_event(cell) for cell in cells if cell.algorithm.name == "gd"]
+    of_gd = [
+        cell for cell in cells if cell.algorithm.name == "gd"
+    ]  # SGD has the same training sets
+    rows = [{"algorithm": "", "n": cell.point.n, **_event(cell)} for cell in of_gd]
     bins = {}
     for cell, risks in zip(cells, bench.risks(cells), strict=True):
         p, name = cell.point, cell.algorithm.name
@@ -44,12 +44,10 @@ def run(bench: Bench) -> Evidence:
         columns = {"left": _EDGES[:-1], "right": _EDGES[1:], "measured": counts / cell.trials}
         bins[name] = pd.DataFrame({**where, **columns, "exact": np.diff(below)})
     shares = pd.DataFrame(rows)
-    names = {"": "chance of the event"} | dict.fromkeys(
-        ("GD", "SGD"), "chance that a run's risk reaches ηT/(64n)"
-    )
+    reaches = "chance that a run's risk reaches ηT/(64n)"
     checks = [
-        check_binomial(name, shares[shares["algorithm"] == key], "n", key)
-        for key, name in names.items()
+        check_binomial(reaches if algorithm else "chance of the event", own, "n", str(algorithm))
+        for algorithm, own in shares.groupby("algorithm")
     ]
     least = shares.groupby("algorithm")["measured"].min()
     meaning = (
@@ -57,9 +55,5 @@ def run(bench: Bench) -> Evidence:
         f"training sets, and at least {least[['GD', 'SGD']].min():.0%} of single runs reach the "
         "rate."
     )
-    return Evidence(
-        checks,
-        anti_concentration_figure(shares, pd.concat(bins.values()), CONSTANT),
-        shares,
-        meaning,
-    )
+    figure = anti_concentration_figure(shares, pd.concat(bins.values()), CONSTANT)
+    return Evidence(checks, figure, shares, meaning)

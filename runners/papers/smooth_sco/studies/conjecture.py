@@ -32,7 +32,9 @@ _METHODS = {
     "GD, iterated": ({"algorithm": "gd"}, range(4, 10), range(4, 13)),
     "SGD, iterated": ({"algorithm": "sgd"}, range(4, 8), range(4, 10)),
 }
-_POLYNOMIAL_N, _FOLLOWED_N = 256, 16
+_POLYNOMIAL_N, _HORIZONS_N = 256, 16
+# The limit of the risk at d = 2^n, as n grows.
+_LEVEL = leak.limit(leak.PROBLEM.point(1, 1, 30, d=2**30))
 
 
 def _measured(bench: Bench, method: str, **job: Any) -> pd.DataFrame:
@@ -43,14 +45,11 @@ def _measured(bench: Bench, method: str, **job: Any) -> pd.DataFrame:
 
 
 def _exponential(bench: Bench) -> tuple[pd.DataFrame, list[Check]]:
-    tables, checks, level = [], [], leak.limit(leak.PROBLEM.point(1, 1, 30, d=2**30))
+    tables, checks = [], []
     for method, (_, usual, wide) in _METHODS.items():
-        job: dict[str, Any] = {
-            "n": wide if bench.full else usual,
-            "steps": "256*2^n",
-            "params": {"d": "2^n"},
-        }
-        tables.append(rows := _measured(bench, method, **job, trials=600))
+        sizes = wide if bench.full else usual
+        rows = _measured(bench, method, n=sizes, steps="256*2^n", params={"d": "2^n"}, trials=600)
+        tables.append(rows)
         slope = slope_in(rows, "n")
         mean = Estimate.normal(rows["y"].mean(), np.hypot.reduce(rows["y_stderr"]) / len(rows))
         shared = {"algorithm": method, "quantity": "slope"}
@@ -59,7 +58,7 @@ def _exponential(bench: Bench) -> tuple[pd.DataFrame, list[Check]]:
                 "d = 2^n: risk in n", slope, "≤", -1, ("holds", "fails"), "fails", **shared
             ),
             check_tolerance(
-                "d = 2^n: risk", mean, level, _NEAR * level, algorithm=method, quantity="value"
+                "d = 2^n: risk", mean, _LEVEL, _NEAR * _LEVEL, algorithm=method, quantity="value"
             ),
         ]
     job = {"n": [4, 12, 24], "steps": 10**12, "params": {"d": "2^n"}, "iterate": "last"}
@@ -71,12 +70,9 @@ def _exponential(bench: Bench) -> tuple[pd.DataFrame, list[Check]]:
 
 def _polynomial(bench: Bench) -> tuple[pd.DataFrame, list[Check]]:
     def at(method: str, d: int, trials: int) -> pd.DataFrame:
-        steps = round(
-            64 * d / leak.inclusion_probability(leak.PROBLEM.point(1, 1, _POLYNOMIAL_N, d=d))
-        )
-        return _measured(
-            bench, method, n=_POLYNOMIAL_N, steps=steps, params={"d": d}, trials=trials
-        )
+        p = leak.PROBLEM.point(1, 1, _POLYNOMIAL_N, d=d)
+        steps = round(64 * d / leak.inclusion_probability(p))
+        return _measured(bench, method, n=p.n, steps=steps, params={"d": d}, trials=trials)
 
     powers = range(2, 27 if bench.full else 19, 4)
     rows = pd.concat(at("GD, spectral", 2**power, 1500) for power in powers)
@@ -87,7 +83,7 @@ def _polynomial(bench: Bench) -> tuple[pd.DataFrame, list[Check]]:
     slope = Estimate.normal(weights[0] @ y, float(np.linalg.norm(weights[0] * stderr)))
     line = pd.Series(design @ weights @ y)
     # E[K/(K + 1)²]/4 for a Poisson K, which is twice the level at d = 2^n.
-    predicted = 2 * leak.limit(leak.PROBLEM.point(1, 1, 30, d=2**30))
+    predicted = 2 * _LEVEL
     checks = [
         check_tolerance(
             "n = 256: n·risk per unit of ln d",
@@ -106,52 +102,41 @@ def _polynomial(bench: Bench) -> tuple[pd.DataFrame, list[Check]]:
     return pd.concat([rows, *iterated]), checks
 
 
-def _followed(bench: Bench) -> tuple[pd.DataFrame, list[Check]]:
-    job = {"eta": 1, "n": _FOLLOWED_N, "steps": 2**28, "params": {"d": "2^4:2^16:4"}, "trials": 600}
-    cells = bench.cells("leak", **job, backend="spectral")
-    steps, tables, ends = np.array(checkpoints(2**28, 29)), [], []
-    cells = [replace(cell, checkpoints=tuple(steps.tolist())) for cell in cells]
+def _over_horizons(bench: Bench) -> tuple[pd.DataFrame, list[Check]]:
+    job = {"eta": 1, "n": _HORIZONS_N, "steps": 2**28, "params": {"d": "2^4:2^16:4"}, "trials": 600}
+    steps, tables = checkpoints(2**28, 29), []
+    cells = [replace(c, checkpoints=steps) for c in bench.cells("leak", **job, backend="spectral")]
     for cell, found in zip(cells, bench.trials(cells, "spectral"), strict=True):
         risks, training = found[EXCESS], found["training_risk"].mean(axis=0)
         columns = {"y": risks.mean(axis=0), "y_stderr": standard_error(risks)}
-        where = {"n": _FOLLOWED_N, "d": cell.point.d, "steps": steps, "method": "GD, spectral"}
+        where = {"n": _HORIZONS_N, "d": cell.point.d, "steps": steps, "method": "GD, spectral"}
         tables.append(pd.DataFrame({**where, **columns, "training_risk": training}))
-        ends.append(mean_of(risks[:, -1] / risks.mean(axis=0).min()))
     rows = pd.concat(tables)
-    rows["upper_rate"] = 1 / rows["steps"] + 1 / _FOLLOWED_N + rows["steps"] / _FOLLOWED_N**2
+    rows["upper_rate"] = 1 / rows["steps"] + 1 / _HORIZONS_N + rows["steps"] / _HORIZONS_N**2
     # Lemma 19's instance keeps this much at every horizon, in its unobserved coordinates.
-    rows["lower_bound"] = floor = (1 - 1 / (2 * _FOLLOWED_N)) ** _FOLLOWED_N / (4 * _FOLLOWED_N)
+    rows["lower_bound"] = floor = (1 - 1 / (2 * _HORIZONS_N)) ** _HORIZONS_N / (4 * _HORIZONS_N)
     last = rows[rows["steps"] == steps[-1]]
+    of_upper = exactly((rows["y"] / rows["upper_rate"]).max(skipna=False))
+    training_share = exactly((last["training_risk"] / last["y"]).max(skipna=False))
+    # These two are of the last cell, which has the largest d.
+    end, rise = mean_of(risks[:, -1]), mean_of(risks[:, -1] / risks.mean(axis=0).min())
     checks = [
+        check_inequality("largest risk over the upper rate", of_upper, "≤", 1),
         check_inequality(
-            "largest risk over the upper rate",
-            exactly((rows["y"] / rows["upper_rate"]).max(skipna=False)),
-            "≤",
-            1,
+            "d = 2^16: last risk, against Lemma 19's", end, ">", floor, ("above", "below")
         ),
         check_inequality(
-            "d = 2^16: last risk, against Lemma 19's",
-            mean_of(risks[:, -1]),
-            ">",
-            floor,
-            ("above", "below"),
+            "d = 2^16: last risk over the least", rise, ">", 2, ("overfits", "levels off")
         ),
         check_inequality(
-            "d = 2^16: last risk over the least", ends[-1], ">", 2, ("overfits", "levels off")
-        ),
-        check_inequality(
-            "largest last training risk over risk",
-            exactly((last["training_risk"] / last["y"]).max(skipna=False)),
-            "≤",
-            1e-6,
-            ("vanishes", "stays"),
+            "largest last training risk over risk", training_share, "≤", 1e-6, ("vanishes", "stays")
         ),
     ]
     return rows, checks
 
 
 def run(bench: Bench) -> Evidence:
-    found = {"d = 2^n": _exponential, "polynomial d": _polynomial, "horizon": _followed}
+    found = {"d = 2^n": _exponential, "polynomial d": _polynomial, "horizon": _over_horizons}
     tables, checks = zip(*(measure(bench) for measure in found.values()), strict=True)
     numbers = pd.concat(dict(zip(found, tables, strict=True)), names=["panel"]).reset_index(level=0)
     kept = ["panel", "method", "n", "d", "steps", "y", "y_stderr", "limit", "training_risk"]

@@ -52,11 +52,9 @@ def run(bench: Bench) -> Evidence:
     )
     meaning = (
         "Without realizability, overfitting takes over near ηT = √n, long before the regime "
-        "boundary. With it, the unobserved coordinates take over near ηT = n, and lemma14 never "
-        "dominates."
+        "boundary. With it, the unobserved coordinates take over near ηT = n"
     )
-    if "lemma14" in set(cells["dominant"]):
-        meaning = meaning.partition(", and lemma14")[0] + "."
+    meaning += "." if "lemma14" in set(cells["dominant"]) else ", and lemma14 never dominates."
     return Evidence(
         [_check(*each) for each in cells.groupby("setting")], phase_figure(cells), cells, meaning
     )

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from .....analysis.fits import Estimate
 from .....analysis.reports.scoreboard import Check, Evidence
 from .....constructions import BUILT_IN
 from .....constructions.core.definition import Value
@@ -13,6 +12,7 @@ from ....premises import derivatives, optimum
 from ....premises.findings import HOLDS, Finding
 from ....premises.probes import Probes
 from ....verify.bench import Bench
+from ....verify.checks import exactly
 from ..figures.proof_steps import weak_growth_figure
 
 
@@ -22,7 +22,7 @@ def _check(name: str, finding: Finding) -> Check:
         quantity="value",
         predicted=float(finding.claimed or 0),
         relation="" if isinstance(finding.claimed, bool) else "≤",
-        measured=Estimate.normal(float(finding.measured), 0),
+        measured=exactly(finding.measured),
         verdict=finding.verdict,
         expected=HOLDS,
         note=finding.found,

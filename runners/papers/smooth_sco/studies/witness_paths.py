@@ -25,20 +25,15 @@ def _paths(cell: Cell, horizon: str) -> Iterator[pd.DataFrame]:
     outputs = every_output(replace(cell, checkpoints=steps))
     outputs = outputs[outputs[:, 0, 0] != 0]  # the trials that have a witness
     measured = outputs[:, :, 0], outputs[:, :, 1:].mean(axis=2)
-    for coordinate, values, exact in zip(
-        "xy", measured, witness_path(cell.point, np.array(steps)), strict=True
-    ):
-        where = {"horizon": horizon, "n": cell.point.n, "algorithm": cell.algorithm.name.upper()}
-        mean, stderr = values.mean(axis=0), standard_error(values)
-        columns = {
-            "coordinate": coordinate,
-            "step": steps,
-            "trials": len(values),
-            "measured": mean,
-            "stderr": stderr,
-            "exact": exact,
-        }
-        yield pd.DataFrame({**where, **columns})
+    expected = witness_path(cell.point, np.array(steps))
+    where = {"horizon": horizon, "n": cell.point.n, "algorithm": cell.algorithm.name.upper()}
+    for coordinate, values, exact in zip("xy", measured, expected, strict=True):
+        yield pd.DataFrame({**where, "coordinate": coordinate, "step": steps}).assign(
+            trials=len(values),
+            measured=values.mean(axis=0),
+            stderr=standard_error(values),
+            exact=exact,
+        )
 
 
 def _check(rows: pd.DataFrame) -> Check:
