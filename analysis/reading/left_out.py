@@ -44,9 +44,8 @@ def reasons_to_leave_out(sheet: Sheet, rows: pd.DataFrame, x: int, y: int) -> "p
     x_name, y_name = sheet.names[x], sheet.names[y]
     measured = rows["status"] == "ok"
     failed = _column(sheet, "status").isin(_FAILURES) | _column(sheet, "state").isin(_FAILURES)
-    searched = (
-        is_own(sheet) and column_names(sheet)[x] == "step" and "chosen" in column_names(sheet)
-    )
+    names = column_names(sheet)
+    searched = is_own(sheet) and names[x] == "step" and "chosen" in names
     reasons = {
         "from runs that were not chosen": ~_column(sheet, "chosen").isin(TRUE) & searched,
         "of totals": _totals(sheet),
@@ -58,10 +57,7 @@ def reasons_to_leave_out(sheet: Sheet, rows: pd.DataFrame, x: int, y: int) -> "p
         f"with infinite {y_name}": np.isinf(rows["y"]) & measured,
         "with an infinite standard error": np.isinf(rows.get("error", 0.0)) & measured,
     }
-    found = pd.Series("", index=rows.index)
-    for reason, applies in reversed(reasons.items()):
-        found = found.mask(applies, reason)
-    return found
+    return pd.Series(np.select(list(reasons.values()), list(reasons), ""), index=rows.index)
 
 
 def row_contents(sheet: Sheet) -> "pd.Series[int]":

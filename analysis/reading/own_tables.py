@@ -14,12 +14,12 @@ CELL = ("construction", "params", "algorithm", "algorithm_params", "iterate", "e
 _SHORT_VERSION = 8  # characters of its digest
 _WORDS = ("algorithm", "backend", "iterate", "status")
 _JSON = ("params", "algorithm_params")
-_TEXT = (*_WORDS, *_JSON, "construction", "parts", "version", "diagnosis", "schedule", "instance")
+# A seed is text too, since a spreadsheet rounds a long one.
+_TEXT = ("construction", "parts", "version", "diagnosis", "schedule", "instance", "seed")
 _FLAGS = ("chosen", "covered")
 TRUE = ("true", "1", "wahr", "vrai", "verdadero")
 _WHOLE = ("steps", "n", "step", "trials")
 _POSITIVE = ("eta", *_WHOLE)
-_IGNORED = ("seed",)  # a spreadsheet rounds a long one
 
 
 def column_names(sheet: Sheet) -> list[str]:
@@ -82,7 +82,7 @@ def own_table(sheet: Sheet) -> pd.DataFrame:
             columns[name] = _json(sheet, index)
         elif name in _WORDS:
             columns[name] = [cell.lower() for cell in cells]
-        elif name in (*_TEXT, *_IGNORED) or not (name in _POSITIVE or sheet.holds_numbers(index)):
+        elif name in _TEXT or not (name in _POSITIVE or sheet.holds_numbers(index)):
             columns[name] = [None if is_missing(cell) else cell for cell in cells]
         else:
             numbers = sheet.numbers(index)
@@ -95,6 +95,8 @@ def own_table(sheet: Sheet) -> pd.DataFrame:
 def pooled(table: pd.DataFrame, cell: list[str]) -> pd.DataFrame:
     """Merge the rows of all the seeds of a cell into one, since their trials are independent."""
     if "seed" not in table or table.duplicated([*cell, "seed"]).any():
+        return table
+    if not table.duplicated(cell).any():
         return table
 
     def joined(rows: pd.DataFrame) -> "pd.Series[float]":
@@ -111,6 +113,4 @@ def pooled(table: pd.DataFrame, cell: list[str]) -> pd.DataFrame:
         row["status"] = next((status for status in rows["status"] if status != "ok"), "ok")
         return row
 
-    if not table.duplicated(cell).any():
-        return table
     return pd.DataFrame([joined(rows) for _, rows in table.groupby(cell, sort=False)])

@@ -122,7 +122,7 @@ def sections_in(
                 f"{along} must be positive to lie on a logarithmic axis. Filter the rows."
             )
         varying = [each for each in parameters if settings[each].nunique(dropna=False) > 1]
-        # lemma14's `copies` and `witness` follow n, so a word splits lines only where it must.
+        # A text parameter may follow the axis, so it splits lines only where it must.
         lines = [
             (str(origin), own, line)
             for origin, own in settings.groupby(rows["origin"], sort=False)

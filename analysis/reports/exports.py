@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from .scoreboard import Chapter
 
+MINUS_SIGN = re.compile(r"(?<![\w-])-(?=\d)")  # a hyphen that begins a number
 _MARKDOWN = re.compile(r"([\\`*_\[\]<>|$&~#!])")
 _LATEX = {
     **{character: "\\" + character for character in "#$%&_{}"},
@@ -44,8 +45,7 @@ class Table(NamedTuple):
 def scoreboard_table(chapters: Sequence[Chapter], caption: str) -> Table:
     rows: list[Sequence[str]] = []
     for chapter in chapters:
-        name, source, statement, _ = chapter.heading
-        rows += [[f"{name} ({source}): {statement}"], *(row[:4] for row in chapter.rows)]
+        rows += [[str(chapter.heading)], *(row[:4] for row in chapter.rows)]
     return Table(
         caption, ("Check", "Predicted", "Measured", "Verdict"), rows, (0.4, 0.14, 0.3, 0.16)
     )
@@ -70,7 +70,7 @@ def _latex_text(plain: str) -> str:
     known = (
         _LATEX.get(c, c if c < "\u0100" else f"(U+{ord(c):04X})") for c in " ".join(plain.split())
     )
-    return re.sub(r"(?<![\w-])-(?=\d)", "$-$", "".join(known))
+    return MINUS_SIGN.sub("$-$", "".join(known))
 
 
 def latex(table: Table) -> str:

@@ -1,17 +1,17 @@
 """The verification as one HTML page that needs no other file and no network."""
 
 import base64
-import io
-import re
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import jinja2
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
 from matplotlib.mathtext import MathTextParser
 
-from ..figures.canvas import house_style
-from .exports import Table
+from ..figures.canvas import file_of, house_style
+from .exports import MINUS_SIGN, Table
 from .scoreboard import AS_EXPECTED, Chapter, conclusion, failing
 
 _POINTS = 72
@@ -24,22 +24,17 @@ def _address(content: bytes, kind: str) -> str:
 
 def typeset(formula: str) -> str:
     """Return a formula as the data URL of SVG outlines, which need neither a font nor a script."""
-    from matplotlib import rc_context
-    from matplotlib.font_manager import FontProperties
-
-    with house_style(), rc_context({"svg.hashsalt": "scolab"}):
+    with house_style():
         font = FontProperties(size=_FORMULA_SIZE, math_fontfamily="cm")
         width, height, depth, *_ = MathTextParser("path").parse(f"${formula}$", _POINTS, font)
-        figure = Figure(figsize=((width + 2) / _POINTS, (height + 4) / _POINTS))
+        figure = Figure(figsize=((width + 2) / _POINTS, (height + 4) / _POINTS), frameon=False)
         figure.text(0, (depth + 2) / (height + 4), f"${formula}$", fontproperties=font)
-        buffer = io.BytesIO()
-        figure.savefig(buffer, format="svg", transparent=True, metadata={"Date": None})
-    return _address(buffer.getvalue(), "svg+xml")
+        return _address(file_of(figure, "svg"), "svg+xml")
 
 
 def _entry(value: object) -> str:
     if isinstance(value, float):
-        return "" if value != value else f"{value:.5g}"
+        return "" if math.isnan(value) else f"{value:.5g}"
     return str(value)
 
 
@@ -57,7 +52,7 @@ def report(
         "typeset": typeset,
         "png": lambda name: _address(pictures[name], "png"),
         "entry": _entry,
-        "minus": lambda text: re.sub(r"(?<![\w-])-(?=\d)", "−", text),
+        "minus": lambda text: MINUS_SIGN.sub("−", text),
     }
     page = environment.from_string(Path(__file__).with_name("report.html").read_text("utf-8"))
     return page.render(

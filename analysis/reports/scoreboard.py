@@ -69,6 +69,9 @@ class Heading(NamedTuple):
     statement: str
     formula: str  # mathtext
 
+    def __str__(self) -> str:
+        return f"{self.name} ({self.source}): {self.statement}"
+
 
 class Row(NamedTuple):
     """One check on the scoreboard, for all its algorithms."""
@@ -179,7 +182,6 @@ def printed(chapters: Sequence[Chapter]) -> str:
     """Format the scoreboard for the terminal."""
     blocks = []
     for chapter in chapters:
-        name, source, statement, _ = chapter.heading
         rows = [["", "check", "predicted", "measured", "verdict"]]
         rows += [["" if row.outcome == AS_EXPECTED else "!!", *row[:4]] for row in chapter.rows]
         notes = [
@@ -187,7 +189,5 @@ def printed(chapters: Sequence[Chapter]) -> str:
             for check in chapter.evidence.checks
             if check.note and check.outcome != AS_EXPECTED
         ]
-        blocks.append(
-            "\n".join([paragraph(f"{name} ({source}): {statement}."), table(rows, ""), *notes])
-        )
+        blocks.append("\n".join([paragraph(f"{chapter.heading}."), table(rows, ""), *notes]))
     return "\n\n".join(blocks)

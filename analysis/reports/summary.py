@@ -76,11 +76,9 @@ def _notes(curve: Curve) -> Iterator[str]:
     if curve.fit and not (curve.fit.straight or curve.crossover):
         notes += "; local slopes " + " ".join(signed(s, 2) for s in curve.fit.local_slopes)
     if notes:
-        where = f"{curve.symbol} at {curve.fixed}, {curve.label}"
-        where = where if curve.fixed else curve.label
-        where = (
-            where if curve.name or curve.metric == EXCESS else f"{in_words(curve.metric)}, {where}"
-        )
+        where = f"{curve.symbol} at {curve.fixed}, {curve.label}" if curve.fixed else curve.label
+        if not curve.name and curve.metric != EXCESS:
+            where = f"{in_words(curve.metric)}, {where}"
         yield paragraph(f"{where}: {notes}.", "  * ", "    ")
 
 
@@ -96,7 +94,8 @@ def _section(section: Section) -> Iterator[str]:
     header = ["vary", "at", "algorithm", "slope", "95% interval", "predicted", "verdict"]
     rows = [header, *map(_slope_row, curves)]
     if section.provenance == "table":
-        rows = [[row[0], *row[2:]] for row in [["vary", "", "curve", *header[3:]], *rows[1:]]]
+        header[2] = "curve"
+        rows = [[symbol, *rest] for symbol, _, *rest in rows]
     elif any(curve.metric != EXCESS for curve in curves):
         names = ["of", *(in_words(curve.metric) for curve in curves)]
         rows = [[name, *row] for name, row in zip(names, rows, strict=True)]

@@ -1,7 +1,8 @@
 """The `scolab plot` command."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -43,17 +44,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_claim(group)
 
 
-def _sheet(file: Path) -> Sheet:
+@contextmanager
+def _opened(file: Path) -> Iterator[Sheet]:
+    """Read a table, and put the file's name before the message of any error in this block."""
     content = file_content(file)
     with blaming(str(file)):
-        return read_sheet(content, separator_flag="scolab fit --separator ")
+        yield read_sheet(content, separator_flag="scolab fit --separator ")
 
 
 def _table(file: Path) -> "pd.DataFrame":
     from ...analysis.reading.own_tables import own_table
 
-    sheet = _sheet(file)
-    with blaming(str(file)):
+    with _opened(file) as sheet:
         return own_table(sheet)
 
 
@@ -61,8 +63,7 @@ def _sections(file: Path, args: argparse.Namespace) -> Sequence["Section"]:
     from ...analysis.reading.layout import sections_from
     from ...analysis.reading.own_tables import is_results, origins, own_table
 
-    sheet = _sheet(file)
-    with blaming(str(file)):
+    with _opened(file) as sheet:
         if not is_results(sheet):
             raise InputError(
                 "it is not a results table. Try: scolab fit FILE.csv --x NAME --y NAME"
@@ -105,13 +106,13 @@ def run(args: argparse.Namespace) -> int:
     if (kind := output.kind_of(source)) in _TABLES:
         if form.size or form.panels or any(getattr(args, name) for name in _CHOICES):
             raise InputError(f"the figure of `scolab {kind}` takes only --format and --out.")
-        print(
-            save(folder, "plot", form.files(kind, _other_figure(kind, source)), args.command_line)
-        )
+        files = form.files(kind, _other_figure(kind, source))
+        print(save(folder, "plot", files, args.command_line))
         return 0
-    if source.is_dir() and not (source / "results.csv").exists():
+    file = source / "results.csv" if source.is_dir() else source
+    if source.is_dir() and not file.exists():
         raise InputError(f"{source} has no results.csv. Give the output folder of a sweep.")
-    sections = _sections(source / "results.csv" if source.is_dir() else source, args)
+    sections = _sections(file, args)
 
     from ...analysis.figures.rates import figure_of, numbered_panels
 

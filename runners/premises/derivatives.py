@@ -8,7 +8,7 @@ import numpy as np
 
 from ...constructions.core import samples
 from ...constructions.core.definition import Vector
-from .findings import FAILS, HOLDS, Finding, Probe, judged, judged_property
+from .findings import Finding, Probe, judged, judged_property, refuted, upheld
 from .probes import Probes
 
 TOLERANCE = 1e-6  # relative
@@ -47,9 +47,7 @@ def gradient(probes: Probes) -> Finding:
         g = probes.gradient(probe.w, probe.z)
         size = float(np.linalg.norm(g))
         if not np.isfinite(size):
-            return Finding(
-                "gradient", FAILS, "it is not finite, though the loss is", True, False, probe
-            )
+            return refuted("gradient", "it is not finite, though the loss is", probe)
         for u in (probes.direction(), g / size if size else probes.direction()):
             slope = float(g @ u)
             for (coarse, off), (fine, also_off) in pairwise(_differences(probes, probe, u, slope)):
@@ -57,9 +55,9 @@ def gradient(probes: Probes) -> Finding:
                 steady = abs(coarse - fine) < min(off, also_off) / 16
                 if steady and (error := min(off, also_off) / max(size, abs(fine))) > worst:
                     text = f"in one direction it is {slope:.6g}, but the loss's slope is {fine:.6g}"
-                    worst, finding = error, Finding("gradient", FAILS, text, True, False, probe)
+                    worst, finding = error, refuted("gradient", text, probe)
     matches = f"it matches the loss's differences at {len(probes.all)} points"
-    return finding or Finding("gradient", HOLDS, matches, True, True)
+    return finding or upheld("gradient", matches)
 
 
 def homogeneity(probes: Probes) -> Finding:
@@ -72,9 +70,9 @@ def homogeneity(probes: Probes) -> Finding:
         scaled, margin = sphere.margins(np.outer([c, 1], probe.w), one, p)[:, 0]
         if abs(scaled - c**degree * margin) > TOLERANCE * abs(scaled):
             text = f"{c} times the weights give {scaled / margin:.6g} times the output"
-            return Finding("homogeneity", FAILS, text, True, False, probe)
+            return refuted("homogeneity", text, probe)
     text = f"the output has degree {degree:g} at {len(probes.all)} points"
-    return Finding("homogeneity", HOLDS, text, True, True)
+    return upheld("homogeneity", text)
 
 
 def _extreme_directions(probes: Probes, probe: Probe) -> list[Vector]:
@@ -156,15 +154,13 @@ def smoothness(probes: Probes, tested: list[Pair]) -> Finding:
     return Finding("smoothness", verdict, text, claimed, measured, *worst)
 
 
-def quadratic(probes: Probes, found: list[Pair]) -> Finding:
+def quadratic(probes: Probes, tested: list[Pair]) -> Finding:
     """Test that the gradient is affine, at a third of the way along each segment."""
-    for probe, other in found:
+    for probe, other in tested:
         at = probe.w, other, (2 * probe.w + other) / 3
         here, there, between = (probes.gradient(w, probe.z) for w in at)
         off = float(np.linalg.norm(3 * between - 2 * here - there))
         if off > TOLERANCE * (np.linalg.norm(here) + np.linalg.norm(there)) + 1e-12:
             text = "the gradient is not affine between these points"
-            return Finding("quadratic", FAILS, text, True, False, probe, other)
-    return Finding(
-        "quadratic", HOLDS, f"the gradient is affine on {len(found)} segments", True, True
-    )
+            return refuted("quadratic", text, probe, other)
+    return upheld("quadratic", f"the gradient is affine on {len(tested)} segments")

@@ -10,6 +10,8 @@ HOLDS, FAILS, UNCLAIMED, UNTESTED = "holds", "fails", "not claimed", "not tested
 
 
 class Probe(NamedTuple):
+    """A point w and a sample z at which a premise is tested, with their origin in words."""
+
     w: Vector
     z: Any
     origin: str
@@ -17,6 +19,8 @@ class Probe(NamedTuple):
 
 @dataclass(frozen=True)
 class Finding:
+    """The verdict on one premise, with what was claimed and what was measured."""
+
     premise: str
     verdict: str
     found: str  # in words
@@ -26,9 +30,19 @@ class Finding:
     other_w: Vector | None = None  # the second point of a counterexample that needs two
 
 
-def judged(claimed: object, refuted: bool) -> str:
+def upheld(premise: str, found: str) -> Finding:
+    """Report that a premise which is always claimed passed its test."""
+    return Finding(premise, HOLDS, found, True, True)
+
+
+def refuted(premise: str, found: str, probe: Probe, other_w: Vector | None = None) -> Finding:
+    """Report a counterexample to a premise which is always claimed."""
+    return Finding(premise, FAILS, found, True, False, probe, other_w)
+
+
+def judged(claimed: object, violated: bool) -> str:
     """Return the verdict on a claim, which is None if the construction does not make it."""
-    return UNCLAIMED if claimed is None else FAILS if refuted else HOLDS
+    return UNCLAIMED if claimed is None else FAILS if violated else HOLDS
 
 
 def judged_property(claimed: bool | None, counterexample: bool) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...constructions.core.definition import Vector
 from ..backends.reference import projected
-from .findings import FAILS, HOLDS, UNTESTED, Finding, Probe
+from .findings import UNTESTED, Finding, Probe, refuted, upheld
 from .probes import RANDOM, Probes
 
 SAMPLES = 8192
@@ -74,10 +74,10 @@ def population_risk(probes: Probes) -> Finding:
     what, probe, mean = max(found, key=lambda each: np.nan_to_num(abs(each[2].errors), nan=np.inf))
     if abs(mean.errors) <= _REFUTED:
         text = f"within {abs(mean.errors):.1f} standard errors of the mean loss of fresh samples"
-        return Finding("population risk", HOLDS, text, True, True)
+        return upheld("population risk", text)
     sampled = f"{mean.value:.6g} ± {mean.stderr:.2g}"
     text = f"the {what} is given as {mean.expected:.6g}, but samples give {sampled}"
-    return Finding("population risk", FAILS, text, True, False, probe)
+    return refuted("population risk", text, probe)
 
 
 def _downhill(probes: Probes, best: Vector) -> list[Vector]:
@@ -94,7 +94,9 @@ def _downhill(probes: Probes, best: Vector) -> list[Vector]:
     return [-np.asarray(grad) / norm for grad in grads if (norm := np.linalg.norm(grad)) > 0]
 
 
-def _steps_from(probes: Probes, best: Vector, lengths: Sequence[float]) -> list[Probe]:
+def _steps_from_minimiser(probes: Probes, lengths: Sequence[float]) -> list[Probe]:
+    if (best := probes.best) is None:
+        return []
     shifts = (h * probes.reach * u for u in _downhill(probes, best) for h in lengths)
     return [
         Probe(projected(best + shift, probes.radius), None, "a step downhill from w*")
@@ -102,7 +104,7 @@ def _steps_from(probes: Probes, best: Vector, lengths: Sequence[float]) -> list[
     ]
 
 
-def _lower_by_formula(probes: Probes) -> tuple[Probe, str] | None:
+def _lower_by_formula(probes: Probes) -> tuple[str, Probe] | None:
     problem, p, best = probes.problem, probes.p, probes.best
     least, stated = problem.least_risk(p), problem.stated("minimum_risk", p)
     assert least is not None
@@ -111,40 +113,38 @@ def _lower_by_formula(probes: Probes) -> tuple[Probe, str] | None:
         and stated is not None
         and abs(stated - least) > 1e3 * probes.rounding(least)
     ):
-        return Probe(best, None, "the minimiser"), f"its risk is {least:.9g}, not {stated:.9g}"
-    near = [] if best is None else _steps_from(probes, best, [10.0**-k for k in range(8)])
+        return f"its risk is {least:.9g}, not {stated:.9g}", Probe(best, None, "the minimiser")
+    near = _steps_from_minimiser(probes, [10.0**-k for k in range(8)])
     lowest = min(
         *near, *probes.all, key=lambda probe: np.nan_to_num(probes.risk(probe.w), nan=np.inf)
     )
     fall = least - probes.risk(lowest.w)
     text = f"the risk at w is {fall:.3g} below the stated minimum"
-    return (lowest._replace(z=None), text) if fall > probes.rounding(least) else None
+    return (text, lowest._replace(z=None)) if fall > probes.rounding(least) else None
 
 
-def _lower_by_sampling(probes: Probes) -> tuple[Probe, str] | None:
+def _lower_by_sampling(probes: Probes) -> tuple[str, Probe] | None:
     best, stated = probes.best, probes.problem.stated("minimum_risk", probes.p)
     if best is not None and stated is not None:
         mean = _sampled(probes, lambda z: probes.loss(best, z), stated)
         if abs(mean.errors) > _REFUTED:
             text = f"its risk is {mean.value:.6g} ± {mean.stderr:.2g}, not {stated:.6g}"
-            return Probe(best, None, "the minimiser"), text
-    near = [] if best is None else _steps_from(probes, best, [0.1, 0.003])
+            return text, Probe(best, None, "the minimiser")
+    near = _steps_from_minimiser(probes, [0.1, 0.003])
     for probe in (*near, *_some_points(probes)[:2]):
 
         def excess(z: Any, w: Vector = probe.w) -> float:
             return probes.loss(w, z) - ((stated or 0.0) if best is None else probes.loss(best, z))
 
         if (mean := _sampled(probes, excess, 0.0, below=True)).errors < -_REFUTED:
-            return (
-                probe,
-                f"the risk at w is {-mean.value:.3g} ± {mean.stderr:.2g} below the stated minimum",
-            )
+            fall = f"{-mean.value:.3g} ± {mean.stderr:.2g}"
+            return f"the risk at w is {fall} below the stated minimum", probe
     return None
 
 
 def minimiser(probes: Probes) -> Finding:
     lower = (_lower_by_sampling if probes.problem.estimated else _lower_by_formula)(probes)
     if lower:
-        return Finding("minimiser", FAILS, lower[1], True, False, lower[0])
+        return refuted("minimiser", *lower)
     what = "minimum_risk; it may yet be too low" if probes.best is None else "that of w*"
-    return Finding("minimiser", HOLDS, f"no risk was found below {what}", True, True)
+    return upheld("minimiser", f"no risk was found below {what}")

@@ -45,13 +45,10 @@ def _points(problem: Family, given: dict[str, str]) -> list[tuple[Problem, Point
         words = {}
     points: list[Point] = []
     for defaults in DEFAULT_POINTS[: 1 if CORE.keys() & given.keys() else None]:
-        usual = {
-            name: text
-            for name, text in defaults.items()
-            if name != "steps" or "horizon" not in given
-        }
-        grid = Grid.parse(problem, usual | words | given)
-        points += grid.points()
+        settings = defaults | words | given
+        if "horizon" in given and "steps" not in given:
+            del settings["steps"]
+        points += Grid.parse(problem, settings).points()
     points = list(dict.fromkeys(points))
     if len(points) > MOST_POINTS:
         raise InputError(
@@ -95,6 +92,7 @@ def _findings(problem: Problem, p: Point, seed: int) -> list[Finding]:
 
 
 def _tidied(finding: Finding) -> Finding:
+    """Keep the worst point only if it refutes the premise."""
     return finding if finding.verdict == FAILS else replace(finding, offender=None, other_w=None)
 
 
