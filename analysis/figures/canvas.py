@@ -1,4 +1,4 @@
-"""What all figures share: their style, their files, and a plain sheet of panels."""
+"""What all figures share: their style, their files, and a plain grid of panels."""
 
 import io
 import textwrap
@@ -51,7 +51,7 @@ def wrapped(text: str, width: float, bold: bool = False) -> list[str]:
 
 
 @contextmanager
-def sheet(
+def panel_grid(
     rows: int, columns: int, title: str, note: str, gap: float = 0.0
 ) -> Iterator[tuple[Figure, Any]]:
     """Yield a figure and its grid of axes, with a title and a note that make it self-contained."""

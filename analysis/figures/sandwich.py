@@ -9,10 +9,10 @@ from matplotlib.figure import Figure
 from ..ceiling import SETTINGS
 from ..curves import FAR_FROM_EXACT, SYMBOLS
 from ..wording import capped_table, paragraph
-from .canvas import sheet
+from .canvas import panel_grid
 from .panels import AXIS_LABELS, styles_for
 from .rates import MOST_PANELS
-from .series import INTERVALS, draw_means, logarithmic
+from .series import INTERVALS, draw_means, log_log
 
 _COVERS = (
     "The ceiling bounds GD's expected excess risk on every realizable, convex, 1-smooth problem "
@@ -25,7 +25,7 @@ _STATUSES = {
 }
 
 
-def above(ceilings: pd.DataFrame, risks: pd.DataFrame) -> pd.DataFrame:
+def above_ceiling(ceilings: pd.DataFrame, risks: pd.DataFrame) -> pd.DataFrame:
     """Return the measured risks above the ceiling by more than their noise and its accuracy."""
     both = risks.merge(ceilings, on=SETTINGS)
     room = FAR_FROM_EXACT * both["stderr"] + 10 * both["accuracy"] + 1e-7 * both["ceiling"]
@@ -44,7 +44,7 @@ def summarise_ceilings(ceilings: pd.DataFrame, risks: pd.DataFrame) -> str:
     said = [
         f"{word}: {text}." for word, text in _STATUSES.items() if word in set(ceilings["status"])
     ]
-    over = above(ceilings, risks).query("covered")["instance"].unique()
+    over = above_ceiling(ceilings, risks).query("covered")["instance"].unique()
     if len(over):
         said.append(f"Caution: {', '.join(over)} lies above the ceiling, which contradicts it.")
     elif ceilings["ceiling"].notna().any():
@@ -79,7 +79,10 @@ def sandwich_figure(ceilings: pd.DataFrame, risks: pd.DataFrame) -> Figure:
     if len(shown) < len(lines):
         note += f" {len(shown)} of {len(lines)} lines are shown."
     title = "GD's excess risk on the realizable instances, under the worst case."
-    with sheet(math.ceil(len(shown) / columns), columns, title, note, gap=0.3) as (figure, grid):
+    with panel_grid(math.ceil(len(shown) / columns), columns, title, note, gap=0.3) as (
+        figure,
+        grid,
+    ):
         for axes in grid.flat[len(shown) :]:
             axes.remove()
         for axes, (_, rows) in zip(grid.flat, shown, strict=False):
@@ -91,5 +94,5 @@ def sandwich_figure(ceilings: pd.DataFrame, risks: pd.DataFrame) -> Figure:
             where = [f"{SYMBOLS.get(k, k)} = {first[k]:g}" for k in SETTINGS[:3] if k in fixed]
             where += [f"{SYMBOLS.get(k, k)} varying" for k in varying if k not in fixed]
             heading = ", ".join([*where, f"{first['iterate']} iterate"])
-            logarithmic(axes, heading, AXIS_LABELS[axis], "excess risk", 0.35, ncols=2)
+            log_log(axes, heading, AXIS_LABELS[axis], "excess risk", 0.35, ncols=2)
     return figure

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from ..fits import NORMAL_95, Estimate
 from ..wording import paragraph, params_in_words, table
-from .canvas import sheet
+from .canvas import panel_grid
 from .panels import styles_for
 from .series import STEP, draw_means
 
@@ -93,7 +93,7 @@ def schedules_figure(comparisons: Mapping[str, pd.DataFrame]) -> Figure:
         "diverges has accuracy 0. The norm is that of the median trial."
     )
     title = "SGD under three schedules, each from its best first step."
-    with sheet(len(comparisons), 3, title, note) as (figure, grid):
+    with panel_grid(len(comparisons), 3, title, note) as (figure, grid):
         for (name, runs), panels in zip(comparisons.items(), grid, strict=True):
             _draw(runs, name, *panels)
     return figure

@@ -36,7 +36,7 @@ def draw_means(
     return axes.errorbar(rows[x], rows[y], margin, **{"linestyle": "none"} | style)
 
 
-def logarithmic(axes: Axes, title: str, x: str, y: str, room: float = 0.0, **legend: Any) -> None:
+def log_log(axes: Axes, title: str, x: str, y: str, room: float = 0.0, **legend: Any) -> None:
     """Make the axes log-log and label them, leaving the fraction `room` below for the legend."""
     axes.set(xscale="log", yscale="log", title=title, xlabel=x, ylabel=y)
     low, high = axes.get_ylim()

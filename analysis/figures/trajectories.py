@@ -18,7 +18,7 @@ from ..wording import (
     params_in_words,
     table,
 )
-from .canvas import sheet, wrapped
+from .canvas import panel_grid, wrapped
 from .panels import styles_for
 from .series import STEP
 
@@ -155,7 +155,7 @@ def trajectory_figure(recorded: pd.DataFrame, provenance: str) -> Figure:
     if first["backend"] == "spectral":
         note += f" {SPECTRAL}"
     names = _quantities(recorded)
-    with sheet(2 * len(points), len(names) // 2, title, note) as (figure, grid):
+    with panel_grid(2 * len(points), len(names) // 2, title, note) as (figure, grid):
         for (where, runs), panels in zip(points, grid.reshape(-1, len(names)), strict=True):
             for axes, name in zip(panels, names, strict=True):
                 _draw(axes, runs, name)

@@ -18,7 +18,14 @@ from ..metrics import statuses
 from ..wording import BEYOND_BALL
 from .error_columns import deviation_remark, error_column
 from .grouping import check_settings, columns_named, curve_labels, with_captions
-from .left_out import COPY, copies, counted, reasons_to_leave_out, row_contents, row_statuses
+from .left_out import (
+    DUPLICATE,
+    duplicate_rows,
+    left_out_note,
+    reasons_to_leave_out,
+    row_contents,
+    row_statuses,
+)
 from .own_tables import column_names, has_checkpoints
 from .rate_columns import claim_of, rate_names
 
@@ -131,7 +138,7 @@ def _metric(sheet: Sheet, choice: Choice, x: int, y: int, run: str) -> _Metric:
         check_settings(sheet, rows["x"][kept], labels[kept], {x, y, error, *by}, choice.by)
     rows["label"] = [", ".join(filter(None, [run, each])) or sheet.names[y] for each in labels]
     for _, own in rows[kept].groupby("label"):
-        rows.loc[own.index[copies(own)], "reason"] = COPY
+        rows.loc[own.index[duplicate_rows(own)], "reason"] = DUPLICATE
     return _Metric(y, error, bound, list(variables), rows)
 
 
@@ -148,7 +155,7 @@ def _curves(
             construction=title, algorithm=str(label), algorithm_params="{}", iterate=""
         )
         correlated = steps is not None and steps[kept.index].nunique() > 1
-        notes = [counted(rows["reason"], sheet.lines)]
+        notes = [left_out_note(rows["reason"], sheet.lines)]
         if ties := kept["content"].duplicated().sum():
             notes.append(f"rows that duplicate another, but are kept as replicates: {ties}")
         if correlated:
@@ -205,13 +212,14 @@ def section_of(sheet: Sheet, choice: Choice, title: str) -> Section:
     name = choice.y if any(runs.values()) else sheet.names[metrics[0].y]
     curves = [curve for each in metrics for curve in _curves(sheet, choice, title, x, each, name)]
     if not curves:
+        note = left_out_note(metrics[0].rows["reason"], sheet.lines)
         raise InputError(
-            f"no row can be fitted; {counted(metrics[0].rows['reason'], sheet.lines)}. Choose an "
-            "--x and a --y that have numbers in the same rows, with x above 0."
+            f"no row can be fitted; {note}. Choose an --x and a --y that have numbers in the same "
+            "rows, with x above 0."
         )
     drawn = {curve.name for curve in curves}
     empty = [
-        f"There is no curve for {label}; {counted(rows['reason'], sheet.lines)}."
+        f"There is no curve for {label}; {left_out_note(rows['reason'], sheet.lines)}."
         for metric in metrics
         for label, rows in metric.rows.groupby("label", sort=False)
         if label not in drawn

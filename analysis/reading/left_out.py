@@ -13,7 +13,7 @@ _OF_THE_RUN = ("diverged", "outside_conditions", "outside_regime", "out_of_range
 _FAILURES = ("failed", "crashed", "killed", "error", "timeout")
 _ROW_NUMBERS = ("", "index", "unnamed: 0")
 _TOTALS = ("total", "totals", "grand total", "sum", "mean", "average", "median")
-COPY = "duplicate"
+DUPLICATE = "duplicate"
 _SHORTEST_BLOCK = 3
 
 
@@ -71,7 +71,7 @@ def row_contents(sheet: Sheet) -> "pd.Series[int]":
     return pd.Series([seen.setdefault(row, len(seen)) for row in zip(*kept, strict=True)])
 
 
-def copies(rows: pd.DataFrame) -> "pd.Series[bool]":
+def duplicate_rows(rows: pd.DataFrame) -> "pd.Series[bool]":
     """Mark the rows of a curve that were pasted again.
 
     Replicates of a count or an accuracy tie by chance, and dropping those would bias their mean.
@@ -93,11 +93,11 @@ def copies(rows: pd.DataFrame) -> "pd.Series[bool]":
     return repeated & long & has_many_digits.groupby(block).transform("any")
 
 
-def counted(reasons: "pd.Series[str]", lines: list[int]) -> str:
+def left_out_note(reasons: "pd.Series[str]", lines: list[int]) -> str:
     """Say how many rows were left out for each reason, and where the first of them is."""
     parts = []
     for reason, rows in reasons[reasons != ""].groupby(reasons, sort=False):
         noun, first = ("row", "row") if len(rows) == 1 else ("rows", "first in row")
-        what = f"{COPY} {noun}" if reason == COPY else f"{noun} {reason}"
+        what = f"{DUPLICATE} {noun}" if reason == DUPLICATE else f"{noun} {reason}"
         parts.append(f"{len(rows)} {what} ({first} {lines[rows.index[0]]})")
     return f"left out: {', '.join(parts)}" if parts else ""

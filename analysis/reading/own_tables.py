@@ -92,7 +92,7 @@ def own_table(sheet: Sheet) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def pooled(table: pd.DataFrame, cell: list[str]) -> pd.DataFrame:
+def pool_seeds(table: pd.DataFrame, cell: list[str]) -> pd.DataFrame:
     """Merge the rows of all the seeds of a cell into one, since their trials are independent."""
     if "seed" not in table or table.duplicated([*cell, "seed"]).any():
         return table

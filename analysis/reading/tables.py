@@ -12,7 +12,7 @@ from ..bounds import EVERY_AXIS, axis_named, directions, own_bound
 from ..curves import SYMBOLS, Curve, Section
 from ..metrics import measuring
 from ..wording import EXCESS, SPECTRAL, in_words, listed
-from .own_tables import CELL, origins, pooled
+from .own_tables import CELL, origins, pool_seeds
 
 _ALGORITHM = ["algorithm", "algorithm_params", "iterate"]
 _NEEDED = [*CELL, "trials", "excess_risk", "stderr", "exact", "status"]
@@ -85,7 +85,7 @@ def _checked(table: pd.DataFrame) -> pd.DataFrame:
         raise InputError("the table has no rows. Look at how it was filtered.")
     table = table.reset_index(drop=True)
     cell = [*CELL, "origin"]
-    table = pooled(table.assign(origin=origins(table)), cell)
+    table = pool_seeds(table.assign(origin=origins(table)), cell)
     if table.duplicated(cell).any():
         raise InputError(
             "the table has a cell twice. Drop the duplicate rows, and give each of your "

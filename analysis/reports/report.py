@@ -18,7 +18,7 @@ _POINTS = 72
 _FORMULA_SIZE = 15
 
 
-def _address(content: bytes, kind: str) -> str:
+def _data_url(content: bytes, kind: str) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 
@@ -29,7 +29,7 @@ def typeset(formula: str) -> str:
         width, height, depth, *_ = MathTextParser("path").parse(f"${formula}$", _POINTS, font)
         figure = Figure(figsize=((width + 2) / _POINTS, (height + 4) / _POINTS), frameon=False)
         figure.text(0, (depth + 2) / (height + 4), f"${formula}$", fontproperties=font)
-        return _address(file_of(figure, "svg"), "svg+xml")
+        return _data_url(file_of(figure, "svg"), "svg+xml")
 
 
 def _entry(value: object) -> str:
@@ -50,7 +50,7 @@ def report(
     )
     environment.filters |= {
         "typeset": typeset,
-        "png": lambda name: _address(pictures[name], "png"),
+        "png": lambda name: _data_url(pictures[name], "png"),
         "entry": _entry,
         "minus": lambda text: MINUS_SIGN.sub("−", text),
     }

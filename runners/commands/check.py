@@ -32,8 +32,8 @@ def _shown(value: Any) -> str:
 
 
 def _counterexample(finding: Finding) -> Iterator[str]:
-    if finding.offender:
-        w, z, origin = finding.offender
+    if finding.probe:
+        w, z, origin = finding.probe
         yield f"  {finding.premise.capitalize()} fails at {origin}:".replace("at near", "near")
         values = {"w": w, "w′": finding.other_w, "z": z}
         yield from (labelled(f"  {k} =", _shown(v), 6) for k, v in values.items() if v is not None)

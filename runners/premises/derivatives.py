@@ -31,7 +31,7 @@ def _differences(
     that a subgradient passes at a kink.
     """
     here = probes.loss(probe.w, probe.z)
-    for h in (probes.reach + np.linalg.norm(probe.w)) * 10.0 ** -np.arange(3, 9):
+    for h in (probes.scale + np.linalg.norm(probe.w)) * 10.0 ** -np.arange(3, 9):
         ahead, behind = (probes.loss(probe.w + side * h * u, probe.z) for side in (1, -1))
         if not np.isfinite(ahead + behind):
             continue
@@ -77,7 +77,7 @@ def homogeneity(probes: Probes) -> Finding:
 
 def _extreme_directions(probes: Probes, probe: Probe) -> list[Vector]:
     """Find the directions of extreme curvature, which random ones miss in high dimension."""
-    h, here = 1e-5 * probes.reach, probes.gradient(probe.w, probe.z)
+    h, here = 1e-5 * probes.scale, probes.gradient(probe.w, probe.z)
     size = min(len(here), _KRYLOV_SIZE)
     basis, images = np.zeros((2, size, len(here)))
     v = probes.direction()
@@ -102,9 +102,9 @@ def pairs(probes: Probes) -> list[Pair]:
     for number, probe in enumerate(probes.all):
         directions = _extreme_directions(probes, probe) if number in curved else []
         for u in (probes.direction(), *directions):
-            found += [Pair(probe, probe.w + probes.reach * h * u) for h in (1e-3, -0.1, 1.0)]
+            found += [Pair(probe, probe.w + probes.scale * h * u) for h in (1e-3, -0.1, 1.0)]
     return [
-        pair for pair in found if np.linalg.norm(pair.other - pair.probe.w) > 1e-4 * probes.reach
+        pair for pair in found if np.linalg.norm(pair.other - pair.probe.w) > 1e-4 * probes.scale
     ]
 
 
@@ -114,7 +114,7 @@ def convexity(probes: Probes, tested: list[Pair]) -> Finding:
         (w, z, _), other = pair
         losses = [probes.loss(at, z) for at in (w, (w + other) / 2, other)]
         bulge = losses[1] - (losses[0] + losses[2]) / 2
-        if bulge > max(worst, probes.rounding(*losses)):
+        if bulge > max(worst, probes.round_off(*losses)):
             worst, counterexample = bulge, pair
     verdict = judged_property(claimed, counterexample is not None)
     if counterexample is None:
@@ -133,7 +133,7 @@ def _gradient_ratio(probes: Probes, pair: Pair) -> float:
 def _bisected(probes: Probes, pair: Pair) -> Pair:
     """Bisect a segment repeatedly, keeping the steeper half, to close in on a gradient's jump."""
     for _ in range(_HALVINGS):
-        if np.linalg.norm(pair.other - pair.probe.w) < 1e-6 * probes.reach:
+        if np.linalg.norm(pair.other - pair.probe.w) < 1e-6 * probes.scale:
             break
         middle = (pair.probe.w + pair.other) / 2
         halves = Pair(pair.probe, middle), Pair(pair.probe._replace(w=middle), pair.other)

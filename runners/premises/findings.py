@@ -26,7 +26,7 @@ class Finding:
     found: str  # in words
     claimed: float | bool | None = None
     measured: float | bool = math.nan
-    offender: Probe | None = None
+    probe: Probe | None = None
     other_w: Vector | None = None  # the second point of a counterexample that needs two
 
 

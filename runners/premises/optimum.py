@@ -12,18 +12,18 @@ _NO_MINIMISER = "it needs a minimiser"
 
 
 def realizability(probes: Probes) -> Finding:
-    claimed, best = probes.problem.construction.realizable, probes.best
-    if best is None:
+    claimed, w_star = probes.problem.construction.realizable, probes.minimiser
+    if w_star is None:
         return Finding("realizability", UNTESTED, _NO_MINIMISER, claimed)
 
     def drop(probe: Probe) -> float:
-        losses = probes.loss(best, probe.z), probes.loss(probe.w, probe.z)
+        losses = probes.loss(w_star, probe.z), probes.loss(probe.w, probe.z)
         fall = losses[0] - losses[1]
-        return fall if fall > probes.rounding(*losses) else 0.0
+        return fall if fall > probes.round_off(*losses) else 0.0
 
-    grads = [(z, probes.gradient(best, z)) for z in probes.fresh(_SAMPLES)[0]]
+    grads = [(z, probes.gradient(w_star, z)) for z in probes.fresh(_SAMPLES)[0]]
     downhill = [
-        Probe(best - h * probes.reach * g / np.linalg.norm(g), z, "a step downhill from w*")
+        Probe(w_star - h * probes.scale * g / np.linalg.norm(g), z, "a step downhill from w*")
         for z, g in sorted(grads, key=lambda each: float(np.linalg.norm(each[1])))[-16:]
         for h in 10.0 ** -np.arange(7)
         if g.any()
@@ -38,15 +38,15 @@ def realizability(probes: Probes) -> Finding:
 
 def weak_growth(probes: Probes) -> Finding:
     """Test Lemma 4's weak growth condition, ‖∇f(w, z)‖² ≤ 2L(f(w, z) − f(w*, z))."""
-    best, smoothness = probes.best, probes.problem.stated("smoothness", probes.p)
-    if best is None or not (smoothness and probes.problem.construction.realizable):
+    w_star, smoothness = probes.minimiser, probes.problem.stated("smoothness", probes.p)
+    if w_star is None or not (smoothness and probes.problem.construction.realizable):
         return Finding(
             "weak growth", UNTESTED, "it needs a minimiser, a smoothness and realizability"
         )
 
     def ratio(probe: Probe) -> float:
-        losses = probes.loss(probe.w, probe.z), probes.loss(best, probe.z)
-        allowed = 2 * smoothness * (max(losses[0] - losses[1], 0) + probes.rounding(*losses))
+        losses = probes.loss(probe.w, probe.z), probes.loss(w_star, probe.z)
+        allowed = 2 * smoothness * (max(losses[0] - losses[1], 0) + probes.round_off(*losses))
         square = float(np.sum(probes.gradient(probe.w, probe.z) ** 2))
         return square and float(np.divide(square, allowed))
 
@@ -62,10 +62,10 @@ def _start(w: Vector) -> Probe:
 
 
 def start_distance(probes: Probes) -> Finding:
-    claimed, best = probes.problem.stated("start_distance", probes.p), probes.best
-    if best is None:
+    claimed, w_star = probes.problem.stated("start_distance", probes.p), probes.minimiser
+    if w_star is None:
         return Finding("start distance", UNTESTED, _NO_MINIMISER, claimed)
-    distances = [float(np.linalg.norm(start - best)) for start in probes.starts]
+    distances = [float(np.linalg.norm(start - w_star)) for start in probes.starts]
     most, farthest = max(distances), probes.starts[int(np.argmax(distances))]
     verdict = judged(claimed, claimed is not None and most > claimed * (1 + 1e-9))
     text = f"the largest ‖w_1 − w*‖ is {most:.6g}"

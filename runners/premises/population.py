@@ -39,9 +39,9 @@ def _sampled(
         stderr = float(np.sqrt(np.average((values - value) ** 2, weights=weights) / (count - 1)))
         # A sample too rare to have been drawn would still count in the true mean.
         unseen = (
-            0.0 if probes.problem.deterministic else max(np.ptp(values), probes.reach**2) / count
+            0.0 if probes.problem.deterministic else max(np.ptp(values), probes.scale**2) / count
         )
-        mean = _Mean(value, stderr + unseen + probes.rounding(), expected)
+        mean = _Mean(value, stderr + unseen + probes.round_off(), expected)
         if not (-mean.errors if below else abs(mean.errors)) > _SUSPECT:
             break
     return mean
@@ -54,7 +54,7 @@ def _some_points(probes: Probes) -> list[Probe]:
 
 
 def population_risk(probes: Probes) -> Finding:
-    problem, p, best = probes.problem, probes.p, probes.best
+    problem, p, w_star = probes.problem, probes.p, probes.minimiser
     if problem.construction.risk is None:
         how = "estimated on fresh samples" if problem.estimated else "the loss itself"
         return Finding("population risk", UNTESTED, f"none is given, so it is {how}")
@@ -62,11 +62,11 @@ def population_risk(probes: Probes) -> Finding:
     def means(probe: Probe) -> Iterator[tuple[str, Probe, _Mean]]:
         w = probe.w
         yield "risk", probe, _sampled(probes, lambda z: probes.loss(w, z), problem.risk(w, p))
-        if best is not None and not problem.construction.realizable:
+        if w_star is not None and not problem.construction.realizable:
             # A large common noise can hide a wrong term, but cancels on the same samples.
-            excess = problem.risk(w, p) - problem.risk(best, p)
+            excess = problem.risk(w, p) - problem.risk(w_star, p)
             difference = _sampled(
-                probes, lambda z: probes.loss(w, z) - probes.loss(best, z), excess
+                probes, lambda z: probes.loss(w, z) - probes.loss(w_star, z), excess
             )
             yield "excess risk", probe, difference
 
@@ -80,61 +80,64 @@ def population_risk(probes: Probes) -> Finding:
     return refuted("population risk", text, probe)
 
 
-def _downhill(probes: Probes, best: Vector) -> list[Vector]:
-    """Return the unit vectors along which the risk is most likely to fall from `best`."""
+def _downhill(probes: Probes, w_star: Vector) -> list[Vector]:
+    """Return the unit vectors along which the risk is most likely to fall from `w_star`."""
     each, weights = probes.fresh(SAMPLES)
-    grads = [sum(count * probes.gradient(best, z) for z, count in zip(each, weights, strict=True))]
+    grads = [
+        sum(count * probes.gradient(w_star, z) for z, count in zip(each, weights, strict=True))
+    ]
     if not probes.problem.estimated:
-        grad, h = np.zeros_like(best), 1e-5 * probes.reach
-        for index in probes.rng.permutation(len(best))[:_COORDINATES]:
-            nudge = h * (np.arange(len(best)) == index)
-            ahead, behind = (probes.risk(best + side * nudge) for side in (1, -1))
+        grad, h = np.zeros_like(w_star), 1e-5 * probes.scale
+        for index in probes.rng.permutation(len(w_star))[:_COORDINATES]:
+            nudge = h * (np.arange(len(w_star)) == index)
+            ahead, behind = (probes.risk(w_star + side * nudge) for side in (1, -1))
             grad[index] = np.nan_to_num(ahead - behind)
         grads.append(grad)
     return [-np.asarray(grad) / norm for grad in grads if (norm := np.linalg.norm(grad)) > 0]
 
 
 def _steps_from_minimiser(probes: Probes, lengths: Sequence[float]) -> list[Probe]:
-    if (best := probes.best) is None:
+    if (w_star := probes.minimiser) is None:
         return []
-    shifts = (h * probes.reach * u for u in _downhill(probes, best) for h in lengths)
+    shifts = (h * probes.scale * u for u in _downhill(probes, w_star) for h in lengths)
     return [
-        Probe(projected(best + shift, probes.radius), None, "a step downhill from w*")
+        Probe(projected(w_star + shift, probes.radius), None, "a step downhill from w*")
         for shift in shifts
     ]
 
 
 def _lower_by_formula(probes: Probes) -> tuple[str, Probe] | None:
-    problem, p, best = probes.problem, probes.p, probes.best
+    problem, p, w_star = probes.problem, probes.p, probes.minimiser
     least, stated = problem.least_risk(p), problem.stated("minimum_risk", p)
     assert least is not None
     if (
-        best is not None
+        w_star is not None
         and stated is not None
-        and abs(stated - least) > 1e3 * probes.rounding(least)
+        and abs(stated - least) > 1e3 * probes.round_off(least)
     ):
-        return f"its risk is {least:.9g}, not {stated:.9g}", Probe(best, None, "the minimiser")
+        return f"its risk is {least:.9g}, not {stated:.9g}", Probe(w_star, None, "the minimiser")
     near = _steps_from_minimiser(probes, [10.0**-k for k in range(8)])
     lowest = min(
         *near, *probes.all, key=lambda probe: np.nan_to_num(probes.risk(probe.w), nan=np.inf)
     )
     fall = least - probes.risk(lowest.w)
     text = f"the risk at w is {fall:.3g} below the stated minimum"
-    return (text, lowest._replace(z=None)) if fall > probes.rounding(least) else None
+    return (text, lowest._replace(z=None)) if fall > probes.round_off(least) else None
 
 
 def _lower_by_sampling(probes: Probes) -> tuple[str, Probe] | None:
-    best, stated = probes.best, probes.problem.stated("minimum_risk", probes.p)
-    if best is not None and stated is not None:
-        mean = _sampled(probes, lambda z: probes.loss(best, z), stated)
+    w_star, stated = probes.minimiser, probes.problem.stated("minimum_risk", probes.p)
+    if w_star is not None and stated is not None:
+        mean = _sampled(probes, lambda z: probes.loss(w_star, z), stated)
         if abs(mean.errors) > _REFUTED:
             text = f"its risk is {mean.value:.6g} ± {mean.stderr:.2g}, not {stated:.6g}"
-            return text, Probe(best, None, "the minimiser")
+            return text, Probe(w_star, None, "the minimiser")
     near = _steps_from_minimiser(probes, [0.1, 0.003])
     for probe in (*near, *_some_points(probes)[:2]):
 
         def excess(z: Any, w: Vector = probe.w) -> float:
-            return probes.loss(w, z) - ((stated or 0.0) if best is None else probes.loss(best, z))
+            least = (stated or 0.0) if w_star is None else probes.loss(w_star, z)
+            return probes.loss(w, z) - least
 
         if (mean := _sampled(probes, excess, 0.0, below=True)).errors < -_REFUTED:
             fall = f"{-mean.value:.3g} ± {mean.stderr:.2g}"
@@ -146,5 +149,5 @@ def minimiser(probes: Probes) -> Finding:
     lower = (_lower_by_sampling if probes.problem.estimated else _lower_by_formula)(probes)
     if lower:
         return refuted("minimiser", *lower)
-    what = "minimum_risk; it may yet be too low" if probes.best is None else "that of w*"
+    what = "minimum_risk; it may yet be too low" if probes.minimiser is None else "that of w*"
     return upheld("minimiser", f"no risk was found below {what}")

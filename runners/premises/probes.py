@@ -36,13 +36,15 @@ class Probes:
         preflight.try_out(cell)
         self._cell, self._draws, self.rng = cell, 0, np.random.default_rng(cell.key)
         self.radius = cell.radius
-        self.best = problem.minimiser(p)
+        self.minimiser = problem.minimiser(p)
         self.starts = [problem.start(self._data(trial), p) for trial in range(DATASETS)]
         self.on_runs = list(self._along_runs())
-        self._centre = self.starts[0] if self.best is None else self.best
-        self._far = float(self._centre @ self._centre) * (problem.stated("smoothness", p) or 1.0)
+        self._centre = self.starts[0] if self.minimiser is None else self.minimiser
+        smoothness = problem.stated("smoothness", p) or 1.0
+        self._loss_at_origin = smoothness * float(self._centre @ self._centre)  # roughly
         distances = [np.linalg.norm(probe.w - self._centre) for probe in self.on_runs]
-        self.reach = float(max(distances, default=0.0)) or 1.0
+        # The farthest that a run gets from the centre is the unit for every other distance.
+        self.scale = float(max(distances, default=0.0)) or 1.0
         candidates = [*self.on_runs, *self._at_random()]
         self.unusual = list(self._on_unusual_samples(candidates))
         candidates += self.unusual
@@ -71,12 +73,12 @@ class Probes:
     def risk(self, w: Vector) -> float:
         return float(self._where_defined(self.problem.risk, w))
 
-    def rounding(self, *losses: float) -> float:
+    def round_off(self, *losses: float) -> float:
         """Bound the round-off in a difference of these losses.
 
         The bound also covers a square that is expanded about a distant centre.
         """
-        return 1e-12 * (sum(map(abs, losses)) + self._usual_loss) + 1e-15 * self._far
+        return 1e-12 * (sum(map(abs, losses)) + self._usual_loss) + 1e-15 * self._loss_at_origin
 
     def direction(self) -> Vector:
         drawn = self.rng.normal(size=len(self._centre))
@@ -112,7 +114,7 @@ class Probes:
             centre = self._centre if number % 2 else self.starts[number]
             # In many dimensions a unit vector hardly moves any one coordinate.
             length = np.sqrt(len(centre)) if number % 4 < 2 else 1.0
-            shift = self.reach * _SCALES[number // _PER_SCALE] * length * self.direction()
+            shift = self.scale * _SCALES[number // _PER_SCALE] * length * self.direction()
             yield Probe(projected(centre + shift, 0.99 * self.radius), z, RANDOM)
 
     def _on_unusual_samples(self, candidates: list[Probe]) -> Iterator[Probe]:

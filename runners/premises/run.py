@@ -91,15 +91,15 @@ def _findings(problem: Problem, p: Point, seed: int) -> list[Finding]:
     ]
 
 
-def _tidied(finding: Finding) -> Finding:
+def _with_counterexample_only(finding: Finding) -> Finding:
     """Keep the worst point only if it refutes the premise."""
-    return finding if finding.verdict == FAILS else replace(finding, offender=None, other_w=None)
+    return finding if finding.verdict == FAILS else replace(finding, probe=None, other_w=None)
 
 
 def check_all(options: Mapping[str, Any]) -> Iterator[Report]:
     problem, seed = catalogue.find(options["construction"]).problem, seed_from(options)
     for part, p in _points(problem, settings_from(options, problem)):
-        yield Report(part, p, list(map(_tidied, _findings(part, p, seed))))
+        yield Report(part, p, list(map(_with_counterexample_only, _findings(part, p, seed))))
 
 
 def findings_table(reports: list[Report]) -> "pd.DataFrame":
@@ -114,9 +114,9 @@ def findings_table(reports: list[Report]) -> "pd.DataFrame":
                 key: getattr(each, key)
                 for key in ("premise", "claimed", "measured", "verdict", "found")
             },
-            "w": each.offender and each.offender.w,
+            "w": each.probe and each.probe.w,
             "other_w": each.other_w,
-            "z": each.offender and each.offender.z,
+            "z": each.probe and each.probe.z,
         }
         for problem, p, findings in reports
         for each in findings

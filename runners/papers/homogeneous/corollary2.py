@@ -20,7 +20,7 @@ _EPOCHS = 2.0 ** np.arange(-3, 5.1, 0.5)
 _PLATEAU = _EPOCHS >= 8
 
 
-def hitting(excess: Vector, unfitted: Vector) -> tuple[float, float]:
+def hitting_time(excess: Vector, unfitted: Vector) -> tuple[float, float]:
     """Return the epoch at which `unfitted` first crosses 0, and the excess risk there."""
     after = int(np.argmax(unfitted <= 0))
     if after == 0:
@@ -43,7 +43,7 @@ def _measured(bench: Bench, u: int) -> tuple[list[Check], pd.DataFrame]:
     sets = [np.stack([f["excess_risk"], f["unfitted"]], axis=1) for f in bench.trials(cells)]
 
     def statistics(*means: Vector) -> Vector:
-        epochs, risks = np.transpose([hitting(*each) for each in means])
+        epochs, risks = np.transpose([hitting_time(*each) for each in means])
         gaps = [slope_of(_EPOCHS[_PLATEAU], np.subtract(*each)[_PLATEAU]) for each in means]
         depth = max(-each[1].min() * size for each, size in zip(means, n, strict=True))
         return np.array(
@@ -71,7 +71,7 @@ def _measured(bench: Bench, u: int) -> tuple[list[Check], pd.DataFrame]:
     for size, trials, estimate in zip(n, sets, epochs, strict=True):
         (excess, unfitted), (excess_error, _) = trials.mean(0), standard_error(trials)
         columns = {"excess_risk": excess, "stderr": excess_error, "training_less_lo": unfitted}
-        there = {"hitting_epochs": estimate.value, "risk_there": hitting(excess, unfitted)[1]}
+        there = {"hitting_epochs": estimate.value, "risk_there": hitting_time(excess, unfitted)[1]}
         curves.append(pd.DataFrame({"n": size, "epochs": _EPOCHS, **columns, **there}))
     return checks, pd.concat(curves).assign(u=u)
 

@@ -12,7 +12,7 @@ from ....analysis.reports.scoreboard import Evidence
 from ...verify.bench import Bench
 from ...verify.checks import check_tolerance, mean_of
 from .figures.dynamics import exponents_figure
-from .settings import late_slopes, long_run, papers_step
+from .settings import half_decades, late_slopes, papers_step
 
 _CONSTANTS = {"c*": 0.25, "c₂ = 1": 1.0}
 # Each model's offset, minimum loss, parameters and options. With less label noise, radial's
@@ -24,7 +24,7 @@ _MODELS: dict[str, tuple[int, str, dict[str, Any], dict[str, Any]]] = {
 
 
 def run(bench: Bench) -> Evidence:
-    checks, curves, steps = [], [], long_run(bench)
+    checks, curves, steps = [], [], half_decades(bench)
     for (label, c2), name in product(_CONSTANTS.items(), _MODELS):
         offset, least, params, job = _MODELS[name]
         job = job | papers_step(c2, offset, least) | {"params": params | {"H": [3, 4, 5]}}

@@ -40,7 +40,7 @@ def check_vanishes(name: str, slope: Estimate, limit: float = -0.5, algorithm: s
     return check_inequality(name, slope, "≤", limit, words, algorithm=algorithm, quantity="slope")
 
 
-def long_run(bench: Bench) -> tuple[int, ...]:
+def half_decades(bench: Bench) -> tuple[int, ...]:
     """Return checkpoints at every half decade up to 10^6 steps, or 10^7 under --full."""
     decades = 7 if bench.full else 6
     return tuple(round(10 ** (k / 2)) for k in range(2 * decades + 1))

@@ -11,7 +11,7 @@ from ....constructions.core.definition import Point
 from ...verify.bench import Bench
 from ...verify.checks import check_inequality, check_tolerance, exactly
 from .figures.dynamics import separation_figure
-from .settings import MET, late_slopes, long_run
+from .settings import MET, half_decades, late_slopes
 
 _PRINTED_PL_CONSTANT = 19.7
 # Each entry has η, the schedule, its offset, the kind of step, and the slope that theory predicts.
@@ -61,7 +61,7 @@ def _constants(p: Point) -> list[Check]:
 
 
 def run(bench: Bench) -> Evidence:
-    checks, curves, steps = [], [], long_run(bench)
+    checks, curves, steps = [], [], half_decades(bench)
     t = np.array(steps)
     for name, (eta, schedule, offset, kind, predicted) in _SCHEDULES.items():
         [cell] = bench.cells("example3", eta=eta, schedule=schedule, step_kind=kind, steps=t[-1])

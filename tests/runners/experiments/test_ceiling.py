@@ -10,7 +10,7 @@ from support import ROOT, run_python
 import scolab
 from scolab import extras
 from scolab.analysis import ceiling
-from scolab.analysis.figures.sandwich import above, summarise_ceilings
+from scolab.analysis.figures.sandwich import above_ceiling, summarise_ceilings
 from scolab.runners.experiments.ceiling import Ceilings
 
 SMALL = [(1, 4, 2, "average"), (1, 3, 3, "last"), (0.4, 3, 2, "last"), (1.8, 3, 3, "average")]
@@ -43,7 +43,7 @@ def test_no_instance_whose_start_ignores_the_sample_rises_above_it(bench):
     ceilings, risks = job.table(bench.lab), job.sandwich(bench.lab)
     assert set(ceilings["status"]) == {"optimal"}
     assert risks.query("covered")["instance"].nunique() == 7
-    assert above(ceilings, risks).query("covered").empty
+    assert above_ceiling(ceilings, risks).query("covered").empty
     lowered = ceilings.assign(ceiling=0.9 * ceilings["ceiling"])
     assert "contradicts" in summarise_ceilings(lowered, risks)
 

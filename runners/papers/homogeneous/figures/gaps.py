@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 from matplotlib.figure import Figure
 
-from .....analysis.figures.canvas import sheet
+from .....analysis.figures.canvas import panel_grid
 from .....analysis.figures.panels import STYLES, styles_for
 from .....analysis.figures.series import (
     INTERVALS,
@@ -13,7 +13,7 @@ from .....analysis.figures.series import (
     STEP,
     STEPS,
     draw_means,
-    logarithmic,
+    log_log,
     slope_text,
     styled,
 )
@@ -34,7 +34,7 @@ def bounds_figure(rows: pd.DataFrame, names: Sequence[str]) -> Figure:
     title = "Claim: bounds on the gap of SGD. They hold, and are vacuous after one epoch."
     note = f"{INTERVALS} The bounds nearly coincide. A † marks an unmet assumption. {_RADIAL}"
     panels = rows.groupby(["model", "axis"], sort=False)
-    with sheet(2, 2, title, note) as (figure, grid):
+    with panel_grid(2, 2, title, note) as (figure, grid):
         for axes, ((model, axis), own) in zip(grid.flat, panels, strict=True):
             for (name, style), dash in zip(styles_for(names).items(), _DASHES, strict=True):
                 label = f"{name} †" if any(own[f"{name} unmet"]) else name
@@ -44,7 +44,7 @@ def bounds_figure(rows: pd.DataFrame, names: Sequence[str]) -> Figure:
             axes.axhspan(1, top, color="0.9", zorder=0, label="vacuous")
             fixed = "T = 20n" if axis == "n" else f"n = {own['n'].iloc[0]}"
             x = SIZE if axis == "n" else STEPS
-            logarithmic(axes, f"radial, {model}, {fixed}", x, "gap", 0.25, ncols=2)
+            log_log(axes, f"radial, {model}, {fixed}", x, "gap", 0.25, ncols=2)
             axes.set_ylim(top=top)
     return figure
 
@@ -58,7 +58,7 @@ def ratio_figure(curves: pd.DataFrame) -> Figure:
         "The range of ρ = ℓ′(Φ(w))/ℓ′(Φ(v)) so far, from the gradients of 8 samples in each of 8 "
         "trials, on the 8-32-32-1 network with xor data and the nominal step 1/√(t + 20)."
     )
-    with sheet(1, 3, title, note) as (figure, [panels]):
+    with panel_grid(1, 3, title, note) as (figure, [panels]):
         for axes, (loss, rows, style) in zip(panels, styled(curves, "loss"), strict=True):
             axes.fill_between(
                 rows["t"], rows["least"], rows["largest"], color=style["color"], alpha=0.2
@@ -74,7 +74,7 @@ def hitting_figure(curves: pd.DataFrame) -> Figure:
         "loss is near lo too, and both then stay level."
     )
     note = f"The training loss is taken less that of e₁, whose mean is lo. {_RADIAL}"
-    with sheet(1, 3, title, note) as (figure, [(over_time, time, risk)]):
+    with panel_grid(1, 3, title, note) as (figure, [(over_time, time, risk)]):
         sizes = curves["n"].unique()
         shown = curves[curves["n"].isin(sizes[[0, len(sizes) // 2, -1]]) & (curves["u"] == 1)]
         for n, rows, style in styled(shown, "n"):
@@ -89,8 +89,8 @@ def hitting_figure(curves: pd.DataFrame) -> Figure:
         for u, hits, style in styled(curves.drop_duplicates(["n", "u"]), "u"):
             for axes, y in ((time, hits["hitting_epochs"] * hits["n"]), (risk, hits["risk_there"])):
                 axes.plot(hits["n"], y, " ", label=_with_slope(f"u = {u}", hits["n"], y), **style)
-        logarithmic(time, "Hitting time", SIZE, "steps")
-        logarithmic(risk, "Excess risk there", SIZE, "excess risk")
+        log_log(time, "Hitting time", SIZE, "steps")
+        log_log(risk, "Excess risk there", SIZE, "excess risk")
     return figure
 
 
@@ -101,17 +101,17 @@ def stability_figure(drift: pd.DataFrame, convex: pd.DataFrame, sphere: pd.DataF
     note = f"{INTERVALS} The convex loss is √(1 + (w − z)²), with z = ±3. {_RADIAL}"
     metrics = ["distance", "implied_gap", "squared_distance", "conditional_squared_distance"]
     styles = styles_for(metrics)
-    with sheet(1, 3, title, note) as (figure, [(exact, bounded, radial)]):
+    with panel_grid(1, 3, title, note) as (figure, [(exact, bounded, radial)]):
         for name, rows, style in styled(drift.assign(name=drift["algorithm"].str.upper()), "name"):
             draw_means(exact, rows, "n", "distance", label=name, **style)
         exact.plot(rows["n"], rows["distance_exact"], color="0.4", label="exact")
-        logarithmic(exact, "lemma12, η = 1/2, T = 256", SIZE, "distance")
+        log_log(exact, "lemma12, η = 1/2, T = 256", SIZE, "distance")
         for metric in metrics[:2]:
             draw_means(bounded, convex, "steps", metric, label=in_words(metric), **styles[metric])
         bounded.plot(convex["steps"], convex["bound"], "k--", label="Hardt, Recht and Singer")
-        logarithmic(bounded, "Convex, η = 1/16, n = 32", STEPS, "mean over pairs")
+        log_log(bounded, "Convex, η = 1/16, n = 32", STEPS, "mean over pairs")
         for metric, label in zip(metrics, [*metrics[:2], "square", "square, t₀ = n"], strict=True):
             label = _with_slope(in_words(label), sphere["n"], sphere[metric].abs())
             draw_means(radial, sphere, "n", metric, label=label, **styles[metric])
-        logarithmic(radial, "radial, u = 1, T = 20n", SIZE, "mean over pairs", 0.33)
+        log_log(radial, "radial, u = 1, T = 20n", SIZE, "mean over pairs", 0.33)
     return figure

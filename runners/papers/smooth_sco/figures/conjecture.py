@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from .....analysis.figures.canvas import sheet
-from .....analysis.figures.series import INTERVALS, SIZE, draw_means, logarithmic, styled
+from .....analysis.figures.canvas import panel_grid
+from .....analysis.figures.series import INTERVALS, SIZE, draw_means, log_log, styled
 
 
 def conjecture_figure(
@@ -20,14 +20,14 @@ def conjecture_figure(
         "and this one passes it only at a large d, once τ nears d/p. The instance is scolab's "
         "own, and has not been peer-reviewed."
     )
-    with sheet(1, 3, title, note, gap=0.1) as (figure, [(flat, line, over_time)]):
+    with panel_grid(1, 3, title, note, gap=0.1) as (figure, [(flat, line, over_time)]):
         for method, rows, style in styled(exponential, "method"):
             draw_means(flat, rows, "n", label=method, **style)
         limits = exponential.drop_duplicates("n").sort_values("n")
         n, level = limits["n"], limits["limit"]
         flat.plot(n, level, color="0.4", label=f"limit, {level.iloc[-1]:.4f}")
         flat.plot(n, level.iloc[0] * n.iloc[0] / n, "k--", label=r"conjecture $\propto 1/n$")
-        logarithmic(flat, "$d = 2^n$, $T = 256d$", SIZE, "excess risk", 0.2)
+        log_log(flat, "$d = 2^n$, $T = 256d$", SIZE, "excess risk", 0.2)
 
         size = polynomial["n"].iloc[0]
         scaled = polynomial[["y", "y_stderr", "limit"]] * size
@@ -49,7 +49,7 @@ def conjecture_figure(
         over_time.plot(t, rows["upper_rate"], "k--", label="upper bound")
         over_time.plot(t, rows["lower_bound"], "k-.", label="lower bound")
         over_time.set_ylim(1e-7, 2)
-        logarithmic(
+        log_log(
             over_time,
             f"$n = {size}$, GD, spectral",
             r"horizon $\tau$",

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.patheffects import withStroke
 
-from .....analysis.figures.canvas import sheet
+from .....analysis.figures.canvas import panel_grid
 from .....analysis.figures.panels import STYLES
 from .....analysis.figures.series import SIZE, draw_means, slope_text
 from .....analysis.figures.shares import PART_COLOURS
@@ -91,7 +91,7 @@ def overfitting_figure(curves: pd.DataFrame, best: pd.DataFrame) -> Figure:
         "Markers are simulated means with 95% intervals, and thin lines exact expectations. The "
         f"step is 1/√n if not realizable, and otherwise 1/2. {OWN_PROBLEM} {CAVEAT}"
     )
-    with sheet(2, 2, title, note) as (figure, [top, (horizon, risk)]):
+    with panel_grid(2, 2, title, note) as (figure, [top, (horizon, risk)]):
         for axes, setting in zip(top, _TITLES, strict=True):
             _draw_curves(axes, curves[curves["setting"] == setting])
             axes.set_title(_TITLES[setting])
@@ -130,7 +130,7 @@ def phase_figure(cells: pd.DataFrame) -> Figure:
         f"horizon is any long one. {OWN_PROBLEM} {CAVEAT}"
     )
     terms = list(_TERMS)
-    with sheet(2, 2, title, note, gap=0.5) as (figure, grid):
+    with panel_grid(2, 2, title, note, gap=0.5) as (figure, grid):
         for (risk, term), setting in zip(grid.T, _TITLES, strict=True):
             rows = cells[cells["setting"] == setting]
             rows = rows.assign(code=rows["dominant"].map(terms.index))

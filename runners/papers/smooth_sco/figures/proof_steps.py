@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from .....analysis.figures.canvas import sheet
+from .....analysis.figures.canvas import panel_grid
 from .....analysis.figures.panels import STYLES, styles_for
 from .....analysis.figures.series import SIZE, STEP, draw_means, styled
 from .....analysis.wording import CAVEAT
@@ -35,7 +35,7 @@ def anti_concentration_figure(
     )
     note = f"η = 1/2 and ηT = 4n. The histograms omit risks under their range. {_NOTE}"
     styles = styles_for(["GD", "SGD", "event"])
-    with sheet(2, 2, title, note) as (figure, [(event, large), bottom]):
+    with panel_grid(2, 2, title, note) as (figure, [(event, large), bottom]):
         _draw_frequencies(event, shares[shares["algorithm"] == ""], "n", styles["event"])
         event.set(title=r"The event: sample mean $\leq -1/(2\sqrt{n})$", ylim=(0, 0.5))
         for axes, name in zip(bottom, ("GD", "SGD"), strict=True):
@@ -63,7 +63,7 @@ def anti_concentration_figure(
 
 def witness_figure(shares: pd.DataFrame) -> Figure:
     title = "Lemma 17: the chance that some copy is a witness, by a search of the copies."
-    with sheet(1, 2, title, _NOTE) as (figure, [(by_copies, by_n)]):
+    with panel_grid(1, 2, title, _NOTE) as (figure, [(by_copies, by_n)]):
         (_, first), *others = shares.groupby("series", sort=False)
         _draw_frequencies(by_copies, first, "copies", STYLES["GD"])
         by_copies.set(xscale="log", xlabel="copies $k$", title=f"n = {first['n'].iloc[0]}")
@@ -86,7 +86,7 @@ def paths_figure(paths: pd.DataFrame) -> Figure:
         f"{_NOTE}"
     )
     panels = paths.groupby(["horizon", "coordinate"], sort=False)
-    with sheet(2, 2, title, note) as (figure, grid):
+    with panel_grid(2, 2, title, note) as (figure, grid):
         for axes, ((horizon, coordinate), both) in zip(grid.T.flat, panels, strict=True):
             for name, rows, style in styled(both, "algorithm"):
                 draw_means(axes, rows, "step", "measured", "stderr", label=name, **style)
@@ -107,7 +107,7 @@ def distances_figure(distances: Mapping[str, Vector]) -> Figure:
         "Each line is one run of SGD, at η = 1/2. lemma12 is not realizable, and is shown for "
         "contrast. The instances rare and hinge are scolab's own."
     )
-    with sheet(1, 3, title, note) as (figure, [panels]):
+    with panel_grid(1, 3, title, note) as (figure, [panels]):
         for axes, (name, runs) in zip(panels, distances.items(), strict=True):
             steps = np.arange(1, runs.shape[1] + 1)
             axes.plot(steps, runs.T, color=STYLES["SGD"]["color"], alpha=0.5)
@@ -118,7 +118,7 @@ def distances_figure(distances: Mapping[str, Vector]) -> Figure:
 def weak_growth_figure(points: pd.DataFrame) -> Figure:
     title = "Lemma 4 claims that no point lies above the diagonal."
     note = f"The points are along real runs and at random. {CAVEAT}"
-    with sheet(1, 1, title, note, gap=1.0) as (figure, [[axes]]):
+    with panel_grid(1, 1, title, note, gap=1.0) as (figure, [[axes]]):
         shown = points[(points["allowed"] > 1e-12) & (points["square"] > 1e-12)]
         for name, rows, style in styled(shown, "construction"):
             axes.plot(rows["allowed"], rows["square"], " ", label=name, **style)

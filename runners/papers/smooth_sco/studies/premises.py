@@ -32,9 +32,9 @@ def _check(name: str, finding: Finding) -> Check:
 def _points(probes: Probes) -> Iterator[dict[str, object]]:
     smoothness = probes.problem.stated("smoothness", probes.p)
     assert smoothness
-    assert probes.best is not None
+    assert probes.minimiser is not None
     for w, z, _ in probes.all:
-        allowed = 2 * smoothness * (probes.loss(w, z) - probes.loss(probes.best, z))
+        allowed = 2 * smoothness * (probes.loss(w, z) - probes.loss(probes.minimiser, z))
         square = np.sum(probes.gradient(w, z) ** 2)
         yield {"construction": probes.problem.name, "allowed": allowed, "square": square}
 
