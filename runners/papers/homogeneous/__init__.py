@@ -58,7 +58,7 @@ _STUDIES = (
     _study(
         "corollary1",
         "Corollary 1",
-        "Theorem 1 carries over to a loss whose slope at w is a bounded share of its slope at v",
+        "Theorem 1 carries over to a loss whose derivative at w is within a factor of that at v",
         r"0<\rho_t=\frac{\ell'(\Phi(w_t))}{\ell'(\Phi(v_t))}\leq k_1",
         "network",
     ),

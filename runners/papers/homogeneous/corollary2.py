@@ -21,7 +21,10 @@ _PLATEAU = _EPOCHS >= 8
 
 
 def hitting_time(excess: Vector, unfitted: Vector) -> tuple[float, float]:
-    """Return the epoch at which `unfitted` first crosses 0, and the excess risk there."""
+    """Return the epoch at which the training loss first falls to e_1's, and the excess risk there.
+
+    `unfitted` is the training loss minus e_1's.
+    """
     after = int(np.argmax(unfitted <= 0))
     if after == 0:
         return np.nan, np.nan
@@ -79,10 +82,10 @@ def _measured(bench: Bench, u: int) -> tuple[list[Check], pd.DataFrame]:
 def run(bench: Bench) -> Evidence:
     (kinked, first), (smooth, second) = _measured(bench, 1), _measured(bench, 2)
     meaning = (
-        "The training loss reaches lo within two epochs, and the excess risk there vanishes as n "
-        "grows. Both losses then level off. The premise on the hitting time is met by the smooth "
-        "loss, u = 2. At u = 1 the kink makes it T_a = o(n), which is unmet, yet the conclusion "
-        "holds."
+        "The training loss reaches the minimum loss within two epochs, and the excess risk there "
+        "vanishes as n grows. Both losses then level off. The premise on the hitting time is met "
+        "by the smooth loss, u = 2. At u = 1 the kink makes it T_a = o(n), which is unmet, yet the "
+        "conclusion holds."
     )
     numbers = pd.concat([first, second])
     return Evidence(kinked + smooth, hitting_figure(numbers), numbers, meaning)

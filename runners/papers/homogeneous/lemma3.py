@@ -44,8 +44,9 @@ def run(bench: Bench) -> Evidence:
                 columns = {"log10": logs.mean(axis=0), "slope": slope.value, "predicted": predicted}
                 curves.append(pd.DataFrame({**where, "quantity": quantity, **columns}))
     meaning = (
-        "The nominal step has the lemma's exponent (H − 4)/2 at c* = 1/(2H·lo), which is c₂ = ¼. "
-        "At the paper's c₂ = 1 it is 2H − 5, so the lemma's Ω holds and is loose."
+        "The nominal step has the lemma's exponent (H − 4)/2 at c* = 1/(2H·lo), which is c₂ = ¼; "
+        "lo is the minimum loss. At the paper's c₂ = 1 it is 2H − 5, so the lemma's Ω holds and is "
+        "loose."
     )
     numbers = pd.concat(curves)
     return Evidence(checks, exponents_figure(numbers), numbers, meaning)

@@ -21,7 +21,8 @@ from .....analysis.fits import slope_of
 from .....analysis.wording import in_words
 
 _RADIAL = (
-    "radial has H = 3, d = 5 and p = 0.2, under SGD with the effective step 2/(3·lo·(t + 20))."
+    "radial has H = 3, d = 5 and p = 0.2, under SGD with the effective step 2/(3·lo·(t + 20)), "
+    "where lo is the minimum loss."
 )
 _DASHES = ("-", "--", "-.", ":")
 
@@ -70,10 +71,10 @@ def ratio_figure(curves: pd.DataFrame) -> Figure:
 
 def hitting_figure(curves: pd.DataFrame) -> Figure:
     title = (
-        "Claim (Corollary 2; Figure 2, right): where the training loss reaches lo, the population "
-        "loss is near lo too, and both then stay level."
+        "Claim (Corollary 2; Figure 2, right): where the training loss reaches the minimum loss "
+        "lo, the population loss is near lo too, and both then stay level."
     )
-    note = f"The training loss is taken less that of e₁, whose mean is lo. {_RADIAL}"
+    note = f"The training loss is shown minus that of e₁, whose mean is lo. {_RADIAL}"
     with panel_grid(1, 3, title, note) as (figure, [(over_time, time, risk)]):
         sizes = curves["n"].unique()
         shown = curves[curves["n"].isin(sizes[[0, len(sizes) // 2, -1]]) & (curves["u"] == 1)]
