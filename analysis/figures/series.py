@@ -33,7 +33,8 @@ def draw_means(
 ) -> ErrorbarContainer:
     """Draw the column `y` with 95% intervals. By default `stderr` is the column `{y}_stderr`."""
     margin = NORMAL_95 * rows[stderr or f"{y}_stderr"]
-    return axes.errorbar(rows[x], rows[y], margin, **{"linestyle": "none"} | style)
+    style.setdefault("linestyle", "none")
+    return axes.errorbar(rows[x], rows[y], margin, **style)
 
 
 def log_log(axes: Axes, title: str, x: str, y: str, room: float = 0.0, **legend: Any) -> None:
