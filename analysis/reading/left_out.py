@@ -13,7 +13,7 @@ _OF_THE_RUN = ("diverged", "outside_conditions", "outside_regime", "out_of_range
 _FAILURES = ("failed", "crashed", "killed", "error", "timeout")
 _ROW_NUMBERS = ("", "index", "unnamed: 0")
 _TOTALS = ("total", "totals", "grand total", "sum", "mean", "average", "median")
-COPY = "duplicate"
+DUPLICATE = "duplicate"
 _SHORTEST_BLOCK = 3
 
 
@@ -44,9 +44,8 @@ def reasons_to_leave_out(sheet: Sheet, rows: pd.DataFrame, x: int, y: int) -> "p
     x_name, y_name = sheet.names[x], sheet.names[y]
     measured = rows["status"] == "ok"
     failed = _column(sheet, "status").isin(_FAILURES) | _column(sheet, "state").isin(_FAILURES)
-    searched = (
-        is_own(sheet) and column_names(sheet)[x] == "step" and "chosen" in column_names(sheet)
-    )
+    names = column_names(sheet)
+    searched = is_own(sheet) and names[x] == "step" and "chosen" in names
     reasons = {
         "from runs that were not chosen": ~_column(sheet, "chosen").isin(TRUE) & searched,
         "of totals": _totals(sheet),
@@ -58,10 +57,7 @@ def reasons_to_leave_out(sheet: Sheet, rows: pd.DataFrame, x: int, y: int) -> "p
         f"with infinite {y_name}": np.isinf(rows["y"]) & measured,
         "with an infinite standard error": np.isinf(rows.get("error", 0.0)) & measured,
     }
-    found = pd.Series("", index=rows.index)
-    for reason, applies in reversed(reasons.items()):
-        found = found.mask(applies, reason)
-    return found
+    return pd.Series(np.select(list(reasons.values()), list(reasons), ""), index=rows.index)
 
 
 def row_contents(sheet: Sheet) -> "pd.Series[int]":
@@ -75,7 +71,7 @@ def row_contents(sheet: Sheet) -> "pd.Series[int]":
     return pd.Series([seen.setdefault(row, len(seen)) for row in zip(*kept, strict=True)])
 
 
-def copies(rows: pd.DataFrame) -> "pd.Series[bool]":
+def duplicate_rows(rows: pd.DataFrame) -> "pd.Series[bool]":
     """Mark the rows of a curve that were pasted again.
 
     Replicates of a count or an accuracy tie by chance, and dropping those would bias their mean.
@@ -97,11 +93,11 @@ def copies(rows: pd.DataFrame) -> "pd.Series[bool]":
     return repeated & long & has_many_digits.groupby(block).transform("any")
 
 
-def counted(reasons: "pd.Series[str]", lines: list[int]) -> str:
+def left_out_note(reasons: "pd.Series[str]", lines: list[int]) -> str:
     """Say how many rows were left out for each reason, and where the first of them is."""
     parts = []
     for reason, rows in reasons[reasons != ""].groupby(reasons, sort=False):
         noun, first = ("row", "row") if len(rows) == 1 else ("rows", "first in row")
-        what = f"{COPY} {noun}" if reason == COPY else f"{noun} {reason}"
+        what = f"{DUPLICATE} {noun}" if reason == DUPLICATE else f"{noun} {reason}"
         parts.append(f"{len(rows)} {what} ({first} {lines[rows.index[0]]})")
     return f"left out: {', '.join(parts)}" if parts else ""

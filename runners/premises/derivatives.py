@@ -8,7 +8,7 @@ import numpy as np
 
 from ...constructions.core import samples
 from ...constructions.core.definition import Vector
-from .findings import FAILS, HOLDS, Finding, Probe, judged, judged_property
+from .findings import Finding, Probe, judged, judged_property, refuted, upheld
 from .probes import Probes
 
 TOLERANCE = 1e-6  # relative
@@ -31,7 +31,7 @@ def _differences(
     that a subgradient passes at a kink.
     """
     here = probes.loss(probe.w, probe.z)
-    for h in (probes.reach + np.linalg.norm(probe.w)) * 10.0 ** -np.arange(3, 9):
+    for h in (probes.scale + np.linalg.norm(probe.w)) * 10.0 ** -np.arange(3, 9):
         ahead, behind = (probes.loss(probe.w + side * h * u, probe.z) for side in (1, -1))
         if not np.isfinite(ahead + behind):
             continue
@@ -47,9 +47,7 @@ def gradient(probes: Probes) -> Finding:
         g = probes.gradient(probe.w, probe.z)
         size = float(np.linalg.norm(g))
         if not np.isfinite(size):
-            return Finding(
-                "gradient", FAILS, "it is not finite, though the loss is", True, False, probe
-            )
+            return refuted("gradient", "it is not finite, though the loss is", probe)
         for u in (probes.direction(), g / size if size else probes.direction()):
             slope = float(g @ u)
             for (coarse, off), (fine, also_off) in pairwise(_differences(probes, probe, u, slope)):
@@ -57,9 +55,9 @@ def gradient(probes: Probes) -> Finding:
                 steady = abs(coarse - fine) < min(off, also_off) / 16
                 if steady and (error := min(off, also_off) / max(size, abs(fine))) > worst:
                     text = f"in one direction it is {slope:.6g}, but the loss's slope is {fine:.6g}"
-                    worst, finding = error, Finding("gradient", FAILS, text, True, False, probe)
+                    worst, finding = error, refuted("gradient", text, probe)
     matches = f"it matches the loss's differences at {len(probes.all)} points"
-    return finding or Finding("gradient", HOLDS, matches, True, True)
+    return finding or upheld("gradient", matches)
 
 
 def homogeneity(probes: Probes) -> Finding:
@@ -72,14 +70,14 @@ def homogeneity(probes: Probes) -> Finding:
         scaled, margin = sphere.margins(np.outer([c, 1], probe.w), one, p)[:, 0]
         if abs(scaled - c**degree * margin) > TOLERANCE * abs(scaled):
             text = f"{c} times the weights give {scaled / margin:.6g} times the output"
-            return Finding("homogeneity", FAILS, text, True, False, probe)
+            return refuted("homogeneity", text, probe)
     text = f"the output has degree {degree:g} at {len(probes.all)} points"
-    return Finding("homogeneity", HOLDS, text, True, True)
+    return upheld("homogeneity", text)
 
 
 def _extreme_directions(probes: Probes, probe: Probe) -> list[Vector]:
     """Find the directions of extreme curvature, which random ones miss in high dimension."""
-    h, here = 1e-5 * probes.reach, probes.gradient(probe.w, probe.z)
+    h, here = 1e-5 * probes.scale, probes.gradient(probe.w, probe.z)
     size = min(len(here), _KRYLOV_SIZE)
     basis, images = np.zeros((2, size, len(here)))
     v = probes.direction()
@@ -104,9 +102,9 @@ def pairs(probes: Probes) -> list[Pair]:
     for number, probe in enumerate(probes.all):
         directions = _extreme_directions(probes, probe) if number in curved else []
         for u in (probes.direction(), *directions):
-            found += [Pair(probe, probe.w + probes.reach * h * u) for h in (1e-3, -0.1, 1.0)]
+            found += [Pair(probe, probe.w + probes.scale * h * u) for h in (1e-3, -0.1, 1.0)]
     return [
-        pair for pair in found if np.linalg.norm(pair.other - pair.probe.w) > 1e-4 * probes.reach
+        pair for pair in found if np.linalg.norm(pair.other - pair.probe.w) > 1e-4 * probes.scale
     ]
 
 
@@ -116,7 +114,7 @@ def convexity(probes: Probes, tested: list[Pair]) -> Finding:
         (w, z, _), other = pair
         losses = [probes.loss(at, z) for at in (w, (w + other) / 2, other)]
         bulge = losses[1] - (losses[0] + losses[2]) / 2
-        if bulge > max(worst, probes.rounding(*losses)):
+        if bulge > max(worst, probes.round_off(*losses)):
             worst, counterexample = bulge, pair
     verdict = judged_property(claimed, counterexample is not None)
     if counterexample is None:
@@ -135,7 +133,7 @@ def _gradient_ratio(probes: Probes, pair: Pair) -> float:
 def _bisected(probes: Probes, pair: Pair) -> Pair:
     """Bisect a segment repeatedly, keeping the steeper half, to close in on a gradient's jump."""
     for _ in range(_HALVINGS):
-        if np.linalg.norm(pair.other - pair.probe.w) < 1e-6 * probes.reach:
+        if np.linalg.norm(pair.other - pair.probe.w) < 1e-6 * probes.scale:
             break
         middle = (pair.probe.w + pair.other) / 2
         halves = Pair(pair.probe, middle), Pair(pair.probe._replace(w=middle), pair.other)
@@ -156,15 +154,13 @@ def smoothness(probes: Probes, tested: list[Pair]) -> Finding:
     return Finding("smoothness", verdict, text, claimed, measured, *worst)
 
 
-def quadratic(probes: Probes, found: list[Pair]) -> Finding:
+def quadratic(probes: Probes, tested: list[Pair]) -> Finding:
     """Test that the gradient is affine, at a third of the way along each segment."""
-    for probe, other in found:
+    for probe, other in tested:
         at = probe.w, other, (2 * probe.w + other) / 3
         here, there, between = (probes.gradient(w, probe.z) for w in at)
         off = float(np.linalg.norm(3 * between - 2 * here - there))
         if off > TOLERANCE * (np.linalg.norm(here) + np.linalg.norm(there)) + 1e-12:
             text = "the gradient is not affine between these points"
-            return Finding("quadratic", FAILS, text, True, False, probe, other)
-    return Finding(
-        "quadratic", HOLDS, f"the gradient is affine on {len(found)} segments", True, True
-    )
+            return refuted("quadratic", text, probe, other)
+    return upheld("quadratic", f"the gradient is affine on {len(tested)} segments")

@@ -45,13 +45,10 @@ def _points(problem: Problem, given: dict[str, str]) -> list[tuple[Problem, Poin
         words = {}
     points: list[Point] = []
     for defaults in DEFAULT_POINTS[: 1 if CORE.keys() & given.keys() else None]:
-        usual = {
-            name: text
-            for name, text in defaults.items()
-            if name != "steps" or "horizon" not in given
-        }
-        grid = Grid.parse(problem, usual | words | given)
-        points += grid.points()
+        settings = defaults | words | given
+        if "horizon" in given and "steps" not in given:
+            del settings["steps"]
+        points += Grid.parse(problem, settings).points()
     points = list(dict.fromkeys(points))
     if len(points) > MOST_POINTS:
         raise InputError(
@@ -94,14 +91,15 @@ def _findings(problem: Problem, p: Point, seed: int) -> list[Finding]:
     ]
 
 
-def _tidied(finding: Finding) -> Finding:
-    return finding if finding.verdict == FAILS else replace(finding, offender=None, other_w=None)
+def _with_counterexample_only(finding: Finding) -> Finding:
+    """Keep the worst point only if it refutes the premise."""
+    return finding if finding.verdict == FAILS else replace(finding, probe=None, other_w=None)
 
 
 def check_all(options: Mapping[str, Any]) -> Iterator[Report]:
     problem, seed = catalogue.find(options["construction"]).problem, seed_from(options)
     for part, p in _points(problem, settings_from(options, problem)):
-        yield Report(part, p, list(map(_tidied, _findings(part, p, seed))))
+        yield Report(part, p, list(map(_with_counterexample_only, _findings(part, p, seed))))
 
 
 def findings_table(reports: list[Report]) -> "pd.DataFrame":
@@ -116,9 +114,9 @@ def findings_table(reports: list[Report]) -> "pd.DataFrame":
                 key: getattr(each, key)
                 for key in ("premise", "claimed", "measured", "verdict", "found")
             },
-            "w": each.offender and each.offender.w,
+            "w": each.probe and each.probe.w,
             "other_w": each.other_w,
-            "z": each.offender and each.offender.z,
+            "z": each.probe and each.probe.z,
         }
         for problem, p, findings in reports
         for each in findings

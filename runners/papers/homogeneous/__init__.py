@@ -15,10 +15,8 @@ _SCHEDULES = (
 def _study(
     name: str, cited: str, statement: str, formula: str, runs: str, extra: str = ""
 ) -> Study:
-    run, constructions = (
-        deferred(f"{__name__}.{name.replace('-', '_')}", "run"),
-        tuple(runs.split()),
-    )
+    run = deferred(f"{__name__}.{name.replace('-', '_')}", "run")
+    constructions = tuple(runs.split())
     about = f"{_NAME}/{name}", f"{AUTHORS}, {cited}", statement, formula
     models = tuple(each for each in constructions if each in _MODELS)
     return Study(*about, run, constructions, other_names=models, extra=extra)
@@ -60,7 +58,7 @@ _STUDIES = (
     _study(
         "corollary1",
         "Corollary 1",
-        "Theorem 1 carries over to a loss whose slope at w is a bounded share of its slope at v",
+        "Theorem 1 carries over to a loss whose derivative at w is within a factor of that at v",
         r"0<\rho_t=\frac{\ell'(\Phi(w_t))}{\ell'(\Phi(v_t))}\leq k_1",
         "network",
     ),

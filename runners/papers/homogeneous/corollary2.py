@@ -14,14 +14,17 @@ from ....constructions.core.definition import Vector
 from ...verify.bench import Bench
 from ...verify.checks import check_inequality, check_tolerance, resampled
 from .figures.gaps import hitting_figure
-from .settings import papers_step
+from .settings import MET, check_vanishes, papers_step
 
 _EPOCHS = 2.0 ** np.arange(-3, 5.1, 0.5)
 _PLATEAU = _EPOCHS >= 8
 
 
-def hitting(excess: Vector, unfitted: Vector) -> tuple[float, float]:
-    """Return the epoch at which `unfitted` first crosses 0, and the excess risk there."""
+def hitting_time(excess: Vector, unfitted: Vector) -> tuple[float, float]:
+    """Return the epoch at which the training loss first falls to e_1's, and the excess risk there.
+
+    `unfitted` is the training loss minus e_1's.
+    """
     after = int(np.argmax(unfitted <= 0))
     if after == 0:
         return np.nan, np.nan
@@ -43,7 +46,7 @@ def _measured(bench: Bench, u: int) -> tuple[list[Check], pd.DataFrame]:
     sets = [np.stack([f["excess_risk"], f["unfitted"]], axis=1) for f in bench.trials(cells)]
 
     def statistics(*means: Vector) -> Vector:
-        epochs, risks = np.transpose([hitting(*each) for each in means])
+        epochs, risks = np.transpose([hitting_time(*each) for each in means])
         gaps = [slope_of(_EPOCHS[_PLATEAU], np.subtract(*each)[_PLATEAU]) for each in means]
         depth = max(-each[1].min() * size for each, size in zip(means, n, strict=True))
         return np.array(
@@ -51,18 +54,13 @@ def _measured(bench: Bench, u: int) -> tuple[list[Check], pd.DataFrame]:
         )
 
     time, risk, plateau, depth, *epochs = resampled(statistics, sets, bench.seed)
-    met, vanishes = ("met", "unmet"), ("vanishes", "stays")
-    checks = [
-        check_inequality(
-            f"u = {u}: excess risk at T_a, in n", risk, "≤", -0.5, vanishes, quantity="slope"
-        )
-    ]
+    checks = [check_vanishes(f"u = {u}: excess risk at T_a, in n", risk)]
     if u == 1:  # with a kink the premise is T_a = o(n)
         dip = "u = 1: n times the training loss's dip below lo"
         checks += [
             check_tolerance("u = 1: hitting time T_a in n", time, 1, 0.25),
             check_inequality(
-                "u = 1: premise, T_a/n at the largest n", epochs[-1], "<", 0.5, met, "unmet"
+                "u = 1: premise, T_a/n at the largest n", epochs[-1], "<", 0.5, MET, "unmet"
             ),
             check_tolerance("u = 1: gap in T, from 8 to 32 epochs", plateau, 0),
             check_inequality(dip, depth, "≤", 4, ("plateau", "falls on")),
@@ -71,12 +69,12 @@ def _measured(bench: Bench, u: int) -> tuple[list[Check], pd.DataFrame]:
         p = cells[0].point
         m1 = theorem1(n=p.n, steps=p.steps, **radial.constants(p)._asdict()).constants["m1"]
         title = "u = 2: premise, T_a in n under 1 + 1/m₁"
-        checks.append(check_inequality(title, time, "<", 1 + 1 / m1, met, quantity="slope"))
+        checks.append(check_inequality(title, time, "<", 1 + 1 / m1, MET, quantity="slope"))
     curves = []
     for size, trials, estimate in zip(n, sets, epochs, strict=True):
         (excess, unfitted), (excess_error, _) = trials.mean(0), standard_error(trials)
         columns = {"excess_risk": excess, "stderr": excess_error, "training_less_lo": unfitted}
-        there = {"hitting_epochs": estimate.value, "risk_there": hitting(excess, unfitted)[1]}
+        there = {"hitting_epochs": estimate.value, "risk_there": hitting_time(excess, unfitted)[1]}
         curves.append(pd.DataFrame({"n": size, "epochs": _EPOCHS, **columns, **there}))
     return checks, pd.concat(curves).assign(u=u)
 
@@ -84,10 +82,10 @@ def _measured(bench: Bench, u: int) -> tuple[list[Check], pd.DataFrame]:
 def run(bench: Bench) -> Evidence:
     (kinked, first), (smooth, second) = _measured(bench, 1), _measured(bench, 2)
     meaning = (
-        "The training loss reaches lo within two epochs, and the excess risk there vanishes as n "
-        "grows. Both losses then level off. The premise on the hitting time is met by the smooth "
-        "loss, u = 2. At u = 1 the kink makes it T_a = o(n), which is unmet, yet the conclusion "
-        "holds."
+        "The training loss reaches the minimum loss within two epochs, and the excess risk there "
+        "vanishes as n grows. Both losses then level off. The premise on the hitting time is met "
+        "by the smooth loss, u = 2. At u = 1 the kink makes it T_a = o(n), which is unmet, yet the "
+        "conclusion holds."
     )
     numbers = pd.concat([first, second])
     return Evidence(kinked + smooth, hitting_figure(numbers), numbers, meaning)

@@ -12,7 +12,7 @@ from ....analysis.reports.scoreboard import Evidence
 from ...verify.bench import Bench
 from ...verify.checks import check_tolerance, mean_of
 from .figures.dynamics import exponents_figure
-from .settings import late_slopes, long_run, papers_step
+from .settings import half_decades, late_slopes, papers_step
 
 _CONSTANTS = {"c*": 0.25, "c₂ = 1": 1.0}
 # Each model's offset, minimum loss, parameters and options. With less label noise, radial's
@@ -24,7 +24,7 @@ _MODELS: dict[str, tuple[int, str, dict[str, Any], dict[str, Any]]] = {
 
 
 def run(bench: Bench) -> Evidence:
-    checks, curves, steps = [], [], long_run(bench)
+    checks, curves, steps = [], [], half_decades(bench)
     for (label, c2), name in product(_CONSTANTS.items(), _MODELS):
         offset, least, params, job = _MODELS[name]
         job = job | papers_step(c2, offset, least) | {"params": params | {"H": [3, 4, 5]}}
@@ -44,8 +44,9 @@ def run(bench: Bench) -> Evidence:
                 columns = {"log10": logs.mean(axis=0), "slope": slope.value, "predicted": predicted}
                 curves.append(pd.DataFrame({**where, "quantity": quantity, **columns}))
     meaning = (
-        "The nominal step has the lemma's exponent (H − 4)/2 at c* = 1/(2H·lo), which is c₂ = ¼. "
-        "At the paper's c₂ = 1 it is 2H − 5, so the lemma's Ω holds and is loose."
+        "The nominal step has the lemma's exponent (H − 4)/2 at c* = 1/(2H·lo), which is c₂ = ¼; "
+        "lo is the minimum loss. At the paper's c₂ = 1 it is 2H − 5, so the lemma's Ω holds and is "
+        "loose."
     )
     numbers = pd.concat(curves)
     return Evidence(checks, exponents_figure(numbers), numbers, meaning)

@@ -3,9 +3,15 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from ....analysis.fits import Estimate
+from ....analysis.reports.scoreboard import Check
 from ....constructions.core.definition import Vector
 from ...verify.bench import Bench
+from ...verify.checks import check_inequality
+
+MET = "met", "unmet"  # the verdicts on a premise
 
 
 def papers_step(c2: float = 1.0, offset: int = 20, least: str = "lo") -> dict[str, Any]:
@@ -22,7 +28,19 @@ def late_slopes(steps: Vector, logs: Vector, offset: float) -> Vector:
     return np.asarray(np.polyfit(np.log10(steps[late] + offset), logs[:, late].T, 1)[0])
 
 
-def long_run(bench: Bench) -> tuple[int, ...]:
+def largest_ratio(rows: pd.DataFrame, measured: str, bound: str) -> Estimate:
+    """Return the largest ratio of the column `measured` to the column `bound`."""
+    worst = rows.iloc[int((rows[measured] / rows[bound]).argmax())]
+    return Estimate.normal(*worst[[measured, f"{measured}_stderr"]] / worst[bound])
+
+
+def check_vanishes(name: str, slope: Estimate, limit: float = -0.5, algorithm: str = "") -> Check:
+    """Check that a quantity falls at least as fast as the power `limit`."""
+    words = "vanishes", "stays"
+    return check_inequality(name, slope, "≤", limit, words, algorithm=algorithm, quantity="slope")
+
+
+def half_decades(bench: Bench) -> tuple[int, ...]:
     """Return checkpoints at every half decade up to 10^6 steps, or 10^7 under --full."""
     decades = 7 if bench.full else 6
     return tuple(round(10 ** (k / 2)) for k in range(2 * decades + 1))

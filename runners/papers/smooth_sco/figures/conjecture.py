@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from .....analysis.figures.canvas import sheet
-from .....analysis.figures.series import INTERVALS, SIZE, draw_means, logarithmic, styled
+from .....analysis.figures.canvas import panel_grid
+from .....analysis.figures.series import INTERVALS, SIZE, draw_means, log_log, styled
 
 
 def conjecture_figure(
-    exponential: pd.DataFrame, polynomial: pd.DataFrame, followed: pd.DataFrame
+    exponential: pd.DataFrame, polynomial: pd.DataFrame, horizons: pd.DataFrame
 ) -> Figure:
     title = (
         "Conjecture: a realizable problem's excess risk is O(1/n) at every horizon. leak's is not."
@@ -20,37 +20,37 @@ def conjecture_figure(
         "and this one passes it only at a large d, once τ nears d/p. The instance is scolab's "
         "own, and has not been peer-reviewed."
     )
-    with sheet(1, 3, title, note, gap=0.1) as (figure, [(flat, line, course)]):
+    with panel_grid(1, 3, title, note, gap=0.1) as (figure, [(flat, line, over_time)]):
         for method, rows, style in styled(exponential, "method"):
-            draw_means(flat, rows, "n", method, style)
+            draw_means(flat, rows, "n", label=method, **style)
         limits = exponential.drop_duplicates("n").sort_values("n")
         n, level = limits["n"], limits["limit"]
         flat.plot(n, level, color="0.4", label=f"limit, {level.iloc[-1]:.4f}")
         flat.plot(n, level.iloc[0] * n.iloc[0] / n, "k--", label=r"conjecture $\propto 1/n$")
-        logarithmic(flat, "$d = 2^n$, $T = 256d$", SIZE, "excess risk", 0.2)
+        log_log(flat, "$d = 2^n$, $T = 256d$", SIZE, "excess risk", 0.2)
 
         size = polynomial["n"].iloc[0]
         scaled = polynomial[["y", "y_stderr", "limit"]] * size
         scaled = scaled.assign(log=np.log(polynomial["d"]), method=polynomial["method"])
         for method, rows, style in styled(scaled, "method"):
-            draw_means(line, rows, "log", method, style)
+            draw_means(line, rows, "log", label=method, **style)
         line.plot(*scaled.sort_values("log")[["log", "limit"]].T.values, color="0.4", label="limit")
         line.set(title=f"$n = {size}$, $T = 64d/p$", xlabel=r"$\ln\,d$", ylabel="n · excess risk")
         line.set(xlim=(0, None), ylim=(0, None))
         line.legend(loc="upper left")
 
-        for d, rows, style in styled(followed, "d"):
-            course.plot(
+        for d, rows, style in styled(horizons, "d"):
+            over_time.plot(
                 rows["steps"], rows["y"], label=f"$d = 2^{{{np.log2(d):g}}}$", markevery=3, **style
             )
-            course.plot(rows["steps"], rows["training_risk"], ":", color=style["color"])
+            over_time.plot(rows["steps"], rows["training_risk"], ":", color=style["color"])
         t, size = rows["steps"], rows["n"].iloc[0]
-        course.plot([], [], ":", color="0.4", label="training risk")
-        course.plot(t, rows["upper_rate"], "k--", label="upper bound")
-        course.plot(t, rows["lower_bound"], "k-.", label="lower bound")
-        course.set_ylim(1e-7, 2)
-        logarithmic(
-            course,
+        over_time.plot([], [], ":", color="0.4", label="training risk")
+        over_time.plot(t, rows["upper_rate"], "k--", label="upper bound")
+        over_time.plot(t, rows["lower_bound"], "k-.", label="lower bound")
+        over_time.set_ylim(1e-7, 2)
+        log_log(
+            over_time,
             f"$n = {size}$, GD, spectral",
             r"horizon $\tau$",
             "risk",
@@ -58,7 +58,7 @@ def conjecture_figure(
             ncols=2,
             columnspacing=0.6,
         )
-        for curve in course.lines:  # keep the legend's strip free
+        for curve in over_time.lines:  # keep the legend's strip free
             curve.set_ydata(
                 np.where(np.asarray(curve.get_ydata()) > 1e-7, curve.get_ydata(), np.nan)
             )
