@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from .core.built_in import About, Shortcuts, Size
 from .core.construction import Construction
 from .core.definition import Cost, Parameter, Point, Real, Samples, Vector
+from .core.sharing import shared_with_kernels
 from .core.streams import Stream, below
 from .core.validation import adopt
 from .maths.occupancy import binomial_hazards, draw_classes
@@ -50,11 +51,13 @@ def add_gradient(
     return count
 
 
+@shared_with_kernels
 def step(y: Real, total: Real, rate: Real, pull: Real) -> tuple[Real, Real]:
     """Add y to the sum of iterates, and move it. rate = ηz/2, and pull = η(x − Σy)/(2(d + 1))."""
     return y + (pull - rate * y), total + y
 
 
+@shared_with_kernels
 def risks(d: int, q: float, residual: Real, squares: Real, weighted: Real) -> tuple[Real, Real]:
     """Return the excess risk and the gap from x − Σy, Σy², and the training-weighted Σy².
 

@@ -13,6 +13,7 @@ import numpy as np
 from .core.built_in import About, Shortcuts, Size
 from .core.construction import Construction
 from .core.definition import Cost, Point, Real, Samples, Vector
+from .core.sharing import shared_with_kernels
 from .core.streams import Stream
 from .core.validation import adopt
 from .maths.series import mean_power, output_factor, precisely
@@ -41,6 +42,7 @@ def risk(w: Vector, p: Point) -> float:
     return float(w[0] ** 2 / (2 * p.tau))
 
 
+@shared_with_kernels
 def step(w: Real, total: Real, keep: float, push: Real) -> tuple[Real, Real]:
     """Add w to the sum of iterates, and move it. keep = 1 − η/τ and push = −ηz."""
     return keep * w + push, total + w

@@ -19,6 +19,7 @@ from ..errors import InputError
 from .core.built_in import About, Shortcuts, Size
 from .core.construction import Construction
 from .core.definition import Cost, Parameter, Point, Real, Samples, Value, Vector
+from .core.sharing import shared_with_kernels
 from .core.streams import Stream
 from .core.validation import adopt
 from .maths import witness
@@ -129,6 +130,7 @@ def size(p: Point) -> Size:
     return Size(dimension=stored_copies(p) * (p.n + 1), sample=stored_copies(p))
 
 
+@shared_with_kernels
 def step(
     target: Real, y: Real, total: Real, rate: float, remaining: Real
 ) -> tuple[Real, Real, Real]:

@@ -13,6 +13,7 @@ import numpy as np
 from .core.built_in import About, Shortcuts, Size
 from .core.construction import Construction
 from .core.definition import DENORMAL_FLOOR, Cost, Parameter, Point, Real, Samples, Vector
+from .core.sharing import shared_with_kernels
 from .core.streams import Stream
 from .core.validation import adopt
 from .maths.quadratic import Reduced
@@ -33,6 +34,7 @@ def add_gradient(
     return count + 1
 
 
+@shared_with_kernels
 def step(w: Real, total: Real, rate: Real, remaining: Real) -> tuple[Real, Real]:
     """Shrink w by `rate`, and add the move to the sum for `remaining` later iterates."""
     move = rate * DENORMAL_FLOOR - rate * w

@@ -64,7 +64,6 @@ class _TrialCounts:
 
     asked: dict[str, int] = field(default_factory=dict)  # the number of trials, by cell name
     ran: int = 0
-    doubts: set[str] = field(default_factory=set)  # the warnings already shown to the user
 
 
 @dataclass(frozen=True)
@@ -72,7 +71,8 @@ class Lab:
     store: Store
     workers: Workers
     progress: Progress
-    _account: _TrialCounts = field(default_factory=_TrialCounts)
+    _counts: _TrialCounts = field(default_factory=_TrialCounts)
+    _warned: set[str] = field(default_factory=set)  # the warnings already shown to the user
 
     @classmethod
     @contextmanager
@@ -88,8 +88,8 @@ class Lab:
             workers = stack.enter_context(placement.started())
             stack.callback(store.commit)  # before the workers stop, which Ctrl-C may cut short
             yield (lab := cls(store, workers, stack.enter_context(Progress(show_progress))))
-        asked = sum(lab._account.asked.values())
-        if show_progress and (reused := asked - lab._account.ran):
+        asked = sum(lab._counts.asked.values())
+        if show_progress and (reused := asked - lab._counts.ran):
             print(f"Took {reused} of {asked} trials from the store", file=sys.stderr)
 
     def quiet(self) -> "Lab":
@@ -109,8 +109,8 @@ class Lab:
         user's `own_claim`, the conditions of a paper's claims do not apply.
         """
         version = version or version_of(cells[0].problem)
-        if self.store.path and version.doubt and version.doubt not in self._account.doubts:
-            self._account.doubts.add(version.doubt)
+        if self.store.path and version.doubt and version.doubt not in self._warned:
+            self._warned.add(version.doubt)
             print(version.doubt, file=sys.stderr)
         stored = stored_cells(self.store, cells, backend, version, own_claim)
         self.complete(stored, backend)
@@ -118,7 +118,7 @@ class Lab:
 
     def complete(self, stored: Sequence[StoredCell], backend: Backend) -> None:
         """Run the trials that these cells lack."""
-        asked = self._account.asked
+        asked = self._counts.asked
         asked |= {each.name: max(each.cell.trials, asked.get(each.name, 0)) for each in stored}
         # A cell that is listed twice is run once, with the larger number of trials.
         by_name = {each.name: each for each in sorted(stored, key=lambda each: each.cell.trials)}
@@ -135,7 +135,7 @@ class Lab:
         watch = Watch(self.progress.update, self.store.commit_if_due)
         with closing(self.workers.run(cells, batches, backend, threads, watch)) as done:
             for batch, rows in done:
-                owner = lacking[batch.place]
+                owner = lacking[batch.cell_index]
                 self.store.add(owner.name, owner.facts, batch.trials.start, rows)
         self.store.commit()
-        self._account.ran += sum(counts)
+        self._counts.ran += sum(counts)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .definition import Parameter, Point, Samples, Vector
+from .sharing import shared_with_kernels
 from .streams import Stream
 
 LOSSES = ("perceptron", "hinge", "logistic")
@@ -28,6 +29,7 @@ class MarginLoss(NamedTuple):
         return np.asarray(np.maximum((self.kind == HINGE) - margins, 0) ** self.power)
 
 
+@shared_with_kernels
 def slope_at(loss: MarginLoss, margin: float) -> float:
     """Return the loss's derivative in the margin. At the kink it is the right derivative, 0."""
     if loss.kind == LOGISTIC:

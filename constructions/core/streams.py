@@ -16,6 +16,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from .sharing import shared_with_kernels
+
 Words: TypeAlias = Any  # a uint64 or an array of them
 
 DATA = np.uint64(0)  # the purpose "draw the training set"
@@ -34,6 +36,7 @@ _KEY_STEP_0 = np.uint64(0x9E3779B9)
 _KEY_STEP_1 = np.uint64(0xBB67AE85)
 
 
+@shared_with_kernels
 def block(key: Words, lane: Words, number: Words) -> tuple[Words, Words, Words, Words]:
     """Return the four words of Philox4x32-10 at the counter (number, lane), low halves first."""
     c0, c1, c2, c3 = number & LOW, number >> _HALF, lane & LOW, lane >> _HALF
@@ -45,32 +48,42 @@ def block(key: Words, lane: Words, number: Words) -> tuple[Words, Words, Words, 
     return c0, c1, c2, c3
 
 
+@shared_with_kernels
 def trial_key(point_key: Words, trial: Words, purpose: Words) -> Words:
     """Derive the RNG key of one trial for one purpose, such as DATA or PICKS."""
     words = block(point_key, purpose, trial)
     return words[0] | (words[1] << _HALF)
 
 
+@shared_with_kernels
 def word_of(words: tuple[Words, Words, Words, Words], position: int) -> Words:
     """Return word `position` of a lane from its block. Indexing would spill to GPU memory."""
     low, high = (words[1], words[3]) if position & 1 else (words[0], words[2])
     return high if position & 2 else low
 
 
+@shared_with_kernels
 def below(word: Words, bound: Words) -> Words:
     """Map a word to an index below `bound` < 2^32. Each has probability 1/bound ± 2^-32."""
     return (word * (bound & LOW)) >> _HALF
 
 
+@shared_with_kernels
 def uniform_of(high: Words, low: Words) -> Words:
     """Turn the first 53 bits of two words into a number in [0, 1)."""
     return ((high << np.uint64(21)) | (low >> np.uint64(11))) * 2.0**-53
 
 
+@shared_with_kernels
+def uniform_at(key: Words, number: Words) -> Words:
+    """Return the uniform number that begins block `number` of lane 0."""
+    words = block(key, _ZERO, number)
+    return uniform_of(words[0], words[1])
+
+
+@shared_with_kernels
 def first_uniform(key: Words) -> Words:
-    """Return the stream's first 53 bits as a number in [0, 1)."""
-    words = block(key, _ZERO, _ZERO)
-    return ((words[0] << np.uint64(21)) | (words[1] >> np.uint64(11))) * 2.0**-53
+    return uniform_at(key, _ZERO)
 
 
 def key_of(description: Mapping[str, object]) -> np.uint64:

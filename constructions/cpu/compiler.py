@@ -12,9 +12,7 @@ import numba
 from llvmlite import binding
 from numba.extending import register_jitable
 
-from .. import leak, lemma12, lemma14, lemma19
-from ..core import streams
-from ..maths import occupancy, witness
+from ..core.sharing import SHARED
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -40,22 +38,7 @@ def inlined(function: _Function) -> _Function:
     return function
 
 
-# The modules that define these stay free of Numba, so that listing and validating start at once.
-for _shared in (
-    streams.block,
-    streams.trial_key,
-    streams.word_of,
-    streams.below,
-    streams.first_uniform,
-    occupancy.binomial,
-    occupancy.draw_classes,
-    leak.step,
-    leak.risks,
-    lemma12.step,
-    lemma14.step,
-    lemma19.step,
-    witness.mark,
-):
+for _shared in SHARED:
     inlined(_shared)
 
 

@@ -13,13 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core import sphere
 from ..core.definition import Point, Vector
 from ..core.sphere import PERCEPTRON, MarginLoss, slope_at
 from .compiler import Compiled, inlined, summing
 from .simd import borrowed
-
-inlined(sphere.slope_at)
 
 # The fields of a trial's state. SQUARE is ‖u‖², BEFORE is log‖w‖ before the last step, and RHO is
 # the ratio ρ of Corollary 1.

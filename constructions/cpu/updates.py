@@ -19,8 +19,6 @@ from .compiler import inlined
 from .general import Balls, flushed, number, project, row
 from .simd import borrowed
 
-inlined(uniform_of)
-
 update: Any = None
 loss: Any = None
 add_gradient: Any = None

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.definition import Vector
-from ..core.streams import Words, block
+from ..core.sharing import shared_with_kernels
+from ..core.streams import Words, uniform_at
 
 _NEGLIGIBLE = 1e-40  # a probability too small to matter even among 2^30 coordinates
 
@@ -24,6 +25,7 @@ def binomial_hazards(n: int, probability: float) -> Vector:
     return np.asarray(np.array(pmf) / np.cumsum(pmf[::-1])[::-1])
 
 
+@shared_with_kernels
 def binomial(total: int, probability: float, uniform: float) -> int:
     """Draw from Binomial(total, probability) by inverting `uniform`, from the mode outwards."""
     if total == 0 or probability >= 1:
@@ -42,10 +44,9 @@ def binomial(total: int, probability: float, uniform: float) -> int:
     return mode
 
 
+@shared_with_kernels
 def draw_classes(key: Words, total: int, hazards: Vector, sizes: NDArray[np.int64]) -> None:
     """Set sizes[k] to the number of coordinates in k samples, drawn from lane 0 of the stream."""
     for count in range(len(hazards)):
-        words = block(key, np.uint64(0), np.uint64(count))
-        uniform = ((words[0] << np.uint64(21)) | (words[1] >> np.uint64(11))) * 2.0**-53
-        size = binomial(total, hazards[count], uniform)
+        size = binomial(total, hazards[count], uniform_at(key, np.uint64(count)))
         sizes[count], total = size, total - size

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from ..core.definition import Point, Value
+from ..core.sharing import shared_with_kernels
 from ..core.streams import Words
 
 # Beyond this the default number of copies is too large to be worth writing out, and the
@@ -18,6 +19,7 @@ NONE_SEEN = np.uint64(1 << 63)
 REPEATED = np.uint64(0)
 
 
+@shared_with_kernels
 def mark(seen: Words, index: Words) -> Words:
     """Add `index` to the bit set `seen`, or return REPEATED if any index has occurred twice."""
     bit = np.uint64(1) << index

@@ -21,7 +21,7 @@ _NUMBERS_IN_A_BATCH = 2**20
 
 
 class Batch(NamedTuple):
-    place: int  # the index of the batch's cell in a list of cells
+    cell_index: int  # in the list of cells that is run
     trials: range
     work: float
 
@@ -94,7 +94,7 @@ def run_batches(
     cells: Sequence[Cell], batches: Iterable[Batch], backend: Backend, threads: int, watch: Watch
 ) -> Generator[tuple[Batch, Vector], None, None]:
     def narrowed(batch: Batch) -> tuple[Batch, Cell, list[Cell]]:
-        cell = cells[batch.place]
+        cell = cells[batch.cell_index]
         if batch.trials != cell.numbers:
             cell = replace(cell, first=batch.trials.start, trials=batch.trials.stop)
         return batch, cell, _runs(cell)

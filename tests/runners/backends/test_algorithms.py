@@ -12,6 +12,7 @@ from scolab.runners import catalogue
 from scolab.runners.backends import reference, stretches
 from scolab.runners.cells import Cell
 from scolab.runners.core.rule import find_rule
+from scolab.runners.planning.request import request_from
 from scolab.runners.planning.variants import variants
 
 USERS = least_squares()
@@ -173,7 +174,12 @@ def test_a_run_may_be_cut_at_any_step(source, name, parts, monkeypatch):
 
 def test_lists_combine_and_idle_parts_are_dropped():
     lists = {"batch": "1,8", "momentum": "0,0.9", "momentum_kind": "heavy-ball,Nesterov"}
-    found = [(each.name, each.params) for each in variants("sgd,gd", lists)]
+    found = [
+        (each.name, each.params)
+        for each in request_from(
+            {"construction": "lemma12", "algorithm": "sgd,gd", **lists}
+        ).algorithms
+    ]
     momenta = [{}, {"momentum": 0.9}, {"momentum": 0.9, "momentum_kind": "nesterov"}]
     batches = [("gd", {}), ("sgd", {}), ("sgd", {"batch": 8})]
     assert found == [(name, batch | momentum) for name, batch in batches for momentum in momenta]
