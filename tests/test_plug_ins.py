@@ -1,4 +1,4 @@
-"""A construction and a paper are each one file, which needs no edit to any other."""
+"""Each kind of plug-in is one file, which needs no edit to any other."""
 
 import pandas as pd
 import pytest
@@ -54,6 +54,39 @@ def test_a_cuda_kernel_is_found_and_checked_without_importing_it(copy):
     assert "lemma20" in scolab_in(copy, "sweep --construction lemma12 --backend cuda").stderr
     ran = scolab_in(copy, "sweep --construction lemma20 --backend cuda")
     assert (ran.returncode, "GiB" in ran.stderr) == (2, True), ran.stderr
+
+
+def swept(root, flags):
+    job = f"runners/sweep.py --n 8 -T 16 --trials 5 --out out {flags}"
+    ran = run_python(*job.split(), cwd=root, root=root)
+    assert ran.returncode == 0, ran.stderr
+    return pd.read_csv(root / "out/results.csv")
+
+
+def test_a_built_in_with_no_shortcuts_runs_dense_and_right(copy):
+    source = (copy / "constructions/lemma19.py").read_text("utf-8")
+    source = source.replace('name="lemma19"', 'name="probe"').replace("unobserved_coord", "probe_")
+    (copy / "constructions/probe.py").write_text(source.replace(", _SHORTCUTS)", ")"), "utf-8")
+    table = swept(copy, "--construction probe --set d=1")
+    assert list(table["excess_risk"]) == pytest.approx(list(table["exact"]), rel=1e-9)
+
+
+def test_an_algorithm(copy):
+    assert scolab_in(copy, "new runners/algorithms/probe.py --kind algorithm").returncode == 0
+    flags = "--construction lemma20 --algorithm probe --hyper beta=0 --eta 1e-3 --iterate last"
+    [row] = swept(copy, f"{flags} --metric distance_to_minimiser").itertuples()
+    assert row.algorithm == "probe"
+    assert row.distance_to_minimiser < 2**0.5 - 0.011  # 16 steps of length η, nearly along an axis
+    assert row.distance_to_minimiser > 2**0.5 - 0.016
+    assert "Normalised SGD with momentum" in scolab_in(copy, "list").stdout
+    assert "probe" in scolab_in(copy, "sweep --help").stdout
+
+
+def test_a_metric(copy):
+    assert scolab_in(copy, "new runners/metrics/probe.py --kind metric").returncode == 0
+    table = swept(copy, "--construction lemma19 --metric probe")
+    assert list(table["probe"]) == pytest.approx([16**-0.5] * 2)  # a coordinate that never moves
+    assert "largest coordinate" in scolab_in(copy, "list").stdout
 
 
 def test_a_paper(copy):

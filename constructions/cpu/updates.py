@@ -61,7 +61,7 @@ class Step(NamedTuple):
     blocks_drawn: NDArray[np.uint64]
 
 
-class _StepType(types.NamedTuple):  # type: ignore[misc]
+class _StepType(types.NamedTuple):
     """A step's own type. Methods given to Numba's named tuples would hide other tuples' fields."""
 
 

@@ -1,6 +1,7 @@
-"""Stochastic gradient Langevin dynamics at the inverse temperature β (Welling and Teh, 2011).
+"""Stochastic gradient Langevin dynamics at inverse temperature β, by default n.
 
-As η → 0 its stationary law is proportional to exp(−β·F_S), where F_S is the mean training loss.
+It is due to Welling and Teh (2011). As η → 0 its stationary law is proportional to exp(−β·F_S),
+where F_S is the training risk.
 """
 
 from typing import Any

@@ -1,7 +1,8 @@
 """The `scolab list` command."""
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 from ...analysis.wording import labelled, paragraph, table
 from ...constructions import PLAIN_FILES
@@ -9,16 +10,31 @@ from ...errors import InputError, is_file_name, shell_word
 from .. import catalogue
 from ..catalogue import Entry
 from ..claims import REGIMES, Claim
+from ..core import measures, rule
+from ..core.plug_ins import Folder
 from ..papers import CLAIMS, PAPERS, STUDIES
 from ..planning.plan import DEFAULT_GRID
 
-SUMMARY = "show the constructions, regimes and claims, or one construction in full"
+SUMMARY = "show the built-in plug-ins, regimes and claims, or one construction in full"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "name", nargs="?", metavar="NAME", help="A construction to show, such as lemma14."
     )
+
+
+def _hyperparameters(name: str) -> str:
+    names = ", ".join(each.name for each in rule.find_rule(name).parameters)
+    return f" Hyperparameters: {names}" if names else ""
+
+
+def _plug_ins(title: str, folder: Folder[Any], more: Callable[[str], str] = lambda name: "") -> str:
+    lines = [title]
+    for name in folder.names:
+        summary = (folder.module(name).__doc__ or "").partition("\n")[0]
+        lines.append(labelled(name, summary + more(name), 21))
+    return "\n".join(lines)
 
 
 def _overview() -> Iterator[str]:
@@ -29,6 +45,8 @@ def _overview() -> Iterator[str]:
         lines.append(labelled(f"{entry.name:<10}  {entry.alias}", text, 36))
     lines += (labelled(name, f"constructions/{name}.py", 36) for name in PLAIN_FILES)
     yield "\n".join(lines)
+    yield _plug_ins("Algorithms", rule.FOLDER, _hyperparameters)
+    yield _plug_ins("Metrics", measures.FOLDER)
     yield "Regimes\n" + table([[regime.name, regime.condition] for regime in REGIMES.values()])
     rows = [[claim.bound.name, claim.bound.text, claim.bound.conditions] for claim in CLAIMS]
     yield "Claims, on the average iterate's excess risk\n" + table(rows)

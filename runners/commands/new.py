@@ -4,20 +4,30 @@ import argparse
 import os
 from pathlib import Path
 
-from ...errors import InputError, is_file_name, shell_word
+from ...errors import InputError, is_file_name, match_name, shell_word
 
-SUMMARY = "write a working construction file, as a template for your own"
-TEMPLATE = Path(__file__).with_name("template.txt")
+SUMMARY = "write a working construction, algorithm or metric, as a template for your own"
+TEMPLATES = Path(__file__).with_name("templates")
+# The commands to try next, for each kind of file.
+_NEXT = {
+    "construction": ("check {}", "sweep --construction {}"),
+    "algorithm": ("sweep --construction lemma19 --algorithm sgd,{} --n 8:64:4 --trials 200",),
+    "metric": ("sweep --construction lemma19 --metric {} --n 8:64:4",),
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE.py", help="The file to write. It must not exist.")
+    parser.add_argument(
+        "--kind", metavar="KIND", help=f"One of {', '.join(_NEXT)}. Default: construction."
+    )
 
 
 def run(args: argparse.Namespace) -> int:
+    kind = "construction" if args.kind is None else match_name(args.kind, _NEXT, "kind")
     if not is_file_name(args.file):
-        stem = Path(args.file).stem or "my_instance"
-        raise InputError(f"a construction's file ends in .py, as in `scolab new {stem}.py`.")
+        stem = Path(args.file).stem or f"my_{kind}"
+        raise InputError(f"your {kind}'s file ends in .py, as in `scolab new {stem}.py`.")
     path = Path(os.path.expanduser(args.file.strip()))
     if path.stem in ("scolab", "numpy"):
         raise InputError(
@@ -28,10 +38,10 @@ def run(args: argparse.Namespace) -> int:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("xb") as file:
-            file.write(TEMPLATE.read_bytes())
+            file.write((TEMPLATES / f"{kind}.txt").read_bytes())
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}. Choose another place.") from None
-    typed = shell_word(str(path))
     print(f"Wrote {path}. Edit it, then:")
-    print(f"  scolab check {typed}\n  scolab sweep --construction {typed}")
+    for command in _NEXT[kind]:
+        print("  scolab", command.format(shell_word(str(path))))
     return 0
