@@ -27,12 +27,21 @@ MOST_ROWS = 60  # of a printed table
 EXCESS = "excess_risk"
 BEYOND_BALL = "minimiser_beyond_ball"  # a column of the cells that have a radius
 HYPERPARAMETERS = "hyperparameters"  # a column of the cells whose algorithm has any
+QUANTILE = "_quantile_"  # joins a metric's name and a level, in the name of a column
 CLEAR_OF_NOISE = 3  # standard errors
 _METRICS = {"gap": "generalization gap", "norm": "weight norm"}
 _METRICS |= {f"{end}_rho": f"{end} ρ" for end in ("least", "largest")}
 
 
+def without_quantile(column: str) -> str:
+    return column.partition(QUANTILE)[0]
+
+
 def in_words(metric: str) -> str:
+    if QUANTILE in metric:
+        return (
+            f"{metric.rpartition(QUANTILE)[2]} quantile of the {in_words(without_quantile(metric))}"
+        )
     return _METRICS.get(metric, metric.replace("_", " "))
 
 

@@ -15,6 +15,7 @@ from ..constructions.core.problem import Problem
 from ..constructions.core.streams import PICKS, REPLACED, START, Stream, Words, key_of, trial_key
 from .core.measures import ALONG_A_RUN, BASIC, COUPLED, UNCONVERGED, Measure
 from .core.on_the_sphere import ON_THE_SPHERE
+from .core.quantiles import Quantile
 from .core.variant import Variant
 
 DEFAULT_TEST_SAMPLES = 1024
@@ -32,6 +33,7 @@ class Cell:
     # For stability: t₀, the initial steps in which conditional runs avoid the replaced sample.
     coupled: Expression | None = None
     metrics: tuple[Measure, ...] = ()  # those that were asked for, beyond the usual ones
+    quantiles: tuple[Quantile, ...] = ()  # these change its row, and not its trials
     first: int = 0  # a batch leaves out the trials before this one
     whole: "Cell | None" = None  # the cell on the direct sum of which this is a part
     index: int = 0  # its position among the parts of that sum

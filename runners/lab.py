@@ -40,7 +40,18 @@ class StoredCell:
 
     def row(self, in_regime: bool = True) -> dict[str, Any]:
         """Reduce the cell's trials to its row of the results table."""
-        return row_of(self.facts, self.store.batches(self.name, self.cell.trials), in_regime)
+        row = row_of(self.facts, self.store.batches(self.name, self.cell.trials), in_regime)
+        for quantile in self.cell.quantiles:
+            row |= quantile.columns(self._values(quantile.metric), self.cell.deterministic)
+        return row
+
+    @np.errstate(over="ignore")
+    def _values(self, metric: str) -> Vector:
+        """Return one metric of every trial, without holding all the others in memory."""
+        batches = self.store.batches(self.name, self.cell.trials)
+        named = (by_column(self.facts, rows) for _, rows in batches)
+        own = (c[metric].copy() if metric in c else 10 ** c[f"log10_{metric}"] for c in named)
+        return np.concatenate(list(own))
 
     def trials(self) -> dict[str, Vector]:
         """Return each column's values, indexed by trial and then by checkpoint, if any."""

@@ -172,6 +172,10 @@ class RunOptions(PointOptions, AlgorithmOptions, SeedOption, ThreadOptions, tota
 
 
 class FittedOptions(RunOptions, ClaimOptions, total=False):
+    quantile: Annotated[
+        Values | None,
+        Flag("Q", "Also fit this quantile of each metric, such as 0.9. --rate then applies to it."),
+    ]
     save_trials: Annotated[bool, Flag("", "Also write trials.csv, with a row for each trial.")]
     precision: Annotated[
         float | None,

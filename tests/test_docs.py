@@ -46,7 +46,7 @@ def can_run(line):
 def run_smaller(line):
     words = shlex.split(line)[1:]
     for flag, value in SMALLER.get(words[0], {}).items():
-        if flag not in words:
+        if flag not in words and "--quantile" not in words:
             words += [flag, value]
     return cli.main(words)
 
@@ -85,6 +85,8 @@ def create(name):
 def readers_files(scolab):
     create("my_instance.py")
     create("overparameterized.py")
+    for line in re.findall(r"^scolab (new .* --kind .*)", TEXT, re.M):
+        scolab(line)
 
 
 @pytest.mark.slow
@@ -98,6 +100,8 @@ def test_the_python_and_toml_in_the_docs_run(scolab, tmp_path):
     names = {}
     exec(blocks("reference.md", "python")[0], names)
     assert list(names["fits"]["verdict"]) == ["tight", "tight"]
+    exec(blocks("your-algorithm.md", "python")[0], names)
+    assert set(names["result"].results["algorithm"]) == {"sgd", "signum"}
     exec(blocks("homogeneous.md", "python")[0], names)
     assert f"# {names['bound']}" in TEXT
     (tmp_path / "job.toml").write_text(blocks("experiments.md", "toml")[0], "utf-8")

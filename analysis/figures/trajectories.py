@@ -13,6 +13,7 @@ from ..wording import (
     PROVENANCE,
     SPECTRAL,
     algorithm_label,
+    in_words,
     paragraph,
     params_in_words,
     table,
@@ -52,6 +53,14 @@ def _by_point(recorded: pd.DataFrame) -> Iterator[tuple[str, dict[str, pd.DataFr
 
 
 def _quantities(recorded: pd.DataFrame) -> dict[str, str]:
+    """Return the columns to show, with their labels: the usual ones, then any further metrics."""
+    measured = [name.removesuffix("_low") for name in recorded.columns if name.endswith("_low")]
+    last_usual = "largest_rho" if "log10_norm" in recorded else "training_excess"
+    further = measured[measured.index(last_usual) + 1 :] if last_usual in measured else []
+    return _usual_quantities(recorded) | {name: in_words(name) for name in further}
+
+
+def _usual_quantities(recorded: pd.DataFrame) -> dict[str, str]:
     if "log10_norm" not in recorded:
         return QUANTITIES
     if recorded["accuracy"].notna().any():
@@ -156,10 +165,12 @@ def trajectory_figure(recorded: pd.DataFrame, provenance: str) -> Figure:
     if first["backend"] == "spectral":
         note += f" {SPECTRAL}"
     names = _quantities(recorded)
-    with panel_grid(2 * len(points), len(names) // 2, title, note) as (figure, grid):
-        for (where, runs), panels in zip(points, grid.reshape(-1, len(names)), strict=True):
-            for axes, name in zip(panels, names, strict=True):
+    with panel_grid(2 * len(points), -(-len(names) // 2), title, note) as (figure, grid):
+        for (where, runs), panels in zip(points, grid.reshape(len(points), -1), strict=True):
+            for axes, name in zip(panels, names, strict=False):
                 _draw(axes, runs, name)
+            if len(panels) > len(names):
+                panels[-1].set_axis_off()
             lines = wrapped(where, figure.get_figwidth() - 0.9)
             size = "medium" if len(lines) == 1 else "x-small"
             panels[0].set_title(" ".join(lines), parse_math=False, pad=13, fontsize=size)

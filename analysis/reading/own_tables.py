@@ -9,13 +9,24 @@ import pandas as pd
 
 from ...errors import normalise_name
 from ...spreadsheets import Sheet, is_missing
+from ..wording import HYPERPARAMETERS, QUANTILE
 
 CELL = ("construction", "params", "algorithm", "algorithm_params", "iterate", "eta", "steps", "n")
 _SHORT_VERSION = 8  # characters of its digest
 _WORDS = ("algorithm", "backend", "iterate", "status")
 _JSON = ("params", "algorithm_params")
 # A seed is text too, since a spreadsheet rounds a long one.
-_TEXT = ("construction", "parts", "version", "diagnosis", "schedule", "instance", "seed")
+_TEXT = (
+    "construction",
+    "parts",
+    "version",
+    "diagnosis",
+    "method",
+    HYPERPARAMETERS,
+    "schedule",
+    "instance",
+    "seed",
+)
 _FLAGS = ("chosen", "covered")
 TRUE = ("true", "1", "wahr", "vrai", "verdadero")
 _WHOLE = ("steps", "n", "step", "trials")
@@ -50,9 +61,12 @@ def origins(table: pd.DataFrame, named: Collection[str] = ()) -> "pd.Series[str]
     construction = table["construction"].astype(str)
     if "version" in table and "version" not in named:
         version = table["version"].fillna("").astype(str).replace("", "unknown")
-        short = version.str[:_SHORT_VERSION]
+        short = version.str.replace(rf"(\w{{{_SHORT_VERSION}}})\w+", r"\1", regex=True)
         words = "version " + (short if short.nunique() == version.nunique() else version)
-        found = words.where(version.groupby(construction).transform("nunique") > 1, "")
+        # What follows a + is the version of a user's algorithm and metrics.
+        edited = version.str.partition("+")[0].groupby(construction).transform("nunique") > 1
+        by_algorithm = [construction, table["algorithm"].astype(str)]
+        found = words.where(edited | (version.groupby(by_algorithm).transform("nunique") > 1), "")
     if "backend" in table and "backend" not in named:
         cell = [table[name] for name in (*CELL, "version") if name in table]
         shared = table["backend"].groupby(cell, dropna=False).transform("nunique") > 1
@@ -109,6 +123,8 @@ def pool_seeds(table: pd.DataFrame, cell: list[str]) -> pd.DataFrame:
                 (counts - 1) * rows[error].fillna(0) ** 2 + (rows[mean] - row[mean]) ** 2
             )
             row[error] = np.sqrt(squares.sum() / (counts.sum() - 1) / counts.sum())
+            if QUANTILE in mean:  # the order statistics of the pooled trials are not in the table
+                row[[f"{mean}_low", f"{mean}_high"]] = np.nan
         row["trials"] = counts.sum()
         row["status"] = next((status for status in rows["status"] if status != "ok"), "ok")
         return row

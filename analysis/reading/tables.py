@@ -8,8 +8,8 @@ from itertools import combinations
 import pandas as pd
 
 from ...errors import InputError, normalise_name
-from ..bounds import EVERY_AXIS, axis_named, directions, own_bound
-from ..curves import SYMBOLS, Curve, Section
+from ..bounds import EVERY_AXIS, FEWEST_POINTS, axis_named, directions, own_bound
+from ..curves import SYMBOLS, Curve, Section, variables_of
 from ..metrics import measuring
 from ..wording import EXCESS, SPECTRAL, in_words, listed
 from .own_tables import CELL, origins, pool_seeds
@@ -94,6 +94,33 @@ def _checked(table: pd.DataFrame) -> pd.DataFrame:
     return table.reset_index(drop=True)
 
 
+def _hyperparameters(rows: pd.DataFrame) -> pd.DataFrame:
+    """Return the numeric hyperparameters of each row, except any with a parameter's name."""
+    own = pd.DataFrame(variables_of(rows), index=rows.index).select_dtypes("number")
+    return own[[name for name in own if name not in _settings(rows)]]
+
+
+def _with_hyperparameter_as_setting(rows: pd.DataFrame, values: "pd.Series[float]") -> pd.DataFrame:
+    """Keep the rows that have a hyperparameter, and move it from their algorithm to their point."""
+    name, rows = str(values.name), rows[values.notna()]
+    pairs = zip(map(json.loads, rows["params"]), values.dropna(), strict=True)
+    settings = map(json.loads, rows["algorithm_params"])
+    others = ({key: value for key, value in each.items() if key != name} for each in settings)
+    return rows.assign(
+        params=[json.dumps(params | {name: value}) for params, value in pairs],
+        algorithm_params=[json.dumps(each, sort_keys=True) for each in others],
+    )
+
+
+def _longest_axis(rows: pd.DataFrame, hyper: pd.DataFrame) -> str:
+    settings = _settings(rows)
+    numeric = settings.iloc[:, 5:].select_dtypes("number")
+    lengths = {str(k): _longest(settings, str(k)) for k in ("n", "steps", "eta", *numeric)}
+    if max(lengths.values()) < FEWEST_POINTS:
+        lengths |= {str(name): hyper[name].nunique() for name in hyper}
+    return max(lengths, key=lengths.__getitem__)
+
+
 def sections_in(
     table: pd.DataFrame,
     axis: str | None,
@@ -104,12 +131,17 @@ def sections_in(
     metric: str = EXCESS,
 ) -> Iterator[Section]:
     """Yield a section for each construction. `provenance` returns the provenance of a row."""
-    for name, rows in measuring(_checked(table), metric).groupby("construction", sort=False):
+    for name, own_rows in measuring(_checked(table), metric).groupby("construction", sort=False):
+        rows = own_rows
+        hyper = _hyperparameters(rows)
+        axis = axis or _longest_axis(rows, hyper)
+        for each in (each for each in hyper if normalise_name(str(each)) == normalise_name(axis)):
+            rows = _with_hyperparameter_as_setting(rows, hyper[each])
         settings = _settings(rows)
         parameters = [str(each) for each in settings.columns[5:]]
         words = [each for each in parameters if settings[each].map(type).isin([str]).any()]
         numeric = [each for each in parameters if each not in words]
-        axis = axis or max(["n", "steps", "eta", *numeric], key=lambda k: _longest(settings, k))
+        numeric += [str(each) for each in hyper if each not in numeric]
         if normalise_name(axis) in ("horizon", "tau"):
             raise InputError(
                 'a horizon is swept by one of its factors. Give axis="steps" or "eta".'
@@ -159,6 +191,7 @@ def sections_in(
                         provenance="own" if "own" in sources else sources.pop(),
                         bound=bound,
                         toward=ends.get(along, ends.get(EVERY_AXIS)),
+                        correlated=along in hyper,
                     )
                 )
         said = [SPECTRAL] if any("spectral" in curve.backend for curve in curves) else []

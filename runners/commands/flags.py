@@ -68,6 +68,7 @@ def add_sweep(parser: argparse.ArgumentParser, grid: str, metrics: str) -> None:
     add_algorithms(parser)
     fitted = parser.add_argument_group("the metrics to fit, and a rate to compare with")
     add(fitted, metric=metrics)
+    add(fitted, "quantile")
     add_claim(fitted)
 
 

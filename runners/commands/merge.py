@@ -45,6 +45,8 @@ def _copy(source: Store, target: Store) -> tuple[int, int]:
 def _write_table(store: Store, folder: Path, command: str) -> str:
     import pandas as pd
 
+    from ...analysis.reading.own_tables import origins
+
     table = pd.DataFrame(
         row_of(facts, store.batches(name)) | {"version": facts["version"]}
         for name, facts in store.cells()
@@ -61,8 +63,8 @@ def _write_table(store: Store, folder: Path, command: str) -> str:
     message = (
         f"Wrote {len(table)} cells of {table['trials'].sum()} trials to {folder / 'results.csv'}."
     )
-    if (table.groupby("construction")["version"].nunique() > 1).any():
-        message += "\nSome are of different versions of a construction, and are kept apart."
+    if origins(table).str.startswith("version").any():
+        message += "\nSome are of different versions of their code, and are kept apart."
     return message
 
 

@@ -1,6 +1,7 @@
 """Find an algorithm or a metric: a built-in by listing its folder, and a user's by its path."""
 
 import os
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
@@ -62,5 +63,7 @@ class Folder(Generic[_T]):
                 f"{given!r}."
             )
         name = checked_name(self.word, getattr(found, "name", ""), stem)
-        name = f"my_{name}" if normalise_name(name) in self.names else name
+        # This is the spelling that survives a table's being saved by a spreadsheet and read back.
+        name = re.sub(r"\W", "_", name.lower())
+        name = f"my_{name}" if name in self.names else name
         return found, Identity(name, version_of_plug_in(name, found, source))

@@ -41,7 +41,7 @@ def with_plug_ins(version: Version, cell: Cell) -> Version:
     """Add a user's algorithm and metrics to the version of the cell's construction."""
     own = list(filter(None, [cell.algorithm.rule.version, *(m.version for m in cell.metrics)]))
     doubts = " ".join(each.doubt for each in (version, *own) if each.doubt)
-    return Version(_digest([version, *own]), doubts) if own else version
+    return Version(f"{version}+{_digest(own)}", doubts) if own else version
 
 
 def name_of(cell: Cell, facts: Mapping[str, Any]) -> str:

@@ -25,6 +25,12 @@ def check_cell(cell: Cell, backend: Backend) -> None:
     cell.algorithm.check_at(cell.point)
     if not 0 <= cell.t0 <= cell.point.steps:
         raise InputError(f"--t0 is {cell.t0} at {cell.point}. It must be from 0 to T.")
+    for quantile in () if cell.deterministic else cell.quantiles:
+        if cell.trials < (needed := quantile.fewest_trials):
+            raise InputError(
+                f"an interval for the {quantile.level:g} quantile needs at least {needed} trials, "
+                f"and {cell} has {cell.trials}. Give --trials {needed} or more."
+            )
     rule, problem = cell.algorithm.rule, cell.problem
     for part in cell.parts:
         remedy = part.problem.shortcuts.surrogate_remedy(part.point)

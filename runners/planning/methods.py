@@ -6,16 +6,18 @@ from typing import Any
 
 from ...analysis.wording import EXCESS
 from ...constructions.core.problem import Problem
-from ...errors import InputError, match_name, normalise_name
+from ...errors import InputError, blaming, match_name, normalise_name
 from ..backends.task import Backend
 from ..catalogue import Entry
 from ..core import measures
 from ..core.measures import Measure, find_measure
 from ..core.on_the_sphere import ON_THE_SPHERE
+from ..core.quantiles import Quantile
 from ..core.rule import GD, SGD, Rule, find_rule
 from ..core.variant import PARTS, Variant
 from . import variants
 from .typed import as_text, assignments, text_of
+from .values import parse_values
 
 
 def _items(given: object) -> list[Any]:
@@ -96,6 +98,19 @@ def algorithms_from(
     for each in found:
         variants.check_suited(each, problem, entry.name)
     return tuple(dict.fromkeys(found))
+
+
+def _level(value: float) -> None:
+    if not 0 < value < 1:
+        raise InputError(f"it must be above 0 and below 1, as 0.9 is for 90%, not {value:g}.")
+
+
+def quantiles_from(options: Mapping[str, Any], metrics: tuple[str, ...]) -> tuple[Quantile, ...]:
+    if (typed := text_of(options, "quantile")) is None:
+        return ()
+    with blaming("--quantile"):
+        levels = [float(each()) for each in parse_values(typed, (), False, _level)]
+    return tuple(Quantile(metric, level) for metric in metrics for level in levels)
 
 
 def metrics_from(

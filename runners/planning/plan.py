@@ -6,7 +6,7 @@ from functools import cached_property
 
 from ...analysis.bounds import EVERY_AXIS, Toward
 from ...analysis.expressions import Expression
-from ...analysis.wording import EXCESS
+from ...analysis.wording import EXCESS, without_quantile
 from ...constructions.core.definition import Point
 from ...constructions.core.problem import Problem
 from ...constructions.user_code.fingerprint import NO_VERSION, Version
@@ -15,6 +15,7 @@ from ..catalogue import Entry, claims_on
 from ..cells import DEFAULT_TEST_SAMPLES, Cell
 from ..claims import Case, Claim, Regime, Sweep
 from ..core.measures import Measure
+from ..core.quantiles import Quantile
 from ..core.variant import Variant
 from .grid import Choice, Grid
 
@@ -39,6 +40,7 @@ class Request:
     seed: int = DEFAULT_SEED
     metrics: tuple[str, ...] = (EXCESS,)  # the columns fitted; a claim is about the first
     further_metrics: tuple[Measure, ...] = ()  # those of them that are scored only on demand
+    quantiles: tuple[Quantile, ...] = ()
     coupled: Expression | None = None  # for stability: t₀, as in a cell
     only: tuple[Claim, ...] = ()  # a subset of the paper's claims; empty means all
     full: bool = False  # whether to use the declared sweeps' wider grids
@@ -54,7 +56,7 @@ class Request:
         count = self.trials or (1 if alike else trials)
         further = self.further_metrics
         shared = self.seed, self.test_samples, checkpoints, self.coupled
-        cell = Cell(problem, p, algorithm, count, *shared)
+        cell = Cell(problem, p, algorithm, count, *shared, quantiles=self.quantiles)
         if not further:
             return cell
         return replace(cell, metrics=tuple(m for m in further if m not in cell.usual_metrics))
@@ -139,7 +141,7 @@ def lines_along(
 
 
 def papers_claims(request: Request) -> list[Claim]:
-    if request.coupled or request.metrics[0] != EXCESS:
+    if request.coupled or without_quantile(request.metrics[0]) != EXCESS:
         return []
     claims = request.only or claims_on(request.entry.problem)
     return [claim for claim in claims if request.regime in (None, *claim.regimes)]

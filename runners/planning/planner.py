@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from ...analysis.wording import EXCESS
+from ...analysis.wording import EXCESS, without_quantile
 from ...errors import InputError
 from ..catalogue import claims_on
 from ..engine import limits
@@ -47,7 +47,11 @@ def make_plan(request: Request) -> Plan:
         limits.check_cell(cell, request.backend)
         if request.own_claim:
             p, sphere = cell.point, cell.problem.sphere
-            if sphere and request.metrics[0] == EXCESS and not sphere.least_is_known(p):
+            if (
+                sphere
+                and without_quantile(request.metrics[0]) == EXCESS
+                and not sphere.least_is_known(p)
+            ):
                 raise InputError(
                     "this loss's least value is not known, so a rate for its excess risk cannot "
                     "be judged. Give another --metric, such as gap."

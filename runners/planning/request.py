@@ -23,7 +23,7 @@ from ..engine.cache_key import version_of
 from ..engine.placement import Placement
 from .grid import CORE
 from .hyper_axes import hyper_axes
-from .methods import algorithms_from, metrics_from
+from .methods import algorithms_from, metrics_from, quantiles_from
 from .plan import DEFAULT_SEED, DEFAULT_T0, Request
 from .typed import as_text, assignments, count, text_of
 
@@ -139,7 +139,12 @@ def request_from(options: Mapping[str, Any], coupled: bool = False) -> Request:
     of_the_risk = metrics[0] == EXCESS and not coupled
     if not of_the_risk:  # a construction's claims concern only the excess risk
         claim, toward = None, {}
-    if bound := own_bound(text_of(options, "rate"), text_of(options, "bound"), numeric):
+    quantiles = quantiles_from(options, metrics)
+    columns = [quantile.column for quantile in quantiles]
+    bound = own_bound(text_of(options, "rate"), text_of(options, "bound"), numeric)
+    # A stated claim is about the mean, but a rate given with --quantile is about the quantile.
+    metrics = (*columns, *metrics) if bound else (*metrics, *columns)
+    if bound:
         bound = replace(bound, subject=f"the {in_words(metrics[0])}")
         claim, toward = Claim(bound=bound, algorithms=None, iterates=None), {}
     declared = of_the_risk and bool(catalogue.claims_on(problem))
@@ -167,6 +172,7 @@ def request_from(options: Mapping[str, Any], coupled: bool = False) -> Request:
         version=Version(version, " ".join(filter(None, doubts))),
         metrics=metrics,
         further_metrics=further,
+        quantiles=quantiles,
         coupled=_coupling(options, problem) if coupled else None,
         trials=count(options, "trials", 1, limits.LARGEST_TRIALS),
         test_samples=test_samples or DEFAULT_TEST_SAMPLES,

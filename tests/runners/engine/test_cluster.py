@@ -15,6 +15,7 @@ from distributed import Client, LocalCluster
 from support import ROOT, least_squares, run_python
 
 import scolab as lab
+from scolab.runners.cli import main
 from scolab.runners.commands.new import TEMPLATE
 from scolab.runners.engine import cluster, store
 
@@ -47,6 +48,15 @@ def test_built_in_constructions_give_the_local_bits(client):
     )
     assert_as_local(client, "radial", lab.stability, eta=0.1, n=[4, 8], steps=64, trials=30)
     assert_as_local(client, "leak", backend="spectral", trials=30)
+
+
+def test_algorithms_and_metrics_give_the_local_bits(client, tmp_path):
+    for kind in ("algorithm", "metric"):
+        assert main(["new", str(tmp_path / f"own_{kind}.py"), "--kind", kind]) == 0
+    algorithms = ["gd", "sgld", "erm", tmp_path / "own_algorithm.py"]
+    metrics = [tmp_path / "own_metric.py", lab.Metric(score=lambda trial: trial.w[0])]
+    job = {"n": 4, "steps": 16, "trials": 40, "quantile": 0.5}
+    assert_as_local(client, "lemma19", algorithm=algorithms, metric=metrics, **job)
 
 
 def test_trajectories_give_the_local_bits(client):

@@ -60,7 +60,7 @@ def test_each_part_keeps_its_tuned_kernel_and_has_samples_of_its_own():
         )
     ).cells
     assert [piece.tuned for piece in cell.pieces] == [True, True, False]
-    assert len({piece.key for piece in cell.pieces}) == 3
+    assert len({piece.data_key for piece in cell.pieces}) == 3
     assert [name for name, _ in cell.point.params] == ["d_1", "d_2", "d_3"]
 
 

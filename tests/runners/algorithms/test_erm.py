@@ -1,0 +1,93 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from support import INSTANCES, cells_of, label, least_squares, outcomes
+
+import scolab
+from scolab.constructions.core.streams import DATA
+from scolab.runners.backends.cpu import every_output
+
+
+@pytest.mark.parametrize(("name", "params"), INSTANCES, ids=label)
+def test_a_built_in_s_own_minimiser_is_where_gd_ends(name, params):
+    job = {"params": params, "n": 4, "eta": 0.2, "steps": 16, "trials": 4, "iterate": "last"}
+    gd, erm = cells_of(name, algorithm="gd,erm", **job)
+    p, problem = gd.point, gd.problem
+    for trial, [found] in enumerate(every_output(erm)):
+        data = problem.draw_training_set(gd.stream(trial, DATA), p)
+        w = problem.start(data, p)
+        if problem.construction.quadratic:  # GD's limit is the minimiser nearest to the start
+            points = np.vstack([w, w + np.eye(len(w))])
+            slope, *moved = (np.mean([problem.gradient(v, z, p) for z in data], 0) for v in points)
+            w = w - np.linalg.pinv(np.array(moved) - slope, 1e-10) @ slope
+        else:
+            w = np.array([data.min()])
+        np.testing.assert_allclose(found, w, atol=1e-9)
+
+
+@pytest.mark.parametrize("backend", ["cpu", "reference"])
+def test_scipy_finds_the_same_minimiser(backend):
+    [cell] = cells_of("regression", algorithm="erm", n=6, trials=5)
+    without = replace(cell.problem.construction, empirical_minimiser=None)
+    by_scipy = replace(cell, problem=replace(cell.problem, construction=without))
+    np.testing.assert_allclose(outcomes(by_scipy, backend), outcomes(cell), atol=1e-9)
+
+
+@pytest.mark.parametrize(("ridge", "radius"), [("1/sqrt(n)", None), (0, 0.3), (0.05, 0.3)])
+def test_ridge_and_ball_against_linear_algebra(ridge, radius):
+    job = {"hyper": {"ridge": ridge}, "radius": radius, "n": 16, "trials": 3}
+    [cell] = cells_of(least_squares(), algorithm="erm", **job)
+    for trial, [w] in enumerate(every_output(cell)):
+        x, y = cell.problem.draw_training_set(cell.stream(trial, DATA), cell.point)
+        weight = 0.25
+        if radius:  # the multiplier that makes w stationary must also reproduce it
+            assert np.linalg.norm(w) == pytest.approx(radius)
+            weight = -(x.T @ (x @ w - y) / 16) @ w / radius**2
+        expected = np.linalg.solve(x.T @ x / 16 + weight * np.eye(6), x.T @ y / 16)
+        np.testing.assert_allclose(w, expected, atol=1e-6)
+    assert not outcomes(cell)[:, cell.measures.index("unconverged")].any()
+
+
+def test_it_needs_no_step_and_says_which_minimiser_it_found(sweep):
+    ran = sweep("lemma19 --algorithm erm --n 16:256:3 --hyper ridge=0,1e-3 --trials 200")
+    own = ran.results[ran.results["algorithm_params"] == '{"ridge": 0.0}']
+    unseen = (1 - 1 / (2 * own["n"])) ** own["n"]
+    assert list(own["excess_risk"]) == pytest.approx(list(unseen / (4 * own["n"])), rel=0.03)
+    assert own["method"].str.contains("construction's own").all()
+    assert ran.results.drop(own.index)["method"].str.contains("SciPy").all()
+    assert "construction's own minimiser" in ran.text
+
+
+def test_a_solve_that_does_not_converge_is_marked_and_not_fitted():
+    absolute = least_squares(
+        loss=lambda w, z, p: abs(np.sum(z[0] * w) - z[1] - 0.3),
+        gradient=lambda w, z, p: np.sign(np.sum(z[0] * w) - z[1] - 0.3) * z[0],
+    )
+    job = {"algorithm": "erm", "n": [20, 30, 40], "trials": 2, "backend": "reference"}
+    result = scolab.sweep(absolute, **job, progress=False)
+    assert set(result.results["status"]) == {"unconverged"}
+    assert result.fits["slope"].isna().all()
+    assert "did not converge" in result.summary
+
+
+def test_ridge_is_stable_as_one_over_n():
+    """The minimiser is −z̄/(λ + 1/τ), and the replaced sample moves z̄ by 2/n half the time."""
+    job = {"n": 10, "eta": 1, "steps": 4, "hyper": {"ridge": 0.75}, "trials": 50}
+    result = scolab.stability("lemma12", algorithm="erm", **job, save_trials=True, progress=False)
+    assert set(result.trials["distance"].round(7)) == {0, 0.2}
+
+
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        ("sweep --construction radial", "has nothing to find"),
+        ("trajectory --construction lemma12", "has no steps to follow"),
+        ("sweep --construction theorem8 --radius 1", "cannot project a sum"),
+        ("sweep --construction lemma12 --schedule 1/t", "--schedule has no effect here"),
+        ("sweep --construction lemma12 --hyper ridge=-1", "must lie in [0, inf)"),
+    ],
+)
+def test_what_a_solver_cannot_do(scolab, line, said):
+    ran = scolab(f"{line} --algorithm erm")
+    assert (ran.status, said in ran.err) == (2, True), ran.err
