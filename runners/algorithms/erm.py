@@ -15,8 +15,9 @@ def _by_lbfgs(training: Any, ridge: float) -> Any:
     def objective(w: Any) -> tuple[float, Any]:
         return training.loss(w) + ridge * (w @ w) / 2, training.gradient(w) + ridge * w
 
-    # With these limits it runs until round-off stops it.
-    limits: Any = {"ftol": 0, "gtol": 0, "maxiter": 5000}
+    # With these limits it runs until the gradient is round-off.
+    first = np.abs(objective(training.start)[1]).max()
+    limits: Any = {"ftol": 0, "gtol": 1e-15 * first, "maxiter": 5000}
     return minimize(objective, training.start, jac=True, method="L-BFGS-B", options=limits).x
 
 

@@ -118,7 +118,7 @@ def test_a_user_s_unstable_step_is_marked_and_adam_s_bounded_one_is_not():
         (", state\n", "\n", "must end with `return w, state`"),
         (", state\n", ", (w,)\n", "a state like the one that it got"),
         ("h.scale *", "np.random.rand() *", "step.normal(k)"),
-        ("h.scale *", "float(str(h.scale)) *", "Numba cannot compile update"),
+        ("h.scale *", "np.fft.fftshift(np.ones(1)) *", "Numba cannot compile update"),
         ("h.scale *", "np.ones(9)[step.t] *", "line 6"),  # it fails only at the ninth step
         ("step, h)", "step)", "called as update(w, state, step, h)"),
         ("update=update, ", "", "either update= or solve="),
