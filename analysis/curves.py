@@ -15,9 +15,8 @@ from .fits import NORMAL_95, TOLERANCE, Estimate, Fit, fit_scattered, fit_slope,
 from .floors import DOUBLE_PRECISION, SINGLE_PRECISION, round_off_floor
 from .settling import Tail
 from .verdicts import WIDEST_RATIO, Verdict, judge, judge_ratio
-from .wording import BEYOND_BALL, EXCESS, HYPERPARAMETERS, algorithm_label
+from .wording import BEYOND_BALL, EXCESS, HYPERPARAMETERS, SYMBOLS, algorithm_label
 
-SYMBOLS = {"eta": "η", "steps": "T", "horizon": "ηT"}
 FAR_FROM_EXACT = 5
 _FEW_TRIALS = 30
 # The highest round-off floor, by provenance. A table may come from anywhere, and a built-in knows

@@ -85,29 +85,6 @@ def slope_of(x: ArrayLike, y: ArrayLike) -> float:
     return float(slope_weights(x) @ (logs - logs[0]))
 
 
-def lowest_point(
-    x: ArrayLike, mean: ArrayLike, stderr: ArrayLike
-) -> tuple[tuple[float, float], tuple[float, float]]:
-    """Fit a parabola to log mean against log x, and return x and the mean at its vertex, each with
-    its standard error. The vertex is clipped to the range of x."""
-    x, mean, stderr = (np.asarray(a, dtype=np.float64) for a in (x, mean, stderr))
-    centre = np.log(x).mean()
-    offsets = np.log(x) - centre
-    weights = np.linalg.pinv(np.vander(offsets, 3))
-    bend, slope, height = weights @ np.log(mean)
-    at = float(np.clip(-slope / (2 * bend), offsets.min(), offsets.max()))
-
-    def with_error(log: float, derivative: list[float]) -> tuple[float, float]:
-        return float(np.exp(log)), float(
-            np.exp(log) * np.linalg.norm(derivative @ weights * stderr / mean)
-        )
-
-    return (
-        with_error(centre + at, [at / bend, 1 / (2 * bend), 0.0]),
-        with_error(bend * at**2 + slope * at + height, [at**2, at, 1.0]),
-    )
-
-
 def fit_slope(
     x: ArrayLike, mean: ArrayLike, stderr: ArrayLike, trials: ArrayLike, correlated: bool = False
 ) -> Fit:

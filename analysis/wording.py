@@ -28,6 +28,8 @@ EXCESS = "excess_risk"
 BEYOND_BALL = "minimiser_beyond_ball"  # a column of the cells that have a radius
 HYPERPARAMETERS = "hyperparameters"  # a column of the cells whose algorithm has any
 QUANTILE = "_quantile_"  # joins a metric's name and a level, in the name of a column
+AT_EDGE = "at_edge"  # a column with the searched settings that were found at an end of their range
+SYMBOLS = {"eta": "η", "steps": "T", "horizon": "ηT"}
 CLEAR_OF_NOISE = 3  # standard errors
 _METRICS = {"gap": "generalization gap", "norm": "weight norm"}
 _METRICS |= {f"{end}_rho": f"{end} ρ" for end in ("least", "largest")}
@@ -42,6 +44,9 @@ def in_words(metric: str) -> str:
         return (
             f"{metric.rpartition(QUANTILE)[2]} quantile of the {in_words(without_quantile(metric))}"
         )
+    aim, _, setting = metric.partition("_")
+    if aim in ("best", "worst"):
+        return f"{aim} {SYMBOLS.get(setting, setting)}"
     return _METRICS.get(metric, metric.replace("_", " "))
 
 

@@ -34,6 +34,8 @@ class Cell:
     coupled: Expression | None = None
     metrics: tuple[Measure, ...] = ()  # those that were asked for, beyond the usual ones
     quantiles: tuple[Quantile, ...] = ()  # these change its row, and not its trials
+    # In a search, all the candidates draw from this key, and so share their random numbers.
+    common_key: int | None = None
     first: int = 0  # a batch leaves out the trials before this one
     whole: "Cell | None" = None  # the cell on the direct sum of which this is a part
     index: int = 0  # its position among the parts of that sum
@@ -166,6 +168,8 @@ class Cell:
     @cached_property
     def picks_key(self) -> np.uint64:
         """The RNG key for SGD's indices, shared by a point's algorithms and by a sum's parts."""
+        if self.common_key is not None:
+            return np.uint64(self.common_key)
         owner = self.whole or self
         return owner.problem.stream_key(owner.point, self.seed)
 

@@ -42,11 +42,11 @@ class StoredCell:
         """Reduce the cell's trials to its row of the results table."""
         row = row_of(self.facts, self.store.batches(self.name, self.cell.trials), in_regime)
         for quantile in self.cell.quantiles:
-            row |= quantile.columns(self._values(quantile.metric), self.cell.deterministic)
+            row |= quantile.columns(self.values(quantile.metric), self.cell.deterministic)
         return row
 
     @np.errstate(over="ignore")
-    def _values(self, metric: str) -> Vector:
+    def values(self, metric: str) -> Vector:
         """Return one metric of every trial, without holding all the others in memory."""
         batches = self.store.batches(self.name, self.cell.trials)
         named = (by_column(self.facts, rows) for _, rows in batches)

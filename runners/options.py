@@ -24,7 +24,7 @@ Source: TypeAlias = Term | Sequence[Term]  # several stand for their direct sum
 Words: TypeAlias = str | Sequence[str]
 AlgorithmChoice: TypeAlias = str | os.PathLike[str] | Algorithm | Mapping[str, Any]
 MetricChoice: TypeAlias = str | os.PathLike[str] | Metric
-ASSIGNMENT = "KEY=LIST"  # the value of a flag that may be repeated
+ASSIGNMENT, RANGE = "KEY=LIST", "KEY=LOW:HIGH"
 
 
 class Flag(NamedTuple):
@@ -175,6 +175,22 @@ class FittedOptions(RunOptions, ClaimOptions, total=False):
     quantile: Annotated[
         Values | None,
         Flag("Q", "Also fit this quantile of each metric, such as 0.9. --rate then applies to it."),
+    ]
+    best: Annotated[
+        Mapping[str, Values] | None,
+        Flag(
+            RANGE,
+            "Minimise the first metric over eta, T, the horizon or a hyperparameter, at each "
+            "point, as in eta=1/T:1.95. Repeat it for more.",
+        ),
+    ]
+    worst: Annotated[
+        Mapping[str, Values] | None,
+        Flag(
+            RANGE,
+            "Maximise it over a parameter of the construction, as in a=1e-4:1. With --best, the "
+            "result is the least of the worst cases.",
+        ),
     ]
     save_trials: Annotated[bool, Flag("", "Also write trials.csv, with a row for each trial.")]
     precision: Annotated[

@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..ceiling import SETTINGS
-from ..curves import FAR_FROM_EXACT, SYMBOLS
-from ..wording import capped_table, paragraph
+from ..curves import FAR_FROM_EXACT
+from ..wording import SYMBOLS, capped_table, paragraph
 from .canvas import panel_grid
 from .panels import AXIS_LABELS, styles_for
 from .rates import MOST_PANELS

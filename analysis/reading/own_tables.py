@@ -9,7 +9,7 @@ import pandas as pd
 
 from ...errors import normalise_name
 from ...spreadsheets import Sheet, is_missing
-from ..wording import HYPERPARAMETERS, QUANTILE
+from ..wording import AT_EDGE, HYPERPARAMETERS, QUANTILE
 
 CELL = ("construction", "params", "algorithm", "algorithm_params", "iterate", "eta", "steps", "n")
 _SHORT_VERSION = 8  # characters of its digest
@@ -22,6 +22,7 @@ _TEXT = (
     "version",
     "diagnosis",
     "method",
+    AT_EDGE,
     HYPERPARAMETERS,
     "schedule",
     "instance",

@@ -1,7 +1,9 @@
 """Find the curves in a bare results table, which does not say how its grid was laid out."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+import math
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from itertools import combinations
 
@@ -9,14 +11,26 @@ import pandas as pd
 
 from ...errors import InputError, normalise_name
 from ..bounds import EVERY_AXIS, FEWEST_POINTS, axis_named, directions, own_bound
-from ..curves import SYMBOLS, Curve, Section, variables_of
+from ..curves import Curve, Section, variables_of
 from ..metrics import measuring
-from ..wording import EXCESS, SPECTRAL, in_words, listed
+from ..wording import EXCESS, SPECTRAL, SYMBOLS, in_words, listed
 from .own_tables import CELL, origins, pool_seeds
 
 _ALGORITHM = ["algorithm", "algorithm_params", "iterate"]
 _NEEDED = [*CELL, "trials", "excess_risk", "stderr", "exact", "status"]
 _DERIVED = {"horizon": "ηT", "horizon/n": "ηT/n"}
+
+
+def _searched(table: pd.DataFrame) -> dict[str, str]:
+    """Map each column of a search, such as best_eta, to its setting."""
+    found = (re.fullmatch(r"((?:best|worst)_(.*))_stderr", name) for name in table.columns)
+    return {each[1]: each[2] for each in found if each and table[each[1]].notna().any()}
+
+
+def _without(names: Collection[str], settings: "pd.Series[str]") -> list[str]:
+    """Remove these names from each row's JSON."""
+    rows = ({k: v for k, v in json.loads(text).items() if k not in names} for text in settings)
+    return [json.dumps(each, sort_keys=True) for each in rows]
 
 
 def _settings(table: pd.DataFrame) -> pd.DataFrame:
@@ -25,7 +39,12 @@ def _settings(table: pd.DataFrame) -> pd.DataFrame:
     horizon = table["eta"] * table["steps"]
     derived = pd.DataFrame({"horizon": horizon, "horizon/n": horizon / table["n"]})
     rounded = derived.map(lambda value: float(f"{value:.10g}"))
-    return pd.concat([table[["eta", "steps", "n"]], rounded, params], axis=1)
+    settings = pd.concat([table[["eta", "steps", "n"]], rounded, params], axis=1)
+    # A setting that was searched follows from the others, and tells no two lines apart.
+    searched = set(_searched(table).values())
+    if searched & {"eta", "steps", "horizon"}:
+        searched |= {*_DERIVED, *(["steps"] if "horizon" in searched else [])}
+    return settings.assign(**dict.fromkeys(searched & {*settings.columns}, math.nan))
 
 
 def _split(settings: pd.DataFrame, keys: list[str]) -> list[pd.DataFrame]:
@@ -62,9 +81,11 @@ def _fixed(line: pd.DataFrame, axis: str, varying: list[str]) -> str:
     shown: list[str] = [name for name in ("eta", "steps", "n") if name in held]
     if axis != "steps" and "steps" not in held:
         shown += [name for name in _DERIVED if name in held][:1]
-    shown += [name for name in varying if name in held and line[name].notna().all()]
+    shown += [name for name in varying if name in held]
     symbols = SYMBOLS | _DERIVED
-    values = {name: line[name].iloc[0] for name in shown if name != axis}
+    values = {
+        name: line[name].iloc[0] for name in shown if name != axis and line[name].notna().all()
+    }
     return ", ".join(
         f"{symbols.get(name, name)} = {value if isinstance(value, str) else format(value, '.10g')}"
         for name, value in values.items()
@@ -104,11 +125,9 @@ def _with_hyperparameter_as_setting(rows: pd.DataFrame, values: "pd.Series[float
     """Keep the rows that have a hyperparameter, and move it from their algorithm to their point."""
     name, rows = str(values.name), rows[values.notna()]
     pairs = zip(map(json.loads, rows["params"]), values.dropna(), strict=True)
-    settings = map(json.loads, rows["algorithm_params"])
-    others = ({key: value for key, value in each.items() if key != name} for each in settings)
     return rows.assign(
         params=[json.dumps(params | {name: value}) for params, value in pairs],
-        algorithm_params=[json.dumps(each, sort_keys=True) for each in others],
+        algorithm_params=_without([name], rows["algorithm_params"]),
     )
 
 
@@ -132,7 +151,9 @@ def sections_in(
 ) -> Iterator[Section]:
     """Yield a section for each construction. `provenance` returns the provenance of a row."""
     for name, own_rows in measuring(_checked(table), metric).groupby("construction", sort=False):
-        rows = own_rows
+        searched = _searched(own_rows)
+        chosen = _without(searched.values(), own_rows["algorithm_params"])
+        rows = own_rows.assign(algorithm_params=chosen)
         hyper = _hyperparameters(rows)
         axis = axis or _longest_axis(rows, hyper)
         for each in (each for each in hyper if normalise_name(str(each)) == normalise_name(axis)):
@@ -172,7 +193,8 @@ def sections_in(
         for origin, of_origin, line in lines:
             on_line = of_origin.reset_index().merge(line)["index"]
             points = rows.loc[on_line].assign(x=settings[along].astype(float)).sort_values("x")
-            fixed = _fixed(line, along, varying) or "all else varying with it"
+            held_fixed = filter(None, [_fixed(line, along, varying), *map(in_words, searched)])
+            fixed = ", ".join(held_fixed) or "all else varying with it"
             fixed = f"{fixed}, {origin}" if origin else fixed
             held = {
                 each: line[each].tolist()[0] for each in parameters if line[each].nunique() == 1

@@ -43,6 +43,10 @@ def _number(value: float, digits: int) -> str:
     return "-" if math.isnan(value) else f"{value:.{digits}g}"
 
 
+def _setting(value: object) -> str:
+    return f"{value:.6g}" if isinstance(value, float) else str(value)
+
+
 def _cells(results: pd.DataFrame, metric: str) -> str:
     rows = [["η", "T", "n", "", "algorithm", in_words(metric), "std. error", "exact", "status"]]
     params = pd.DataFrame([json.loads(text) for text in results["params"]], dtype=object)
@@ -52,7 +56,9 @@ def _cells(results: pd.DataFrame, metric: str) -> str:
         rows.append(
             [
                 *(f"{cell['eta']:g}", str(cell["steps"]), str(cell["n"])),
-                " ".join(f"{name}={settings[name]}" for name in varying if name in settings),
+                " ".join(
+                    f"{name}={_setting(settings[name])}" for name in varying if name in settings
+                ),
                 algorithm_label(cell["algorithm"], cell["algorithm_params"], cell["iterate"]),
                 *(_number(cell["y"], 6), _number(cell["y_stderr"], 2)),
                 *(_number(cell["y_exact"], 6), cell["status"]),

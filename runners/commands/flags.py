@@ -3,7 +3,7 @@
 import argparse
 import os
 
-from ..options import ASSIGNMENT, FLAGS, AlgorithmOptions, ClaimOptions, PointOptions, flags_of
+from ..options import FLAGS, AlgorithmOptions, ClaimOptions, PointOptions, flags_of
 
 Parser = argparse.ArgumentParser | argparse._ArgumentGroup
 WHERE = ("threads", "workers", "scheduler")
@@ -23,7 +23,7 @@ def add(parser: Parser, *keys: str, **defaults: object) -> None:
         spellings = flag.spellings or ("--" + key.replace("_", "-"),)
         default = defaults.get(key, flag.default)
         text = flag.meaning if default == "" else f"{flag.meaning} Default: {default}."
-        if flag.value == ASSIGNMENT:
+        if flag.value.startswith("KEY="):  # such a flag may be repeated
             parser.add_argument(
                 *spellings,
                 dest=key,
@@ -66,6 +66,7 @@ def add_sweep(parser: argparse.ArgumentParser, grid: str, metrics: str) -> None:
     add(parser.add_argument_group("long sweeps"), "precision", "max_trials", "dry_run")
     add_point(parser, grid)
     add_algorithms(parser)
+    add(parser.add_argument_group("settings to search"), "best", "worst")
     fitted = parser.add_argument_group("the metrics to fit, and a rate to compare with")
     add(fitted, metric=metrics)
     add(fitted, "quantile")

@@ -50,11 +50,12 @@ def _write_table(store: Store, folder: Path, command: str) -> str:
     table = pd.DataFrame(
         row_of(facts, store.batches(name)) | {"version": facts["version"]}
         for name, facts in store.cells()
-        if "checkpoints" not in facts
+        if not facts.keys() & {"checkpoints", "search"}
     )
     if table.empty and any(store.cells()):
         return (
-            f"These are trajectories, and have no table here. Run them again with --out {folder}."
+            "These are trajectories or searches, and have no table here. Run them again with "
+            f"--out {folder}."
         )
     if table.empty:
         raise InputError("those stores hold no trials. Run a sweep in one of them first.")

@@ -12,6 +12,7 @@ from ...spreadsheets import decoded, file_content
 from ..catalogue import terms_of
 from ..experiments.sweep import Experiment
 from ..options import TOML_KEYS
+from ..planning.grid import CORE
 from . import flags
 
 SUMMARY = "run the sweep that a TOML file describes"
@@ -87,10 +88,10 @@ def read_options(path: Path, content: bytes) -> dict[str, Any]:
         if key == "out":
             value = _beside(path, key, value)
         options[key] = value
-    hyper = options.get("hyper")
-    for typed in hyper if isinstance(hyper, dict) else ():
-        if typed in TOML_KEYS:
-            raise InputError(f"{typed} is not a hyperparameter. Move its line above [hyper].")
+    for table in ("hyper", "best", "worst"):
+        for typed in options[table] if isinstance(options.get(table), dict) else ():
+            if typed in TOML_KEYS and (table == "hyper" or typed not in CORE):
+                raise InputError(f"{typed} does not belong in [{table}]. Move its line above that.")
     params = options.get("params")
     for typed in params if isinstance(params, dict) else ():
         if typed in TOML_KEYS:

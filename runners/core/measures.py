@@ -24,8 +24,8 @@ FOLDER = Folder(Metric, metrics)
 _TAKEN = re.compile(
     r"construction|params|algorithm(_params)?|backend|iterate|eta|steps?|n|seed|trials?|stderr"
     r"|exact|status|test_samples|t0|t|tau|horizon|version|diagnosis|hyperparameters|method|x|y"
-    r"|square|unfitted|training_excess|unconverged|(squared_)?distance|implied_gap|origin"
-    r"|minimiser_beyond_ball|(parts?|growth|ran_away)([ -].*)?|(log10|conditional)_.*"
+    r"|square|unfitted|training_excess|unconverged|(squared_)?distance|implied_gap|origin|at_edge"
+    r"|minimiser_beyond_ball|(parts?|growth|ran_away)([ -].*)?|(log10|conditional|best|worst)_.*"
     r"|.*_(stderr|exact|low|high)|.*quantile.*"
 )
 

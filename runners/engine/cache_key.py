@@ -47,4 +47,5 @@ def with_plug_ins(version: Version, cell: Cell) -> Version:
 def name_of(cell: Cell, facts: Mapping[str, Any]) -> str:
     files = [value.digest for _, value in cell.point.params if hasattr(value, "digest")]
     protocol = [cell.tested, cell.t0, *cell.checkpoints]
+    protocol += [] if cell.common_key is None else [cell.common_key]
     return _digest([facts["identity"], facts["version"], facts["columns"], files, *protocol])

@@ -83,10 +83,11 @@ def facts_of(cell: Cell, backend: Backend, version: str, own_claim: bool) -> dic
         more["method"] = caption
     if cell.algorithm.radius:
         more[BEYOND_BALL] = minimiser_beyond_ball(cell)
-    # A closed form covers only the final output, and may be slow to evaluate.
-    exact = None if cell.checkpoints else _finite(sum(exact_risks(cell)))
+    # A closed form may be slow to evaluate, and is shown only beside a final output.
+    searching = cell.common_key is not None
+    exact = None if cell.checkpoints or searching else _finite(sum(exact_risks(cell)))
     under_the_paper = all(replace(c, metrics=()).tuned for c in cell.parts) and not own_claim
-    return {
+    facts = {
         "identity": identity(cell, backend),
         "version": version,
         "columns": columns_of(cell),
@@ -96,7 +97,9 @@ def facts_of(cell: Cell, backend: Backend, version: str, own_claim: bool) -> dic
         "roundoff": sum(part.problem.roundoff(part.point) for part in cell.parts),
         "outside_conditions": under_the_paper and not all(map(_within_conditions, cell.parts)),
         "more": more,
-    } | ({"checkpoints": cell.checkpoints} if cell.checkpoints else {})
+    }
+    protocol = {"checkpoints": cell.checkpoints, "search": searching}
+    return facts | {key: value for key, value in protocol.items() if value}
 
 
 def _blocks(batches: Iterable[tuple[int, Vector]]) -> Iterator[Vector]:

@@ -10,6 +10,7 @@ from ..engine.batches import trial_work
 from ..engine.threads import thread_count
 from ..lab import StoredCell, stored_cells
 from ..planning.plan import Plan
+from ..search.optima import cells_tried
 from .precision import Precision
 
 _SECONDS_AN_UPDATE = 1.5e-9
@@ -68,6 +69,12 @@ def preview(plan: Plan, folder: Path, threads: int | None, precision: Precision 
         "The time is often off by a factor of 2, and may be by 10, and leaves out some seconds "
         "for compiling and drawing."
     )
+    if request.ranges:
+        tried = max(cells_tried(cell, request.ranges) for cell in plan.cells)
+        message += (
+            f" That is at the low ends of the ranges. The search adds the work of about "
+            f"{tried:.0f} cells for each, at settings all over its ranges."
+        )
     if backend.name == "cuda":
         message += " It is that of a CPU."
     if precision and any(missing):

@@ -1,17 +1,19 @@
 """Join a plan to its results, as the curves that `analysis` fits and draws."""
 
+import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 
 import pandas as pd
 
-from ...analysis.curves import SYMBOLS, Curve, Section
+from ...analysis.curves import Curve, Section
 from ...analysis.expressions import Expression
 from ...analysis.metrics import measuring
-from ...analysis.wording import SPECTRAL
+from ...analysis.wording import AT_EDGE, SPECTRAL, SYMBOLS, in_words, listed
+from ...constructions.core.definition import Point
 from ..cells import Cell
 from ..claims import Claim
 from ..engine.ball import ball_caution
@@ -19,6 +21,7 @@ from ..engine.divergence import steps_beyond_stability
 from ..engine.rows import algorithm_caption
 from ..planning.grid import CORE, Setting
 from ..planning.plan import Group, Line, Plan
+from ..search.ranges import Range
 
 
 def _shown(setting: Setting) -> str:
@@ -32,14 +35,15 @@ def _shown(setting: Setting) -> str:
     return f"{value:.0f}" if value.is_integer() and abs(value) < 1e15 else f"{value:.6g}"
 
 
-def _fixed(line: Line) -> str:
+def _fixed(line: Line, ranges: Sequence[Range]) -> str:
     numeric = [name for name, setting in line.fixed.items() if isinstance(setting, Expression)]
     order = ["horizon", "eta", "steps", "n", *numeric]
     names = sorted(numeric, key=order.index)
-    return ", ".join(f"{SYMBOLS.get(name, name)} = {_shown(line.fixed[name])}" for name in names)
+    held = [f"{SYMBOLS.get(name, name)} = {_shown(line.fixed[name])}" for name in names]
+    return ", ".join([*held, *(in_words(each.column) for each in ranges)])
 
 
-def _params(line: Line) -> dict[str, object]:
+def _params(line: Line, ranges: Sequence[Range]) -> dict[str, object]:
     """Return each parameter's value, or its formula if it changes along the line."""
     params: dict[str, object] = {}
     for name, value in line.cells[0].point.params:
@@ -48,10 +52,17 @@ def _params(line: Line) -> dict[str, object]:
             params[name] = value
         elif name != line.axis and name not in CORE:
             params[name] = setting.text if isinstance(setting, Expression) else "auto"
-    return params
+    return params | {r.name: r.aim for r in ranges if r.name in params and not r.is_hyperparameter}
 
 
-def _curve(group: Group, line: Line, rows: pd.DataFrame, metric: str, claim: Claim | None) -> Curve:
+def _curve(
+    group: Group,
+    line: Line,
+    rows: pd.DataFrame,
+    metric: str,
+    claim: Claim | None,
+    ranges: Sequence[Range],
+) -> Curve:
     first, points = line.cells[0], measuring(rows, metric).reset_index(drop=True)
     points["x"] = line.x
     if claim:
@@ -59,7 +70,7 @@ def _curve(group: Group, line: Line, rows: pd.DataFrame, metric: str, claim: Cla
         points.loc[uncovered & (points["status"] == "ok"), "status"] = "outside_regime"
         unmet = pd.Series([not claim.needs(cell.point) for cell in line.cells])
         points.loc[unmet & (points["status"] == "ok"), "status"] = "outside_conditions"
-    fixed = _fixed(line)
+    fixed = _fixed(line, ranges)
     provenances = {cell.problem.provenance(cell.point) for cell in line.cells}
     return Curve(
         points=points,
@@ -67,7 +78,7 @@ def _curve(group: Group, line: Line, rows: pd.DataFrame, metric: str, claim: Cla
         axis=line.axis,
         sweep=line.sweep.name if line.sweep else f"{line.axis} at {fixed}",
         fixed=fixed,
-        params=_params(line),
+        params=_params(line, ranges),
         regime=group.regime.name if group.regime else "",
         provenance="own" if "own" in provenances else provenances.pop(),
         bound=claim.bound if claim and claim.is_stated_for(first.algorithm) else None,
@@ -136,16 +147,61 @@ def _section(group: Group, curves: tuple[Curve, ...]) -> Section:
     return replace(section, headline=case.headlines[regime], explanation=explanation)
 
 
+def _as_found(line: Line, rows: pd.DataFrame, ranges: Sequence[Range]) -> Line:
+    """Move a line's cells to the points that their search found."""
+    cells = []
+    for cell, row in zip(line.cells, rows.to_dict("records"), strict=True):
+        found = json.loads(row["params"])
+        params = tuple(
+            (k, v if isinstance(v, str) else found.get(k, v)) for k, v in cell.point.params
+        )
+        cells.append(replace(cell, point=Point(row["eta"], row["steps"], row["n"], params)))
+    searched = {each.name for each in ranges if not each.is_hyperparameter}
+    fixed = {name: value for name, value in line.fixed.items() if name not in searched}
+    return replace(line, cells=tuple(cells), fixed=fixed)
+
+
+def _search_method(ranges: Sequence[Range], rows: pd.DataFrame) -> str:
+    sought = (f"the {in_words(r.column)} from {_shown(r.low)} to {_shown(r.high)}" for r in ranges)
+    sentences = [f"Each point has {listed(list(sought))}."]
+    if (rows["trials"] > 1).any():
+        sentences.append("The search used other trials than those shown.")
+    edges = rows.get(AT_EDGE, pd.Series()).dropna().astype(str).str.split().explode()
+    for each in ranges:
+        if count := int((edges == each.name).sum()):
+            sentences.append(
+                f"Caution: the {in_words(each.column)} is at the edge of its range in {count} of "
+                f"{len(rows)} cells."
+            )
+    return " ".join(sentences)
+
+
 def sections_of(plan: Plan, results: pd.DataFrame) -> list[Section]:
     row_of = {cell: row for row, cell in enumerate(plan.cells)}
-    metrics = plan.request.metrics
+    metrics, ranges = plan.request.metrics, plan.request.ranges
+    optima = {each.column: each for each in ranges}
 
-    def curves(group: Group) -> Iterator[Curve]:
-        for metric, line in product(metrics, group.lines):
-            if not metric.startswith("conditional") or line.cells[0].conditional:
-                rows = results.iloc[[row_of[cell] for cell in line.cells]]
-                yield _curve(
-                    group, line, rows, metric, group.claim if metric == metrics[0] else None
-                )
+    def is_measured(metric: str, cell: Cell) -> bool:
+        if metric in optima:
+            return optima[metric].applies_to(cell)
+        return not metric.startswith("conditional") or cell.conditional
 
-    return [_section(group, tuple(curves(group))) for group in plan.groups]
+    def curves(group: Group, tables: list[pd.DataFrame]) -> Iterator[Curve]:
+        for metric, (line, rows) in product(
+            [*metrics, *optima], zip(group.lines, tables, strict=True)
+        ):
+            if is_measured(metric, line.cells[0]):
+                claim = group.claim if metric == metrics[0] else None
+                yield _curve(group, line, rows, metric, claim, ranges)
+
+    def section(group: Group) -> Section:
+        tables = [results.iloc[[row_of[cell] for cell in line.cells]] for line in group.lines]
+        if not ranges:
+            return _section(group, tuple(curves(group, tables)))
+        lines = (_as_found(*each, ranges) for each in zip(group.lines, tables, strict=True))
+        group = replace(group, lines=tuple(lines))
+        found = _section(group, tuple(curves(group, tables)))
+        rows = results.loc[pd.concat(tables).index.unique()]
+        return replace(found, method=f"{_search_method(ranges, rows)} {found.method}".strip())
+
+    return list(map(section, plan.groups))

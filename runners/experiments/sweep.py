@@ -15,6 +15,7 @@ from ..planning.plan import Plan
 from ..planning.planner import make_plan
 from ..planning.request import placement_from, request_from
 from ..planning.typed import as_text, count
+from ..search.optima import optima_of
 from .precision import DEFAULT_MOST_TRIALS, Precision
 
 if TYPE_CHECKING:
@@ -42,9 +43,13 @@ def _precision(options: Mapping[str, Any], plan: Plan, saving: bool) -> Precisio
 def measure_plan(
     lab: Lab, plan: Plan, precision: Precision | None = None
 ) -> tuple[list[StoredCell], list[dict[str, Any]]]:
-    """Run a plan's cells, adding trials in rounds if `precision` asks, and return their rows."""
+    """Run a plan's cells, and return their rows. A cell with ranges first moves to its optimum.
+
+    Trials are added in rounds if `precision` asks.
+    """
     request, backend = plan.request, plan.request.backend
-    stored = lab.measure(plan.cells, backend, request.version, bool(request.own_claim))
+    optima, unconditional = optima_of(plan, lab), bool(request.own_claim or request.ranges)
+    stored = lab.measure([each.cell for each in optima], backend, request.version, unconditional)
     rows: dict[int, dict[str, Any]] = {}
     changed = list(range(len(stored)))
     while changed:
@@ -58,7 +63,7 @@ def measure_plan(
                 unfinished.append(index)
         changed = unfinished
         lab.complete([stored[index] for index in changed], backend)
-    return stored, list(rows.values())
+    return stored, [row | each.columns for row, each in zip(rows.values(), optima, strict=True)]
 
 
 def _every_trial(stored: StoredCell) -> "pd.DataFrame":

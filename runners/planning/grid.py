@@ -11,7 +11,7 @@ from typing import TypeAlias
 from ...analysis.expressions import Expression
 from ...constructions.core.definition import Parameter, Point, Value
 from ...constructions.core.problem import Problem
-from ...errors import InputError, blaming, match_name
+from ...errors import InputError, blaming, match_name, normalise_name
 from ..engine import limits
 from .values import parse_values, whole_number
 
@@ -20,6 +20,12 @@ Choice: TypeAlias = Mapping[str, Setting]  # one value of each setting
 
 # The settings that every construction has, and the variable that each of them fixes.
 CORE = {"eta": "eta", "steps": "steps", "horizon": "tau", "n": "n"}
+
+
+def core_name(typed: str) -> str:
+    """Return the usual name of a setting that has several, as T is `steps`."""
+    name = normalise_name(typed)
+    return {"t": "steps", "tau": "horizon", "η": "eta", "τ": "horizon"}.get(name, name)
 
 
 def _checked(name: str, value: float) -> float:
@@ -80,7 +86,10 @@ def _resolve_core(choice: Choice) -> dict[str, float]:
             known["tau"] = known["eta"] * known["steps"]
         if len(waiting) == before:
             flags = " and ".join(f"--{name}" for name in waiting)
-            raise InputError(f"the formulas of {flags} go round in a circle. Give one a number.")
+            raise InputError(
+                f"the formulas of {flags} go round in a circle. Give one a number, or give T "
+                "by --steps."
+            )
     return known
 
 
@@ -152,13 +161,13 @@ class Grid:
             narrowed = {name: (word,) for name, word in zip(words, combination, strict=True)}
             yield chosen, Grid(self.problem, {**self.settings, **narrowed})
 
-    def lines(self, axis: str) -> Iterator[tuple[Choice, list[Point]]]:
+    def lines(self, axis: str) -> Iterator[tuple[Choice, dict[Point, Choice]]]:
         """Yield each choice of the other settings, with its distinct points along `axis`."""
         others = {name: values for name, values in self.settings.items() if name != axis}
         for combination in product(*others.values()):
             fixed = dict(zip(others, combination, strict=True))
-            points = (self.point({**fixed, axis: value}) for value in self.settings[axis])
-            yield fixed, list(dict.fromkeys(points))
+            choices = ({**fixed, axis: value} for value in self.settings[axis])
+            yield fixed, {self.point(choice): choice for choice in choices}
 
     def choices(self) -> Iterator[tuple[Choice, Point]]:
         """Yield each choice of all the settings, with its point."""

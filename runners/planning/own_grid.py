@@ -63,9 +63,8 @@ def _worth_showing(lines: list[Line], claims: list[Claim]) -> list[Line]:
 def _lines_along_hyperparameters(request: Request, grid: Grid, trials: int) -> Iterator[Line]:
     for (name, variants), (fixed, p) in product(hyper_axes(request.algorithms), grid.choices()):
         cells = (request.cell(p, variant, trials) for variant in variants)
-        yield line_of(
-            request, name, {c: getattr(c.hyperparameters, name) for c in cells}, fixed, None
-        )
+        points = [(getattr(cell.hyperparameters, name), cell, fixed) for cell in cells]
+        yield line_of(request, name, points, fixed, None)
 
 
 def own_groups(request: Request) -> Iterator[Group]:

@@ -17,6 +17,7 @@ from ..claims import Case, Claim, Regime, Sweep
 from ..core.measures import Measure
 from ..core.quantiles import Quantile
 from ..core.variant import Variant
+from ..search.ranges import Range
 from .grid import Choice, Grid
 
 DEFAULT_GRID = {"eta": "0.5", "steps": "1024", "n": "64"}
@@ -41,6 +42,7 @@ class Request:
     metrics: tuple[str, ...] = (EXCESS,)  # the columns fitted; a claim is about the first
     further_metrics: tuple[Measure, ...] = ()  # those of them that are scored only on demand
     quantiles: tuple[Quantile, ...] = ()
+    ranges: tuple[Range, ...] = ()  # to search; until then, `settings` holds their low ends
     coupled: Expression | None = None  # for stability: t₀, as in a cell
     only: tuple[Claim, ...] = ()  # a subset of the paper's claims; empty means all
     full: bool = False  # whether to use the declared sweeps' wider grids
@@ -73,6 +75,7 @@ class Line:
     cells: tuple[Cell, ...]
     axis: str
     x: tuple[float, ...]  # each cell's value on the axis
+    choices: tuple[Choice, ...]  # each cell's settings
     fixed: Choice
     sweep: Sweep | None  # None on a user's own grid
     toward: Toward | None
@@ -106,13 +109,20 @@ class Plan:
     own_grid: bool
 
     @cached_property
-    def cells(self) -> list[Cell]:
+    def choices(self) -> dict[Cell, Choice]:
         lines = (line for group in self.groups for line in group.lines)
-        cells = {cell for line in lines for cell in line.cells}
+        return {cell: c for line in lines for cell, c in zip(line.cells, line.choices, strict=True)}
+
+    @cached_property
+    def cells(self) -> list[Cell]:
         position = {algorithm: index for index, algorithm in enumerate(self.request.algorithms)}
-        return sorted(
-            cells, key=lambda c: (_point_order(c.problem, c.point), position[c.algorithm])
-        )
+        searches_eta = any(each.name == "eta" for each in self.request.ranges)
+
+        def order(cell: Cell) -> tuple[object, ...]:
+            p = replace(cell.point, eta=0) if searches_eta else cell.point
+            return _point_order(cell.problem, p), position[cell.algorithm]
+
+        return sorted(self.choices, key=order)
 
 
 def _point_order(problem: Problem, p: Point) -> tuple[object, ...]:
@@ -121,27 +131,37 @@ def _point_order(problem: Problem, p: Point) -> tuple[object, ...]:
 
 
 def line_of(
-    request: Request, axis: str, x_of: Mapping[Cell, float], fixed: Choice, sweep: Sweep | None
+    request: Request,
+    axis: str,
+    points: list[tuple[float, Cell, Choice]],
+    fixed: Choice,
+    sweep: Sweep | None,
 ) -> Line:
+    """Make a line from its cells, each with its value on the axis and its settings."""
     declared = sweep.toward if sweep else None
     toward = request.toward.get(axis, request.toward.get(EVERY_AXIS, declared))
-    cells = tuple(sorted(x_of, key=x_of.__getitem__))
-    x = tuple(float(x_of[cell]) for cell in cells)
-    return Line(cells=cells, axis=axis, x=x, fixed=fixed, sweep=sweep, toward=toward)
+    x, cells, choices = zip(*sorted(points, key=lambda each: each[0]), strict=True)
+    along = {"x": tuple(map(float, x)), "cells": cells, "choices": choices}
+    return Line(**along, axis=axis, fixed=fixed, sweep=sweep, toward=toward)
 
 
 def lines_along(
     request: Request, grid: Grid, axis: str, trials: int, sweep: Sweep | None
 ) -> Iterator[Line]:
     fitted = "steps" if axis == "horizon" else axis
-    for fixed, points in grid.lines(axis):
+    for fixed, choices in grid.lines(axis):
         for algorithm in request.algorithms:
-            x_of = {request.cell(p, algorithm, trials): getattr(p, fitted) for p in points}
-            yield line_of(request, fitted, x_of, fixed, sweep)
+            points = [
+                (getattr(p, fitted), request.cell(p, algorithm, trials), choice)
+                for p, choice in choices.items()
+            ]
+            yield line_of(request, fitted, points, fixed, sweep)
 
 
 def papers_claims(request: Request) -> list[Claim]:
     if request.coupled or without_quantile(request.metrics[0]) != EXCESS:
+        return []
+    if request.ranges and not request.only:  # a search soon leaves their conditions
         return []
     claims = request.only or claims_on(request.entry.problem)
     return [claim for claim in claims if request.regime in (None, *claim.regimes)]

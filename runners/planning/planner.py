@@ -1,11 +1,13 @@
 """Turn a request into a plan."""
 
 from collections import Counter
+from itertools import product
 
 from ...analysis.wording import EXCESS, without_quantile
-from ...errors import InputError
+from ...errors import InputError, blaming
 from ..catalogue import claims_on
 from ..engine import limits
+from ..search.ranges import cell_at
 from .declared import declared_groups
 from .grid import CORE, Grid
 from .hyper_axes import hyper_axes
@@ -14,10 +16,34 @@ from .plan import Plan, Request, papers_claims
 from .variants import MOST_ALGORITHMS, too_many_algorithms
 
 
+def _check_ranges(plan: Plan) -> None:
+    """Check each cell at the corners of its ranges, where its costs are at their extremes."""
+    request = plan.request
+    searches_eta = any(each.name == "eta" for each in request.ranges)
+    for line in (line for group in plan.groups for line in group.lines):
+        if searches_eta and line.axis == "steps" and "horizon" in line.choices[0]:
+            raise InputError("T would follow the η that is found. Sweep --steps, not --horizon.")
+    for cell, choice in plan.choices.items() if request.ranges else ():
+        ranges = [each for each in request.ranges if each.applies_to(cell)]
+        with blaming(" ".join(map(str, ranges))):
+            for corner in product((0, 1), repeat=len(ranges)):
+                at_corner = cell_at(cell, choice, dict(zip(ranges, corner, strict=True)))
+                limits.check_cell(at_corner, request.backend)
+            low = cell_at(cell, choice, dict.fromkeys(ranges, 0))
+            for each in ranges:
+                high = cell_at(cell, choice, dict.fromkeys(ranges, 0) | {each: 1})
+                if each.value_in(low) > each.value_in(high):
+                    raise InputError(f"at {low.point} the range of {each.name} is empty. Widen it.")
+
+
 def make_plan(request: Request) -> Plan:
     """Build the plan, raising InputError first for anything that could not run."""
     declared = claims_on(request.entry.problem)
-    if declared and not papers_claims(request) and not (request.settings or request.own_claim):
+    if (
+        declared
+        and not papers_claims(request)
+        and not (request.settings or request.own_claim or request.ranges)
+    ):
         raise InputError(
             f"{request.entry.name}'s claims are for --regime {declared[0].regimes[0].name}. Give "
             "that, or a grid of your own."
@@ -43,6 +69,7 @@ def make_plan(request: Request) -> Plan:
         raise InputError(
             "a conditional metric needs --algorithm sgd, drawing with replacement from n ≥ 2."
         )
+    _check_ranges(plan)
     for cell in plan.cells:
         limits.check_cell(cell, request.backend)
         if request.own_claim:

@@ -21,18 +21,15 @@ from ..core.variant import ITERATES
 from ..engine import limits
 from ..engine.cache_key import version_of
 from ..engine.placement import Placement
-from .grid import CORE
+from ..search.ranges import ranges_from, with_placeholders
+from .grid import CORE, core_name
 from .hyper_axes import hyper_axes
 from .methods import algorithms_from, metrics_from, quantiles_from
-from .plan import DEFAULT_SEED, DEFAULT_T0, Request
+from .plan import DEFAULT_GRID, DEFAULT_SEED, DEFAULT_T0, Request
 from .typed import as_text, assignments, count, text_of
 
 STANDARD_GRID = {"n": "8:128:5", "horizon": "4*n"}
 _GRID_WITH_NO_SAMPLES = {"steps": "16:1024:7"}
-
-
-def _core_name(key: str) -> str:
-    return {"t": "steps", "tau": "horizon"}.get(normalise_name(key), normalise_name(key))
 
 
 def settings_from(options: Mapping[str, Any], problem: Problem) -> dict[str, str]:
@@ -40,8 +37,8 @@ def settings_from(options: Mapping[str, Any], problem: Problem) -> dict[str, str
     settings = {name: text for name in CORE if (text := text_of(options, name)) is not None}
     for key, value in assignments(options, "params"):
         text = as_text(f"set {key}", value)
-        if _core_name(key) in CORE:
-            raise InputError(f"{key} is not a parameter. Write --{_core_name(key)} {text} instead.")
+        if core_name(key) in CORE:
+            raise InputError(f"{key} is not a parameter. Write --{core_name(key)} {text} instead.")
         name = problem.parameter(key).name
         if name in settings:
             raise InputError(f"--set {name} is given twice. Write one list, such as {name}=A,B.")
@@ -54,13 +51,13 @@ def is_list(text: str) -> bool:
 
 
 def _with_own_grid(
-    settings: dict[str, str], problem: Problem, regime: bool, hyper_axis: bool
+    settings: dict[str, str], problem: Problem, regime: bool, hyper_axis: bool, searches_eta: bool
 ) -> dict[str, str]:
     """Fill in the missing settings from a default grid, for a construction with no sweeps."""
     names = [*CORE, *(parameter.name for parameter in problem.parameters)]
     with blaming(f"{problem.name}'s grid"):
         own = {
-            match_name(_core_name(str(k)), names, "setting"): as_text(k, v)
+            match_name(core_name(str(k)), names, "setting"): as_text(k, v)
             for k, v in problem.construction.grid.items()
         }
         if {"steps", "horizon"} <= own.keys():
@@ -72,6 +69,9 @@ def _with_own_grid(
     for name in ("steps", "horizon"):
         if {"steps", "horizon"} & settings.keys() or (regime and not is_list(own.get(name, ""))):
             own.pop(name, None)
+    eta = own.get("eta", DEFAULT_GRID["eta"])
+    if searches_eta and "horizon" in own and not is_list(f"{own['horizon']}+{eta}"):
+        own["steps"] = f"({own.pop('horizon')})/({eta})"  # T stays that of the default sweep
     return own | settings
 
 
@@ -153,11 +153,13 @@ def request_from(options: Mapping[str, Any], coupled: bool = False) -> Request:
             raise InputError("--toward has no claim to test. Give one with --rate and --bound.")
         toward = given if EVERY_AXIS in given else toward | given
     regime = text_of(options, "regime")
-    settings = settings_from(options, problem)
+    ranges = ranges_from(options, problem, algorithms)
+    settings = with_placeholders(settings_from(options, problem), ranges)
     if coupled:
         settings = _coupled_defaults(settings, problem)
     if not declared:
-        settings = _with_own_grid(settings, problem, bool(regime), any(hyper_axes(algorithms)))
+        searches = any(hyper_axes(algorithms)), any(each.name == "eta" for each in ranges)
+        settings = _with_own_grid(settings, problem, bool(regime), *searches)
     test_samples = count(options, "test_samples", 1, limits.LARGEST_TEST_SAMPLES)
     if test_samples and not problem.estimated:
         raise InputError(f"{problem.name}'s risk is in closed form. Leave out --test-samples.")
@@ -173,6 +175,7 @@ def request_from(options: Mapping[str, Any], coupled: bool = False) -> Request:
         metrics=metrics,
         further_metrics=further,
         quantiles=quantiles,
+        ranges=ranges,
         coupled=_coupling(options, problem) if coupled else None,
         trials=count(options, "trials", 1, limits.LARGEST_TRIALS),
         test_samples=test_samples or DEFAULT_TEST_SAMPLES,

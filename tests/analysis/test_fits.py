@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from scolab.analysis.fits import Estimate, fit_slope, lowest_point
+from scolab.analysis.fits import Estimate, fit_slope
 from scolab.analysis.verdicts import judge
 
 X = 2.0 ** np.arange(4, 10)
@@ -69,13 +69,3 @@ def test_an_inconclusive_verdict_says_what_would_settle_it():
     assert "16 times the trials" in judge(Estimate(0, -0.1, 0.1), 0, "lower", "large").advice
     unknown = fit_slope(X, 1 / X, [math.nan] * 6, [1] * 6).slope
     assert "--trials" in judge(unknown, -1, "lower", "large").advice
-
-
-def test_the_lowest_point_s_standard_errors_are_its_true_spread():
-    rng, x = np.random.default_rng(0), 50 * 2 ** np.linspace(-1.5, 1.5, 7)
-    truth = 3 * np.exp(0.4 * np.log(x / 60) ** 2)
-    found = np.array(
-        [lowest_point(x, truth * rng.normal(1, 0.01, 7), 0.01 * truth) for _ in range(2000)]
-    )
-    np.testing.assert_allclose(found[:, :, 0].mean(axis=0), [60, 3], rtol=2e-3)
-    np.testing.assert_allclose(found[:, :, 0].std(axis=0), found[:, :, 1].mean(axis=0), rtol=0.1)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from .....analysis.fits import NORMAL_95, Estimate, fit_slope, lowest_point
+from .....analysis.fits import NORMAL_95, Estimate, fit_slope
 from .....analysis.reports.scoreboard import Check, Evidence
 from .....analysis.verdicts import judge
 from ....verify.bench import Bench
@@ -25,41 +25,33 @@ _COLUMNS = [
     "stderr",
     "exact",
 ]
+_BEST_COLUMNS = [
+    "setting",
+    "algorithm",
+    "n",
+    "horizon",
+    "excess_risk",
+    "excess_risk_stderr",
+    "trials",
+]
 
 
 def _doublings(last: float) -> list[int]:
     return [2**power for power in range(1, int(np.log2(last)) + 1)]
 
 
-def _around_the_least(rows: pd.DataFrame) -> pd.DataFrame:
-    least = int(np.clip(np.argmin(rows["excess_risk"]), 2, len(rows) - 3))
-    return rows.iloc[least - 2 : least + 3]
-
-
-def _vertex(rows: pd.DataFrame) -> dict[str, float]:
-    horizon, risk = lowest_point(rows["horizon"], rows["excess_risk"], rows["stderr"])
-    names = "horizon", "horizon_stderr", "excess_risk", "excess_risk_stderr"
-    return dict(zip(names, (*horizon, *risk), strict=True)) | {"trials": rows["trials"].min()}
-
-
 def _not_realizable(bench: Bench, n: int) -> tuple[pd.DataFrame, list[dict[str, object]]]:
-    """Find the best horizon with a wide scan for the valley, and a finer one for its lowest point.
+    """Scan the horizons for the figure, and search for the best one.
 
     SGD's own noise is of order η, so η = 1/√n keeps it from hiding the other terms.
     """
-    job = {"n": n, "eta": n**-0.5}
-    horizons = _doublings(min(n, _LONGEST_RUN * n**-0.5))
-    scan = bench.table(
-        bench.plan("theorem5", **job, horizon=horizons, algorithm="gd,sgd", trials=256)
-    )
-    best: list[dict[str, object]] = []
-    for algorithm, rows in scan.groupby("algorithm"):
-        near = _vertex(_around_the_least(rows))["horizon"] * 2 ** np.linspace(-1.5, 1.5, 7)
-        close = bench.table(
-            bench.plan("theorem5", **job, horizon=near, algorithm=algorithm, trials=4000)
-        )
-        best.append({"setting": NOT_REALIZABLE, "algorithm": algorithm, "n": n, **_vertex(close)})
-    return scan.assign(setting=NOT_REALIZABLE), best
+    job, longest = {"n": n, "eta": n**-0.5, "algorithm": "gd,sgd"}, min(n, _LONGEST_RUN * n**-0.5)
+    scan = bench.table(bench.plan("theorem5", **job, horizon=_doublings(longest), trials=256))
+    search = bench.plan("theorem5", **job, best={"horizon": (2, longest / 4)}, trials=4000)
+    errors = {"stderr": "excess_risk_stderr", "best_horizon_stderr": "horizon_stderr"}
+    best = bench.table(search).assign(setting=NOT_REALIZABLE).rename(columns=errors)
+    rows = best[[*_BEST_COLUMNS, "horizon_stderr"]].iterrows()
+    return scan.assign(setting=NOT_REALIZABLE), [dict(row) for _, row in rows]
 
 
 def _realizable(bench: Bench, n: int, longest: int) -> tuple[pd.DataFrame, list[dict[str, object]]]:
@@ -67,16 +59,9 @@ def _realizable(bench: Bench, n: int, longest: int) -> tuple[pd.DataFrame, list[
     scan = bench.table(bench.plan(_LEVEL_SUM, n=n, horizon=_doublings(longest)[::-2], trials=48))
     least = scan.loc[scan.groupby("algorithm")["excess_risk"].idxmin()]
     least = least.assign(setting=REALIZABLE, excess_risk_stderr=least["stderr"])
-    columns = [
-        "setting",
-        "algorithm",
-        "n",
-        "horizon",
-        "excess_risk",
-        "excess_risk_stderr",
-        "trials",
+    return scan.assign(setting=REALIZABLE), [
+        dict(row) for _, row in least[_BEST_COLUMNS].iterrows()
     ]
-    return scan.assign(setting=REALIZABLE), [dict(row) for _, row in least[columns].iterrows()]
 
 
 def _slopes(best: pd.DataFrame) -> Iterator[Check]:
