@@ -9,6 +9,7 @@ from ..copies import copy_of
 
 SUMMARY = "write a construction, algorithm, metric or paper to start from, or copy a built-in"
 TEMPLATES = Path(__file__).with_name("templates")
+TEMPLATE = TEMPLATES / "construction.txt"
 # The commands to try next, for each kind of file.
 _NEXT = {
     "construction": ("check {}", "sweep --construction {}"),
