@@ -129,8 +129,8 @@ def test_the_suggested_commands_pass_and_the_claim_holds(scolab, name):
     assert scolab(check).status == 0
     ran = scolab(f"{sweep} --out out" + (" --trials 100" if name == "lemma19" else ""))
     assert ran.status == 0, ran.err
-    verdict = {"hinge": "loose", "leak": "no claim"}.get(name, "tight")
-    assert set(pd.read_csv("out/fits.csv")["verdict"]) == {verdict}
+    verdict = {"hinge": "loose", "leak": ""}.get(name, "tight")
+    assert set(pd.read_csv("out/fits.csv", keep_default_na=False)["verdict"]) == {verdict}
 
 
 def test_an_alias_gives_the_same_file(scolab):
