@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from ...errors import InputError, is_file_name, match_name, shell_word
-from ..copies import copy_of
+from .copies import copy_of
 
 SUMMARY = "write a construction, algorithm, metric or paper to start from, or copy a built-in"
 TEMPLATES = Path(__file__).with_name("templates")

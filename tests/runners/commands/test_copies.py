@@ -18,8 +18,8 @@ from scolab import constructions
 from scolab.analysis.bounds import Rate
 from scolab.constructions import BUILT_IN
 from scolab.constructions.core.streams import Stream
-from scolab.runners import copies
 from scolab.runners.catalogue import claims_on, find
+from scolab.runners.commands import copies
 
 CONVEX = [name for name, problem in BUILT_IN.items() if not problem.sphere]
 # The law of the witness is a shortcut of the built-in's, and stores fewer copies.
@@ -214,5 +214,5 @@ def test_a_built_in_with_no_copy_names_the_missing_file(scolab, tmp_path, monkey
 def test_copying_loads_nothing_heavy(tmp_path, name, status):
     ran = run_python("-X", "importtime", "-m", "scolab", "new", tmp_path / "a.py", "--from", name)
     loaded = {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines()}
-    assert (ran.returncode, "scolab.runners.copies" in loaded) == (status, True)
+    assert (ran.returncode, "scolab.runners.commands.copies" in loaded) == (status, True)
     assert not loaded & {"numba", "pandas", "matplotlib", "scipy"}

@@ -7,10 +7,10 @@ copy is written out in constructions/copies/. Only the header comes from the bui
 import ast
 from pathlib import Path
 
-from .. import constructions
-from ..errors import InputError, is_file_name, match_name, shell_word
-from .catalogue import ENTRIES, Entry, file_for, terms_of
-from .core.rule import GRADIENT_METHODS
+from ... import constructions
+from ...errors import InputError, is_file_name, match_name, shell_word
+from ..catalogue import ENTRIES, Entry, file_for, terms_of
+from ..core.rule import GRADIENT_METHODS
 
 _INSTANCES = Path(constructions.__file__).parent
 COPIES = _INSTANCES / "copies"
