@@ -10,6 +10,8 @@ from ..errors import InputError
 from .wording import CLEAR_OF_NOISE, EXCESS
 
 _OF_THE_MEAN = ("ok", "zero", "roundoff", "noise", "negative")  # the statuses that judge one metric
+# A metric below the first is taken for round-off, or below the second where the excess risk is.
+_ROUNDOFF, _BESIDE_ROUNDOFF = 1e-28, 1e-8
 
 
 def statuses(mean: "pd.Series[float]", stderr: "pd.Series[float]") -> "pd.Series[str]":
@@ -43,8 +45,16 @@ def measuring(table: pd.DataFrame, metric: str) -> pd.DataFrame:
         names = [name.removesuffix("_stderr") for name in table.columns if name.endswith("_stderr")]
         offered = ", ".join([EXCESS, *(name.removeprefix("log10_") for name in names)])
         raise InputError(f"the table has no metric {metric!r}. Choose from: {offered}.")
-    status = statuses(mean, stderr).where(table["status"].isin(_OF_THE_MEAN), table["status"])
+    low, high = (table.get(f"{metric}_{end}", mean * math.nan) for end in ("low", "high"))
+    # A quantile's own interval may be clear of 0 although its upper side is long.
+    status = statuses(mean, stderr.mask(low > 0, 0)).replace("diverged", "undefined")
     if f"log10_{metric}" in table:
         status = status.mask(table[f"log10_{metric}"].abs().between(300, 1e300), "out_of_range")
+    else:
+        floor = np.where(table["status"] == "roundoff", _BESIDE_ROUNDOFF, _ROUNDOFF)
+        status = status.mask((mean != 0) & (mean.abs() < floor), "roundoff")
+    status = status.where(table["status"].isin(_OF_THE_MEAN), table["status"])
     exact = table.get(f"{metric}_exact", math.nan)
-    return table.assign(y=mean, y_stderr=stderr, y_exact=exact, status=status)
+    return table.assign(
+        y=mean, y_stderr=stderr, y_exact=exact, y_low=low, y_high=high, status=status
+    )

@@ -75,7 +75,7 @@ def algorithm_label(name: str, params_json: str, iterate: str) -> str:
         f"{name} {value}" for name, value in params.items() if name not in (*forms, "momentum_kind")
     ]
     last = ["last iterate"] if iterate == "last" else []
-    return ", ".join([name.upper(), *parts, *last]).replace("_", " ")
+    return ", ".join([name.upper().replace("_", "-"), *parts, *last]).replace("_", " ")
 
 
 def paragraph(text: str, indent: str = "", hanging: str | None = None) -> str:

@@ -40,7 +40,7 @@ def by_law(p: Point) -> bool:
 
 
 def surrogate_remedy(p: Point) -> str:
-    return "Use --set start=spread, or --set witness=search at an n up to 10." if by_law(p) else ""
+    return "Use --set start=spread, or --set witness=search at an n up to 12." if by_law(p) else ""
 
 
 def stored_copies(p: Point) -> int:

@@ -94,8 +94,11 @@ def _draw_measured(axes: Axes, curve: Curve, style: dict[str, Any], label: str) 
     if rows.empty:
         return
     margin = NORMAL_95 * rows["y_stderr"].fillna(0)
+    # A quantile has an interval of its own, which is not symmetric.
+    ends = (rows.get(name, margin * np.nan) for name in ("y_low", "y_high"))
+    margins = [(end - rows["y"]).abs().fillna(margin) for end in ends]
     bars = axes.errorbar(
-        rows["x"], rows["y"], yerr=margin, linestyle="none", elinewidth=0.9, **style
+        rows["x"], rows["y"], yerr=margins, linestyle="none", elinewidth=0.9, **style
     )
     bars[0].set_label(label)
 

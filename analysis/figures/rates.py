@@ -35,7 +35,7 @@ def _sweeps(section: Section) -> list[list[Curve]]:
 
 def _risk_label(curves: Sequence[Curve]) -> str:
     first, *others = {curve.points["iterate"].iloc[0] for curve in curves}
-    if curves[0].metric != EXCESS or others or not first:
+    if curves[0].metric != EXCESS or others or first in ("", "solution"):
         return in_words(curves[0].metric)
     return f"excess risk, {first} iterate"
 

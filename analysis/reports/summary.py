@@ -26,11 +26,11 @@ from ..wording import (
 )
 
 _STATUSES = {
-    "diverged": "the iterates ran away from the minimiser; lower η",
+    "diverged": "the iterates ran away from the minimiser (lower η), or a step gave NaN, as 0/0 does",
     "outside_conditions": "the claims need 1/T ≤ η ≤ 1, and any condition of their own",
     "outside_regime": "ηT is on the other side of n",
     "out_of_range": "it is beyond float64; results.csv has its logarithm",
-    "undefined": "the metric has no value in some trials",
+    "undefined": "the metric has no finite value in some trials",
     "unconverged": "the solver did not converge in some trials; the column has their share",
     "zero": "it is exactly 0",
     "roundoff": "the risk is too small for float64 to resolve",

@@ -20,7 +20,7 @@ class ClaimedRate:
     rate: arithmetic in `eta`, `T`, `n`, `tau` and the parameters, such as "1/(eta*T) + 1/n".
     bound: whether the risk is at least ("lower") or at most ("upper") of that order.
     toward: the end of an axis at which the claim is tested; a mapping gives one for each axis.
-    algorithm: "gd", "sgd" or "gd,sgd" for their plain forms, or "any" for every variant.
+    algorithm: built-in ones such as "gd,adam" for their plain forms, or "any" for every variant.
     iterate: "average", "last", "suffix", a list of them with commas, or "any".
     """
 

@@ -17,7 +17,9 @@ from .sphere import Sphere
 from .streams import Stream, key_of
 
 LARGEST_DIMENSION = 2**26  # of a user's construction
-_DIFFERENCE_STEP = 1e-5  # relative; it balances a central difference's round-off and its bias
+_DIFFERENCE_STEP = (
+    1e-5  # relative to max(1, |w|); it balances a central difference's round-off and its bias
+)
 
 
 def _built_in(name: str) -> "Problem":
@@ -200,7 +202,7 @@ class Problem(Parametrised):
             return self.shortcuts.risk_gradient(w, p)
         if self.deterministic:
             return self.gradient(w, np.float64(0), p)
-        step, grad = _DIFFERENCE_STEP * (np.abs(w).max() or 1.0), np.zeros_like(w)
+        step, grad = _DIFFERENCE_STEP * max(np.abs(w).max(), 1.0), np.zeros_like(w)
         for index, unit in enumerate(np.eye(1, len(w), k)[0] for k in range(len(w))):
             grad[index] = self.risk(w + step * unit, p) - self.risk(w - step * unit, p)
         return np.asarray(grad / (2 * step))

@@ -34,8 +34,23 @@ def _on_the_ball(training: Any, ridge: float) -> Any:
     return _by_lbfgs(training, ridge + brentq(excess_norm, 0, enough, rtol=1e-12, disp=False))
 
 
-def _projected(w: Any, radius: float) -> Any:
-    return w * (radius / norm) if (norm := np.linalg.norm(w)) > radius else w
+def _has_converged(training: Any, ridge: float, w: Any) -> bool:
+    start, radius = training.start, training.radius
+
+    def residual(v: Any) -> float:
+        """Return the norm of the gradient, less any part that pushes out of the ball."""
+        grad = training.gradient(v) + ridge * v
+        if np.linalg.norm(v) > radius * (1 - 1e-6):
+            grad = grad - min(0, grad @ v) * v / (v @ v)
+        return float(np.linalg.norm(grad))
+
+    left = residual(w)
+    if left > _TOLERANCE * residual(start) + 1e-12 * abs(training.loss(w)):
+        return False
+    if ridge:  # one that is lost in the solver's error has not chosen among the minimisers
+        return bool(left <= ridge * max(np.linalg.norm(w), np.linalg.norm(start)) / 100)
+    # If the loss still falls twice as far out, its infimum is not attained, as on separable data.
+    return bool(radius < np.inf or training.gradient(2 * w - start) @ (w - start) >= 0)
 
 
 def solve(training: Any, h: scolab.Point) -> tuple[Any, bool]:
@@ -44,16 +59,9 @@ def solve(training: Any, h: scolab.Point) -> tuple[Any, bool]:
         return own, True
     w = _by_lbfgs(training, h.ridge)
     if np.linalg.norm(w) > radius:
-        w = _projected(_on_the_ball(training, h.ridge), radius)
+        w = _on_the_ball(training, h.ridge)
 
-    def residual(v: Any) -> float:
-        """Return the norm of the gradient, less any part that pushes out of the ball."""
-        grad = training.gradient(v) + h.ridge * v
-        if np.linalg.norm(v) > radius * (1 - 1e-6):
-            grad = grad - min(0, grad @ v) * v / (v @ v)
-        return float(np.linalg.norm(grad))
-
-    return w, residual(w) <= _TOLERANCE * residual(training.start) + 1e-12 * abs(training.loss(w))
+    return w, _has_converged(training, h.ridge, w)
 
 
 def caption(construction: scolab.Construction, h: scolab.Point) -> str:

@@ -135,8 +135,9 @@ def _prepare(cells: Sequence[Cell]) -> None:
 
     verify_constructions(cells)
     for cell in tried:
-        reference.try_plug_ins(cell)
-        if cell.algorithm.rule.version:
+        rule = cell.algorithm.rule
+        reference.try_plug_ins(_runner(cell) if rule.solves else reference.ReferenceRunner(cell))
+        if rule.version and not rule.solves:
             with quietly():
                 every_output(first_step_of(cell))
 

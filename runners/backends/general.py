@@ -64,7 +64,7 @@ def run_updates(
         raise
     except Exception as error:
         if is_compile_error(error):
-            raise not_compiled(rule.name, "update", rule.algorithm.update, error) from None
+            raise not_compiled(rule.name, "update", rule.described.update, error) from None
         walks = (reference.walk(cell, *each) for each in zip(numbers, trials, strict=True))
         for _ in islice(chain.from_iterable(walks), _GRADIENTS_REPLAYED // cell.batch):
             pause(0.0)

@@ -110,7 +110,7 @@ class GrowthWatch:
         self._starts = self._stretch_start = starts.copy()
         self._recent = [self._starts]  # the last iterates seen, up to three
         self._moves: list[Vector] = []  # the length of each stretch's net move
-        self._reaches: list[Vector] = []  # the greatest distance from the start, at each doubling
+        self._farthest: list[Vector] = []  # the greatest distance from the start, at each doubling
         self._oscillations: dict[int, _Oscillation] = {}
 
     def see(self, step: int, iterates: Vector) -> None:
@@ -119,8 +119,8 @@ class GrowthWatch:
         oscillating = self._evenly or self._at_doublings
         self._recent = [*(self._recent[-2:] if oscillating else ()), iterates.copy()]
         if step in self._doubling:
-            reach = _distances(iterates, self._starts)
-            self._reaches.append(np.maximum(reach, self._reaches[-1] if self._reaches else 0))
+            distance = _distances(iterates, self._starts)
+            self._farthest.append(np.maximum(distance, self._farthest[-1] if self._farthest else 0))
         if self._noisy and step in self._even:
             if step > self._even[0]:
                 self._moves.append(_distances(iterates, self._stretch_start))
@@ -132,7 +132,7 @@ class GrowthWatch:
 
     def _oscillates_ever_wider(self) -> NDArray[np.bool_]:
         sizes, reverses = zip(*(self._oscillations[step] for step in self._evenly), strict=True)
-        steady, rates = _grows_steadily(sizes, _ROUND_OFF * self._reaches[-1])
+        steady, rates = _grows_steadily(sizes, _ROUND_OFF * self._farthest[-1])
         # Oscillations about a kink, or beats under momentum, may quicken by chance for a while.
         even = _STEADY_RATE * rates.max(axis=0) <= rates.min(axis=0)
         vast = rates.min(axis=0) >= math.log(2)
@@ -151,9 +151,9 @@ class GrowthWatch:
     def _exploded(self) -> NDArray[np.bool_]:
         """Test whether the distance from the start grew 32-fold, then 1024-fold, as t doubled."""
         # A noisy run's first moves may be tiny by chance.
-        reach = np.reshape(self._reaches, (-1, len(self._starts)))[2 if self._noisy else 0 :]
-        jumps = reach[1:] / reach[:-1]
-        blown = (reach[:-2] > 0) & (jumps[:-1] >= _EXPLOSION) & (jumps[1:] >= _EXPLOSION**2)
+        distance = np.reshape(self._farthest, (-1, len(self._starts)))[2 if self._noisy else 0 :]
+        jumps = distance[1:] / distance[:-1]
+        blown = (distance[:-2] > 0) & (jumps[:-1] >= _EXPLOSION) & (jumps[1:] >= _EXPLOSION**2)
         # Under a constant step, growth that has ended leaves a bounded oscillation, as at a kink.
         going_on = self._scheduled or (jumps[-1:] >= 2).any(axis=0)
         return np.asarray(blown.any(axis=0) & going_on)
@@ -161,37 +161,42 @@ class GrowthWatch:
     def _seems_to_grow(self) -> NDArray[np.bool_]:
         longest, count = np.maximum.accumulate(self._moves), len(self._moves)
         quarter, half, whole = longest[[count // 4 - 1, count // 2 - 1, count - 1]]
-        steady, _ = _grows_steadily(self._moves[-1 - count // 2 :], _ROUND_OFF * self._reaches[-1])
+        steady, _ = _grows_steadily(self._moves[-1 - count // 2 :], _ROUND_OFF * self._farthest[-1])
         return _accelerates(quarter, half, whole, _USUAL_GROWTH) | steady
+
+    def _ended_well(
+        self, trials: NDArray[np.intp], outputs: Vector, training_loss: TrainingLoss
+    ) -> NDArray[np.bool_]:
+        """Test whether these runs ended with a loss below the start's, or close to the start.
+
+        The escape from a saddle is exponential too, and a run may recover from a blow-up.
+        """
+        starts, ends = self._starts[trials], (self._recent[-1][trials], outputs[trials])
+        first_loss, *last_losses = (training_loss(trials, w) for w in (starts, *ends))
+        distance = np.maximum(*(_distances(w, starts) for w in ends))
+        near = distance <= self._farthest[0][trials]
+        return np.asarray((np.maximum(*last_losses) <= first_loss) | near)
 
     def record(self, outputs: Vector, training_loss: TrainingLoss) -> Vector:
         """Return each trial's `RECORD`, once the run has ended with these outputs."""
         found = np.zeros((len(RECORD), len(outputs)))
-        if not self._reaches or len(self._reaches) < len(self._doubling):
+        if not self._farthest or len(self._farthest) < len(self._doubling):
             return found.T  # every trial has overflowed, which its risk shows
-        seeming, reaches, diverged = found[0], found[1:4], found[4]
+        suspected, squares, diverged = found[0], found[1:4], found[4]
         diverged[self._exploded()] = 1
         if len(self._at_doublings) >= 3:
-            (seeming if self._noisy else diverged)[self._oscillations_exploded()] = 1
+            (suspected if self._noisy else diverged)[self._oscillations_exploded()] = 1
         if len(self._moves) >= 5:
-            seeming[self._seems_to_grow()] = 1
-        if self._noisy and len(self._reaches) >= 3:
-            reaches[:] = np.square(self._reaches[-3:])
+            suspected[self._seems_to_grow()] = 1
+        if self._noisy and len(self._farthest) >= 3:
+            squares[:] = np.square(self._farthest[-3:])
         widening = len(self._evenly) >= 3 and self._oscillates_ever_wider()
         diverged[widening] = 1
-        # The escape from a saddle is exponential too, and a run may recover from a blow-up. Both
-        # end with a loss below the start's, or else close to the start.
-        leaping = reaches[2] > (_MEAN_GROWTH / 2) ** 2 * reaches[1]
-        if len(indices := np.flatnonzero(diverged + seeming + leaping)):
-            ends = self._recent[-1][indices], outputs[indices]
-            first, *last = (training_loss(indices, w) for w in (self._starts[indices], *ends))
-            away = np.maximum(*(_distances(w, self._starts[indices]) for w in ends))
-            found[
-                :, indices[(np.maximum(*last) <= first) | (away <= self._reaches[0][indices])]
-            ] = 0
-        if (
-            self._plain_steps
-        ):  # an adaptive step may damp its oscillations again, but this one cannot
+        jumped = squares[2] > (_MEAN_GROWTH / 2) ** 2 * squares[1]
+        if len(flagged := np.flatnonzero(diverged + suspected + jumped)):
+            found[:, flagged[self._ended_well(flagged, outputs, training_loss)]] = 0
+        # An adaptive step may damp its oscillation again, but a plain one cannot.
+        if self._plain_steps:
             diverged[widening] = 1
         return found.T
 
@@ -199,10 +204,10 @@ class GrowthWatch:
 @np.errstate(all="ignore")
 def has_diverged(means: Sequence[float], trials: int) -> bool:
     """Decide from the mean of its trials' records whether a cell has diverged."""
-    seeming, *squares, diverged = means
+    suspected, *squares, diverged = means
     quarter, half, whole = np.sqrt(squares)
     exploded = whole > _EXPLOSION**2 * half > 0
     in_the_mean = exploded or _accelerates(quarter, half, whole, _MEAN_GROWTH)
     # The majority must exceed what a fair coin gives by two standard deviations.
-    most = seeming > 1 / 2 + 1 / math.sqrt(trials)
+    most = suspected > 1 / 2 + 1 / math.sqrt(trials)
     return bool(diverged or most or (in_the_mean and trials >= _FEWEST_FOR_A_MEAN))

@@ -152,17 +152,22 @@ def _tasks(cell: Cell, threads: int) -> Iterator[Task]:
 
 
 @np.errstate(all="ignore")
-def try_plug_ins(cell: Cell) -> None:
+def try_plug_ins(runner: Runner) -> None:
     """Call the algorithm's functions and the metrics in Python, so that a fault shows its line."""
-    runner, rule = ReferenceRunner(cell), cell.algorithm.rule
+    cell, rule = runner.cell, runner.cell.algorithm.rule
     [trial] = runner.draw(range(1))
-    if rule.version and not rule.solves:
-        once, again = ([w for w, _ in islice(walk(cell, 0, trial), 3)] for _ in range(2))
-        if not np.array_equal(once, again, equal_nan=True):
-            raise InputError(
-                f"{rule.name}: update gives other iterates each time for the same seed. Draw its "
-                "noise with step.normal(k) or step.uniform(k), and keep its memory in its state."
-            )
+
+    def tried() -> Any:
+        if rule.solves:
+            return runner.outputs(range(1), [trial], lambda done: None).points
+        return [w for w, _ in islice(walk(cell, 0, trial), 3)]
+
+    if rule.version and not np.array_equal(tried(), tried(), equal_nan=True):
+        what, source = ("solve", "training") if rule.solves else ("update", "step")
+        raise InputError(
+            f"{rule.name}: {what} gives another result each time for the same seed. Draw its noise "
+            f"with {source}.normal(k) or {source}.uniform(k), and let it change no global."
+        )
     if cell.metrics:
         start = np.tile(trial.start, (1, len(cell.windows), 1))
         runner.scores(range(1), [trial], directions(start) if cell.problem.sphere else start)
@@ -172,7 +177,7 @@ def _prepare(cells: Sequence[Cell]) -> None:
     for cell in preflight.one_cell_per_user_point(cells):
         preflight.try_out(cell)
     for cell in preflight.one_cell_per_plug_in(cells):
-        try_plug_ins(cell)
+        try_plug_ins(ReferenceRunner(cell))
 
 
 BACKEND = Backend(

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from ...constructions.core import samples
 from ...constructions.core.definition import Pause, Samples, Vector
-from ...constructions.core.streams import DATA, REPLACED, Stream, below, block
+from ...constructions.core.streams import DATA, NOISE, REPLACED, Stream, below, block
 from ..cells import Cell
-from ..core.step import Training
+from ..core.step import Noise, Training
 from .growth import GrowthWatch
 from .scoring import Losses, outcomes_of, score
 from .sphere_scoring import outcomes_on_the_sphere
@@ -89,7 +89,7 @@ class Runner(ABC):
             trials.append(Trial(data, start(row, data), spare))
         return trials
 
-    def _solved(self, trial: Trial, pause: Pause) -> tuple[Vector, bool]:
+    def _solved(self, trial: Trial, noise: Noise, pause: Pause) -> tuple[Vector, bool]:
         cell, data = self.cell, samples.joined([trial.data])
 
         def loss(w: Vector) -> float:
@@ -102,7 +102,15 @@ class Runner(ABC):
 
         start, own = within_balls(trial.start.copy(), cell), self.problem.empirical_minimiser
         training = Training(
-            data, self.p, start, cell.radius, loss, gradient, partial(own, data, self.p)
+            data,
+            self.p,
+            start,
+            cell.radius,
+            loss,
+            gradient,
+            noise.normal,
+            noise.uniform,
+            partial(own, data, self.p),
         )
         w, converged = cell.algorithm.rule.solve(training, cell.hyperparameters)
         return within_balls(self._like(trial.start, w), cell), converged
@@ -119,7 +127,10 @@ class Runner(ABC):
         """Run the algorithm on these trials."""
         if not self.cell.algorithm.rule.solves:
             return self.stepped(numbers, trials, pause, avoided)
-        points, converged = zip(*(self._solved(trial, pause) for trial in trials), strict=True)
+        noises = (Noise(key, 0) for key in self.cell.keys_of(numbers, NOISE))
+        points, converged = zip(
+            *map(partial(self._solved, pause=pause), trials, noises), strict=True
+        )
         return Outputs(np.array(points)[:, None], unconverged=1.0 - np.array(converged))
 
     def scores(self, numbers: range, trials: Sequence[Trial], outputs: Vector) -> Vector:

@@ -95,9 +95,9 @@ class UpdateStepper(Stepper):
         firsts = (rule.first_state(w, h) for w in self.iterates)
         states = tuple(map(np.array, zip(*firsts, strict=True)))
         self._runs = updates.Runs(self.iterates, self.totals, states, cell.keys_of(numbers, NOISE))
-        assert rule.algorithm.update
+        assert rule.described.update
         self._advance, self._h = update_kernel(
-            rule.algorithm.update, h, self.kernel, self.data, states
+            rule.described.update, h, self.kernel, self.data, states
         )
         in_order = np.arange(0 if rule.stochastic else cell.point.n, dtype=np.uint32)
         self._scratch = in_order, touched_for(self.data), np.zeros(1, dtype=np.uint64)

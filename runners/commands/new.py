@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 from ...errors import InputError, is_file_name, match_name, shell_word
+from ..core.measures import require_free_name
 from .copies import copy_of
 
 SUMMARY = "write a construction, algorithm, metric or paper to start from, or copy a built-in"
@@ -44,6 +45,8 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(
             f"{path.name} would hide the package that it imports. Choose another name."
         )
+    if kind == "metric":
+        require_free_name(path.stem)
     if os.path.lexists(path):
         raise InputError(f"{path} exists, and is left as it is. Choose another name.")
     if args.original is None:

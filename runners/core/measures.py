@@ -55,6 +55,11 @@ class Measure:
         return float(value)
 
 
+def require_free_name(name: str) -> None:
+    if _TAKEN.fullmatch(name.lower()):
+        raise InputError(f"the tables have another use for {name!r}. Give the metric another name.")
+
+
 @cache
 def _built_in(name: str) -> Measure:
     return Measure(name, FOLDER.built_in(name)[0].score)
@@ -67,8 +72,7 @@ def find_measure(given: object) -> Measure:
     metric, (name, version) = FOLDER.users(given)
     with blaming(name):
         check_function("score", metric.score, ("trial",))
-    if _TAKEN.fullmatch(name.lower()):
-        raise InputError(f"the tables have another use for {name!r}. Give the metric a name=.")
+    require_free_name(name)
     return Measure(name, metric.score, version)
 
 

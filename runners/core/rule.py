@@ -45,7 +45,7 @@ def _lies_in(value: float, interval: str) -> bool:
 class Rule(Parametrised):
     """A validated algorithm. Its `parameters` are the hyperparameters."""
 
-    algorithm: Algorithm
+    described: Algorithm
     version: Version
 
     def __reduce_ex__(self, protocol: Any) -> Any:
@@ -59,46 +59,47 @@ class Rule(Parametrised):
 
     @property
     def solves(self) -> bool:
-        return self.algorithm.solve is not None
+        return self.described.solve is not None
 
     @property
     def stochastic(self) -> bool:
         """Whether each step draws a batch."""
-        return not (self.solves or self.algorithm.full_batch)
+        return not (self.solves or self.described.full_batch)
 
     @cached_property
     def noisy(self) -> bool:
-        """Whether the update, or a helper of it, can draw noise from its step."""
-        reached = Reach(self.algorithm.update).values.values()
+        """Whether the algorithm, or a helper of it, can draw noise."""
+        reached = Reach(self.described.update or self.described.solve).values.values()
         functions = (each for each in reached if isinstance(each, types.FunctionType))
         codes = (code for function in functions for code in codes_in(function.__code__))
         return any({"normal", "uniform"} & {*code.co_names} for code in codes)
 
     @property
     def zero_respecting(self) -> bool:
-        return self.algorithm.zero_respecting
+        return self.described.zero_respecting
 
     def hyperparameters_at(self, p: Point, given: Mapping[str, Value]) -> Point:
         """Return `h`: the point's η, T and n, with every hyperparameter."""
         h = self.with_parameters(Point(p.eta, p.steps, p.n), given)
-        for name, interval in self.algorithm.ranges.items():
+        for name, interval in self.described.ranges.items():
             if not _lies_in(value := getattr(h, name), interval):
                 raise InputError(f"{self.name}'s {name} must lie in {interval}, not at {value:g}.")
         return h
 
     def _call(self, what: str, h: Point, *args: Any) -> Any:
         try:
-            return getattr(self.algorithm, what)(*args, h)
+            return getattr(self.described, what)(*args, h)
         except InputError:  # from the construction, which has named itself
             raise
         except Exception as error:
-            raise blamed(error, f"{self.name}: {what} failed at {h}") from error
+            message = str(blamed(error, f"{self.name}: {what} failed at {h}"))
+            raise InputError(message.replace(": p has no ", ": h has no ")) from error
 
     def _is_like(self, found: object, w: Vector) -> bool:
         return isinstance(found, np.ndarray) and found.shape == w.shape and found.dtype.kind in "if"
 
     def first_state(self, w: Vector, h: Point) -> tuple[Any, ...]:
-        state = self._call("state", h, w.copy()) if self.algorithm.state else ()
+        state = self._call("state", h, w.copy()) if self.described.state else ()
         numeric = int | float | np.number | np.ndarray
         if not (isinstance(state, tuple) and all(isinstance(each, numeric) for each in state)):
             raise InputError(
@@ -134,7 +135,7 @@ class Rule(Parametrised):
         return w, bool(converged)
 
     def caption(self, construction: Construction, h: Point) -> str:
-        return str(self._call("caption", h, construction)) if self.algorithm.caption else ""
+        return str(self._call("caption", h, construction)) if self.described.caption else ""
 
 
 def _check_description(algorithm: Algorithm) -> None:

@@ -19,30 +19,18 @@ class _Losses(Protocol):
     def gradient(self, w: Vector, z: Any, p: Point) -> Vector: ...
 
 
-class Step:
-    def __init__(
-        self, t: int, eta: float, problem: _Losses, p: Point, batch: Sequence[Any], key: np.uint64
-    ) -> None:
-        self.t, self.eta = t, eta
-        self._problem, self._p, self._batch, self._noise_key = problem, p, batch, key
-        self._blocks_drawn = 0
+class Noise:
+    """An algorithm's own random numbers: the lane of a trial's stream that belongs to one step."""
 
-    def loss(self, w: Vector, /) -> float:
-        return sum(self._problem.loss(w, z, self._p) for z in self._batch) / len(self._batch)
-
-    def gradient(self, w: Vector, /) -> Vector:
-        total = sum(self._problem.gradient(w, z, self._p) for z in self._batch)
-        return np.asarray(total / len(self._batch))
-
-    def gradients(self, w: Vector, /) -> Vector:
-        return np.array([self._problem.gradient(w, z, self._p) for z in self._batch])
+    def __init__(self, key: np.uint64, lane: int) -> None:
+        self._key, self._lane, self._blocks_drawn = key, np.uint64(lane), 0
 
     def _uniform_pairs(self, count: int) -> tuple[Vector, Vector]:
-        """Draw at least `count` numbers, two from each block of the lane numbered t."""
+        """Draw at least `count` numbers, two from each block."""
         first = self._blocks_drawn
         self._blocks_drawn += (count + 1) // 2
         numbers = np.arange(first, self._blocks_drawn, dtype=np.uint64)
-        a, b, c, d = block(self._noise_key, np.uint64(self.t), numbers)
+        a, b, c, d = block(self._key, self._lane, numbers)
         return uniform_of(a, b), uniform_of(c, d)
 
     def uniform(self, count: int, /) -> Vector:
@@ -54,6 +42,24 @@ class Step:
         return np.column_stack([radius * np.cos(angle), radius * np.sin(angle)]).ravel()[:count]
 
 
+class Step(Noise):
+    def __init__(
+        self, t: int, eta: float, problem: _Losses, p: Point, batch: Sequence[Any], key: np.uint64
+    ) -> None:
+        super().__init__(key, t)
+        self.t, self.eta, self._problem, self._p, self._batch = t, eta, problem, p, batch
+
+    def loss(self, w: Vector, /) -> float:
+        return sum(self._problem.loss(w, z, self._p) for z in self._batch) / len(self._batch)
+
+    def gradient(self, w: Vector, /) -> Vector:
+        total = sum(self._problem.gradient(w, z, self._p) for z in self._batch)
+        return np.asarray(total / len(self._batch))
+
+    def gradients(self, w: Vector, /) -> Vector:
+        return np.array([self._problem.gradient(w, z, self._p) for z in self._batch])
+
+
 @dataclass(frozen=True)
 class Training:
     data: Samples
@@ -62,6 +68,8 @@ class Training:
     radius: float  # of the ball that the output must lie in, which is infinite for none
     loss: Callable[[Vector], float]
     gradient: Callable[[Vector], Vector]
+    normal: Callable[[int], Vector]
+    uniform: Callable[[int], Vector]
     _minimiser: Callable[[], Vector | None]
 
     @property

@@ -22,6 +22,7 @@ from .ball import minimiser_beyond_ball
 from .batches import columns_of
 
 _BLOCK = 2**14  # trials summed at once; fixed, so that the batching cannot affect round-off
+_SOLVER_ROUNDOFF = 1e-18  # a solver that compares losses resolves about half of w's digits
 
 
 def identity(cell: Cell, backend: Backend) -> dict[str, object]:
@@ -87,6 +88,7 @@ def facts_of(cell: Cell, backend: Backend, version: str, own_claim: bool) -> dic
     searching = cell.common_key is not None
     exact = None if cell.checkpoints or searching else _finite(sum(exact_risks(cell)))
     under_the_paper = all(replace(c, metrics=()).tuned for c in cell.parts) and not own_claim
+    roundoff = sum(part.problem.roundoff(part.point) for part in cell.parts)
     facts = {
         "identity": identity(cell, backend),
         "version": version,
@@ -94,7 +96,7 @@ def facts_of(cell: Cell, backend: Backend, version: str, own_claim: bool) -> dic
         "deterministic": cell.deterministic,
         "exact": exact,
         "test_samples": cell.tested,
-        "roundoff": sum(part.problem.roundoff(part.point) for part in cell.parts),
+        "roundoff": max(roundoff, _SOLVER_ROUNDOFF if cell.algorithm.rule.solves else 0.0),
         "outside_conditions": under_the_paper and not all(map(_within_conditions, cell.parts)),
         "more": more,
     }

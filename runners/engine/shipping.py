@@ -20,7 +20,7 @@ def _imported_while_running(cells: Sequence[Cell]) -> dict[str, ModuleType]:
     parts = {part for cell in cells for part in cell.problem.parts if not part.built_in}
     rules = {cell.algorithm.rule for cell in cells if cell.algorithm.rule.version}
     metrics = {each.score for cell in cells for each in cell.metrics if each.version}
-    reach = Reach([*(part.construction for part in parts), *(r.algorithm for r in rules), *metrics])
+    reach = Reach([*(part.construction for part in parts), *(r.described for r in rules), *metrics])
     # A module imported by name shows only in a call, and each function has been called by now.
     by_name = any(doubt.endswith(BY_NAME) for doubt in reach.doubts())
     modules = reach.modules | (imported_modules() if by_name else {})

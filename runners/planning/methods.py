@@ -63,11 +63,21 @@ def _choices(given: object) -> list[tuple[Rule, dict[str, str]]]:
     return found
 
 
-def _hyperparameters(options: Mapping[str, Any], rules: list[Rule]) -> dict[str, str]:
+def _hyperparameters(
+    options: Mapping[str, Any], rules: list[Rule], problem: Problem
+) -> dict[str, str]:
     names = dict.fromkeys(each.name for rule in rules for each in rule.parameters)
     owners = " and ".join(dict.fromkeys(rule.name for rule in rules))
     typed: dict[str, str] = {}
+    parameters = {each.name for each in problem.parameters}
+    for key, value in assignments(options, "params"):
+        if key in names.keys() - parameters:
+            raise InputError(
+                f"{key} is a hyperparameter. Write --hyper {key}={as_text(key, value)}."
+            )
     for key, value in assignments(options, "hyper"):
+        if key in parameters - names.keys():
+            raise InputError(f"{key} is a parameter of {problem.name}. Give it with --set {key}=….")
         if normalise_name(key) in (*PARTS, "eta"):
             raise InputError(f"{key} has a flag of its own. Write --{key} {as_text(key, value)}.")
         name = match_name(key, names, f"hyperparameter of {owners}")
@@ -84,7 +94,7 @@ def algorithms_from(
     problem, given = entry.problem, options.get("algorithm")
     choices = _choices(_default_algorithms(entry, backend, stated) if given is None else given)
     shared = {part: text for part in PARTS if (text := text_of(options, part)) is not None}
-    hyper = _hyperparameters(options, [rule for rule, _ in choices])
+    hyper = _hyperparameters(options, [rule for rule, _ in choices], problem)
     usual = {"iterate": stated.get("iterate", "last" if problem.sphere else "average")}
     found: list[Variant] = []
     by_settings: dict[object, list[Variant]] = {}

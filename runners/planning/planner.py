@@ -1,11 +1,14 @@
 """Turn a request into a plan."""
 
+import re
 from collections import Counter
 from itertools import product
 
+from ...analysis.bounds import Rate
 from ...analysis.wording import EXCESS, without_quantile
 from ...errors import InputError, blaming
 from ..catalogue import claims_on
+from ..cells import Cell
 from ..engine import limits
 from ..search.ranges import cell_at
 from .declared import declared_groups
@@ -14,6 +17,14 @@ from .hyper_axes import hyper_axes
 from .own_grid import claims_of, own_groups
 from .plan import Plan, Request, papers_claims
 from .variants import MOST_ALGORITHMS, too_many_algorithms
+
+
+def _check_rate(rate: Rate, cell: Cell, request: Request) -> None:
+    p, given = cell.point, dict(cell.hyperparameters.params + cell.point.params)
+    others = {name for each in request.algorithms for name in each.rule.numeric_parameters}
+    for name in others.intersection(re.findall(r"\w+", rate.formula)) - given.keys():
+        raise InputError(f"--rate uses {name}, which {cell.algorithm.name} lacks. Run it apart.")
+    rate(p.eta, p.steps, p.n, given)
 
 
 def _check_ranges(plan: Plan) -> None:
@@ -83,9 +94,7 @@ def make_plan(request: Request) -> Plan:
                     "this loss's least value is not known, so a rate for its excess risk cannot "
                     "be judged. Give another --metric, such as gap."
                 )
-            request.own_claim.bound.rate(
-                p.eta, p.steps, p.n, dict(cell.hyperparameters.params + p.params)
-            )
+            _check_rate(request.own_claim.bound.rate, cell, request)
     for line in (line for group in groups for line in group.lines):
         if min(line.x) <= 0:
             flag = "--set" if hasattr(line.cells[0].point, line.axis) else "--hyper"

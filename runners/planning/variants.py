@@ -99,12 +99,20 @@ def _parse_list(part: str, text: str, parameters: Sequence[str]) -> list[Express
 
 def _parse_hyperparameter(
     rule: Rule, name: str, text: str, parameters: Sequence[str]
-) -> Sequence[Expression | str]:
+) -> Sequence[Expression | str | None]:
     parameter = rule.parameter(name)
     with blaming(f"--hyper {name}"):
-        if parameter.is_text:
-            return [str(parameter.checked(word)) for word in text.split(",")]
-        return parse_values(text, (*VARIABLES, *parameters), parameter.whole, parameter.checked)
+        items = [item for item in items_of(text) if normalise_name(item) != "auto"]
+        default = [None] if len(items) < len(items_of(text)) else []
+        if parameter.is_text or not items:
+            return [*default, *(str(parameter.checked(word)) for word in items)]
+        if re.search(r"\bt\b", text):
+            raise InputError("it is fixed for a whole run. Write T, or use step.t in your update.")
+        variables = (*VARIABLES, *parameters)
+        return [
+            *default,
+            *parse_values(",".join(items), variables, parameter.whole, parameter.checked),
+        ]
 
 
 def _takes(rule: Rule, part: str) -> bool:
@@ -117,7 +125,7 @@ def _takes(rule: Rule, part: str) -> bool:
 
 def _canonical(rule: Rule, settings: dict[str, Expression | str | None]) -> Variant:
     """Build a variant without the parts that have no effect, so that equal ones compare equal."""
-    hyper = tuple((k.name, settings[k.name]) for k in rule.parameters if k.name in settings)
+    hyper = tuple((k.name, settings[k.name]) for k in rule.parameters if settings.get(k.name))
     parts = {part: settings[part] for part in PARTS if part in settings and _takes(rule, part)}
     if not parts.get("momentum"):
         parts.pop("momentum_kind", None)

@@ -91,3 +91,22 @@ def test_ridge_is_stable_as_one_over_n():
 def test_what_a_solver_cannot_do(scolab, line, said):
     ran = scolab(f"{line} --algorithm erm")
     assert (ran.status, said in ran.err) == (2, True), ran.err
+
+
+def test_a_risk_and_a_distance_at_the_solver_s_round_off_are_not_fitted():
+    job = {"algorithm": "erm", "hyper": {"ridge": "1/n"}, "n": [8, 16, 32], "trials": 3}
+    for name in ("hinge", "lemma19"):
+        result = scolab.sweep(name, **job, metric="excess_risk,distance_to_minimiser")
+        assert set(result.results["status"]) <= {"roundoff", "zero"}
+        assert result.fits["slope"].isna().all()
+
+
+def test_no_minimiser_and_an_unresolved_ridge_are_unconverged():
+    logistic = least_squares(
+        loss=lambda w, z, p: np.logaddexp(0, -z[1] * np.sum(z[0] * w)),
+        gradient=lambda w, z, p: -z[1] * z[0] * np.exp(-np.logaddexp(0, z[1] * np.sum(z[0] * w))),
+    )
+    job = {"algorithm": "erm", "n": 8, "trials": 2, "backend": "reference"}
+    table = scolab.sweep(logistic, **job, hyper={"ridge": [0, 0.01]}).results
+    assert list(table["unconverged"]) == [1, 0]
+    assert scolab.sweep("lemma19", **job, hyper={"ridge": 1e-18}).results["unconverged"][0] == 1

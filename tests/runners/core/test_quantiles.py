@@ -47,3 +47,13 @@ def test_too_few_trials_are_refused_with_the_number_needed():
         "records"
     )
     assert row["excess_risk_quantile_0.99"] == row["excess_risk"]
+
+
+def test_at_the_fewest_trials_it_is_fitted_and_drawn_with_its_own_interval():
+    job = {"algorithm": "gd", "n": [64, 256, 1024], "steps": 8, "quantile": 0.9, "trials": 36}
+    result = scolab.sweep("lemma12", **job, rate="1/n", bound="upper", progress=False)
+    assert result.fits["points"][0] == 3
+    panel = next(axes for axes in result.figure().axes if "quantile" in axes.get_ylabel())
+    bars = np.array(panel.containers[0].lines[2][0].get_segments())[:, :, 1]
+    ends = [f"excess_risk_quantile_0.9_{end}" for end in ("low", "high")]
+    np.testing.assert_allclose(bars, result.results[ends])

@@ -82,6 +82,16 @@ def test_a_solver_sees_the_training_set():
     assert abs(row.excess_risk - 1 / 50) < 5 * row.stderr < 0.003
 
 
+def test_a_solver_s_noise_is_seeded_and_any_other_is_refused():
+    job = {"eta": 1, "steps": 1, "n": 1, "progress": False}
+    seeded = scolab.Algorithm(solve=lambda training, h: training.normal(2))
+    [row] = scolab.sweep("lemma20", algorithm=seeded, **job).results.itertuples()
+    assert abs(row.excess_risk - 1) < 5 * row.stderr < 0.2
+    unseeded = scolab.Algorithm(solve=lambda training, h: np.random.default_rng().random(2))
+    with pytest.raises(scolab.InputError, match=r"training\.normal"):
+        scolab.sweep("lemma20", algorithm=unseeded, **job)
+
+
 def test_a_hyperparameter_is_an_axis_in_the_sweep_and_in_its_table(sweep, scolab):
     """At a low temperature SGLD's risk on a quadratic is proportional to 1/β."""
     ran = sweep(
@@ -114,7 +124,7 @@ def test_a_user_s_unstable_step_is_marked_and_adam_s_bounded_one_is_not():
     ("old", "new", "said"),
     [
         ("step.gradient(w)", "step.gradeint(w)", "line 6"),
-        ("h.scale", "h.scael", "has no 'scael'"),
+        ("h.scale", "h.scael", "h has no 'scael'"),
         (", state\n", "\n", "must end with `return w, state`"),
         (", state\n", ", (w,)\n", "a state like the one that it got"),
         ("h.scale *", "np.random.rand() *", "step.normal(k)"),
@@ -141,6 +151,10 @@ def test_an_error_gets_one_message(scolab, tmp_path, old, new, said):
     [
         ("--algorithm adamw", "Did you mean 'adam'"),
         ("--algorithm adam --hyper beta=0.5", "unknown hyperparameter of adam"),
+        ("--algorithm sam --hyper rho=1/t", "use step.t"),
+        ("--algorithm sam --set rho=1", "Write --hyper rho=1"),
+        ("--algorithm sam --hyper d=3", "with --set"),
+        ("--algorithm sgd,sgld --rate 1/beta --bound lower", "beta, which sgd lacks"),
         ("--hyper rho=1", "there are none"),
         ("--algorithm adam --hyper beta1=1", "must lie in [0, 1)"),
         ("--algorithm adam --hyper eps=1 --hyper eps=2", "given twice"),

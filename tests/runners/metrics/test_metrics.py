@@ -68,6 +68,19 @@ def test_a_user_s_metric_gets_a_column_a_slope_and_a_verdict(sweep, tmp_path):
     assert list(sweep(line).results["drift"]) == [4, 16, 64, 256]
 
 
+def test_a_gradient_by_differences_is_right_near_zero():
+    problem = replace(BUILT_IN["lemma12"], shortcuts=Shortcuts())
+    shifted = replace(problem.construction, risk=lambda w, p: 1 + w[0] ** 2 / 2)
+    found = replace(problem, construction=shifted).risk_gradient(np.array([3e-7]), None)
+    assert found == pytest.approx([3e-7], rel=1e-3)
+
+
+def test_an_infinite_metric_is_no_divergence():
+    infinite = scolab.Metric(score=lambda trial: np.inf)
+    summary = scolab.sweep("lemma20", steps=4, metric=infinite, progress=False).summary
+    assert ("undefined" in summary, "diverged" in summary) == (True, False)
+
+
 def test_a_trajectory_shows_it():
     first = scolab.Metric(name="first", score=lambda trial: trial.w[0])
     job = {"algorithm": "gd", "iterate": "last", "steps": 8, "progress": False}
