@@ -18,7 +18,7 @@ from .core.sharing import shared_with_kernels
 from .core.streams import Stream, below
 from .core.validation import adopt
 from .maths.occupancy import binomial_hazards, draw_classes
-from .maths.quadratic import Reduced
+from .maths.quadratic import Reduced, cost_of_blocks
 
 
 def inclusion_probability(p: Point) -> float:
@@ -179,7 +179,7 @@ _SHORTCUTS = Shortcuts(
     add_gradient=add_gradient,
     training_set=training_set,
     reduced=reduced,
-    reduced_size=lambda p: (1, len(chances(p)) + 1),
+    reduced_cost=lambda p, outputs: cost_of_blocks(1, len(chances(p)) + 1, outputs, p.n),
     risk_gradient=lambda w, p: gradient(w, np.full(p.d, inclusion_probability(p)), p),
 )
 

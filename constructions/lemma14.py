@@ -23,7 +23,7 @@ from .core.sharing import shared_with_kernels
 from .core.streams import Stream
 from .core.validation import adopt
 from .maths import witness
-from .maths.quadratic import Reduced
+from .maths.quadratic import Reduced, cost_of_blocks
 from .maths.series import output_factor, precisely
 
 # Kernels assume that no coordinate occurs in more samples: P(more) ≤ n/32! < 1e-27.
@@ -156,6 +156,12 @@ def reduced(stream: Stream, p: Point) -> Reduced:
     start = np.tile(np.eye(1, classes + 1), (copies, 1)) / math.sqrt(copies)
     shares = np.arange(classes)[:, None] / p.n
     return Reduced(np.sqrt(shares) * residuals, residuals / math.sqrt(p.n), start)
+
+
+def reduced_cost(p: Point, outputs: int) -> Cost:
+    if p.start == "witness":
+        return cost_of_blocks(1, 12, outputs, 0)
+    return cost_of_blocks(p.copies, 12, outputs, 4 * p.n * p.copies)
 
 
 def witness_path(p: Point, t: Vector) -> tuple[Vector, Vector]:
@@ -318,7 +324,7 @@ _SHORTCUTS = Shortcuts(
     add_gradient=add_gradient,
     training_set=training_set,
     reduced=reduced,
-    reduced_size=lambda p: (p.copies if p.start == "spread" else 1, 12),
+    reduced_cost=reduced_cost,
     surrogate_remedy=surrogate_remedy,
     moving_part=moving_part,
     moving_size=lambda p: size(p) if p.start == "spread" else Size(p.n + 1, 1),

@@ -16,7 +16,7 @@ from .core.definition import DENORMAL_FLOOR, Cost, Parameter, Point, Real, Sampl
 from .core.sharing import shared_with_kernels
 from .core.streams import Stream
 from .core.validation import adopt
-from .maths.quadratic import Reduced
+from .maths.quadratic import Reduced, cost_of_blocks
 from .maths.series import binomial_mean, mean_power, mixed_powers, output_factor, precisely
 
 
@@ -131,7 +131,7 @@ _SHORTCUTS = Shortcuts(
     tuned_cost=tuned_cost,
     add_gradient=add_gradient,
     reduced=reduced,
-    reduced_size=lambda p: (32, 1),
+    reduced_cost=lambda p, outputs: cost_of_blocks(32, 1, outputs, 4 * p.n),
     risk_gradient=lambda w, p: w / p.d,
 )
 

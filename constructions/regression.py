@@ -13,7 +13,7 @@ from .core.construction import Construction
 from .core.definition import Cost, Parameter, Point, Samples, Vector
 from .core.streams import Stream
 from .core.validation import adopt
-from .maths.quadratic import Reduced
+from .maths.quadratic import Reduced, cost_of_blocks
 
 
 def residual(w: Vector, x: Vector) -> float:
@@ -96,7 +96,7 @@ _SHORTCUTS = Shortcuts(
     tuned_cost=tuned_cost,
     add_gradient=add_gradient,
     reduced=reduced,
-    reduced_size=lambda p: (1, p.d),
+    reduced_cost=lambda p, outputs: cost_of_blocks(1, p.d, outputs, p.n * p.d),
     risk_gradient=lambda w, p: (w - np.eye(1, p.d)[0]) / p.d,
 )
 

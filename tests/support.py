@@ -39,6 +39,8 @@ INSTANCES = [
     ("regression", {"d": 3}),
     ("leak", {"d": 2}),
     ("leak", {"d": 21}),
+    ("lattice", {}),
+    ("lattice", {"m": 4, "levels": 1}),
     ("lemma14", {}),
     ("lemma14", {"c": 0.5, "copies": 9}),
     ("lemma14", {"witness": "law"}),

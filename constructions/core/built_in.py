@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..maths.quadratic import Reduced
+from ..maths.quadratic import Solvable
 from .definition import Cost, Point, Samples, Vector
 from .streams import Stream
 
@@ -56,6 +56,6 @@ class Shortcuts:
     moving_part: Callable[[Samples, Vector, Point], tuple[Samples, Vector]] | None = None
     moving_size: Callable[[Point], Size] | None = None
     # For the spectral back end: the reduced quadratic that GD sees on the training set drawn from a
-    # stream, and upper bounds on its number of blocks and on their dimension.
-    reduced: Callable[[Stream, Point], Reduced] | None = None
-    reduced_size: Callable[[Point], tuple[int, int]] | None = None
+    # stream, and the cost of solving it for this many outputs.
+    reduced: Callable[[Stream, Point], Solvable] | None = None
+    reduced_cost: Callable[[Point, int], Cost] | None = None

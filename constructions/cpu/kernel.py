@@ -1,6 +1,6 @@
 """The loop that every tuned kernel shares: begin, advance from step t₀ to t₁, finish."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -19,6 +19,16 @@ Indices: TypeAlias = NDArray[np.uint32]
 # SGD updates a coordinate and its sum as one SIMD `pair`, with weights (1, later iterates). It also
 # reads several indices before it writes any coordinate: some processors delay every load until the
 # address of each earlier store is known, which would serialise all the steps.
+
+
+@dataclass(frozen=True)
+class TrialKernel:
+    """A tuned kernel that runs each trial from Python, as one must whose state varies in size."""
+
+    # (p, the trial's data key, whether the output is the last iterate, pause) -> excess risk, gap
+    run: Callable[[Point, np.uint64, bool, Pause], Sequence[float]]
+    lanes = 1
+    moving = None
 
 
 @dataclass(frozen=True, kw_only=True)

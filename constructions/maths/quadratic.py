@@ -5,13 +5,18 @@ stationary point by 1 − ηλ. A `rate` here is ηλ.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ..core.definition import Vector
+from ..core.definition import Cost, Vector
 
 _SERIES_UP_TO, _TERMS = 0.1, 12
+
+
+class Solvable(Protocol):
+    def risks(self, eta: float, stops: list[int], last: bool) -> Vector:
+        """Return GD's excess risk, training risk and ‖w − w*‖², a row for each number of steps."""
 
 
 class Reduced(NamedTuple):
@@ -21,6 +26,19 @@ class Reduced(NamedTuple):
     training: Vector  # B, where the training risk is ‖Bw‖²/2
     population: Vector  # the same, for the population risk
     start: Vector
+
+    def risks(self, eta: float, stops: list[int], last: bool) -> Vector:
+        w = reduced_outputs(self, eta, stops, last)
+        risk, training, square = (
+            np.sum(each**2, axis=(0, 1)) for each in (self.population @ w, self.training @ w, w)
+        )
+        return np.transpose([risk / 2, training / 2, square])
+
+
+def cost_of_blocks(blocks: int, size: int, outputs: int, drawn: int) -> Cost:
+    """Return the cost of a `Reduced` of at most this size, for which `drawn` numbers are drawn."""
+    work, memory = size**2 * (size + outputs + 100), 48 * size * (size + outputs)
+    return Cost(blocks * work, blocks * memory + 32 * drawn)
 
 
 class Dense(NamedTuple):

@@ -13,6 +13,7 @@ import numpy as np
 
 from ... import constructions
 from ...constructions.core.definition import Cost, Pause, Trials, Vector
+from ...constructions.core.streams import DATA
 from ..cells import Cell
 from . import preflight, reference
 from .general_cost import CALL_WORK, trial_cost
@@ -20,7 +21,7 @@ from .runner import Runner
 from .task import Backend, Task, blocks, spans
 
 if TYPE_CHECKING:
-    from ...constructions.cpu.kernel import Kernel
+    from ...constructions.cpu.kernel import Kernel, TrialKernel
 
 # Updates per task: enough to hide Python's overhead, few enough to balance the cores' load.
 _TASK_WORK = 2**23
@@ -37,8 +38,10 @@ def kernels_of(name: str) -> ModuleType:
     return importlib.import_module(f".cpu.{name}", constructions.__name__)
 
 
-def kernel_for(cell: Cell) -> "Kernel":
-    kernel: Kernel = kernels_of(cell.problem.name).kernel(cell.point, cell.algorithm.name)
+def kernel_for(cell: Cell) -> "Kernel | TrialKernel":
+    kernel: Kernel | TrialKernel = kernels_of(cell.problem.name).kernel(
+        cell.point, cell.algorithm.name
+    )
     return kernel
 
 
@@ -82,8 +85,18 @@ def _run(cell: Cell, kernel: "Kernel", trials: range, parts: range, pause: Pause
     return out
 
 
+def _run_each(cell: Cell, kernel: "TrialKernel", trials: range, pause: Pause) -> Vector:
+    last = cell.algorithm.iterate == "last"
+    return np.array([kernel.run(cell.point, k, last, pause) for k in cell.keys_of(trials, DATA)])
+
+
 def _tuned_tasks(cell: Cell, threads: int) -> Iterator[Task]:
+    from ...constructions.cpu.kernel import TrialKernel
+
     kernel, work = kernel_for(cell), _cost(cell).updates + 64
+    if isinstance(kernel, TrialKernel):
+        yield from tasks_of(cell, partial(_run_each, cell, kernel), _cost(cell), threads)
+        return
     parts = kernel.parts(cell.point)
     # A trial's parts are summed task by task, so their split must not depend on the thread count.
     parts_per_task = max(1, int(_TASK_WORK * parts / work))

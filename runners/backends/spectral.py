@@ -38,15 +38,10 @@ def _check(cell: Cell) -> None:
 def _cost(cell: Cell) -> Cost:
     _check(cell)
     p, shortcuts, outputs = cell.point, cell.problem.shortcuts, len(cell.windows)
-    if shortcuts.reduced_size and shortcuts.tuned_cost and is_reduced(cell):
-        blocks, size = shortcuts.reduced_size(p)
-        one_step = shortcuts.tuned_cost(replace(p, steps=1), GD.name)
-        drawn = min(one_step.updates, p.n * blocks * size)
-        work, memory = (
-            blocks * size**2 * (size + outputs + 100),
-            48 * blocks * size * (size + outputs),
-        )
-        return Cost(_PYTHON_PER_TRIAL + one_step.updates + work, memory + 32 * drawn)
+    if shortcuts.reduced_cost and shortcuts.tuned_cost and is_reduced(cell):
+        drawing = shortcuts.tuned_cost(replace(p, steps=1), GD.name).updates
+        work, memory = shortcuts.reduced_cost(p, outputs)
+        return Cost(_PYTHON_PER_TRIAL + drawing + work, memory)
     dimension, sample = preflight.size_of(cell)
     work = dimension * (dimension**2 + p.n * (40 + dimension + sample))
     memory = 48 * dimension * (dimension + outputs) + (p.n + 2 * cell.tested) * (16 + 32 * sample)

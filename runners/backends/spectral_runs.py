@@ -10,7 +10,7 @@ from ...constructions.core import samples
 from ...constructions.core.definition import Pause, Samples, Vector
 from ...constructions.core.streams import DATA
 from ...constructions.cpu.draws import CompiledStream
-from ...constructions.maths.quadratic import Dense, dense_outputs, reduced_outputs
+from ...constructions.maths.quadratic import Dense, dense_outputs
 from ...errors import InputError
 from ..cells import Cell
 from .cpu import kernel_for
@@ -41,12 +41,8 @@ def run_reduced(cell: Cell, numbers: range, pause: Pause) -> Vector:
     found = np.zeros((len(trials), len(cell.windows), 5))
     for index in indices:
         problem = reduced(stream.restarted(keys[index]), p)
-        w = reduced_outputs(problem, p.eta, *_stops(cell))
-        risk, training, square = (
-            np.sum(each**2, axis=(0, 1))
-            for each in (problem.population @ w, problem.training @ w, w)
-        )
-        found[index] = np.transpose([risk, risk - training, training, 2 * square, training]) / 2
+        risk, training, square = problem.risks(p.eta, *_stops(cell)).T
+        found[index] = np.transpose([risk, risk - training, training, square, training])
     return found if cell.checkpoints else found[:, 0, :2]
 
 

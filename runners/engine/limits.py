@@ -1,9 +1,13 @@
 """Refuse a job that exceeds the size limits, before anything is allocated."""
 
+from bisect import bisect_left
+from dataclasses import replace
+
 from ...errors import InputError
 from ..backends.preflight import LARGEST_MEMORY
 from ..backends.task import Backend
 from ..cells import Cell
+from ..core.rule import GD
 
 SMALLEST_ETA = 1e-30
 LARGEST_ETA = 1e30
@@ -61,17 +65,56 @@ def _check_least_is_known(cell: Cell) -> None:
         )
 
 
+def _fits(cell: Cell, backend: Backend) -> bool:
+    cost = backend.cost(cell)
+    return cost.memory <= LARGEST_MEMORY and cost.updates * cell.trials <= backend.largest_work
+
+
+def _largest_that_fits(cell: Cell, backend: Backend, name: str) -> int | None:
+    """Lower n or one whole parameter, by bisection, while the defaults follow it."""
+    problem, p = cell.problem, cell.point
+    given = {k: v for k, v in p.params if v != problem.parameter(k).default_if_any(p)}
+
+    def fits(value: int) -> bool:
+        n, params = (value, given) if name == "n" else (p.n, given | {name: value})
+        try:
+            return _fits(replace(cell, point=problem.point(p.eta, p.steps, n, **params)), backend)
+        except InputError:
+            return False
+
+    low = next((value for value in (1, 2) if fits(value)), None)
+    if low is None:
+        return None
+    return low - 1 + bisect_left(range(low, getattr(p, name)), True, key=lambda v: not fits(v))
+
+
+def _what_would_fit(cell: Cell, backend: Backend) -> str:
+    if not cell.problem.built_in or cell.whole or len(cell.parts) > 1:
+        return ""  # a user's size is found by running their code, and a sum has its own names
+    names = ["n", *(name for name, value in cell.point.params if isinstance(value, int))]
+    largest = {name: _largest_that_fits(cell, backend, name) for name in names}
+    found = " or ".join(f"{name} = {value}" for name, value in largest.items() if value)
+    spectral = backend.name == "cpu" and cell.tuned and cell.algorithm.rule is GD
+    faster = (
+        " The spectral back end takes any T." if spectral and cell.problem.shortcuts.reduced else ""
+    )
+    return (f" It would fit with {found}." if found else "") + faster
+
+
 def _check_cost(cell: Cell, backend: Backend) -> None:
+    if _fits(cell, backend):
+        return
     cost = backend.cost(cell)
     other = " or use --backend cpu" if backend.name == "reference" else ""
     if cost.memory > LARGEST_MEMORY:
-        raise InputError(
-            f"{cell} needs about {cost.memory / 2**30:.3g} GiB of memory, and the limit is "
-            f"{LARGEST_MEMORY / 2**30:g} GiB. Lower n or the dimension{other}."
+        cause = (
+            f"needs about {cost.memory / 2**30:.3g} GiB of memory, and the limit is "
+            f"{LARGEST_MEMORY / 2**30:g} GiB. Lower n or the dimension"
         )
-    if cost.updates * cell.trials > backend.largest_work:
-        raise InputError(
-            f"{cell} needs about {cost.updates * cell.trials:.1e} updates for {cell.trials} "
-            f"trials, and the {backend.name} back end's limit is {backend.largest_work:.0e} a "
-            f"cell. Lower --trials, T or the instance's size{other}."
+    else:
+        cause = (
+            f"needs about {cost.updates * cell.trials:.1e} updates for {cell.trials} trials, and "
+            f"the {backend.name} back end's limit is {backend.largest_work:.0e} a cell. Lower "
+            "--trials, T or the instance's size"
         )
+    raise InputError(f"{cell} {cause}{other}.{_what_would_fit(cell, backend)}")
