@@ -13,7 +13,7 @@ from ..constructions.core.sums import direct_sum
 from ..constructions.core.validation import adopt
 from ..constructions.user_code.loading import load
 from ..errors import InputError, is_file_name, match_name, normalise_name
-from .claims import Claim
+from .claims import CheckedClaim
 from .core.rule import GD, GRADIENT_METHODS, SGD
 from .paper import NamedInstance
 from .papers import CLAIMS, PAPERS
@@ -120,7 +120,7 @@ def find(given: object) -> Entry:
     return Entry(problem.name, problem, algorithms or GRADIENT_METHODS)
 
 
-def claims_on(problem: Problem) -> list[Claim]:
+def claims_on(problem: Problem) -> list[CheckedClaim]:
     return [claim for claim in CLAIMS if ENTRIES[claim.construction].problem is problem]
 
 

@@ -31,7 +31,7 @@ REGIMES = {regime.name: regime for regime in (SMALL, LARGE)}
 
 
 @dataclass(frozen=True)
-class Sweep:
+class CheckedSweep:
     """A grid along one axis on which a claim is tested."""
 
     name: str
@@ -57,13 +57,13 @@ class Case:
     headlines: Mapping[Regime, str]
     explanations: Mapping[Regime, str] = field(default_factory=dict)
 
-    def expected(self, sweep: Sweep, algorithm: str) -> str:
+    def expected(self, sweep: CheckedSweep, algorithm: str) -> str:
         usual = self.not_tight.get(sweep.name, "bounded" if sweep.crossover else "tight")
         return self.not_tight.get(f"{sweep.name}/{algorithm}", usual)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Claim:
+class CheckedClaim:
     """A bound on the excess risk, with the algorithms it covers and the sweeps that test it."""
 
     construction: str = ""  # a built-in's name; a user's claim has none, and no sweeps
@@ -72,7 +72,7 @@ class Claim:
     algorithms: tuple[str, ...] | None = GRADIENT_METHODS
     iterates: tuple[str, ...] | None = ("average",)
     needs: Callable[[Point], bool] = lambda p: True  # conditions beyond regime and step size
-    sweeps: tuple[Sweep, ...] = ()
+    sweeps: tuple[CheckedSweep, ...] = ()
     cases: tuple[Case, ...] = ()
     remark: str = ""
 

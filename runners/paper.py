@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..constructions.core.definition import Value
 from ..constructions.core.problem import Problem
-from .claims import Claim
+from .claims import CheckedClaim
 
 if TYPE_CHECKING:
     from ..analysis.reports.exports import Table
@@ -79,7 +79,7 @@ class Paper:
     source: Source
     cited: tuple[Source, ...] = ()  # the other papers whose bounds it restates
     caveat: str = ""  # what a reader must know of every verdict on it
-    claims: tuple[Claim, ...] = ()
+    claims: tuple[CheckedClaim, ...] = ()
     studies: tuple[Study, ...] = ()
     instances: tuple[NamedInstance, ...] = ()
     table: SummaryTable | None = None

@@ -8,17 +8,17 @@ pytestmark = pytest.mark.slow  # a copy of the source compiles its own kernels
 
 PAPER = """
 from ...analysis.bounds import Bound, Rate
-from ..claims import LARGE, Case, Claim, Sweep
+from ..claims import LARGE, Case, CheckedClaim, CheckedSweep
 from ..paper import Paper, Source
 
-_SWEEP = Sweep("steps", LARGE, "steps", "large", {"steps": "2^8:2^10:3", "n": "4"}, full={})
+_SWEEP = CheckedSweep("steps", LARGE, "steps", "large", {"steps": "2^8:2^10:3", "n": "4"}, full={})
 _BOUND = Bound(name="probe/lemma20", source="Probe", side="upper", rate=Rate.parse("1/tau"))
 _CASE = Case(trials=1, headlines={LARGE: "It is attained."})
 PAPER = Paper(
     name="probe",
     source=Source("probe2030", "Probe", "Probe", "A Probe", 2030),
     caveat="This paper is invented.",
-    claims=(Claim(construction="lemma20", bound=_BOUND, sweeps=(_SWEEP,), cases=(_CASE,)),),
+    claims=(CheckedClaim(construction="lemma20", bound=_BOUND, sweeps=(_SWEEP,), cases=(_CASE,)),),
 )
 """
 

@@ -9,7 +9,7 @@ from ...constructions import PLAIN_FILES
 from ...errors import InputError, is_file_name, shell_word
 from .. import catalogue
 from ..catalogue import Entry
-from ..claims import REGIMES, Claim
+from ..claims import REGIMES, CheckedClaim
 from ..core import measures, rule
 from ..core.plug_ins import Folder
 from ..papers import CLAIMS, PAPERS, STUDIES
@@ -64,7 +64,7 @@ def _as_typed(formula: str) -> str:
     return shell_word(formula.replace("^", "**"))  # cmd.exe drops a bare ^
 
 
-def _claim(claim: Claim) -> str:
+def _claim(claim: CheckedClaim) -> str:
     bound = claim.bound
     rows = [["sweep", "regime", "grid", "tested toward"]]
     for sweep in claim.sweeps:

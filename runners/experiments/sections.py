@@ -13,7 +13,7 @@ from ...analysis.expressions import Expression
 from ...analysis.metrics import measuring
 from ...analysis.wording import SPECTRAL
 from ..cells import Cell
-from ..claims import Claim
+from ..claims import CheckedClaim
 from ..engine.ball import ball_caution
 from ..engine.divergence import steps_beyond_stability
 from ..engine.rows import algorithm_caption
@@ -51,7 +51,9 @@ def _params(line: Line) -> dict[str, object]:
     return params
 
 
-def _curve(group: Group, line: Line, rows: pd.DataFrame, metric: str, claim: Claim | None) -> Curve:
+def _curve(
+    group: Group, line: Line, rows: pd.DataFrame, metric: str, claim: CheckedClaim | None
+) -> Curve:
     first, points = line.cells[0], measuring(rows, metric).reset_index(drop=True)
     points["x"] = line.x
     if claim:
@@ -104,7 +106,7 @@ def method_of(cells: list[Cell], backend: str = "cpu") -> str:
     return " ".join(dict.fromkeys(filter(None, sentences)))
 
 
-def _scope(claim: Claim, curves: tuple[Curve, ...]) -> str:
+def _scope(claim: CheckedClaim, curves: tuple[Curve, ...]) -> str:
     if all(curve.bound for curve in curves if curve.metric == curves[0].metric):
         return ""
     others = "the others get" if any(curve.bound for curve in curves) else "these get"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import product
 
-from ..claims import Case, Sweep
+from ..claims import Case, CheckedSweep
 from .grid import Grid
 from .plan import DEFAULT_GRID, Group, Line, Request, belongs_to_another, lines_along, papers_claims
 
@@ -12,7 +12,7 @@ _FULL_TRIALS_SHARE, _FEWEST_TRIALS = 3, 32
 
 
 def _declared_lines(
-    request: Request, sweep: Sweep, case: Case, typed: dict[str, str]
+    request: Request, sweep: CheckedSweep, case: Case, typed: dict[str, str]
 ) -> Iterator[Line]:
     settings = {"eta": DEFAULT_GRID["eta"], **sweep.grid, **(sweep.full if request.full else {})}
     trials = sweep.trials or case.trials

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import compress, product
 
 from ...analysis.bounds import FEWEST_POINTS
-from ..claims import Claim
+from ..claims import CheckedClaim
 from ..engine import limits
 from .grid import Grid
 from .hyper_axes import hyper_axes
@@ -21,7 +21,7 @@ from .plan import (
 )
 
 
-def claims_of(request: Request) -> list[Claim]:
+def claims_of(request: Request) -> list[CheckedClaim]:
     """Return the user's own claim if there is one, and otherwise the paper's claims."""
     return [request.own_claim] if request.own_claim else papers_claims(request)
 
@@ -35,17 +35,17 @@ def with_defaults(request: Request) -> dict[str, str]:
     return settings
 
 
-def _points_under(claim: Claim, line: Line) -> int:
+def _points_under(claim: CheckedClaim, line: Line) -> int:
     return sum(claim.covers(cell.point) for cell in line.cells)
 
 
-def _claims_along(line: Line, claims: list[Claim]) -> list[Claim]:
+def _claims_along(line: Line, claims: list[CheckedClaim]) -> list[CheckedClaim]:
     """Return the claims to fit: a line that crosses ηT = n gets each side with enough points."""
     enough = [claim for claim in claims if _points_under(claim, line) >= FEWEST_POINTS]
     return enough or [max(claims, key=lambda claim: _points_under(claim, line))]
 
 
-def _worth_showing(lines: list[Line], claims: list[Claim]) -> list[Line]:
+def _worth_showing(lines: list[Line], claims: list[CheckedClaim]) -> list[Line]:
     """Keep the lines long enough to fit, and any other that has a cell not yet shown."""
     counts = (
         [_points_under(claim, line) for claim in claims] or [len(line.cells)] for line in lines

@@ -13,7 +13,7 @@ from ...constructions.user_code.fingerprint import NO_VERSION, Version
 from ..backends.task import Backend
 from ..catalogue import Entry, claims_on
 from ..cells import DEFAULT_TEST_SAMPLES, Cell
-from ..claims import Case, Claim, Regime, Sweep
+from ..claims import Case, CheckedClaim, CheckedSweep, Regime
 from ..core.measures import Measure
 from ..core.quantiles import Quantile
 from ..core.variant import Variant
@@ -32,7 +32,7 @@ class Request:
     algorithms: tuple[Variant, ...]
     regime: Regime | None = None
     settings: Mapping[str, str] = field(default_factory=dict)  # the grid and parameters, as typed
-    own_claim: Claim | None = None  # replaces the paper's claims
+    own_claim: CheckedClaim | None = None  # replaces the paper's claims
     # By axis; overrides the declared ones.
     toward: Mapping[str, Toward] = field(default_factory=dict)
     trials: int | None = None
@@ -42,7 +42,7 @@ class Request:
     further_metrics: tuple[Measure, ...] = ()  # those of them that are scored only on demand
     quantiles: tuple[Quantile, ...] = ()
     coupled: Expression | None = None  # for stability: t₀, as in a cell
-    only: tuple[Claim, ...] = ()  # a subset of the paper's claims; empty means all
+    only: tuple[CheckedClaim, ...] = ()  # a subset of the paper's claims; empty means all
     full: bool = False  # whether to use the declared sweeps' wider grids
     # The version of the code and the construction, taken before any call can fill a user's cache.
     version: Version = NO_VERSION
@@ -74,7 +74,7 @@ class Line:
     axis: str
     x: tuple[float, ...]  # each cell's value on the axis
     fixed: Choice
-    sweep: Sweep | None  # None on a user's own grid
+    sweep: CheckedSweep | None  # None on a user's own grid
     toward: Toward | None
 
 
@@ -84,7 +84,7 @@ class Group:
 
     lines: tuple[Line, ...]
     variant: Mapping[str, str]
-    claim: Claim | None
+    claim: CheckedClaim | None
     regime: Regime | None
     case: Case | None = None  # set where the instance is the declared one
 
@@ -121,7 +121,11 @@ def _point_order(problem: Problem, p: Point) -> tuple[object, ...]:
 
 
 def line_of(
-    request: Request, axis: str, x_of: Mapping[Cell, float], fixed: Choice, sweep: Sweep | None
+    request: Request,
+    axis: str,
+    x_of: Mapping[Cell, float],
+    fixed: Choice,
+    sweep: CheckedSweep | None,
 ) -> Line:
     declared = sweep.toward if sweep else None
     toward = request.toward.get(axis, request.toward.get(EVERY_AXIS, declared))
@@ -131,7 +135,7 @@ def line_of(
 
 
 def lines_along(
-    request: Request, grid: Grid, axis: str, trials: int, sweep: Sweep | None
+    request: Request, grid: Grid, axis: str, trials: int, sweep: CheckedSweep | None
 ) -> Iterator[Line]:
     fitted = "steps" if axis == "horizon" else axis
     for fixed, points in grid.lines(axis):
@@ -140,14 +144,14 @@ def lines_along(
             yield line_of(request, fitted, x_of, fixed, sweep)
 
 
-def papers_claims(request: Request) -> list[Claim]:
+def papers_claims(request: Request) -> list[CheckedClaim]:
     if request.coupled or without_quantile(request.metrics[0]) != EXCESS:
         return []
     claims = request.only or claims_on(request.entry.problem)
     return [claim for claim in claims if request.regime in (None, *claim.regimes)]
 
 
-def belongs_to_another(request: Request, claim: Claim, line: Line) -> bool:
+def belongs_to_another(request: Request, claim: CheckedClaim, line: Line) -> bool:
     """Test if another claim covers the line instead, as SGD's own upper bound does under GD's."""
     if not claim.sweeps:
         return False

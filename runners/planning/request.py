@@ -15,7 +15,7 @@ from .. import catalogue
 from ..backends import BACKENDS
 from ..backends.task import Backend
 from ..cells import DEFAULT_TEST_SAMPLES
-from ..claims import REGIMES, Claim
+from ..claims import REGIMES, CheckedClaim
 from ..core import rule
 from ..core.variant import ITERATES
 from ..engine import limits
@@ -83,7 +83,7 @@ def _words(typed: str, names: tuple[str, ...], what: str) -> tuple[str, ...] | N
 
 def _stated_claim(
     problem: Problem, numeric: list[str]
-) -> tuple[Claim, dict[str, Toward], dict[str, str]]:
+) -> tuple[CheckedClaim, dict[str, Toward], dict[str, str]]:
     """Return the construction's own claim, its directions, and the algorithms that it covers."""
     stated = problem.construction.claim
     assert stated is not None
@@ -95,7 +95,7 @@ def _stated_claim(
     assert bound is not None
     source = f"stated in {problem.name}"
     subject = f"the {listed(iterates)} iterate's excess risk" if iterates else bound.subject
-    claim = Claim(
+    claim = CheckedClaim(
         bound=replace(bound, source=source, subject=subject), algorithms=names, iterates=iterates
     )
     defaults = {"algorithm": ",".join(names or ()), "iterate": ",".join(iterates or ())}
@@ -146,7 +146,7 @@ def request_from(options: Mapping[str, Any], coupled: bool = False) -> Request:
     metrics = (*columns, *metrics) if bound else (*metrics, *columns)
     if bound:
         bound = replace(bound, subject=f"the {in_words(metrics[0])}")
-        claim, toward = Claim(bound=bound, algorithms=None, iterates=None), {}
+        claim, toward = CheckedClaim(bound=bound, algorithms=None, iterates=None), {}
     declared = of_the_risk and bool(catalogue.claims_on(problem))
     if given := directions(options.get("toward"), numeric):
         if not (claim or declared):

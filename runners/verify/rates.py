@@ -8,7 +8,7 @@ from ...analysis.curves import Curve, Section
 from ...analysis.figures.rates import rates_figure
 from ...analysis.reports.scoreboard import UNKNOWN, Check, Evidence, Heading
 from ...analysis.verdicts import WIDEST_RATIO
-from ..claims import Claim
+from ..claims import CheckedClaim
 from ..experiments.sections import sections_of
 from ..experiments.sweep import measure_plan
 from ..lab import Lab
@@ -30,7 +30,7 @@ _COLUMNS = [
 _HOLDS = "tight or loose or holds or agrees"
 
 
-def heading(claim: Claim, name: str) -> Heading:
+def heading(claim: CheckedClaim, name: str) -> Heading:
     bound = claim.bound
     output = r"\bar{w}_T" if claim.iterates == ("average",) else r"\hat{w}"
     order = r"\Omega" if bound.side == "lower" else "O"
@@ -67,7 +67,7 @@ def _meaning(sections: list[Section]) -> str:
     )
 
 
-def evidence_by_claim(plan: Plan, lab: Lab) -> Iterator[tuple[Claim, Evidence]]:
+def evidence_by_claim(plan: Plan, lab: Lab) -> Iterator[tuple[CheckedClaim, Evidence]]:
     """Yield each claim's evidence. A construction's claims share a plan, so no cell runs twice."""
     _, rows = measure_plan(lab, plan)
     found = list(zip(plan.groups, sections_of(plan, pd.DataFrame(rows)), strict=True))

@@ -10,14 +10,14 @@ from ...errors import InputError, is_file_name, match_name, normalise_name, shel
 from ...extras import lacking
 from .. import catalogue
 from ..cells import pieces_of
-from ..claims import Claim
+from ..claims import CheckedClaim
 from ..paper import Paper, Study, SummaryTable
 from ..papers import CLAIMS, PAPERS, STUDIES
 from ..planning.plan import Plan
 from ..planning.planner import make_plan
 from ..planning.request import request_from
 
-_EVERY: tuple[Claim | Study, ...] = (*CLAIMS, *STUDIES)
+_EVERY: tuple[CheckedClaim | Study, ...] = (*CLAIMS, *STUDIES)
 _KINDS = "Lemma|Theorem|Corollary|Proposition|Example|Figure|Definition"
 
 
@@ -34,7 +34,7 @@ class Target(NamedTuple):
 class Selection:
     seed: int
     full: bool
-    targets: dict[Claim | Study, Target]
+    targets: dict[CheckedClaim | Study, Target]
     plans: list[Plan]
     skipped: list[str]  # a sentence for each claim whose optional dependency is missing
 
@@ -54,30 +54,30 @@ class Selection:
         return f"{command} --full" if self.full else command
 
 
-def _name(item: Claim | Study) -> str:
+def _name(item: CheckedClaim | Study) -> str:
     return item.name if isinstance(item, Study) else item.bound.name
 
 
-def _stem(item: Claim | Study) -> str:
+def _stem(item: CheckedClaim | Study) -> str:
     """Return a claim's short name, prefixed by its paper's if an earlier claim has the same."""
     short = _name(item).partition("/")[2]
     first = next(other for other in _EVERY if _name(other).partition("/")[2] == short)
     return short if first is item else _name(item).replace("/", "-")
 
 
-def _other_names(item: Claim | Study) -> list[str]:
+def _other_names(item: CheckedClaim | Study) -> list[str]:
     """Return a claim's aliases: its paper, short name, cited statements and construction."""
     source = item.source if isinstance(item, Study) else item.bound.source
     cited = re.findall(rf"({_KINDS})s? (\d+)(?: and (\d+))?", source)
     names = [f"{kind}{number}".lower() for kind, *numbers in cited for number in numbers if number]
-    if isinstance(item, Claim):
+    if isinstance(item, CheckedClaim):
         names += [item.construction, catalogue.ENTRIES[item.construction].alias]
     else:
         names += item.other_names
     return [*_name(item).split("/"), *names]
 
 
-def _named(typed: str) -> list[Claim | Study]:
+def _named(typed: str) -> list[CheckedClaim | Study]:
     if whole := [item for item in _EVERY if normalise_name(_name(item)) == normalise_name(typed)]:
         return whole
     paper, _, rest = typed.rpartition("/")

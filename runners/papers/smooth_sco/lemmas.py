@@ -1,16 +1,16 @@
 """The claims of the lemmas, each on its own instance."""
 
 from ....analysis.bounds import Rate
-from ...claims import LARGE, SMALL, Case, Claim, Sweep
+from ...claims import LARGE, SMALL, Case, CheckedClaim, CheckedSweep
 from .statements import ANY, INVERSE_N, lower_bound
 
 _INVERSE_HORIZON = Rate.parse("1/tau")
 
-LEMMA12 = Claim(
+LEMMA12 = CheckedClaim(
     construction="lemma12",
     bound=lower_bound("lemma12", "Lemmas 12 and 13", Rate.parse("tau/n"), on=ANY),
     sweeps=(
-        Sweep(
+        CheckedSweep(
             "small_steps",
             SMALL,
             "steps",
@@ -18,7 +18,7 @@ LEMMA12 = Claim(
             {"steps": "2^12:2^17:6", "eta": "2^-12", "n": "64"},
             full={"steps": "2^14:2^23:10", "eta": "2^-14", "n": "1024"},
         ),
-        Sweep(
+        CheckedSweep(
             "small_n",
             SMALL,
             "n",
@@ -26,7 +26,7 @@ LEMMA12 = Claim(
             {"n": "2^10:2^16:7", "steps": "64"},
             full={"n": "2^10:2^20:11"},
         ),
-        Sweep(
+        CheckedSweep(
             "large_steps",
             LARGE,
             "steps",
@@ -34,7 +34,7 @@ LEMMA12 = Claim(
             {"steps": "2^11:2^16:6", "n": "64"},
             full={"steps": "2^11:2^20:10"},
         ),
-        Sweep(
+        CheckedSweep(
             "large_eta",
             LARGE,
             "eta",
@@ -42,7 +42,7 @@ LEMMA12 = Claim(
             {"eta": "2^-6:1:7", "steps": "2^14", "n": "64"},
             full={"eta": "2^-10:1:11", "steps": "2^18"},
         ),
-        Sweep(
+        CheckedSweep(
             "large_n",
             LARGE,
             "n",
@@ -72,7 +72,7 @@ _ALONG_IS_NO_TEST = (
     "sweeps tell them apart."
 )
 
-LEMMA14_SMALL = Claim(
+LEMMA14_SMALL = CheckedClaim(
     construction="lemma14",
     bound=lower_bound(
         "lemma14-small-horizon",
@@ -81,7 +81,7 @@ LEMMA14_SMALL = Claim(
         "ηT ≤ n, α ≤ 1 and ",
     ),
     sweeps=(
-        Sweep(
+        CheckedSweep(
             "diagonal",
             SMALL,
             "n",
@@ -89,7 +89,7 @@ LEMMA14_SMALL = Claim(
             {"n": "32:2048:7", "horizon": "n/4"},
             full={"n": "32:2^15:11"},
         ),
-        Sweep(
+        CheckedSweep(
             "steps",
             SMALL,
             "steps",
@@ -97,7 +97,7 @@ LEMMA14_SMALL = Claim(
             {"steps": "2^4:2^9:6", "n": "4096"},
             full={"steps": "2^4:2^13:10", "n": "2^16"},
         ),
-        Sweep(
+        CheckedSweep(
             "eta",
             SMALL,
             "eta",
@@ -105,7 +105,7 @@ LEMMA14_SMALL = Claim(
             {"eta": "2^-5:1:6", "steps": "2^9", "n": "4096"},
             full={"eta": "2^-9:1:10", "steps": "2^13", "n": "2^16"},
         ),
-        Sweep(
+        CheckedSweep(
             "n", SMALL, "n", "large", {"n": "2^9:2^14:6", "steps": "32"}, full={"n": "2^9:2^18:10"}
         ),
     ),
@@ -125,13 +125,13 @@ LEMMA14_SMALL = Claim(
     remark="Theorem 7 stands: for ηT ≤ n, lemma20's 1/(ηT) is already the largest of its terms.",
 )
 
-LEMMA14_LARGE = Claim(
+LEMMA14_LARGE = CheckedClaim(
     construction="lemma14",
     bound=lower_bound(
         "lemma14-large-horizon", "Lemmas 14 and 15", _INVERSE_HORIZON, "ηT ≥ n, α ≤ 1 and "
     ),
     sweeps=(
-        Sweep(
+        CheckedSweep(
             "diagonal",
             LARGE,
             "n",
@@ -139,7 +139,7 @@ LEMMA14_LARGE = Claim(
             {"n": "16:1024:7", "horizon": "4*n"},
             full={"n": "16:2^14:11"},
         ),
-        Sweep(
+        CheckedSweep(
             "steps",
             LARGE,
             "steps",
@@ -147,7 +147,7 @@ LEMMA14_LARGE = Claim(
             {"steps": "2^11:2^16:6", "n": "16"},
             full={"steps": "2^11:2^20:10"},
         ),
-        Sweep(
+        CheckedSweep(
             "eta",
             LARGE,
             "eta",
@@ -155,7 +155,7 @@ LEMMA14_LARGE = Claim(
             {"eta": "2^-6:1:7", "steps": "2^16", "n": "16"},
             full={"eta": "2^-10:1:11", "steps": "2^20"},
         ),
-        Sweep(
+        CheckedSweep(
             "n",
             LARGE,
             "n",
@@ -195,11 +195,11 @@ LEMMA14_LARGE = Claim(
 
 _UNOBSERVED = "The risk is of order 1/n, whatever the horizon."
 
-LEMMA19 = Claim(
+LEMMA19 = CheckedClaim(
     construction="lemma19",
     bound=lower_bound("lemma19", "Lemma 19", INVERSE_N, "d of order n and "),
     sweeps=(
-        Sweep(
+        CheckedSweep(
             "small_diagonal",
             SMALL,
             "n",
@@ -207,7 +207,7 @@ LEMMA19 = Claim(
             {"n": "16:4096:9", "horizon": "n/4"},
             full={"n": "16:2^16:13"},
         ),
-        Sweep(
+        CheckedSweep(
             "large_diagonal",
             LARGE,
             "n",
@@ -215,7 +215,7 @@ LEMMA19 = Claim(
             {"n": "16:4096:9", "horizon": "16*n"},
             full={"n": "16:2^16:13"},
         ),
-        Sweep(
+        CheckedSweep(
             "large_steps",
             LARGE,
             "steps",
@@ -230,7 +230,7 @@ LEMMA19 = Claim(
 _TOO_FLAT = "The risk is of order 1/(ηT), whatever n."
 
 # The rate has no n in it, so in both regimes it is tested toward long horizons.
-LEMMA20 = Claim(
+LEMMA20 = CheckedClaim(
     construction="lemma20",
     bound=lower_bound("lemma20", "Lemma 20", _INVERSE_HORIZON),
     sweeps=tuple(
@@ -240,7 +240,7 @@ LEMMA20 = Claim(
             ("large", LARGE, "16", "16"),
         )
         for sweep in (
-            Sweep(
+            CheckedSweep(
                 f"{name}_steps",
                 regime,
                 "steps",
@@ -248,7 +248,7 @@ LEMMA20 = Claim(
                 {"steps": "2^8:2^16:9", "n": n},
                 full={"steps": "2^8:2^20:13", "n": full_n},
             ),
-            Sweep(
+            CheckedSweep(
                 f"{name}_eta",
                 regime,
                 "eta",

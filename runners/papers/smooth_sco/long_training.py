@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ....analysis.bounds import Bound, Rate
-from ...claims import LARGE, Case, Claim, Sweep
+from ...claims import LARGE, Case, CheckedClaim, CheckedSweep
 from .statements import AUTHORS, INVERSE_N, REALIZABLE, bound, lower_bound
 
 
@@ -19,7 +19,7 @@ def _in_one_dimension(name: str) -> Bound:
 
 
 _REGRESSION = "realizable linear regression with bounded features"
-_OVERPARAMETERIZED = Sweep(
+_OVERPARAMETERIZED = CheckedSweep(
     "overparameterized",
     LARGE,
     "n",
@@ -30,11 +30,11 @@ _OVERPARAMETERIZED = Sweep(
 )
 
 CLAIMS = (
-    Claim(
+    CheckedClaim(
         construction="rare",
         bound=_in_one_dimension("lemma9-rare"),
         sweeps=(
-            Sweep(
+            CheckedSweep(
                 "diagonal",
                 LARGE,
                 "n",
@@ -42,7 +42,7 @@ CLAIMS = (
                 {"n": "16:512:6", "horizon": "64*n"},
                 full={"n": "16:8192:10"},
             ),
-            Sweep(
+            CheckedSweep(
                 "steps",
                 LARGE,
                 "steps",
@@ -61,11 +61,11 @@ CLAIMS = (
             ),
         ),
     ),
-    Claim(
+    CheckedClaim(
         construction="hinge",
         bound=_in_one_dimension("lemma9-hinge"),
         sweeps=(
-            Sweep(
+            CheckedSweep(
                 "diagonal",
                 LARGE,
                 "n",
@@ -85,7 +85,7 @@ CLAIMS = (
             ),
         ),
     ),
-    Claim(
+    CheckedClaim(
         construction="regression",
         # Up to n = 64 the logarithms cancel the whole decay, so a slope against them tests nothing.
         bound=replace(
@@ -101,7 +101,7 @@ CLAIMS = (
         ),
         sweeps=(
             _OVERPARAMETERIZED,
-            Sweep(
+            CheckedSweep(
                 "underparameterized",
                 LARGE,
                 "n",
@@ -119,7 +119,7 @@ CLAIMS = (
             ),
         ),
     ),
-    Claim(
+    CheckedClaim(
         construction="regression",
         bound=lower_bound(
             "lemma11-lower", "beside Lemma 11", INVERSE_N, "d = 2n, ηT ≥ n and ", _REGRESSION

@@ -8,7 +8,7 @@ import numpy as np
 
 from ....analysis.reports.exports import Table, Typeset
 from ....analysis.reports.scoreboard import Chapter, Check
-from ...claims import LARGE, SMALL, Claim, Regime
+from ...claims import LARGE, SMALL, CheckedClaim, Regime
 from . import PAPER
 from .statements import AUTHORS
 from .theorems import TABLE1
@@ -34,11 +34,11 @@ _CAPTION = (
 )
 
 
-def _rate(claim: Claim, horizon: float, n: int) -> float:
+def _rate(claim: CheckedClaim, horizon: float, n: int) -> float:
     return claim.bound.rate(1.0, round(horizon), n, {})
 
 
-def _best_order(claim: Claim, regime: Regime | None) -> str:
+def _best_order(claim: CheckedClaim, regime: Regime | None) -> str:
     """Return the order in n of the rate at its best horizon."""
     least = [
         min(_rate(claim, float(n) ** power, n) for power in np.linspace(*_HORIZONS[regime], 25))
@@ -49,7 +49,7 @@ def _best_order(claim: Claim, regime: Regime | None) -> str:
     return Typeset(*forms.get(order, (f"1/n^({order})", f"$1/n^{{{order}}}$")))
 
 
-def _overfits(claim: Claim, regime: Regime | None) -> str:
+def _overfits(claim: CheckedClaim, regime: Regime | None) -> str:
     """Say whether long training overfits.
 
     A lower bound can only show that it does, and an upper bound can only rule it out.
@@ -73,7 +73,7 @@ def _slope(chapter: Chapter | None, algorithm: str, symbol: str) -> str:
     return f"{check.shown(check.measured.value, 2)} ({check.prediction}){dagger}"
 
 
-def _cited_rate(claim: Claim) -> str:
+def _cited_rate(claim: CheckedClaim) -> str:
     bound = claim.bound
     [key] = [source.key for source in _SOURCES if bound.source.startswith(source.cited_as)]
     order = r"\Omega" if bound.side == "lower" else "O"

@@ -6,7 +6,7 @@ its ratio to the rate is tested.
 """
 
 from ....analysis.bounds import Rate
-from ...claims import LARGE, SMALL, Case, Claim, Regime, Sweep
+from ...claims import LARGE, SMALL, Case, CheckedClaim, CheckedSweep, Regime
 from ...paper import NamedInstance
 from .statements import ANY, bound, lower_bound
 
@@ -24,7 +24,7 @@ _UNDER_SGD = Rate.parse("1/tau + eta/n + tau/n^2")
 _LEVEL = Rate.parse("1/tau + 1/n")
 
 # The optimization term dominates only for n far above τ², and under SGD for η far below 1/τ.
-_UNDERTRAINED = Sweep(
+_UNDERTRAINED = CheckedSweep(
     "small_steps",
     SMALL,
     "steps",
@@ -34,7 +34,7 @@ _UNDERTRAINED = Sweep(
     trials=32,
 )
 _U_SWEEPS = (
-    Sweep(
+    CheckedSweep(
         "crossover",
         SMALL,
         "steps",
@@ -44,7 +44,7 @@ _U_SWEEPS = (
         trials=500,
         crossover=True,
     ),
-    Sweep(
+    CheckedSweep(
         "large_steps",
         LARGE,
         "steps",
@@ -52,7 +52,7 @@ _U_SWEEPS = (
         {"steps": "2^10:2^15:6", "n": "16"},
         full={"steps": "2^10:2^19:10"},
     ),
-    Sweep(
+    CheckedSweep(
         "large_n",
         LARGE,
         "n",
@@ -71,7 +71,7 @@ _U_CASE = Case(
 _LIPSCHITZ = "The upper bound assumes a Lipschitz loss, which this one is only on a bounded set."
 
 _SMALL_SWEEPS = (
-    Sweep(
+    CheckedSweep(
         "diagonal",
         SMALL,
         "n",
@@ -79,7 +79,7 @@ _SMALL_SWEEPS = (
         {"n": "256:8192:6", "horizon": "n/4"},
         full={"n": "256:2^17:10"},
     ),
-    Sweep(
+    CheckedSweep(
         "steps",
         SMALL,
         "steps",
@@ -88,7 +88,7 @@ _SMALL_SWEEPS = (
         full={"steps": "2^7:2^15:9", "n": "2^19"},
     ),
 )
-_SMALL_CROSSOVER = Sweep(
+_SMALL_CROSSOVER = CheckedSweep(
     "crossover",
     SMALL,
     "steps",
@@ -103,7 +103,7 @@ _SMALL_CASE = Case(
 )
 
 _LARGE_SWEEPS = (
-    Sweep(
+    CheckedSweep(
         "diagonal",
         LARGE,
         "n",
@@ -111,7 +111,7 @@ _LARGE_SWEEPS = (
         {"n": "16:1024:7", "horizon": "4*n"},
         full={"n": "16:2^14:11"},
     ),
-    Sweep(
+    CheckedSweep(
         "steps",
         LARGE,
         "steps",
@@ -119,7 +119,7 @@ _LARGE_SWEEPS = (
         {"steps": "2^11:2^16:6", "n": "16"},
         full={"steps": "2^11:2^20:10"},
     ),
-    Sweep(
+    CheckedSweep(
         "n",
         LARGE,
         "n",
@@ -128,7 +128,7 @@ _LARGE_SWEEPS = (
         full={"n": "16:4096:9", "steps": "2^19"},
     ),
 )
-_LARGE_CROSSOVER = Sweep(
+_LARGE_CROSSOVER = CheckedSweep(
     "crossover",
     LARGE,
     "steps",
@@ -153,14 +153,14 @@ CLAIMS = (
         claim
         for number, name, condition in ((5, "gd", ""), (6, "sgd", "T ≥ n and "))
         for claim in (
-            Claim(
+            CheckedClaim(
                 construction=f"theorem{number}",
                 bound=lower_bound(f"theorem{number}", f"Theorem {number}", _U, on=ANY),
                 algorithms=(name,),
                 sweeps=(_UNDERTRAINED, *_U_SWEEPS),
                 cases=(_U_CASE,),
             ),
-            Claim(
+            CheckedClaim(
                 construction=f"theorem{number}",
                 bound=bound(
                     f"theorem{number}-upper",
@@ -178,14 +178,14 @@ CLAIMS = (
             ),
         )
     ),
-    Claim(
+    CheckedClaim(
         construction="theorem7",
         bound=lower_bound("theorem7", "Theorem 7", _THREE_TERMS, "ηT ≤ n and "),
         sweeps=(*_SMALL_SWEEPS, _SMALL_CROSSOVER),
         cases=(_SMALL_CASE,),
     ),
     *(
-        Claim(
+        CheckedClaim(
             construction="theorem7",
             bound=bound(f"theorem7-upper-{name}", source, "upper", rate),
             algorithms=(name,),
@@ -194,7 +194,7 @@ CLAIMS = (
         )
         for name, (source, rate) in _UPPER_BOUNDS.items()
     ),
-    Claim(
+    CheckedClaim(
         construction="theorem8",
         bound=lower_bound("theorem8", "Theorem 8", _LEVEL, "ηT ≥ n and "),
         sweeps=(*_LARGE_SWEEPS, _LARGE_CROSSOVER),
@@ -208,7 +208,7 @@ CLAIMS = (
         ),
     ),
     *(
-        Claim(
+        CheckedClaim(
             construction="theorem8",
             bound=bound(f"theorem8-upper-{name}", source, "upper", rate),
             algorithms=(name,),
