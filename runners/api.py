@@ -25,19 +25,30 @@ from .options import (
     CeilingOptions,
     CheckOptions,
     ClaimOptions,
+    SeedOption,
     Source,
     StabilityOptions,
     SweepOptions,
+    ThreadOptions,
     TrajectoryOptions,
 )
+from .paper import Paper
 from .premises.run import check_all, findings_table
+from .verify.job import Verification
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+    from .verify.run import VerificationResult
+
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
+
+
+class _VerifyOptions(SeedOption, ThreadOptions, total=False):
+    store: str | os.PathLike[str] | None
+    client: Any
 
 
 def _public(function: Callable[_P, _T]) -> Callable[_P, _T]:
@@ -67,10 +78,11 @@ def _public(function: Callable[_P, _T]) -> Callable[_P, _T]:
 def _run(
     function: str,
     check: Callable[[Mapping[str, Any], str], Job[R]],
-    construction: Source,
+    subject: object,
     options: Mapping[str, Any],
+    keyword: str = "construction",
 ) -> R:
-    given = {"construction": construction, **options}
+    given = {keyword: subject, **options}
     shown = (
         f"{key}={value!r}"
         for key, value in given.items()
@@ -106,6 +118,22 @@ def stability(construction: Source, **options: Unpack[StabilityOptions]) -> Swee
 def trajectory(construction: Source, **options: Unpack[TrajectoryOptions]) -> TrajectoryResult:
     """Follow single runs step by step, as `scolab trajectory` does. The arguments are `sweep`'s."""
     return _run("trajectory", Trajectories.checked, construction, options)
+
+
+@_public
+def verify(
+    paper: Paper | str | os.PathLike[str], *, full: bool = False, **options: Unpack[_VerifyOptions]
+) -> "VerificationResult":
+    """Verify a `Paper`, a file, or a built-in paper or claim, as `scolab verify` does.
+
+    The result has the table `verdicts`, `as_expected`, the scoreboard as `summary`, and
+    `save(folder)`, which writes the report. `store` and `client` are as for `sweep`.
+    """
+
+    def check(given: Mapping[str, Any], command: str) -> Verification:
+        return Verification.checked({**given, "names": [paper]}, command)
+
+    return _run("verify", check, paper, {"full": full, **options}, "paper")
 
 
 @_public

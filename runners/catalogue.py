@@ -15,8 +15,8 @@ from ..constructions.user_code.loading import load
 from ..errors import InputError, is_file_name, match_name, normalise_name
 from .claims import CheckedClaim
 from .core.rule import GD, GRADIENT_METHODS, SGD
-from .paper import NamedInstance
 from .papers import CLAIMS, PAPERS
+from .verify.checked_paper import NamedInstance
 
 
 class Entry(NamedTuple):
@@ -121,7 +121,9 @@ def find(given: object) -> Entry:
 
 
 def claims_on(problem: Problem) -> list[CheckedClaim]:
-    return [claim for claim in CLAIMS if ENTRIES[claim.construction].problem is problem]
+    """Return the built-in claims whose sweeps are this problem's default ones."""
+    named = {name for name, entry in ENTRIES.items() if entry.problem is problem}
+    return [claim for claim in CLAIMS if claim.declared and claim.construction in named]
 
 
 def provenance_of(name: str, p: Point) -> str:

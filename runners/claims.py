@@ -1,11 +1,13 @@
-"""A claim is declared once, and read by the command line, the tests and the figures."""
+"""The checked forms of a claim, its cases and its sweeps, which plans and reports read."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
 
 from ..analysis.bounds import Bound, Toward
 from ..analysis.wording import listed
 from ..constructions.core.definition import Point
+from ..errors import normalise_name
 from .core.rule import GRADIENT_METHODS
 from .core.variant import Variant
 
@@ -30,44 +32,65 @@ LARGE = Regime("large_horizon", "ηT ≥ n", "4*n", +1)
 REGIMES = {regime.name: regime for regime in (SMALL, LARGE)}
 
 
-@dataclass(frozen=True)
+Options: TypeAlias = Mapping[str, Any]  # those of `scolab.sweep`, as they were given
+HOLDS = "tight or loose or holds"  # what is expected of a bound that may or may not be attained
+
+
+def merged(*layers: Options) -> dict[str, Any]:
+    """Lay each set of options over the earlier ones. `params` and `hyper` merge by name."""
+    found: dict[str, Any] = {}
+    for layer in layers:
+        if layer.keys() & {"steps", "horizon"}:
+            found = {key: found[key] for key in found if key not in ("steps", "horizon")}
+        for key, value in layer.items():
+            by_name = key in ("params", "hyper") and key in found
+            found[key] = {**found[key], **value} if by_name else value
+    return found
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
 class CheckedSweep:
-    """A grid along one axis on which a claim is tested."""
+    """A grid on which a claim is tested."""
 
     name: str
-    regime: Regime
+    regime: Regime | None
+    options: Options
+    full: Options  # the changes that --full makes
+    crossover: bool  # judged by the ratio to the rate, and not by the slope
+    # These describe it to `scolab sweep` and `scolab list`, if its claim is declared.
+    grid: Mapping[str, str]  # the settings and parameters, as they would be typed
     axis: str
-    toward: Toward  # the end of the axis at which the claim is tested
-    grid: Mapping[str, str]  # as it would be typed
-    _: KW_ONLY
-    full: Mapping[str, str]  # changes to the grid that widen its axis at least tenfold
-    trials: int | None = None  # overrides the case's number of trials
-    crossover: bool = False  # judged by the ratio to the rate, and not by the slope
+    toward: Toward
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Case:
     """A case is one instance on which a claim's sweeps run."""
 
-    settings: Mapping[str, str] = field(default_factory=dict)
-    trials: int
-    # The expected verdicts other than `tight`, keyed by sweep or by "sweep/algorithm".
-    not_tight: Mapping[str, str] = field(default_factory=dict)
-    # Shown only where the measured verdicts are the expected ones.
-    headlines: Mapping[Regime, str]
-    explanations: Mapping[Regime, str] = field(default_factory=dict)
+    options: Options = field(default_factory=dict)  # the claim's, with the case's own over them
+    settings: Mapping[str, str] = field(default_factory=dict)  # its parameters, as typed
+    # The expected verdicts, by sweep and algorithm. An empty name stands for any.
+    verdicts: Mapping[tuple[str, str], str] = field(default_factory=dict)
+    # These have every regime, and are shown only where the verdicts are the expected ones.
+    headlines: Mapping[Regime | None, str] = field(default_factory=dict)
+    explanations: Mapping[Regime | None, str] = field(default_factory=dict)
 
-    def expected(self, sweep: CheckedSweep, algorithm: str) -> str:
-        usual = self.not_tight.get(sweep.name, "bounded" if sweep.crossover else "tight")
-        return self.not_tight.get(f"{sweep.name}/{algorithm}", usual)
+    def expected(self, sweep: CheckedSweep, *algorithm: str) -> str:
+        """Return the expected verdict for an algorithm, named from the most specific way on."""
+        # A verdict for every sweep is about slopes, and so is not for a crossover.
+        sweeps = [sweep.name] if sweep.crossover else [sweep.name, ""]
+        keys = ((name, normalise_name(each)) for name in sweeps for each in (*algorithm, ""))
+        usual = "bounded" if sweep.crossover else "tight"
+        return next((self.verdicts[key] for key in keys if key in self.verdicts), usual)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class CheckedClaim:
-    """A bound on the excess risk, with the algorithms it covers and the sweeps that test it."""
+    """A bound, with the algorithms that it covers and the sweeps that test it."""
 
-    construction: str = ""  # a built-in's name; a user's claim has none, and no sweeps
+    construction: Any = ""  # as given; empty for the claim of a construction or of --rate
     bound: Bound
+    on: str = ""  # the problems that it is about, in words
     # None means any. For `algorithms`, that includes all their variants.
     algorithms: tuple[str, ...] | None = GRADIENT_METHODS
     iterates: tuple[str, ...] | None = ("average",)
@@ -75,13 +98,17 @@ class CheckedClaim:
     sweeps: tuple[CheckedSweep, ...] = ()
     cases: tuple[Case, ...] = ()
     remark: str = ""
+    # Whether it is plain enough for its sweeps to be its construction's default ones.
+    declared: bool = False
 
     @property
     def regimes(self) -> list[Regime]:
-        return list(dict.fromkeys(sweep.regime for sweep in self.sweeps))
+        """The regimes to which the claim is confined, if it is."""
+        found = dict.fromkeys(sweep.regime for sweep in self.sweeps)
+        return [] if None in found else list(filter(None, found))
 
     def covers(self, p: Point) -> bool:
-        return not self.sweeps or any(regime.holds(p) for regime in self.regimes)
+        return not self.regimes or any(regime.holds(p) for regime in self.regimes)
 
     def is_stated_for(self, algorithm: Variant) -> bool:
         plain = algorithm.params.keys() <= {"suffix", *dict(algorithm.hyper)}

@@ -1,99 +1,107 @@
-"""A paper is a citation, its claims, and the studies that test its other statements."""
+"""The public description of a paper and its claims. The built-in ones are written with it too."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from importlib import import_module
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
-from ..constructions.core.definition import Value
-from ..constructions.core.problem import Problem
-from .claims import CheckedClaim
+from ..constructions.core.definition import Point
 
 if TYPE_CHECKING:
-    from ..analysis.reports.exports import Table
-    from ..analysis.reports.scoreboard import Chapter, Evidence
-    from .verify.bench import Bench
+    from .options import Source, SweepOptions
+
+Texts: TypeAlias = str | Mapping[str, str]
 
 
-class Source(NamedTuple):
-    key: str
-    cited_as: str
-    authors: str
-    title: str
-    year: int = 0  # unknown for a preprint with no date
-    arxiv: str = ""
-    proceedings: str = ""
-    pages: str = ""
+class Sweep:
+    """A grid on which a claim is tested.
 
-    def __str__(self) -> str:
-        where = f"arXiv {self.arxiv}" if self.arxiv else self.proceedings or "Preprint"
-        when = f", {self.year}" if self.year else ""
-        return f"{self.authors.replace(' and ', ', ')}. {self.title}. {where}{when}."
+    The options are those of `scolab.sweep`, and override the claim's. A slope is judged along each
+    list of three values or more, at the end `toward`, which by default is "large".
 
-    @property
-    def bibtex(self) -> str:
-        fields = {"author": self.authors, "title": f"{{{self.title}}}", "year": self.year}
-        if self.arxiv:
-            fields |= {
-                "eprint": self.arxiv,
-                "archivePrefix": "arXiv",
-                "note": f"arXiv:{self.arxiv}",
-            }
-        fields |= {"booktitle": self.proceedings, "pages": self.pages}
-        body = "".join(f"  {name} = {{{value}}},\n" for name, value in fields.items() if value)
-        return f"@{'inproceedings' if self.proceedings else 'misc'}{{{self.key},\n{body}}}\n"
+    full: the options that `--full` changes, such as {"n": "8:8192:11"}.
+    crossover: that the rate's terms cross here, so its ratio is judged instead of its slope.
+    expected: the verdict that theory expects, or a dict of them by algorithm.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        full: "SweepOptions | None" = None,
+        crossover: bool = False,
+        expected: Texts | None = None,
+        **options: "Unpack[SweepOptions]",
+    ) -> None:
+        self._name, self._options, self._full = name, dict(options), full
+        self._crossover, self._expected = crossover, expected
+
+    def __repr__(self) -> str:
+        return f"Sweep({self._name!r}, ...)"
 
 
-class Study(NamedTuple):
-    """A study is a statement that no plain sweep tests, with a function that gathers evidence."""
+class Claim:
+    """A bound on a metric of a construction, up to a constant, with the sweeps that test it.
 
-    name: str  # PAPER/NAME
-    source: str
-    statement: str
-    formula: str  # mathtext
-    run: Callable[["Bench"], "Evidence"]
-    constructions: tuple[str, ...] = ()  # those that it runs; empty means any convex one
-    other_names: tuple[str, ...] = ()  # aliases for `scolab verify`
-    extra: str = ""  # the optional dependency that it needs
+    The options are those of `scolab.sweep`, and hold for every sweep. `rate` and `bound` are
+    required. The claim is about the first `metric`, or its `quantile`, under each `algorithm`.
 
+    source: where it is stated, such as "Theorem 2". It may begin with a cited paper's authors.
+    on: the problems that it is about, in words, such as "every smooth convex problem".
+    conditions: its conditions in words, such as "T ≥ n".
+    where(p): whether a point meets them. Any other point is left out of the fits.
+    up_to: a logarithmic factor, which is shown but not allowed for in the slope.
+    expected: the verdict that theory expects, by default "tight", or a dict of them by "SWEEP",
+        "ALGORITHM" or "SWEEP/ALGORITHM".
+    headline, explanation: what the sweeps show and why, or a dict of that by regime. They appear
+        only if the verdicts are the expected ones.
+    remark: what follows for the paper.
+    cases: a dict for each instance on which all the sweeps run. It has options, such as `params`,
+        and may have an `expected`, a `headline` and an `explanation` of its own.
+    """
 
-class NamedInstance(NamedTuple):
-    """The paper's name for a construction, or for the direct sum of several."""
+    def __init__(
+        self,
+        name: str,
+        *,
+        construction: "Source",
+        sweeps: Sequence[Sweep],
+        source: str = "",
+        on: str = "",
+        conditions: str = "",
+        where: Callable[[Point], bool] | None = None,
+        up_to: str | None = None,
+        expected: Texts | None = None,
+        headline: Texts = "",
+        explanation: Texts = "",
+        remark: str = "",
+        cases: Sequence[Mapping[str, Any]] | None = None,
+        **options: "Unpack[SweepOptions]",
+    ) -> None:
+        self._name, self._construction, self._options = name, construction, dict(options)
+        self._sweeps, self._cases, self._where, self._up_to = sweeps, cases, where, up_to
+        self._source, self._on, self._conditions, self._remark = source, on, conditions, remark
+        self._expected, self._headline, self._explanation = expected, headline, explanation
 
-    name: str
-    parts: tuple[str, ...]
-    algorithms: tuple[str, ...]  # those that run unless the user chooses
-    alias: str
-
-
-class SummaryTable(NamedTuple):
-    """A paper's table of results, filled in whenever one of the table's claims is verified."""
-
-    claims: frozenset[str]
-    fill: Callable[[Sequence["Chapter"]], "Table"]
+    def __repr__(self) -> str:
+        return f"Claim({self._name!r}, ...)"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Paper:
-    name: str
-    source: Source
-    cited: tuple[Source, ...] = ()  # the other papers whose bounds it restates
-    caveat: str = ""  # what a reader must know of every verdict on it
-    claims: tuple[CheckedClaim, ...] = ()
-    studies: tuple[Study, ...] = ()
-    instances: tuple[NamedInstance, ...] = ()
-    table: SummaryTable | None = None
-    # The constructions, each with its parameters, whose risks `scolab ceiling` also measures.
-    beside_ceiling: tuple[tuple[str, Mapping[str, Value]], ...] = ()
+    """A citation, and the claims that `scolab verify` tests.
 
-    def runs(self, part: Problem) -> bool:
-        """Return whether one of the paper's claims or studies may run this construction."""
-        return any(claim.construction == part.name for claim in self.claims) or any(
-            part.name in study.constructions if study.constructions else not part.sphere
-            for study in self.studies
-        )
+    citation: a dict with `authors`, a list of names, and `title`. It may have `year`, `arxiv`,
+        `proceedings`, `journal` and `pages`, a BibTeX `key`, and the short form `cited_as`.
+    cited: such a dict for each other paper whose bounds the claims restate.
+    caveat: what a reader must know of every verdict.
+    name: the first part of each claim's name; by default the file's.
+    """
 
+    citation: Mapping[str, Any]
+    claims: Sequence[Claim]
+    cited: Sequence[Mapping[str, Any]] = ()
+    caveat: str = ""
+    name: str = ""
 
-def deferred(module: str, function: str) -> Callable[..., Any]:
-    """Return a function that imports its module only when called, so that --help starts at once."""
-    return lambda *args: getattr(import_module(module), function)(*args)
+    def __repr__(self) -> str:
+        return f"Paper(name={self.name!r}, ...)"

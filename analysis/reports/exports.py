@@ -1,9 +1,10 @@
-"""Export tables as Markdown and LaTeX, escaping any text that users wrote."""
+"""Export tables as Markdown and LaTeX, and citations as BibTeX, escaping what users wrote."""
 
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from .citations import Citation
 from .scoreboard import Chapter
 
 MINUS_SIGN = re.compile(r"(?<![\w-])-(?=\d)")  # a hyphen that begins a number
@@ -95,3 +96,44 @@ def latex(table: Table) -> str:
         r"\end{longtable}}",
     ]
     return "\n".join([*lines, ""])
+
+
+def _bibtex_text(plain: str) -> str:
+    """Escape text for BibTeX, which counts even escaped braces, and keep names' accents."""
+
+    def escaped(c: str) -> str:
+        if c in "{}":
+            return r"\textbraceleft{}" if c == "{" else r"\textbraceright{}"
+        return c if c == " " or (c.isalpha() and c < "\u0180") else _latex_text(c)
+
+    return "".join(map(escaped, " ".join(plain.split())))
+
+
+def _bibtex_entry(citation: Citation, key: str) -> str:
+    arxiv = citation.arxiv
+    plain = {
+        "author": " and ".join(citation.authors),
+        "title": citation.title,
+        "year": str(citation.year or ""),
+        "eprint": arxiv,
+        "archivePrefix": arxiv and "arXiv",
+        "note": arxiv and f"arXiv:{arxiv}",
+        "booktitle": citation.proceedings,
+        "journal": citation.journal,
+        "pages": citation.pages,
+    }
+    fields = {name: _bibtex_text(text) for name, text in plain.items() if text}
+    fields["title"] = f"{{{fields['title']}}}"  # so that its capitals are kept
+    body = "".join(f"  {name} = {{{text}}},\n" for name, text in fields.items())
+    kind = "inproceedings" if citation.proceedings else "article" if citation.journal else "misc"
+    return f"@{kind}{{{key},\n{body}}}\n"
+
+
+def bibtex(citations: Sequence[Citation]) -> str:
+    """Return an entry for each citation. A key that was already used gets a number."""
+    keys = [each.key.lower() for each in citations]
+    entries = []
+    for index, each in enumerate(citations):
+        earlier = keys[:index].count(keys[index])
+        entries.append(_bibtex_entry(each, f"{each.key}-{earlier + 1}" if earlier else each.key))
+    return "\n".join(entries)

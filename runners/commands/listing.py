@@ -12,7 +12,7 @@ from ..catalogue import Entry
 from ..claims import REGIMES, CheckedClaim
 from ..core import measures, rule
 from ..core.plug_ins import Folder
-from ..papers import CLAIMS, PAPERS, STUDIES
+from ..papers import CLAIMS, PAPER_FILES, PAPERS, STUDIES
 from ..planning.plan import DEFAULT_GRID
 
 SUMMARY = "show the built-in plug-ins, regimes and claims, or one construction in full"
@@ -48,12 +48,17 @@ def _overview() -> Iterator[str]:
     yield _plug_ins("Algorithms", rule.FOLDER, _hyperparameters)
     yield _plug_ins("Metrics", measures.FOLDER)
     yield "Regimes\n" + table([[regime.name, regime.condition] for regime in REGIMES.values()])
-    rows = [[claim.bound.name, claim.bound.text, claim.bound.conditions] for claim in CLAIMS]
+    rows = [[c.bound.name, c.bound.text, c.bound.conditions] for c in CLAIMS if c.declared]
     yield "Claims, on the average iterate's excess risk\n" + table(rows)
     yield "\n".join(
         [
             "Other claims, for `scolab verify`",
+            *(labelled(c.bound.name, c.bound.statement, 30) for c in CLAIMS if not c.declared),
             *(labelled(s.name, s.statement, 30) for s in STUDIES),
+            *(
+                labelled(name, f"the claims in runners/papers/{name}.py", 30)
+                for name in PAPER_FILES
+            ),
         ]
     )
     yield "`scolab list NAME` shows a construction's loss, start, constants and sweeps."
@@ -69,6 +74,7 @@ def _claim(claim: CheckedClaim) -> str:
     rows = [["sweep", "regime", "grid", "tested toward"]]
     for sweep in claim.sweeps:
         grid = " ".join(f"--{name} {_as_typed(text)}" for name, text in sweep.grid.items())
+        assert sweep.regime
         rows.append([sweep.name, sweep.regime.name, grid, f"{sweep.toward} {sweep.axis}"])
     return (
         paragraph(f"Claim {bound.name} ({bound.source}): {bound.statement}.") + "\n" + table(rows)

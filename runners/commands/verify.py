@@ -14,6 +14,7 @@ examples:
   scolab verify
   scolab verify homogeneous
   scolab verify theorem8 lemma17 --seed 1
+  scolab verify my_paper.py
   scolab verify my_instance.py
 """
 
@@ -21,12 +22,15 @@ examples:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = EPILOG
     names = (
-        "A paper such as smooth-sco, a claim, a lemma, or FILE.py for your construction's own "
-        "claim. Default: every claim."
+        "A paper such as smooth-sco, a claim, a lemma, or a FILE.py with your paper or your "
+        "construction's own claim. FILE.py/CLAIM is one claim of your paper. Default: every "
+        "built-in claim."
     )
     parser.add_argument("names", nargs="*", metavar="NAME", help=names)
     parser.add_argument(
-        "--full", action="store_true", help="Make every sweep at least ten times as wide."
+        "--full",
+        action="store_true",
+        help="Use the sweeps' wider grids; a built-in one's is at least ten times as wide.",
     )
     flags.add(parser, "seed", out="results/verify, with the names and -full added")
     flags.add_where(parser)

@@ -3,21 +3,29 @@
 from collections.abc import Iterator
 from itertools import product
 
-from ..claims import Case, CheckedSweep
+from ..claims import Case, CheckedSweep, merged
+from ..engine.limits import LARGEST_TRIALS
 from .grid import Grid
-from .plan import DEFAULT_GRID, Group, Line, Request, belongs_to_another, lines_along, papers_claims
-
-# A wider axis determines a slope with fewer trials per point, and its far points cost the most.
-_FULL_TRIALS_SHARE, _FEWEST_TRIALS = 3, 32
+from .plan import (
+    DEFAULT_GRID,
+    DEFAULT_TRIALS,
+    Group,
+    Line,
+    Request,
+    belongs_to_another,
+    lines_along,
+    papers_claims,
+)
+from .typed import count
 
 
 def _declared_lines(
     request: Request, sweep: CheckedSweep, case: Case, typed: dict[str, str]
 ) -> Iterator[Line]:
-    settings = {"eta": DEFAULT_GRID["eta"], **sweep.grid, **(sweep.full if request.full else {})}
-    trials = sweep.trials or case.trials
-    if request.full:
-        trials = max(trials // _FULL_TRIALS_SHARE, _FEWEST_TRIALS)
+    settings = {"eta": DEFAULT_GRID["eta"], **sweep.grid}
+    trials = (
+        count(merged(case.options, sweep.options), "trials", 1, LARGEST_TRIALS) or DEFAULT_TRIALS
+    )
     return lines_along(
         request, Grid.parse(request.entry.problem, settings | typed), sweep.axis, trials, sweep
     )

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from ...errors import InputError
 from ..job import Job
 from ..lab import Lab
 from ..planning.request import placement_from, seed_from
@@ -15,15 +16,18 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class Verification(Job["VerificationResult"]):
-    names: list[str]  # as typed
+    names: list[object]  # as typed, or from Python a paper or a path
     selection: Selection
 
     @classmethod
     def checked(cls, options: Mapping[str, Any], command: str) -> "Verification":
         """Validate the options and build the job. Raise InputError if it could not run."""
         names, placement, seed = options["names"], placement_from(options), seed_from(options)
-        record = {"kind": "verify", "command": command, "seed": seed, "backend": "cpu"}
-        selection = select(names, seed, options["full"])
+        if not isinstance(full := options["full"], bool):
+            raise InputError(f"full is True or False, not {full!r}.")
+        selection = select(names, seed, full)
+        backends = sorted({run.plan.request.backend.name for run in selection.runs} or {"cpu"})
+        record = {"kind": "verify", "command": command, "seed": seed, "backend": "+".join(backends)}
         return cls(names=names, selection=selection, placement=placement, record=record)
 
     @property
@@ -31,9 +35,8 @@ class Verification(Job["VerificationResult"]):
         """The folder's name includes the claims, so a partial run keeps the full report intact."""
         targets = self.selection.targets.values()
         stems = [target.stem for target in targets] if self.names else []
-        papers = {target.name.partition("/")[0] for target in targets}
-        if papers == set(self.names):
-            stems = sorted(papers)
+        if self.names and self.selection.whole:
+            stems = sorted(paper.name for paper in self.selection.papers)
         named = stems if len(stems) < 3 else [stems[0], f"and-{len(stems) - 1}-more"]
         return "-".join(["verify", *named, *(["full"] if self.selection.full else [])])
 

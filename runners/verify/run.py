@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 
+import pandas as pd
+
 from ...analysis.figures.canvas import file_of
 from ...analysis.fits import TOLERANCE
 from ...analysis.reports import exports
+from ...analysis.reports.citations import Citation
 from ...analysis.reports.report import report
 from ...analysis.reports.scoreboard import (
     AS_EXPECTED,
@@ -19,11 +22,11 @@ from ...analysis.wording import listed, paragraph, table
 from .. import catalogue
 from ..engine import output
 from ..lab import Lab
-from ..paper import Study
 from ..papers import PAPERS
 from ..result import Result
 from . import rates
 from .bench import Bench
+from .checked_paper import CheckedPaper, Study
 from .selection import Selection, Target
 
 _DPI = 150
@@ -39,12 +42,12 @@ _MEANINGS = MEANINGS | {
 
 def _chapters(selection: Selection, lab: Lab) -> Iterator[tuple[Target, Chapter]]:
     bench = Bench(lab, selection.seed, selection.full)
-    for plan in selection.plans:
-        for claim, evidence in rates.evidence_by_claim(plan, lab):
-            target = selection.targets[claim]
+    for target in selection.targets.values():
+        if target.runs:
+            heading = rates.heading(target.name, target.runs)
             yield (
                 target,
-                Chapter(rates.heading(claim, target.name), evidence, selection.command(target)),
+                Chapter(heading, rates.evidence(target.runs, lab), selection.command(target)),
             )
     for study, target in selection.targets.items():
         if isinstance(study, Study):
@@ -58,7 +61,7 @@ def _instances(selection: Selection) -> dict[str, Mapping[str, str]]:
     studies = [item for item in selection.targets if isinstance(item, Study)]
     convex = [entry.name for entry in catalogue.LISTED if not entry.problem.sphere]
     names = {name for study in studies for name in study.constructions or convex}
-    families = [plan.request.entry.problem for plan in selection.plans]
+    families = [run.plan.request.entry.problem for run in selection.runs]
     families += [entry.problem for entry in catalogue.LISTED if entry.name in names]
     found: dict[str, Mapping[str, str]] = {}
     for family in families:
@@ -71,13 +74,28 @@ def _instances(selection: Selection) -> dict[str, Mapping[str, str]]:
     return found | {part.name: part.about.formulas for part in parts if part.built_in}
 
 
+def _citations(papers: list[CheckedPaper], text: str) -> list[Citation]:
+    """Return the papers' own citations, and those of the others that this text relies on."""
+    built_in = [each for paper in PAPERS for each in (paper.citation, *paper.cited)]
+    found = [paper.citation for paper in papers]
+    for paper in papers:
+        # A built-in study may cite what another built-in paper does.
+        known = built_in if paper in PAPERS else paper.cited
+        found += (each for each in known if each.cited_as in text)
+        sources = " ".join(claim.bound.source for claim in paper.claims)
+        found += (each for each in paper.cited if each.cited_as not in sources)  # of no one claim
+    return list(dict.fromkeys(found))
+
+
 class VerificationResult(Result):
+    """The outcome of a verification. Printing it shows the scoreboard."""
+
     def __init__(self, selection: Selection, lab: Lab, record: Mapping[str, object]) -> None:
         self._of_claims: dict[str, output.Content] = {}
         self._pictures: dict[str, bytes] = {}
-        self.chapters: list[Chapter] = []
+        self._chapters: list[Chapter] = []
         for target, chapter in _chapters(selection, lab.quiet()):
-            self.chapters.append(chapter)
+            self._chapters.append(chapter)
             figure = chapter.evidence.figure
             self._pictures[target.name] = file_of(figure, "png", _DPI)
             self._of_claims[f"{target.stem}.png"] = self._pictures[target.name]
@@ -86,8 +104,10 @@ class VerificationResult(Result):
             self._of_claims[f"{target.stem}.csv"] = output.as_csv(chapter.evidence.numbers)
             lab.progress.update(1 / len(selection.targets))
         self._instances = _instances(selection)
-        self._table1 = selection.table.fill(self.chapters) if selection.table else None
-        verdicts = {check.verdict for chapter in self.chapters for check in chapter.evidence.checks}
+        self._table1 = selection.table.fill(self._chapters) if selection.table else None
+        verdicts = {
+            check.verdict for chapter in self._chapters for check in chapter.evidence.checks
+        }
         self._key = {word: meaning for word, meaning in _MEANINGS.items() if word in verdicts}
         self._papers = selection.papers
         several = len({name.partition("/")[0] for name in self._pictures}) > 1
@@ -103,23 +123,27 @@ class VerificationResult(Result):
             else ""
         )
         blocks = (
-            printed(self.chapters),
+            printed(self._chapters),
             key,
             paragraph(self._caveat),
-            paragraph(conclusion(self.chapters)),
+            paragraph(conclusion(self._chapters)),
         )
         super().__init__("\n\n".join(filter(None, blocks)), record)
 
     @property
+    def verdicts(self) -> pd.DataFrame:
+        """The table of verdicts.csv, with a row for each check."""
+        return verdicts_table(self._chapters)
+
+    @property
     def as_expected(self) -> bool:
-        return all(chapter.outcome == AS_EXPECTED for chapter in self.chapters)
+        """Whether every verdict is the one that theory expects."""
+        return all(chapter.outcome == AS_EXPECTED for chapter in self._chapters)
 
     def _files(self) -> dict[str, output.Content]:
-        chapters, first_table = self.chapters, self._table1
+        chapters, first_table = self._chapters, self._table1
         cited = " ".join([*(chapter.heading.source for chapter in chapters), str(first_table)])
-        cited += "".join(f" {paper.source.cited_as}" for paper in self._papers)
-        known = [paper.source for paper in PAPERS] + [s for paper in PAPERS for s in paper.cited]
-        sources = [source for source in dict.fromkeys(known) if source.cited_as in cited]
+        sources = _citations(self._papers, cited)
         about = {
             "key": self._key,
             "caveat": self._caveat,
@@ -129,7 +153,7 @@ class VerificationResult(Result):
         }
         texts = {
             "report.html": report(chapters, self._pictures, first_table, {**about, **self._record}),
-            "sources.bib": "\n".join(source.bibtex for source in sources),
+            "sources.bib": exports.bibtex(sources),
         }
         caption = f"{conclusion(chapters)} {self._caveat}"
         tables = {"scoreboard": exports.scoreboard_table(chapters, caption), "table1": first_table}
@@ -137,5 +161,5 @@ class VerificationResult(Result):
             if each:
                 texts |= {f"{name}.md": exports.markdown(each), f"{name}.tex": exports.latex(each)}
         files = {name: text.encode(errors="replace") for name, text in texts.items()}
-        verdicts = {"verdicts.csv": output.as_csv(verdicts_table(chapters))}
+        verdicts = {"verdicts.csv": output.as_csv(self.verdicts)}
         return {**verdicts, **files, **self._of_claims}

@@ -1,33 +1,52 @@
 """Select the claims that a verification runs."""
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import NamedTuple
 
-from ...analysis.bounds import FEWEST_POINTS
-from ...errors import InputError, is_file_name, match_name, normalise_name, shell_word
+from ...constructions.core.construction import Construction
+from ...constructions.core.validation import checked_name
+from ...constructions.user_code.loading import _execute
+from ...constructions.user_code.ownership import loaded_files
+from ...errors import (
+    InputError,
+    blaming,
+    flags_as_keys,
+    is_file_name,
+    match_name,
+    normalise_name,
+    shell_word,
+)
 from ...extras import lacking
+from ...spreadsheets import file_content
 from .. import catalogue
-from ..cells import pieces_of
 from ..claims import CheckedClaim
-from ..paper import Paper, Study, SummaryTable
-from ..papers import CLAIMS, PAPERS, STUDIES
-from ..planning.plan import Plan
-from ..planning.planner import make_plan
-from ..planning.request import request_from
+from ..paper import Paper
+from ..papers import CLAIMS, PAPER_FILES, PAPERS, STUDIES
+from .checked_paper import CheckedPaper, Study, SummaryTable
+from .planning import Run, run_of_construction, runs_of
+from .validation import adopt
 
 _EVERY: tuple[CheckedClaim | Study, ...] = (*CLAIMS, *STUDIES)
 _KINDS = "Lemma|Theorem|Corollary|Proposition|Example|Figure|Definition"
+_LISTED_FILES = {normalise_name(name): str(path) for name, path in PAPER_FILES.items()}
 
 
 class Target(NamedTuple):
     """A target is one claim to verify, with its name and what to type to run it alone."""
 
     name: str
-    typed: str
+    typed: str  # empty for a paper that was given from Python
     stem: str  # the stem of its files' names
-    vector: bool = False  # whether to save its figure as PDF too; a sweep does that for rates
+    runs: Sequence[Run] = ()  # none for a study
+
+    @property
+    def vector(self) -> bool:
+        """Whether to save its figure as PDF too. A sweep does that for rates."""
+        return not self.runs
 
 
 @dataclass(frozen=True)
@@ -35,13 +54,13 @@ class Selection:
     seed: int
     full: bool
     targets: dict[CheckedClaim | Study, Target]
-    plans: list[Plan]
+    papers: list[CheckedPaper]  # those that the targets belong to
+    whole: bool  # whether only whole papers were named
     skipped: list[str]  # a sentence for each claim whose optional dependency is missing
 
     @property
-    def papers(self) -> list[Paper]:
-        names = {target.name.partition("/")[0] for target in self.targets.values()}
-        return [paper for paper in PAPERS if paper.name in names]
+    def runs(self) -> list[Run]:
+        return [run for target in self.targets.values() for run in target.runs]
 
     @property
     def table(self) -> SummaryTable | None:
@@ -50,6 +69,8 @@ class Selection:
         return next((p.table for p in self.papers if p.table and p.table.claims & names), None)
 
     def command(self, target: Target) -> str:
+        if not target.typed:
+            return f"scolab.verify(paper, seed={self.seed}{', full=True' if self.full else ''})"
         command = f"scolab verify {shell_word(target.typed)} --seed {self.seed}"
         return f"{command} --full" if self.full else command
 
@@ -70,10 +91,10 @@ def _other_names(item: CheckedClaim | Study) -> list[str]:
     source = item.source if isinstance(item, Study) else item.bound.source
     cited = re.findall(rf"({_KINDS})s? (\d+)(?: and (\d+))?", source)
     names = [f"{kind}{number}".lower() for kind, *numbers in cited for number in numbers if number]
-    if isinstance(item, CheckedClaim):
-        names += [item.construction, catalogue.ENTRIES[item.construction].alias]
-    else:
+    if isinstance(item, Study):
         names += item.other_names
+    elif isinstance(item.construction, str) and item.construction in catalogue.ENTRIES:
+        names += [item.construction, catalogue.ENTRIES[item.construction].alias]
     return [*_name(item).split("/"), *names]
 
 
@@ -87,6 +108,7 @@ def _named(typed: str) -> list[CheckedClaim | Study]:
         if normalise_name(paper) in ("", normalise_name(_other_names(item)[0]))
     ]
     short = {name: None for item in among or _EVERY for name in _other_names(item)}
+    short |= dict.fromkeys(() if paper else PAPER_FILES)
     try:
         name = normalise_name(match_name(rest if among else typed, short, "claim"))
     except InputError as error:
@@ -96,57 +118,135 @@ def _named(typed: str) -> list[CheckedClaim | Study]:
     return [item for item in among if name in map(normalise_name, _other_names(item))]
 
 
-def _users_plan(file: str, seed: int) -> Plan:
-    request = request_from({"construction": file, "seed": seed})
-    if request.own_claim is None:
+def _paper_in(path: Path) -> Paper | None:
+    """Run a file, and return its paper. Return None if it has a construction instead."""
+    how = f"`scolab new {'FILE.py' if os.path.lexists(path) else path} --kind paper` writes"
+    if not os.path.lexists(path):
+        raise InputError(f"there is no file {path}. {how} one.")
+    loaded_files.add(os.path.abspath(path))
+    names, _ = _execute(path, file_content(path))
+    found = {name: value for name, value in names.items() if isinstance(value, Paper)}
+    if len(set(found.values())) > 1 and "paper" not in found:
         raise InputError(
-            f'{file} claims no rate. Give it claim=scolab.ClaimedRate("1/n", bound="lower").'
+            f"{path} defines several papers ({', '.join(found)}). Call the one to verify `paper`."
         )
-    plan = make_plan(request)
-    if max(len(line.cells) for group in plan.groups for line in group.lines) < FEWEST_POINTS:
+    if not (found or any(isinstance(value, Construction) for value in names.values())):
         raise InputError(
-            f"{file}'s grid is too short to fit. Give it a list of {FEWEST_POINTS} values or more."
+            f"{path} defines no paper and no construction. End it with paper = scolab.Paper(...); "
+            f"{how} an example."
         )
-    request.backend.prepare(pieces_of(plan.cells))
-    return plan
+    return found.get("paper") or next(iter(found.values()), None)
 
 
-def select(names: Sequence[str], seed: int = 0, full: bool = False) -> Selection:
-    """Select the claims with these names. Raise InputError for anything that could not run."""
-    for name in names:
-        if len(catalogue.terms_of(name)) > 1:
+def _adopted(paper: Paper, file: str) -> CheckedPaper:
+    """Check the paper of a file or from Python, renamed if it could pass for a built-in."""
+    listed = file in _LISTED_FILES.values()  # and so is known by its file's name
+    name = checked_name("paper", "" if listed else paper.name, Path(file).stem)
+    taken = [*(normalise_name(each.name) for each in PAPERS), *(() if listed else _LISTED_FILES)]
+    with flags_as_keys():
+        return adopt(replace(paper, name=f"my_{name}" if normalise_name(name) in taken else name))
+
+
+def _targets_in(
+    paper: CheckedPaper, file: str, wanted: Sequence[str], seed: int, full: bool
+) -> dict[CheckedClaim | Study, Target]:
+    """Plan the claims with these names, where an empty name stands for all."""
+    claims = {claim.bound.name.partition("/")[2]: claim for claim in paper.claims}
+    chosen = {match_name(name, claims, "claim") if name else "" for name in wanted}
+    path = Path(os.path.expanduser(file)) if file else None
+    typed = Path(file).stem if file in _LISTED_FILES.values() else file
+    targets: dict[CheckedClaim | Study, Target] = {}
+    for name, claim in claims.items():
+        if chosen & {name, ""}:
+            with blaming(f"claim {name}"):
+                runs = runs_of(claim, seed, full, path and path.parent)
+            command = typed and f"{typed}/{name}"
+            targets[claim] = Target(claim.bound.name, command, f"{paper.name}-{name}", runs)
+    return targets
+
+
+def _source_of(given: object) -> tuple[Paper | str, str] | None:
+    """Return the paper or file that is meant, and which claim of it. A built-in's name has none."""
+    if isinstance(given, Paper):
+        return given, ""
+    if not isinstance(given, str | os.PathLike):
+        raise InputError(f"give a name, a file that ends in .py or a scolab.Paper, not {given!r}.")
+    typed = str(os.fspath(given)).strip()
+    whole, _, claim = typed.rpartition("/")
+    if is_file_name(whole) and not os.path.isdir(whole):
+        return whole, claim
+    if normalise_name(whole or claim) in _LISTED_FILES:
+        return _LISTED_FILES[normalise_name(whole or claim)], claim if whole else ""
+    if len(catalogue.terms_of(typed)) > 1:
+        raise InputError(
+            "a sum of your own has no claim to verify. Try: scolab sweep --construction "
+            f"{shell_word(typed)} --rate 1/n --bound lower"
+        )
+    return (file, "") if is_file_name(file := catalogue.file_for(typed)) else None
+
+
+def _built_in(typed: str) -> list[CheckedClaim | Study]:
+    try:
+        return _named(typed)
+    except InputError:
+        if os.path.isfile(f"{typed}.py"):
+            raise InputError(f"unknown claim {typed!r}. For your file, write {typed}.py.") from None
+        raise
+
+
+def _require_distinct(targets: Sequence[Target]) -> None:
+    for index, target in enumerate(targets):
+        if target.stem.lower() in (other.stem.lower() for other in targets[:index]):
+            paper, _, name = target.name.partition("/")
+            if target.runs[0].sweep is None:
+                raise InputError(f"two constructions are called {name}. Give one another name=.")
             raise InputError(
-                "a sum of your own has no claim to verify. Try: scolab sweep --construction "
-                f"{shell_word(name)} --rate 1/n --bound lower"
+                f"two claims would write {target.stem}.png. Give {paper} another name=."
             )
-    names = list(map(catalogue.file_for, names))
-    files = list(dict.fromkeys(filter(is_file_name, names)))
-    wanted = {item for name in names if name not in files for item in _named(name)}
-    wanted, skipped = wanted if names else set(_EVERY), []
+
+
+def select(names: Sequence[object], seed: int = 0, full: bool = False) -> Selection:
+    """Select the claims of these names, files and papers. Raise InputError if one could not run."""
+    sources: dict[Paper | str, list[str]] = {}
+    wanted, skipped = set(() if names else _EVERY), []
+    whole = True
+    for given in names or PAPER_FILES:
+        if found := _source_of(given):
+            sources.setdefault(found[0], []).append(found[1])
+            whole &= not found[1]
+        else:
+            wanted.update(_built_in(str(given)))
+            whole &= any(given == paper.name for paper in PAPERS)
     for study in STUDIES:
         if study in wanted and study.extra and (fix := lacking(study.extra)):
             wanted.remove(study)
             skipped.append(f"{study.name} {fix}")
-    if not (wanted or files):
+    if not (wanted or sources):
         raise InputError(skipped[0])
+    papers = [paper for paper in PAPERS if wanted & {*paper.claims, *paper.studies}]
+    own: dict[CheckedClaim | Study, Target] = {}
+    for source, claims in sources.items():
+        file = source if isinstance(source, str) else ""
+        paper = source if isinstance(source, Paper) else _paper_in(Path(os.path.expanduser(file)))
+        if paper:
+            with blaming(file or "the paper"):
+                papers.append(_adopted(paper, file))
+                own |= _targets_in(papers[-1], file, claims, seed, full)
+            continue
+        if any(claims):
+            raise InputError(f"{file} has a construction and no paper. Leave out /{max(claims)}.")
+        run, whole = run_of_construction(file, seed), False
+        name = run.plan.request.entry.name
+        own[run.claim] = Target(f"user/{name}", file, f"user-{name}", [run])
     targets = {
-        item: Target(_name(item), _name(item), _stem(item), isinstance(item, Study))
+        item: Target(
+            _name(item),
+            _name(item),
+            _stem(item),
+            () if isinstance(item, Study) else runs_of(item, seed, full),
+        )
         for item in _EVERY
         if item in wanted
     }
-    claims = [claim for claim in CLAIMS if claim in wanted]
-    plans = []
-    for construction in dict.fromkeys(claim.construction for claim in claims):
-        request = request_from({"construction": construction, "seed": seed})
-        only = tuple(claim for claim in claims if claim.construction == construction)
-        plans.append(make_plan(replace(request, only=only, full=full)))
-    for file in files:
-        plans.append(plan := _users_plan(file, seed))
-        target = Target(f"user/{plan.request.entry.name}", file, f"user-{plan.request.entry.name}")
-        if target.name.lower() in (other.name.lower() for other in targets.values()):
-            raise InputError(
-                f"two constructions are called {plan.request.entry.name}. Give one another name=."
-            )
-        assert plan.request.own_claim
-        targets[plan.request.own_claim] = target
-    return Selection(seed, full, targets, plans, skipped)
+    _require_distinct([*(targets | own).values()])
+    return Selection(seed, full, targets | own, papers, whole, skipped)

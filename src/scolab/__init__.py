@@ -7,11 +7,14 @@ from pathlib import Path as _Path
 __version__ = "0.1.0"
 __all__ = [
     "Algorithm",
+    "Claim",
     "ClaimedRate",
     "Construction",
     "InputError",
     "Metric",
+    "Paper",
     "Point",
+    "Sweep",
     "SweepResult",
     "TrajectoryResult",
     "__version__",
@@ -23,6 +26,7 @@ __all__ = [
     "stability",
     "sweep",
     "trajectory",
+    "verify",
 ]
 
 # In a checkout the three sub-packages lie at the repository's root; a wheel has them here.
@@ -33,11 +37,14 @@ if not (_here / "runners").is_dir():
 # Each name is imported at its first use, so that the command line starts at once.
 _HOMES = dict.fromkeys(__all__, ".runners.api") | {
     "Algorithm": ".runners.core.algorithm",
+    "Claim": ".runners.paper",
     "ClaimedRate": ".constructions.core.construction",
     "Construction": ".constructions.core.construction",
     "InputError": ".errors",
     "Metric": ".runners.core.metric",
+    "Paper": ".runners.paper",
     "Point": ".constructions.core.definition",
+    "Sweep": ".runners.paper",
 }
 
 if _typing.TYPE_CHECKING:
@@ -45,11 +52,12 @@ if _typing.TYPE_CHECKING:
     from .constructions.core.construction import ClaimedRate, Construction
     from .constructions.core.definition import Point
     from .errors import InputError
-    from .runners.api import ceiling, check, fit, plot, stability, sweep, trajectory
+    from .runners.api import ceiling, check, fit, plot, stability, sweep, trajectory, verify
     from .runners.core.algorithm import Algorithm
     from .runners.core.metric import Metric
     from .runners.experiments.sweep_result import SweepResult
     from .runners.experiments.trajectory_result import TrajectoryResult
+    from .runners.paper import Claim, Paper, Sweep
 else:
 
     def __getattr__(name: str) -> object:

@@ -1,7 +1,9 @@
 """The claims of Ma, Sui, Teng, Wang, Xu and Yang, "Generalization Bounds of Stochastic Gradient
 Descent in Homogeneous Neural Networks"."""
 
-from ...paper import Paper, Source, Study, deferred
+from ...paper import Paper
+from ...verify.checked_paper import Study, deferred
+from ...verify.validation import adopt
 
 _NAME = "homogeneous"
 _MODELS = ("example3", "radial", "network")
@@ -82,13 +84,16 @@ _STUDIES = (
     ),
 )
 
-PAPER = Paper(
-    name=_NAME,
-    source=Source(
-        "ma_generalization",
-        AUTHORS,
-        "W. Ma and Y. Sui and J. Teng and B. Wang and J. Xu and J. Yang",
-        "Generalization Bounds of Stochastic Gradient Descent in Homogeneous Neural Networks",
+PAPER = adopt(
+    Paper(
+        name=_NAME,
+        citation={
+            "key": "ma_generalization",
+            "authors": ["W. Ma", "Y. Sui", "J. Teng", "B. Wang", "J. Xu", "J. Yang"],
+            "title": "Generalization Bounds of Stochastic Gradient Descent in Homogeneous "
+            "Neural Networks",
+        },
+        claims=(),
     ),
     studies=_STUDIES,
 )

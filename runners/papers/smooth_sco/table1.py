@@ -14,7 +14,7 @@ from .statements import AUTHORS
 from .theorems import TABLE1
 
 _BY_NAME = {claim.bound.name.removeprefix(f"{PAPER.name}/"): claim for claim in PAPER.claims}
-_SOURCES = (PAPER.source, *PAPER.cited)
+_SOURCES = (PAPER.citation, *PAPER.cited)
 _HORIZONS = {None: (0.0, 3.0), SMALL: (0.0, 1.0), LARGE: (1.0, 3.0)}  # as powers of n
 _LARGE_N = 2**40
 _HEADER = (

@@ -5,10 +5,10 @@ bound holds. A sum therefore gets its slopes where one term dominates, and acros
 its ratio to the rate is tested.
 """
 
-from ....analysis.bounds import Rate
-from ...claims import LARGE, SMALL, Case, CheckedClaim, CheckedSweep, Regime
-from ...paper import NamedInstance
-from .statements import ANY, bound, lower_bound
+from ...claims import LARGE, SMALL, Regime
+from ...paper import Claim, Sweep
+from ...verify.checked_paper import NamedInstance
+from .statements import EVERY_REALIZABLE, SOME, SOME_REALIZABLE, STEP_SIZES
 
 _NOT_REALIZABLE, _REALIZABLE = ("lemma12", "lemma20"), ("lemma14", "lemma19", "lemma20")
 THEOREMS = (
@@ -18,130 +18,120 @@ THEOREMS = (
     NamedInstance("theorem8", _REALIZABLE, ("gd", "sgd"), "realizable_large_horizon"),
 )
 
-_U = Rate.parse("1/tau + tau/n")
-_THREE_TERMS = Rate.parse("1/tau + 1/n + tau/n^2")
-_UNDER_SGD = Rate.parse("1/tau + eta/n + tau/n^2")
-_LEVEL = Rate.parse("1/tau + 1/n")
+_U = "1/tau + tau/n"
+_THREE_TERMS = "1/tau + 1/n + tau/n^2"
+_UNDER_SGD = "1/tau + eta/n + tau/n^2"
+_LEVEL = "1/tau + 1/n"
 
 # The optimization term dominates only for n far above τ², and under SGD for η far below 1/τ.
-_UNDERTRAINED = CheckedSweep(
+_UNDERTRAINED = Sweep(
     "small_steps",
-    SMALL,
-    "steps",
-    "small",
-    {"steps": "2^20:2^22:3", "eta": "2^-14", "n": "2^22"},
+    regime="small_horizon",
+    toward="small",
+    steps="2^20:2^22:3",
+    eta="2^-14",
+    n="2^22",
     full={"steps": "2^19:40*2^19:7", "n": "2^25"},
     trials=32,
 )
 _U_SWEEPS = (
-    CheckedSweep(
+    Sweep(
         "crossover",
-        SMALL,
-        "steps",
-        "large",
-        {"steps": "2^10:2^18:9", "eta": "2^-8", "n": "1024"},
+        regime="small_horizon",
+        toward="large",
+        steps="2^10:2^18:9",
+        eta="2^-8",
+        n="1024",
         full={"steps": "2^14:2^26:13", "eta": "2^-12", "n": "2^14"},
         trials=500,
         crossover=True,
     ),
-    CheckedSweep(
+    Sweep(
         "large_steps",
-        LARGE,
-        "steps",
-        "large",
-        {"steps": "2^10:2^15:6", "n": "16"},
+        regime="large_horizon",
+        toward="large",
+        steps="2^10:2^15:6",
+        n="16",
         full={"steps": "2^10:2^19:10"},
     ),
-    CheckedSweep(
+    Sweep(
         "large_n",
-        LARGE,
-        "n",
-        "small",
-        {"n": "4:256:7", "steps": "2^13"},
+        regime="large_horizon",
+        toward="small",
+        n="4:256:7",
+        steps="2^13",
         full={"n": "4:4096:11", "steps": "2^17"},
     ),
 )
-_U_CASE = Case(
-    trials=8000,
-    headlines={
-        SMALL: "Optimization error gives way to overfitting near ηT = √n.",
-        LARGE: "Beyond that the risk grows as ηT/n.",
-    },
-)
+_U_HEADLINES = {
+    "small_horizon": "Optimization error gives way to overfitting near ηT = √n.",
+    "large_horizon": "Beyond that the risk grows as ηT/n.",
+}
 _LIPSCHITZ = "The upper bound assumes a Lipschitz loss, which this one is only on a bounded set."
 
 _SMALL_SWEEPS = (
-    CheckedSweep(
+    Sweep(
         "diagonal",
-        SMALL,
-        "n",
-        "large",
-        {"n": "256:8192:6", "horizon": "n/4"},
+        regime="small_horizon",
+        toward="large",
+        n="256:8192:6",
+        horizon="n/4",
         full={"n": "256:2^17:10"},
     ),
-    CheckedSweep(
+    Sweep(
         "steps",
-        SMALL,
-        "steps",
-        "small",
-        {"steps": "2^7:2^11:5", "n": "2^15"},
+        regime="small_horizon",
+        toward="small",
+        steps="2^7:2^11:5",
+        n="2^15",
         full={"steps": "2^7:2^15:9", "n": "2^19"},
     ),
 )
-_SMALL_CROSSOVER = CheckedSweep(
+_SMALL_CROSSOVER = Sweep(
     "crossover",
-    SMALL,
-    "steps",
-    "large",
-    {"steps": "2^5:2^11:7", "n": "1024"},
+    regime="small_horizon",
+    toward="large",
+    steps="2^5:2^11:7",
+    n="1024",
     full={"steps": "2^5:2^15:11", "n": "2^14"},
     crossover=True,
 )
-_SMALL_CASE = Case(
-    trials=1500,
-    headlines={SMALL: "The risk is of order 1/(ηT), the largest of the three terms for ηT ≤ n."},
-)
+_SMALL_HEADLINE = "The risk is of order 1/(ηT), the largest of the three terms for ηT ≤ n."
 
 _LARGE_SWEEPS = (
-    CheckedSweep(
+    Sweep(
         "diagonal",
-        LARGE,
-        "n",
-        "large",
-        {"n": "16:1024:7", "horizon": "4*n"},
+        regime="large_horizon",
+        toward="large",
+        n="16:1024:7",
+        horizon="4*n",
         full={"n": "16:2^14:11"},
     ),
-    CheckedSweep(
+    Sweep(
         "steps",
-        LARGE,
-        "steps",
-        "large",
-        {"steps": "2^11:2^16:6", "n": "16"},
+        regime="large_horizon",
+        toward="large",
+        steps="2^11:2^16:6",
+        n="16",
         full={"steps": "2^11:2^20:10"},
     ),
-    CheckedSweep(
+    Sweep(
         "n",
-        LARGE,
-        "n",
-        "small",
-        {"n": "16:256:5", "steps": "2^15"},
+        regime="large_horizon",
+        toward="small",
+        n="16:256:5",
+        steps="2^15",
         full={"n": "16:4096:9", "steps": "2^19"},
     ),
 )
-_LARGE_CROSSOVER = CheckedSweep(
+_LARGE_CROSSOVER = Sweep(
     "crossover",
-    LARGE,
-    "steps",
-    "large",
-    {"steps": "2^7:2^15:9", "n": "64"},
+    regime="large_horizon",
+    toward="large",
+    steps="2^7:2^15:9",
+    n="64",
     full={"steps": "2^7:2^19:13"},
     crossover=True,
-)
-_GAP_CASE = Case(
-    trials=256,
-    not_tight={"steps": "loose", "n": "loose"},
-    headlines={LARGE: "The upper bound grows as ηT/n², but this instance's risk stays level."},
-    explanations={LARGE: "That is the gap which the paper leaves open."},
 )
 _UPPER_BOUNDS = {
     "gd": ("Nikolakakis, Haddadpour, Karbasi and Kalogerias", _THREE_TERMS),
@@ -151,69 +141,93 @@ _UPPER_BOUNDS = {
 CLAIMS = (
     *(
         claim
-        for number, name, condition in ((5, "gd", ""), (6, "sgd", "T ≥ n and "))
+        for number, name in ((5, "gd"), (6, "sgd"))
         for claim in (
-            CheckedClaim(
+            Claim(
+                f"theorem{number}",
+                source=f"Theorem {number}",
                 construction=f"theorem{number}",
-                bound=lower_bound(f"theorem{number}", f"Theorem {number}", _U, on=ANY),
-                algorithms=(name,),
+                algorithm=name,
+                rate=_U,
+                bound="lower",
+                on=SOME,
+                conditions=STEP_SIZES,
                 sweeps=(_UNDERTRAINED, *_U_SWEEPS),
-                cases=(_U_CASE,),
+                trials=8000,
+                headline=_U_HEADLINES,
             ),
-            CheckedClaim(
+            Claim(
+                f"theorem{number}-upper",
+                source="Hardt, Recht and Singer",
                 construction=f"theorem{number}",
-                bound=bound(
-                    f"theorem{number}-upper",
-                    "Hardt, Recht and Singer",
-                    "upper",
-                    _U,
-                    condition,
-                    f"Lipschitz {ANY}",
-                ),
-                algorithms=(name,),
+                algorithm=name,
+                rate=_U,
+                bound="upper",
+                on="every Lipschitz smooth convex problem",
+                conditions=f"T ≥ n and {STEP_SIZES}" if name == "sgd" else STEP_SIZES,
+                where=(lambda p: p.steps >= p.n) if name == "sgd" else None,
                 sweeps=_U_SWEEPS,
-                cases=(_U_CASE,),
+                trials=8000,
+                headline=_U_HEADLINES,
                 remark=_LIPSCHITZ,
-                needs=(lambda p: p.steps >= p.n) if condition else (lambda p: True),
             ),
         )
     ),
-    CheckedClaim(
+    Claim(
+        "theorem7",
+        source="Theorem 7",
         construction="theorem7",
-        bound=lower_bound("theorem7", "Theorem 7", _THREE_TERMS, "ηT ≤ n and "),
+        rate=_THREE_TERMS,
+        bound="lower",
+        on=SOME_REALIZABLE,
+        conditions=f"ηT ≤ n and {STEP_SIZES}",
         sweeps=(*_SMALL_SWEEPS, _SMALL_CROSSOVER),
-        cases=(_SMALL_CASE,),
+        trials=1500,
+        headline=_SMALL_HEADLINE,
     ),
     *(
-        CheckedClaim(
+        Claim(
+            f"theorem7-upper-{name}",
+            source=source,
             construction="theorem7",
-            bound=bound(f"theorem7-upper-{name}", source, "upper", rate),
-            algorithms=(name,),
+            algorithm=name,
+            rate=rate,
+            bound="upper",
+            on=EVERY_REALIZABLE,
+            conditions=STEP_SIZES,
             sweeps=(*_SMALL_SWEEPS, _SMALL_CROSSOVER),
-            cases=(_SMALL_CASE,),
+            trials=1500,
+            headline=_SMALL_HEADLINE,
         )
         for name, (source, rate) in _UPPER_BOUNDS.items()
     ),
-    CheckedClaim(
+    Claim(
+        "theorem8",
+        source="Theorem 8",
         construction="theorem8",
-        bound=lower_bound("theorem8", "Theorem 8", _LEVEL, "ηT ≥ n and "),
+        rate=_LEVEL,
+        bound="lower",
+        on=SOME_REALIZABLE,
+        conditions=f"ηT ≥ n and {STEP_SIZES}",
         sweeps=(*_LARGE_SWEEPS, _LARGE_CROSSOVER),
-        cases=(
-            Case(
-                trials=256,
-                headlines={
-                    LARGE: "The risk levels off at order 1/n, which lemma19 alone supplies."
-                },
-            ),
-        ),
+        trials=256,
+        headline="The risk levels off at order 1/n, which lemma19 alone supplies.",
     ),
     *(
-        CheckedClaim(
+        Claim(
+            f"theorem8-upper-{name}",
+            source=source,
             construction="theorem8",
-            bound=bound(f"theorem8-upper-{name}", source, "upper", rate),
-            algorithms=(name,),
+            algorithm=name,
+            rate=rate,
+            bound="upper",
+            on=EVERY_REALIZABLE,
+            conditions=STEP_SIZES,
             sweeps=_LARGE_SWEEPS,
-            cases=(_GAP_CASE,),
+            trials=256,
+            expected={"steps": "loose", "n": "loose"},
+            headline="The upper bound grows as ηT/n², but this instance's risk stays level.",
+            explanation="That is the gap which the paper leaves open.",
         )
         for name, (source, rate) in _UPPER_BOUNDS.items()
     ),

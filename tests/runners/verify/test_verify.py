@@ -16,13 +16,14 @@ from scolab.analysis.fits import Estimate, slope_of
 from scolab.analysis.verdicts import judge
 from scolab.constructions import BUILT_IN
 from scolab.constructions.maths import lemma12_law, witness
-from scolab.runners.commands.new import TEMPLATE
+from scolab.runners.commands.new import TEMPLATES
 from scolab.runners.engine.rows import exact_risks
 from scolab.runners.papers import CLAIMS
 from scolab.runners.papers.smooth_sco.studies import STUDIES, overfitting, witness_paths
 from scolab.runners.verify import probabilities
 from scolab.runners.verify.selection import select
 
+TEMPLATE = TEMPLATES / "construction.txt"
 # Written out here, so that a change to a declaration cannot pass unseen.
 VERDICTS = {
     **dict.fromkeys(("theorem5", "theorem6", "theorem7", "theorem8"), "bounded tight"),
@@ -143,21 +144,19 @@ def test_names_choose_claims(typed, names):
 
 def test_full_widens_every_sweep_tenfold_and_keeps_its_expected_verdict():
     def lines(full):
-        for plan in select([], full=full).plans:
-            for group in plan.groups:
-                yield from (
-                    (group, *each) for each in zip(group.lines, group.expected, strict=True)
-                )
+        runs = select([], full=full).runs
+        return [(run, line) for run in runs for group in run.plan.groups for line in group.lines]
 
     def axis(line):
         return [getattr(cell.point, line.axis) for cell in line.cells]
 
-    for (_, usual, _), (group, wide, expected) in zip(lines(False), lines(True), strict=True):
+    for (_, usual), (run, wide) in zip(lines(False), lines(True), strict=True):
         assert axis(wide)[-1] / axis(wide)[0] >= 10 * axis(usual)[-1] / axis(usual)[0]
-        points, bound = [cell.point for cell in wide.cells], group.claim.bound
-        assert all(group.regime.holds(p) for p in points)
+        points, bound = [cell.point for cell in wide.cells], run.claim.bound
+        assert all(run.sweep.regime.holds(p) for p in points)
+        expected = run.case.expected(run.sweep, wide.cells[0].algorithm.name)
         exact = [sum(exact_risks(cell)) for cell in wide.cells]
-        if np.isfinite(exact).all() and not wide.sweep.crossover:
+        if np.isfinite(exact).all() and not run.sweep.crossover:
             rate = slope_of(axis(wide), [bound.rate(p.eta, p.steps, p.n, {}) for p in points])
             slope = Estimate.normal(slope_of(axis(wide), exact), 0.005)
             assert judge(slope, rate, bound.side, wide.toward).word == expected

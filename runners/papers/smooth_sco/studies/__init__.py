@@ -1,6 +1,6 @@
 """The studies of the paper's statements that no plain sweep can test."""
 
-from ....paper import Study, deferred
+from ....verify.checked_paper import Study, deferred
 from ..statements import AUTHORS, NAME
 
 _OTHER_NAMES = {"conjecture": ("leak",)}

@@ -1,0 +1,71 @@
+"""A checked paper is a citation, its claims, and the studies that test its other statements."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ...analysis.reports.citations import Citation
+from ...constructions.core.definition import Value
+from ...constructions.core.problem import Problem
+from ..claims import CheckedClaim
+
+if TYPE_CHECKING:
+    from ...analysis.reports.exports import Table
+    from ...analysis.reports.scoreboard import Chapter, Evidence
+    from .bench import Bench
+
+
+class Study(NamedTuple):
+    """A study is a statement that no plain sweep tests, with a function that gathers evidence."""
+
+    name: str  # PAPER/NAME
+    source: str
+    statement: str
+    formula: str  # mathtext
+    run: Callable[["Bench"], "Evidence"]
+    constructions: tuple[str, ...] = ()  # those that it runs; empty means any convex one
+    other_names: tuple[str, ...] = ()  # aliases for `scolab verify`
+    extra: str = ""  # the optional dependency that it needs
+
+
+class NamedInstance(NamedTuple):
+    """The paper's name for a construction, or for the direct sum of several."""
+
+    name: str
+    parts: tuple[str, ...]
+    algorithms: tuple[str, ...]  # those that run unless the user chooses
+    alias: str
+
+
+class SummaryTable(NamedTuple):
+    """A paper's table of results, filled in whenever one of the table's claims is verified."""
+
+    claims: frozenset[str]
+    fill: Callable[[Sequence["Chapter"]], "Table"]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class CheckedPaper:
+    name: str
+    citation: Citation
+    cited: tuple[Citation, ...] = ()  # the other papers whose bounds it restates
+    caveat: str = ""  # what a reader must know of every verdict on it
+    claims: tuple[CheckedClaim, ...] = ()
+    studies: tuple[Study, ...] = ()
+    instances: tuple[NamedInstance, ...] = ()
+    table: SummaryTable | None = None
+    # The constructions, each with its parameters, whose risks `scolab ceiling` also measures.
+    beside_ceiling: tuple[tuple[str, Mapping[str, Value]], ...] = ()
+
+    def runs(self, part: Problem) -> bool:
+        """Return whether one of the paper's claims or studies may run this construction."""
+        return any(claim.construction == part.name for claim in self.claims) or any(
+            part.name in study.constructions if study.constructions else not part.sphere
+            for study in self.studies
+        )
+
+
+def deferred(module: str, function: str) -> Callable[..., Any]:
+    """Return a function that imports its module only when called, so that --help starts at once."""
+    return lambda *args: getattr(import_module(module), function)(*args)

@@ -1,0 +1,193 @@
+"""Plan a claim's sweeps. Each is planned as `scolab.sweep` would plan its options."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ...analysis.bounds import EVERY_AXIS, FEWEST_POINTS, Rate
+from ...analysis.wording import algorithm_label
+from ...errors import InputError, blaming, flags_as_keys, is_file_name, match_name, normalise_name
+from .. import catalogue
+from ..claims import HOLDS, Case, CheckedClaim, CheckedSweep, Options, merged
+from ..core import measures
+from ..core.variant import ITERATES, Variant
+from ..engine.limits import LARGEST_TRIALS
+from ..experiments.precision import Precision
+from ..experiments.sweep import Experiment
+from ..options import SweepOptions, flags_of
+from ..planning.plan import Plan
+from ..planning.typed import count
+from .validation import subject_of
+
+# A wider axis determines a slope with fewer trials per point, and its far points cost the most.
+_FULL_TRIALS_SHARE, _FEWEST_TRIALS = 3, 32
+_OF_THE_WHOLE = ("seed", "threads", "progress", "store", "client", "save_trials")
+_KEYS = [key for key in (*flags_of(SweepOptions), "t0") if key not in _OF_THE_WHOLE]
+_OF_A_PAIR = {*measures.COUPLED, *(f"{each}distance" for each in measures.CONDITIONS)}
+
+
+class Run(NamedTuple):
+    """One sweep of a claim on one of its cases, ready to measure."""
+
+    claim: CheckedClaim
+    case: Case
+    sweep: CheckedSweep | None  # None for a construction's own claim, on its own grid
+    plan: Plan
+    precision: Precision | None
+
+    def expected(self, label: str, algorithm: str) -> str:
+        if self.sweep is None:  # with no direction, a slope can only agree
+            return f"{HOLDS} or agrees"
+        return self.case.expected(self.sweep, label, algorithm)
+
+
+def label_of(variant: Variant) -> str:
+    return algorithm_label(variant.name, variant.params_json, variant.iterate)
+
+
+def _beside(folder: Path, given: Any) -> Any:
+    """Take each file that is named here from the paper's folder."""
+    if isinstance(given, list | tuple):
+        return [_beside(folder, each) for each in given]
+    if isinstance(given, Mapping):
+        return {k: _beside(folder, v) if k == "name" else v for k, v in given.items()}
+    if isinstance(given, os.PathLike):
+        return folder / Path(given).expanduser()
+    if not (isinstance(given, str) and ".py" in given.lower()):
+        return given
+    if "," in given and not os.path.isfile(folder / given):
+        return _beside(folder, given.split(","))
+    return str(folder / os.path.expanduser(given.strip())) if is_file_name(given) else given
+
+
+def _with_files_from(folder: Path, options: dict[str, Any]) -> dict[str, Any]:
+    if isinstance(options["construction"], str):
+        options["construction"] = catalogue.terms_of(options["construction"])
+    for key in options.keys() & {"construction", "algorithm", "metric"}:
+        options[key] = _beside(folder, options[key])
+    params = dict(options.get("params", {}))
+    for key, value in params.items():  # such as a table of data
+        if isinstance(value, str | os.PathLike) and Path(value).suffix:
+            params[key] = str(folder / value) if os.path.isfile(folder / value) else value
+    return options | {"params": params}
+
+
+def _check_keys(options: Options) -> None:
+    for key in (key for key in options if key not in _KEYS):
+        if key in _OF_THE_WHOLE:
+            raise InputError(f"{key} is not part of a claim. Leave it out.")
+        if key in ("T", "tau"):
+            raise InputError(f"write {'steps' if key == 'T' else 'horizon'}= for {key}.")
+        raise InputError(f"{key!r} is spelt {match_name(key, _KEYS, 'option')}.")
+
+
+def _widened(options: dict[str, Any], full: Options) -> dict[str, Any]:
+    trials = count(options, "trials", 1, LARGEST_TRIALS)
+    if full and trials and "quantile" not in options:  # a quantile may need every trial
+        options["trials"] = min(trials, max(trials // _FULL_TRIALS_SHARE, _FEWEST_TRIALS))
+    return merged(options, full)
+
+
+def _is_of_stability(options: Options) -> bool:
+    given = options.get("metric", [])
+    items = given if isinstance(given, list | tuple) else [given]
+    names = {
+        normalise_name(name) for item in items if isinstance(item, str) for name in item.split(",")
+    }
+    return "t0" in options or bool(names & _OF_A_PAIR)
+
+
+def _has_an_axis(plan: Plan) -> bool:
+    lines = (line for group in plan.groups for line in group.lines)
+    return plan.own_grid and max(len(line.x) for line in lines) >= FEWEST_POINTS
+
+
+def _run(claim: CheckedClaim, case: Case, sweep: CheckedSweep, options: dict[str, Any]) -> Run:
+    job = Experiment.checked(options, "", _is_of_stability(options))
+    plan, request = job.plan, job.plan.request
+    if not _has_an_axis(plan):
+        raise InputError(
+            f'it needs a list of {FEWEST_POINTS} values or more to fit, such as n="8:128:5".'
+        )
+    if claim.bound.up_to:
+        hyper = (name for each in request.algorithms for name in each.rule.numeric_parameters)
+        with blaming("up_to"):
+            Rate.parse(
+                claim.bound.up_to.formula, [*request.entry.problem.numeric_parameters, *hyper]
+            )
+    for cell in plan.cells:
+        claim.needs(cell.point)  # so that a fault in it shows before any work
+    return Run(claim, case, sweep, plan, job.precision)
+
+
+def _check_expected(claim: CheckedClaim, runs: list[Run]) -> None:
+    """Raise InputError for an expected verdict that is about nothing that runs."""
+    stated = dict.fromkeys(key for case in claim.cases for key in case.verdicts if key[1])
+    for sweep, algorithm in stated:
+        those = (run for run in runs if run.sweep and sweep in ("", run.sweep.name))
+        variants = [each for run in those for each in run.plan.request.algorithms]
+        names = [*(each.name for each in variants), *map(label_of, variants)]
+        names += [] if sweep else [each.name for each in claim.sweeps]
+        with blaming("expected"):
+            match_name(
+                algorithm, dict.fromkeys(names), "algorithm" if sweep else "sweep or algorithm"
+            )
+
+
+def _judged_by_the_claim(claim: CheckedClaim, runs: list[Run]) -> list[Run]:
+    """Word the claim for what its sweeps measure, and put it in place of their bare rate."""
+    requests = [run.plan.request for run in runs]
+    metric, *others = dict.fromkeys(request.metrics[0] for request in requests)
+    if others:
+        raise InputError(f"it is about both {metric} and {others[0]}. Write a claim for each.")
+    iterates = {each.iterate for request in requests for each in request.algorithms}
+    named = tuple(each for each in ITERATES if each in iterates)
+    subject = subject_of(claim.on, named if iterates <= {*ITERATES} else (), metric)
+    worded = replace(
+        claim, bound=replace(claim.bound, subject=subject), algorithms=None, iterates=None
+    )
+
+    def judged(plan: Plan) -> Plan:
+        return replace(plan, groups=tuple(replace(group, claim=worded) for group in plan.groups))
+
+    return [run._replace(claim=worded, plan=judged(run.plan)) for run in runs]
+
+
+def runs_of(claim: CheckedClaim, seed: int, full: bool, folder: Path | None = None) -> list[Run]:
+    """Plan every sweep of a claim, which may name files in `folder`."""
+    runs = []
+    regimes = dict.fromkeys(sweep.regime for sweep in claim.sweeps)
+    stated = {"construction": claim.construction, "seed": seed, "bound": claim.bound.side}
+    stated["rate"] = claim.bound.rate.formula
+    for regime, (number, case), sweep in product(regimes, enumerate(claim.cases, 1), claim.sweeps):
+        if sweep.regime != regime:
+            continue
+        place = f"case {number}, " if len(claim.cases) > 1 else ""
+        with blaming(f"{place}sweep {sweep.name}"), flags_as_keys():
+            options = merged({"toward": "large"}, case.options, sweep.options)
+            _check_keys({**options, **sweep.full})
+            if isinstance(options["toward"], Mapping):  # an axis that it does not name
+                options["toward"] = {EVERY_AXIS: "large", **options["toward"]}
+            options = (_widened(options, sweep.full) if full else options) | stated
+            runs.append(
+                _run(claim, case, sweep, _with_files_from(folder, options) if folder else options)
+            )
+    _check_expected(claim, runs)
+    return _judged_by_the_claim(claim, runs)
+
+
+def run_of_construction(file: str, seed: int) -> Run:
+    """Plan the claim of a user's construction, on its own grid."""
+    plan = Experiment.checked({"construction": file, "seed": seed}, "").plan
+    if (claim := plan.request.own_claim) is None:
+        raise InputError(
+            f'{file} claims no rate. Give it claim=scolab.ClaimedRate("1/n", bound="lower").'
+        )
+    if not _has_an_axis(plan):
+        raise InputError(
+            f"{file}'s grid is too short to fit. Give it a list of {FEWEST_POINTS} values or more."
+        )
+    return Run(claim, Case(), None, plan, None)
