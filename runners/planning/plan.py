@@ -42,8 +42,6 @@ class Request:
     further_metrics: tuple[Measure, ...] = ()  # those of them that are scored only on demand
     quantiles: tuple[Quantile, ...] = ()
     coupled: Expression | None = None  # for stability: t₀, as in a cell
-    only: tuple[CheckedClaim, ...] = ()  # a subset of the paper's claims; empty means all
-    full: bool = False  # whether to use the declared sweeps' wider grids
     # The version of the code and the construction, taken before any call can fill a user's cache.
     version: Version = NO_VERSION
 
@@ -147,7 +145,7 @@ def lines_along(
 def papers_claims(request: Request) -> list[CheckedClaim]:
     if request.coupled or without_quantile(request.metrics[0]) != EXCESS:
         return []
-    claims = request.only or claims_on(request.entry.problem)
+    claims = claims_on(request.entry.problem)
     return [claim for claim in claims if request.regime in (None, *claim.regimes)]
 
 
