@@ -4,23 +4,9 @@ import pandas as pd
 import pytest
 from support import run_python
 
+from scolab.runners.commands.new import TEMPLATES
+
 pytestmark = pytest.mark.slow  # a copy of the source compiles its own kernels
-
-PAPER = """
-from ...analysis.bounds import Bound, Rate
-from ..claims import LARGE, Case, CheckedClaim, CheckedSweep
-from ..paper import Paper, Source
-
-_SWEEP = CheckedSweep("steps", LARGE, "steps", "large", {"steps": "2^8:2^10:3", "n": "4"}, full={})
-_BOUND = Bound(name="probe/lemma20", source="Probe", side="upper", rate=Rate.parse("1/tau"))
-_CASE = Case(trials=1, headlines={LARGE: "It is attained."})
-PAPER = Paper(
-    name="probe",
-    source=Source("probe2030", "Probe", "Probe", "A Probe", 2030),
-    caveat="This paper is invented.",
-    claims=(CheckedClaim(construction="lemma20", bound=_BOUND, sweeps=(_SWEEP,), cases=(_CASE,)),),
-)
-"""
 
 
 def scolab_in(root, line):
@@ -90,12 +76,24 @@ def test_a_metric(copy):
 
 
 def test_a_paper(copy):
-    (copy / "runners/papers/probe.py").write_text(PAPER, "utf-8")
+    file = copy / "runners/papers/probe.py"
+    file.write_bytes((TEMPLATES / "paper.txt").read_bytes())
     ran = scolab_in(copy, "verify probe --out out")
     assert ran.returncode == 0, ran.stderr
-    assert "This paper is invented." in ran.stdout
-    assert set(pd.read_csv(copy / "out/verdicts.csv")["verdict"]) == {"tight"}
-    assert "probe2030" in (copy / "out/sources.bib").read_text("utf-8")
-    assert (copy / "out/probe-lemma20.png").exists()  # the first paper has a lemma20.png
-    assert "This paper is invented." in scolab_in(copy, "list lemma20").stdout
-    assert "This paper is invented." not in scolab_in(copy, "list lemma19").stdout
+    assert "its citation is a placeholder" in ran.stdout
+    verdicts = pd.read_csv(copy / "out/verdicts.csv")
+    assert set(verdicts["claim"]) == {"probe/theorem1", "probe/theorem2"}
+    assert set(verdicts["verdict"]) == {"tight"}
+    assert "FIRST AUTHOR" in (copy / "out/sources.bib").read_text("utf-8")
+    assert "probe" in scolab_in(copy, "list").stdout
+
+    # An edit reaches the stored trials: with the samples doubled, w ends twice as far away.
+    before = pd.read_csv(copy / "out/probe-theorem1.csv")["excess_risk"]
+    file.write_text(file.read_text("utf-8").replace("p: w - z,", "p: w - 2 * z,"), "utf-8")
+    assert scolab_in(copy, "verify probe/theorem1 --out out").returncode == 0
+    after = pd.read_csv(copy / "out/probe-theorem1.csv")["excess_risk"]
+    assert list(after) == pytest.approx(list(4 * before))
+
+    file.write_text("def broken(", "utf-8")
+    assert "def broken(" in scolab_in(copy, "verify probe").stderr
+    assert scolab_in(copy, "list lemma20").returncode == 0
