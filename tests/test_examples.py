@@ -61,6 +61,20 @@ def test_logistic_regression_tends_to_the_likelihood_estimate_s_d_over_2n():
     assert result.results["excess_risk"].iloc[-1] == pytest.approx(3 / (2 * 512), rel=0.25)
 
 
+def test_suffix_averaging_removes_the_logarithm(scolab, tmp_path):
+    assert scolab(f"verify {EXAMPLES / 'suffix_averaging.py'} --out out").status == 0
+    last, average, kinked, suffix = (
+        pd.read_csv(tmp_path / f"out/suffix_averaging-theorem{number}.csv").eval("excess_risk * n")
+        for number in (1, 2, 4, 5)
+    )
+    assert list(last) == pytest.approx([1 / 6] * 7, rel=0.1)
+    assert list(average) == pytest.approx([1 / 3] * 7, rel=0.12)
+    # T times the risk gains the same amount whenever T is multiplied by 4, or else nothing.
+    gains = np.diff(kinked)
+    assert gains.min() > 0.5 * gains.max() > 1
+    assert np.ptp(suffix) < 0.1 * gains.min()
+
+
 def test_the_toml_example_runs(scolab, tmp_path):
     assert scolab(f"run {EXAMPLES / 'sampling.toml'}").status == 0
     fits = pd.read_csv(tmp_path / "results/sampling/fits.csv")
