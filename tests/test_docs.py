@@ -102,6 +102,8 @@ def test_the_python_and_toml_in_the_docs_run(scolab, tmp_path):
     assert list(names["fits"]["verdict"]) == ["tight", "tight"]
     exec(blocks("your-algorithm.md", "python")[0], names)
     assert set(names["result"].results["algorithm"]) == {"sgd", "signum"}
+    exec(blocks("your-paper.md", "python")[0], names)
+    assert list(names["result"].verdicts["verdict"]) == ["tight"] * 4
     exec(blocks("homogeneous.md", "python")[0], names)
     assert f"# {names['bound']}" in TEXT
     (tmp_path / "job.toml").write_text(blocks("experiments.md", "toml")[0], "utf-8")
