@@ -31,8 +31,7 @@ def loss(w: np.ndarray, z: float, p: scolab.Point) -> float:
 
 
 def gradient(w: np.ndarray, z: float, p: scolab.Point) -> np.ndarray:
-    slope = z if w[0] >= 0 else -7.0
-    return w + slope
+    return np.array([w[0] + (z if w[0] >= 0 else -7.0)])
 
 
 kinked = scolab.Construction(
