@@ -4,8 +4,6 @@ import pandas as pd
 import pytest
 from support import run_python
 
-from scolab.runners.commands.new import TEMPLATES
-
 pytestmark = pytest.mark.slow  # a copy of the source compiles its own kernels
 
 
@@ -77,7 +75,7 @@ def test_a_metric(copy):
 
 def test_a_paper(copy):
     file = copy / "runners/papers/probe.py"
-    file.write_bytes((TEMPLATES / "paper.txt").read_bytes())
+    assert scolab_in(copy, "new runners/papers/probe.py --kind paper").returncode == 0
     ran = scolab_in(copy, "verify probe --out out")
     assert ran.returncode == 0, ran.stderr
     assert "its citation is a placeholder" in ran.stdout

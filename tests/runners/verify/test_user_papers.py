@@ -1,5 +1,6 @@
 """A user's paper: what it can state, its files and exit status, and its bad input."""
 
+import json
 import re
 import shutil
 import subprocess
@@ -166,6 +167,24 @@ def test_a_claim_on_a_user_s_solver_metric_and_hyperparameter():
     [row] = table.itertuples()
     assert (row.algorithm, row.verdict, row.measured) == ("MY ERM", "tight", pytest.approx(-3))
     assert row.statement.startswith("the cubed norm is Ω(1/by³)")
+
+
+def test_a_claim_on_the_worst_instance(tmp_path):
+    # On a·w²/2 from 1, the last iterate's worst a is 1/(η(2T + 1)), with a risk of order 1/(ηT).
+    quadratic = lab.Construction(
+        loss=lambda w, z, p: p.a * w[0] ** 2 / 2,
+        gradient=lambda w, z, p: p.a * w,
+        start=lambda data, p: [1.0],
+        minimiser=lambda p: [0.0],
+        parameters={"a": 1.0},
+    )
+    sweeps = [Sweep("steps", steps="64:512:4")]
+    result = verified(construction=quadratic, iterate="last", worst={"a": "1e-4:1"}, sweeps=sweeps)
+    assert list(result.verdicts["verdict"]) == ["tight"]
+    result.save(tmp_path)
+    rows = pd.read_csv(tmp_path / "paper-first.csv")
+    found = [json.loads(params)["a"] for params in rows["params"]]
+    assert found == pytest.approx(list(1 / (rows["eta"] * (2 * rows["steps"] + 1))), rel=0.02)
 
 
 def test_a_claim_on_stability():
