@@ -13,7 +13,7 @@ from ...constructions.user_code.fingerprint import NO_VERSION, Version
 from ..backends.task import Backend
 from ..catalogue import Entry, claims_on
 from ..cells import DEFAULT_TEST_SAMPLES, Cell
-from ..claims import Case, Claim, Regime, Sweep
+from ..claims import Case, CheckedClaim, CheckedSweep, Regime
 from ..core.measures import Measure
 from ..core.quantiles import Quantile
 from ..core.variant import Variant
@@ -33,7 +33,7 @@ class Request:
     algorithms: tuple[Variant, ...]
     regime: Regime | None = None
     settings: Mapping[str, str] = field(default_factory=dict)  # the grid and parameters, as typed
-    own_claim: Claim | None = None  # replaces the paper's claims
+    own_claim: CheckedClaim | None = None  # replaces the paper's claims
     # By axis; overrides the declared ones.
     toward: Mapping[str, Toward] = field(default_factory=dict)
     trials: int | None = None
@@ -44,8 +44,6 @@ class Request:
     quantiles: tuple[Quantile, ...] = ()
     ranges: tuple[Range, ...] = ()  # to search; until then, `settings` holds their low ends
     coupled: Expression | None = None  # for stability: t₀, as in a cell
-    only: tuple[Claim, ...] = ()  # a subset of the paper's claims; empty means all
-    full: bool = False  # whether to use the declared sweeps' wider grids
     # The version of the code and the construction, taken before any call can fill a user's cache.
     version: Version = NO_VERSION
 
@@ -77,7 +75,7 @@ class Line:
     x: tuple[float, ...]  # each cell's value on the axis
     choices: tuple[Choice, ...]  # each cell's settings
     fixed: Choice
-    sweep: Sweep | None  # None on a user's own grid
+    sweep: CheckedSweep | None  # None on a user's own grid
     toward: Toward | None
 
 
@@ -87,7 +85,7 @@ class Group:
 
     lines: tuple[Line, ...]
     variant: Mapping[str, str]
-    claim: Claim | None
+    claim: CheckedClaim | None
     regime: Regime | None
     case: Case | None = None  # set where the instance is the declared one
 
@@ -135,7 +133,7 @@ def line_of(
     axis: str,
     points: list[tuple[float, Cell, Choice]],
     fixed: Choice,
-    sweep: Sweep | None,
+    sweep: CheckedSweep | None,
 ) -> Line:
     """Make a line from its cells, each with its value on the axis and its settings."""
     declared = sweep.toward if sweep else None
@@ -146,7 +144,7 @@ def line_of(
 
 
 def lines_along(
-    request: Request, grid: Grid, axis: str, trials: int, sweep: Sweep | None
+    request: Request, grid: Grid, axis: str, trials: int, sweep: CheckedSweep | None
 ) -> Iterator[Line]:
     fitted = "steps" if axis == "horizon" else axis
     for fixed, choices in grid.lines(axis):
@@ -158,16 +156,16 @@ def lines_along(
             yield line_of(request, fitted, points, fixed, sweep)
 
 
-def papers_claims(request: Request) -> list[Claim]:
+def papers_claims(request: Request) -> list[CheckedClaim]:
     if request.coupled or without_quantile(request.metrics[0]) != EXCESS:
         return []
-    if request.ranges and not request.only:  # a search soon leaves their conditions
+    if request.ranges:  # a search soon leaves their conditions
         return []
-    claims = request.only or claims_on(request.entry.problem)
+    claims = claims_on(request.entry.problem)
     return [claim for claim in claims if request.regime in (None, *claim.regimes)]
 
 
-def belongs_to_another(request: Request, claim: Claim, line: Line) -> bool:
+def belongs_to_another(request: Request, claim: CheckedClaim, line: Line) -> bool:
     """Test if another claim covers the line instead, as SGD's own upper bound does under GD's."""
     if not claim.sweeps:
         return False
