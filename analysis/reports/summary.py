@@ -26,7 +26,7 @@ from ..wording import (
 )
 
 _STATUSES = {
-    "diverged": "the iterates ran away from the minimiser (lower η), or a step gave NaN, as 0/0 does",
+    "diverged": "the iterates ran away from the minimiser (lower η), or a step gave NaN",
     "outside_conditions": "the claims need 1/T ≤ η ≤ 1, and any condition of their own",
     "outside_regime": "ηT is on the other side of n",
     "out_of_range": "it is beyond float64; results.csv has its logarithm",

@@ -21,8 +21,10 @@ from .tracebacks import blamed
 _T = TypeVar("_T")
 
 
-def _execute(path: Path, source: bytes) -> tuple[dict[str, Any], str]:
-    """Give the names that the file defines, and a digest of it and the modules that it imports."""
+def run_file(path: Path) -> tuple[dict[str, Any], str]:
+    """Return the names that a file defines, and a digest of it and the modules that it imports."""
+    loaded_files.add(os.path.abspath(path))
+    source = file_content(path)
     if b"\0" in source:
         raise InputError(f"{path} is not UTF-8 text. Save it again with that encoding.")
     module = types.ModuleType(CONSTRUCTION_MODULE)
@@ -49,8 +51,7 @@ def defined_in(path: Path, kind: type[_T]) -> tuple[_T, str]:
     option = "" if kind is Construction else f" --kind {word}"
     if not os.path.lexists(path):
         raise InputError(f"there is no file {path}. `scolab new {path}{option}` writes one.")
-    loaded_files.add(os.path.abspath(path))
-    names, digest = _execute(path, file_content(path))
+    names, digest = run_file(path)
     found = {name: value for name, value in names.items() if isinstance(value, kind)}
     if not found:
         raise InputError(

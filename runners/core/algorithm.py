@@ -18,8 +18,8 @@ class Algorithm:
         `step.gradients(v)`, one a row. `step.normal(k)` and `step.uniform(k)` draw k numbers.
     state(w, h): the first state, a tuple of numbers and arrays. Leave it out for none.
     solve(training, h): the output, or a pair of it and whether the solver converged. It is plain
-        Python. `training` has `data`, `p`, `start`, `radius`, `loss(w)`, `gradient(w)`, `normal(k)`,
-        `uniform(k)`, and the construction's own `minimiser` of the training risk, or None.
+        Python. `training` has `data`, `p`, `start`, `radius`, `loss(w)`, `gradient(w)`,
+        `normal(k)`, `uniform(k)`, and the construction's own `minimiser` of that loss, or None.
     hyperparameters: each name, read as `h.name`, with its default, as for a construction's
         parameters. `h` also has `eta`, `T`, `n` and `tau`.
     ranges: the interval that a hyperparameter must lie in, such as {"beta": "[0, 1)"}.

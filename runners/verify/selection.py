@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 from ...constructions.core.construction import Construction
 from ...constructions.core.validation import checked_name
-from ...constructions.user_code.loading import _execute
-from ...constructions.user_code.ownership import loaded_files
+from ...constructions.user_code.loading import run_file
 from ...errors import (
     InputError,
     blaming,
@@ -21,7 +20,6 @@ from ...errors import (
     shell_word,
 )
 from ...extras import lacking
-from ...spreadsheets import file_content
 from .. import catalogue
 from ..claims import CheckedClaim
 from ..paper import Paper
@@ -123,8 +121,7 @@ def _paper_in(path: Path) -> Paper | None:
     how = f"`scolab new {'FILE.py' if os.path.lexists(path) else path} --kind paper` writes"
     if not os.path.lexists(path):
         raise InputError(f"there is no file {path}. {how} one.")
-    loaded_files.add(os.path.abspath(path))
-    names, _ = _execute(path, file_content(path))
+    names, _ = run_file(path)
     found = {name: value for name, value in names.items() if isinstance(value, Paper)}
     if len(set(found.values())) > 1 and "paper" not in found:
         raise InputError(
