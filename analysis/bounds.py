@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal, TypeAlias, cast
 
-from ..errors import InputError, blaming, match_name, normalise_name
+from ..errors import InputError, errors_prefixed, match_name, normalise_name
 from .expressions import parse_expression
 from .notation import Notation
 
@@ -89,7 +89,7 @@ def own_bound(rate: str | None, side: str | None, parameters: Collection[str]) -
         raise InputError('--bound needs the rate too, as in --rate "1/n".')
     if side is None:
         raise InputError("--rate needs to know which side it bounds: --bound lower or upper.")
-    with blaming("--rate"):
+    with errors_prefixed("--rate"):
         parsed = Rate.parse(rate, parameters)
     side = match_name(side, ("lower", "upper"), "bound")
     return Bound(
@@ -114,7 +114,7 @@ def directions(
     if isinstance(typed, Mapping):
         typed = ",".join(f"{axis}={end}" for axis, end in typed.items())
     found: dict[str, Toward] = {}
-    with blaming("--toward"):
+    with errors_prefixed("--toward"):
         for item in [] if typed is None else str(typed).split(","):
             axis, _, end = item.rpartition("=")
             axis = axis_named(axis, parameters) if axis else EVERY_AXIS

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ...errors import InputError, blaming, normalise_name
+from ...errors import InputError, errors_prefixed, normalise_name
 from ...spreadsheets import Sheet
 from ..bounds import Bound, directions
 from ..curves import Curve, Section
@@ -65,7 +65,7 @@ def _y_columns(sheet: Sheet, typed: str) -> dict[int, str]:
     }
     if runs and wanted not in map(normalise_name, sheet.names):
         return runs
-    with blaming("--y"):
+    with errors_prefixed("--y"):
         return {sheet.find(typed): ""}
 
 
@@ -205,7 +205,7 @@ def section_of(sheet: Sheet, choice: Choice, title: str) -> Section:
     """Fit the chosen columns of a table, and return their curves as one section."""
     if choice.toward and not (choice.rate and choice.bound):
         raise InputError("--toward needs a claim to test. Give one with --rate and --bound.")
-    with blaming("--x"):
+    with errors_prefixed("--x"):
         x = sheet.find(choice.x)
     runs, sheet = _y_columns(sheet, choice.y), with_captions(sheet)
     metrics = [_metric(sheet, choice, x, y, run) for y, run in runs.items()]

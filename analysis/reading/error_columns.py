@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from ...errors import InputError, blaming, normalise_name
+from ...errors import InputError, errors_prefixed, normalise_name
 from ...spreadsheets import Sheet
 from ..wording import EXCESS
 from .own_tables import column_names, is_own
@@ -89,7 +89,7 @@ def _guessed(sheet: Sheet, y: int, settings: Collection[int]) -> int | None:
 def error_column(sheet: Sheet, y: int, typed: str | None, settings: Collection[int]) -> int | None:
     """Return the column of y's standard errors. The `settings` are known to be no measurements."""
     if typed is not None:
-        with blaming("--stderr"):
+        with errors_prefixed("--stderr"):
             return None if normalise_name(typed) == "none" else sheet.find(typed)
     names = column_names(sheet)
     if is_own(sheet) or (names[y] == EXCESS and "gap_stderr" in names):

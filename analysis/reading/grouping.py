@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from ...errors import InputError, blaming, normalise_name, shell_word
+from ...errors import InputError, errors_prefixed, normalise_name, shell_word
 from ...spreadsheets import Sheet, is_number
 from .own_tables import CELL, column_names, is_own, origins
 
@@ -46,7 +46,7 @@ def with_captions(sheet: Sheet) -> Sheet:
 
 
 def columns_named(sheet: Sheet, typed: str | None) -> list[int]:
-    with blaming("--by"):
+    with errors_prefixed("--by"):
         return [sheet.find(name) for name in _items(typed) if normalise_name(name) != "none"]
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...errors import InputError, blaming
+from ...errors import InputError, errors_prefixed
 from ...spreadsheets import Sheet
 from ..bounds import Bound, own_bound
 from ..expressions import parse_expression
@@ -80,7 +80,7 @@ def claim_of(
     """Return the claimed bound, and each variable of its rate with its value in every row."""
     if rate is None:
         return own_bound(None, side, ()), {}
-    with blaming("--rate"):
+    with errors_prefixed("--rate"):
         typed = [
             name for name in dict.fromkeys(_NAME.findall(rate)) if _meanings(name, sheet, x, y)
         ]

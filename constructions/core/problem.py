@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...errors import InputError
-from ..user_code.tracebacks import blamed
+from ..user_code.tracebacks import with_users_line
 from . import samples
 from .built_in import About, Shortcuts, Size
 from .construction import Construction
@@ -104,7 +104,7 @@ class Problem(Parametrised):
         try:
             return getattr(self.construction, what)(*args)
         except Exception as error:
-            raise blamed(error, f"{self.name}: {what} failed at {p}") from error
+            raise with_users_line(error, f"{self.name}: {what} failed at {p}") from error
 
     def _bad_result(self, what: str, p: Point, wanted: str, got: Any) -> InputError:
         found = "None: is its `return` missing?" if got is None else f"a {type(got).__name__}."

@@ -9,9 +9,9 @@ from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
 
-from ...errors import InputError, blaming, normalise_name
+from ...errors import InputError, errors_prefixed, normalise_name
 from ..user_code.return_types import can_return_float
-from ..user_code.tracebacks import blamed
+from ..user_code.tracebacks import with_users_line
 from .built_in import About, Shortcuts
 from .construction import ClaimedRate, Construction
 from .definition import Parameter, Point, Value
@@ -102,7 +102,7 @@ def _parameter(name: str, given: Any, floats: list[str]) -> Parameter:
         try:
             value = given(p)
         except Exception as error:
-            raise blamed(error, f"the default of {name} failed at {p}") from error
+            raise with_users_line(error, f"the default of {name} failed at {p}") from error
         return number(value)
 
     text = "a function of the point"
@@ -148,7 +148,7 @@ def adopt(
 ) -> Problem:
     """Validate a construction and return its `Problem`. If unnamed, it takes the stem `file`."""
     name = checked_name("construction", construction.name, file)
-    with blaming(name):
+    with errors_prefixed(name):
         _check_description(construction)
         parameters = parameters_from(construction.parameters)
     return Problem(name, parameters, construction, about, shortcuts, sphere)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...errors import InputError, blaming, match_name, normalise_name
+from ...errors import InputError, errors_prefixed, match_name, normalise_name
 from ...spreadsheets import (
     LARGEST_FILE,
     Sheet,
@@ -108,7 +108,7 @@ def _id_columns(sheet: Sheet, target: int, typed: str) -> list[int]:
     if normalise_name(typed) == "none":
         return []
     if typed != GUESSED:
-        with blaming("--set id"):
+        with errors_prefixed("--set id"):
             found = list(map(sheet.find, [typed] if typed in sheet.names else typed.split("+")))
             if target in found:
                 raise InputError(f"{sheet.column(target)} holds the labels. Name another column.")
@@ -257,7 +257,7 @@ def examples(data: str, label: str, ids: str = GUESSED, separator: str = GUESSED
         pixels, digits = load_digits(return_X_y=True)
         signs = np.where(digits >= 5, 1.0, -1.0)
         return Examples(_on_the_sphere(pixels), signs, "the labels are 0 to 4 against 5 to 9")
-    with blaming(data):
+    with errors_prefixed(data):
         x, y, about = _from_file(data, label, ids, separator)
     # Unlike pixels, a table's columns have units of their own.
     x = x / np.maximum(np.abs(x).max(axis=0), 1e-300)

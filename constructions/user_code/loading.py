@@ -16,7 +16,7 @@ from ..core.problem import Problem
 from ..core.validation import adopt
 from .importing import CONSTRUCTION_MODULE, empty_numba_cache, importing_from, source_digest
 from .ownership import loaded_files
-from .tracebacks import blamed
+from .tracebacks import with_users_line
 
 _T = TypeVar("_T")
 
@@ -38,7 +38,7 @@ def run_file(path: Path) -> tuple[dict[str, Any], str]:
         try:
             exec(compile(source, str(path), "exec", dont_inherit=True), vars(module))
         except (Exception, SystemExit) as error:
-            raise blamed(error, f"cannot load {path}") from error
+            raise with_users_line(error, f"cannot load {path}") from error
         finally:
             sys.modules.pop(CONSTRUCTION_MODULE, None)
     helpers = "".join(map(source_digest, imported.values()))

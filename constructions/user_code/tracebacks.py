@@ -14,7 +14,7 @@ def quoted(file: str, line: int) -> str:
     return f"\n  {file}, line {line}" + (f":\n    {source}" if source else "")
 
 
-def blamed(error: BaseException, doing: str) -> InputError:
+def with_users_line(error: BaseException, doing: str) -> InputError:
     """Wrap a user's exception. `doing` says what failed, such as "gradient failed at n = 4"."""
     frames = [f for f in traceback.extract_tb(error.__traceback__) if is_users(f.filename)]
     where = quoted(frames[-1].filename, frames[-1].lineno or 0) if frames else ""

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from ...errors import blaming, normalise_name
+from ...errors import errors_prefixed, normalise_name
 from ...spreadsheets import file_content, read_sheet
 from ...spreadsheets.separators import SEPARATORS
 from ..engine import output
@@ -61,7 +61,7 @@ def run(args: argparse.Namespace) -> int:
     from ...analysis.reports.summary import summarise_fits
 
     choice = Choice(*(getattr(args, name) for name in Choice._fields))
-    with blaming(str(file)):
+    with errors_prefixed(str(file)):
         sheet = read_sheet(content, args.separator, (args.x, args.y))
         if is_results(sheet) and not (args.by or args.stderr):
             claim = args.rate, args.bound or (args.rate and "upper"), args.toward

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...analysis.wording import EXCESS, capped_table, in_words
-from ...errors import InputError, blaming
+from ...errors import InputError, errors_prefixed
 from ...spreadsheets import Sheet, file_content, read_sheet
 from ..engine import output
 from ..experiments.redrawing import Form, provenance_of_row, save, sections_of_table
@@ -48,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _opened(file: Path) -> Iterator[Sheet]:
     """Read a table, and put the file's name before the message of any error in this block."""
     content = file_content(file)
-    with blaming(str(file)):
+    with errors_prefixed(str(file)):
         yield read_sheet(content, separator_flag="scolab fit --separator ")
 
 

@@ -7,7 +7,14 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from ...errors import InputError, blaming, flags_as_keys, is_file_name, match_name, normalise_name
+from ...errors import (
+    InputError,
+    errors_prefixed,
+    flags_as_keys,
+    is_file_name,
+    match_name,
+    normalise_name,
+)
 from ...spreadsheets import decoded, file_content
 from ..catalogue import terms_of
 from ..experiments.sweep import Experiment
@@ -107,7 +114,7 @@ def run(args: argparse.Namespace) -> int:
     if is_file_name(args.file):
         raise InputError(f"`run` takes a TOML file. Try: scolab sweep --construction {args.file}")
     content = file_content(path)
-    with blaming(str(path)), flags_as_keys():
+    with errors_prefixed(str(path)), flags_as_keys():
         options = read_options(path, content) | {"dry_run": args.dry_run}
         if args.workers or args.scheduler:
             options |= {"workers": args.workers, "scheduler": args.scheduler, "threads": None}

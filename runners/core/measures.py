@@ -13,8 +13,8 @@ import numpy as np
 from ...constructions.core.definition import Vector
 from ...constructions.core.validation import check_function
 from ...constructions.user_code.fingerprint import NO_VERSION, Version
-from ...constructions.user_code.tracebacks import blamed
-from ...errors import InputError, blaming
+from ...constructions.user_code.tracebacks import with_users_line
+from ...errors import InputError, errors_prefixed
 from .. import metrics
 from .metric import Metric, Outcome
 from .plug_ins import Folder
@@ -45,7 +45,7 @@ class Measure:
         except InputError as error:
             raise InputError(f"{self.name}: {error}") from error.__cause__
         except Exception as error:
-            raise blamed(error, f"{self.name}: score failed at {outcome.p}") from error
+            raise with_users_line(error, f"{self.name}: score failed at {outcome.p}") from error
         value = value.item() if isinstance(value, np.ndarray) and value.size == 1 else value
         if not isinstance(value, Real | np.bool_):
             found = (
@@ -70,7 +70,7 @@ def find_measure(given: object) -> Measure:
     if not FOLDER.is_users(given):
         return _built_in(FOLDER.built_in(str(given))[1].name)
     metric, (name, version) = FOLDER.users(given)
-    with blaming(name):
+    with errors_prefixed(name):
         check_function("score", metric.score, ("trial",))
     require_free_name(name)
     return Measure(name, metric.score, version)

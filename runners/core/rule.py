@@ -16,8 +16,8 @@ from ...constructions.core.validation import check_function, parameters_from
 from ...constructions.user_code.contents import codes_in
 from ...constructions.user_code.fingerprint import Version
 from ...constructions.user_code.reach import Reach
-from ...constructions.user_code.tracebacks import blamed
-from ...errors import InputError, blaming
+from ...constructions.user_code.tracebacks import with_users_line
+from ...errors import InputError, errors_prefixed
 from .. import algorithms
 from .algorithm import Algorithm
 from .plug_ins import Folder, Identity
@@ -92,7 +92,7 @@ class Rule(Parametrised):
         except InputError:  # from the construction, which has named itself
             raise
         except Exception as error:
-            message = str(blamed(error, f"{self.name}: {what} failed at {h}"))
+            message = str(with_users_line(error, f"{self.name}: {what} failed at {h}"))
             raise InputError(message.replace(": p has no ", ": h has no ")) from error
 
     def _is_like(self, found: object, w: Vector) -> bool:
@@ -155,7 +155,7 @@ def _check_description(algorithm: Algorithm) -> None:
 
 
 def _checked(algorithm: Algorithm, identity: Identity) -> Rule:
-    with blaming(identity.name):
+    with errors_prefixed(identity.name):
         _check_description(algorithm)
         parameters = parameters_from(algorithm.hyperparameters, _SETTINGS.split())
         rule = Rule(identity.name, parameters, algorithm, identity.version)

@@ -19,7 +19,7 @@ import numpy as np
 from ...analysis.bounds import variables_at
 from ...analysis.expressions import Expression
 from ...constructions.core.definition import Point, Value, Vector
-from ...errors import InputError, blaming
+from ...errors import InputError, errors_prefixed
 from .rule import Rule
 
 SAMPLINGS = ("replacement", "reshuffle", "shuffle_once", "one_pass")
@@ -83,7 +83,7 @@ class Variant:
             if isinstance(value, str):
                 given[name] = value
                 continue
-            with blaming(f"--hyper {name}={value.text} at {p}"):
+            with errors_prefixed(f"--hyper {name}={value.text} at {p}"):
                 parameter, number = self.rule.parameter(name), value(_variables(p))
                 given[name] = parameter.checked(round(number) if parameter.whole else number)
         return self.rule.hyperparameters_at(p, given)
@@ -129,7 +129,7 @@ class Variant:
         self.hyperparameters_at(p)
         for part, (low, high) in LIMITS.items():
             if formula := getattr(self, part):
-                with blaming(f"--{part} {formula.text} at {p}"):
+                with errors_prefixed(f"--{part} {formula.text} at {p}"):
                     check_size(part, formula(_variables(p)), low, high)
         batch = self.batch_at(p)
         if self.sampling != "replacement" and batch > p.n:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...constructions.core.definition import Point
-from ...errors import InputError, blaming, match_name
+from ...errors import InputError, errors_prefixed, match_name
 from ..catalogue import provenance_of
 from ..engine import output
 from ..planning.values import parse_count
@@ -34,7 +34,7 @@ class Form(NamedTuple):
             match_name(word.strip(" ."), FORMATS, "format")
             for word in (formats or "png,pdf").split(",")
         )
-        with blaming("--panels"):
+        with errors_prefixed("--panels"):
             numbers = (
                 [parse_count(word, "a panel", 1, 10**6) for word in panels.split(",")]
                 if panels

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ...analysis.expressions import parse_expression
-from ...errors import InputError, blaming
+from ...errors import InputError, errors_prefixed
 from ..cells import pieces_of
 from ..engine import limits, output
 from ..engine.batches import BOOKKEEPING
@@ -30,7 +30,7 @@ def _precision(options: Mapping[str, Any], plan: Plan, saving: bool) -> Precisio
         if most:
             raise InputError("--max-trials caps --precision. Give that too, or use --trials.")
         return None
-    with blaming("--precision"):
+    with errors_prefixed("--precision"):
         target = parse_expression(as_text("precision", options["precision"]))()
         if not 0 < target < 1:
             raise InputError(f"it must be above 0 and below 1, as 0.01 is for 1%, not {target:g}.")

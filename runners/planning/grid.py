@@ -11,7 +11,7 @@ from typing import TypeAlias
 from ...analysis.expressions import Expression
 from ...constructions.core.definition import Parameter, Point, Value
 from ...constructions.core.problem import Problem
-from ...errors import InputError, blaming, match_name, normalise_name
+from ...errors import InputError, errors_prefixed, match_name, normalise_name
 from ..engine import limits
 from .values import parse_values, whole_number
 
@@ -44,13 +44,13 @@ def _checked(name: str, value: float) -> float:
 def _parse_setting(problem: Problem, name: str, text: str) -> tuple[Setting, ...]:
     if name in CORE:
         others = [variable for variable in CORE.values() if variable != CORE[name]]
-        with blaming(f"--{name}"):
+        with errors_prefixed(f"--{name}"):
             return parse_values(text, others, name in ("steps", "n"), partial(_checked, name))
     return _parse_parameter(problem.parameter(name), name, text)
 
 
 def _parse_parameter(parameter: Parameter, name: str, text: str) -> tuple[Setting, ...]:
-    with blaming(f"--set {name}"):
+    with errors_prefixed(f"--set {name}"):
         if parameter.read and os.path.isfile(text):  # whose name may have a comma
             return (parameter.read(text),)
         if parameter.is_text:
@@ -74,13 +74,13 @@ def _resolve_core(choice: Choice) -> dict[str, float]:
         for name, formula in list(waiting.items()):
             assert isinstance(formula, Expression)
             if formula.names <= known.keys():
-                with blaming(f"--{name} {formula.text}"):
+                with errors_prefixed(f"--{name} {formula.text}"):
                     value = formula(known)
                     value = _checked(name, round(value) if name in ("steps", "n") else value)
                 known[CORE[name]] = value
                 del waiting[name]
         if {"eta", "tau"} <= known.keys() and "steps" not in known:
-            with blaming(f"--horizon {known['tau']:g} at η = {known['eta']:g}"):
+            with errors_prefixed(f"--horizon {known['tau']:g} at η = {known['eta']:g}"):
                 known["steps"] = _checked("steps", _steps_for(known["tau"], known["eta"]))
         if {"eta", "steps"} <= known.keys():
             known["tau"] = known["eta"] * known["steps"]
@@ -107,7 +107,7 @@ def _evaluated(problem: Problem, choice: Choice) -> tuple[Point, dict[str, Value
             continue
         is_formula = bool(setting.names)
         parameter = problem.parameter_at(name, p, params) if is_formula else problem.parameter(name)
-        with blaming(f"--set {name}={setting.text}"):
+        with errors_prefixed(f"--set {name}={setting.text}"):
             value = setting(core)
             params[name] = parameter.checked(round(value) if parameter.whole else value)
     return p, params

@@ -6,7 +6,7 @@ from typing import Any
 
 from ...analysis.wording import EXCESS
 from ...constructions.core.problem import Problem
-from ...errors import InputError, blaming, match_name, normalise_name
+from ...errors import InputError, errors_prefixed, match_name, normalise_name
 from ..backends.task import Backend
 from ..catalogue import Entry
 from ..core import measures
@@ -118,7 +118,7 @@ def _level(value: float) -> None:
 def quantiles_from(options: Mapping[str, Any], metrics: tuple[str, ...]) -> tuple[Quantile, ...]:
     if (typed := text_of(options, "quantile")) is None:
         return ()
-    with blaming("--quantile"):
+    with errors_prefixed("--quantile"):
         levels = [float(each()) for each in parse_values(typed, (), False, _level)]
     return tuple(Quantile(metric, level) for metric in metrics for level in levels)
 

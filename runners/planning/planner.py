@@ -6,7 +6,7 @@ from itertools import product
 
 from ...analysis.bounds import Rate
 from ...analysis.wording import EXCESS, without_quantile
-from ...errors import InputError, blaming
+from ...errors import InputError, errors_prefixed
 from ..catalogue import claims_on
 from ..cells import Cell
 from ..engine import limits
@@ -36,7 +36,7 @@ def _check_ranges(plan: Plan) -> None:
             raise InputError("T would follow the η that is found. Sweep --steps, not --horizon.")
     for cell, choice in plan.choices.items() if request.ranges else ():
         ranges = [each for each in request.ranges if each.applies_to(cell)]
-        with blaming(" ".join(map(str, ranges))):
+        with errors_prefixed(" ".join(map(str, ranges))):
             for corner in product((0, 1), repeat=len(ranges)):
                 at_corner = cell_at(cell, choice, dict(zip(ranges, corner, strict=True)))
                 limits.check_cell(at_corner, request.backend)

@@ -9,7 +9,7 @@ from ...analysis.expressions import Expression, items_of, parse_expression
 from ...analysis.wording import EXCESS, in_words, listed
 from ...constructions.core.problem import Problem
 from ...constructions.user_code.fingerprint import Version
-from ...errors import InputError, blaming, match_name, normalise_name
+from ...errors import InputError, errors_prefixed, match_name, normalise_name
 from ...extras import require
 from .. import catalogue
 from ..backends import BACKENDS
@@ -55,7 +55,7 @@ def _with_own_grid(
 ) -> dict[str, str]:
     """Fill in the missing settings from a default grid, for a construction with no sweeps."""
     names = [*CORE, *(parameter.name for parameter in problem.parameters)]
-    with blaming(f"{problem.name}'s grid"):
+    with errors_prefixed(f"{problem.name}'s grid"):
         own = {
             match_name(core_name(str(k)), names, "setting"): as_text(k, v)
             for k, v in problem.construction.grid.items()
@@ -87,7 +87,7 @@ def _stated_claim(
     """Return the construction's own claim, its directions, and the algorithms that it covers."""
     stated = problem.construction.claim
     assert stated is not None
-    with blaming(f"{problem.name}'s claim"):
+    with errors_prefixed(f"{problem.name}'s claim"):
         bound = own_bound(str(stated.rate), str(stated.bound), numeric)
         toward = directions(stated.toward, numeric)
         names = _words(as_text("algorithm", stated.algorithm), (*rule.FOLDER.names,), "algorithm")
@@ -110,7 +110,7 @@ def _backend(options: Mapping[str, Any]) -> Backend:
 def _coupling(options: Mapping[str, Any], problem: Problem) -> Expression:
     if problem.deterministic:
         raise InputError(f"{problem.name} has no samples to replace. Choose another construction.")
-    with blaming("--t0"):
+    with errors_prefixed("--t0"):
         typed = text_of(options, "t0") or DEFAULT_T0
         return parse_expression(typed, (*VARIABLES, *problem.numeric_parameters))
 

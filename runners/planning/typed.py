@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any
 
-from ...errors import InputError, blaming
+from ...errors import InputError, errors_prefixed
 from .values import parse_count
 
 
@@ -32,7 +32,7 @@ def text_of(options: Mapping[str, Any], key: str) -> str | None:
 def count(options: Mapping[str, Any], key: str, low: int, high: int) -> int | None:
     """Read an integer option that must lie between `low` and `high`, or None if it is absent."""
     text = text_of(options, key)
-    with blaming("--" + key.replace("_", "-")):
+    with errors_prefixed("--" + key.replace("_", "-")):
         return None if text is None else parse_count(text, "it", low, high)
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Collection
 
 from ...analysis.expressions import Expression, constant, items_of, parse_expression
-from ...errors import InputError, blaming
+from ...errors import InputError, errors_prefixed
 from ..engine.limits import LARGEST_RANGE
 
 
@@ -35,7 +35,7 @@ def _range(text: str, whole: bool, check: Callable[[float], object]) -> list[flo
     parts = text.split(":")
     if len(parts) != 3:
         raise InputError(f"a range is FIRST:LAST:POINTS, such as 16:1024:7, not {text!r}.")
-    with blaming("the ends of a range are plain numbers"):
+    with errors_prefixed("the ends of a range are plain numbers"):
         first, last = (parse_expression(part)() for part in parts[:2])
     check(first)
     check(last)

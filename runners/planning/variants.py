@@ -10,7 +10,7 @@ import numpy as np
 from ...analysis.bounds import VARIABLES, variables_at
 from ...analysis.expressions import Expression, items_of, parse_expression
 from ...constructions.core.problem import Problem
-from ...errors import InputError, blaming, match_name, normalise_name
+from ...errors import InputError, errors_prefixed, match_name, normalise_name
 from ..core.rule import Rule
 from ..core.variant import (
     ITERATES,
@@ -85,7 +85,7 @@ def _parse_part(part: str, text: str, parameters: Sequence[str]) -> Expression |
 
 
 def _parse_list(part: str, text: str, parameters: Sequence[str]) -> list[Expression | str | None]:
-    with blaming("--" + part.replace("_", "-")):
+    with errors_prefixed("--" + part.replace("_", "-")):
         try:
             return [_parse_part(part, item, parameters) for item in items_of(text)]
         except InputError as error:
@@ -101,7 +101,7 @@ def _parse_hyperparameter(
     rule: Rule, name: str, text: str, parameters: Sequence[str]
 ) -> Sequence[Expression | str | None]:
     parameter = rule.parameter(name)
-    with blaming(f"--hyper {name}"):
+    with errors_prefixed(f"--hyper {name}"):
         items = [item for item in items_of(text) if normalise_name(item) != "auto"]
         default = [None] if len(items) < len(items_of(text)) else []
         if parameter.is_text or not items:

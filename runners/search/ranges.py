@@ -7,7 +7,7 @@ from typing import Any, Literal
 from ...analysis.bounds import VARIABLES
 from ...analysis.expressions import Expression, items_of, parse_expression
 from ...constructions.core.problem import Problem
-from ...errors import InputError, blaming, match_name
+from ...errors import InputError, errors_prefixed, match_name
 from ..cells import Cell
 from ..core.variant import Variant
 from ..planning.grid import CORE, Choice, Grid, core_name
@@ -97,7 +97,7 @@ def ranges_from(
     found: list[Range] = []
     for aim in ("best", "worst"):
         pairs = assignments(options, aim)
-        with blaming(f"--{aim}"):
+        with errors_prefixed(f"--{aim}"):
             found += (_range(aim, key, value, problem, hyper) for key, value in pairs)
     if len(found) > MOST_RANGES:
         raise InputError(f"at most {MOST_RANGES} settings can be searched at once. Fix the others.")

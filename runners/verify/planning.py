@@ -9,7 +9,14 @@ from typing import Any, NamedTuple
 
 from ...analysis.bounds import EVERY_AXIS, FEWEST_POINTS, Rate
 from ...analysis.wording import algorithm_label
-from ...errors import InputError, blaming, flags_as_keys, is_file_name, match_name, normalise_name
+from ...errors import (
+    InputError,
+    errors_prefixed,
+    flags_as_keys,
+    is_file_name,
+    match_name,
+    normalise_name,
+)
 from .. import catalogue
 from ..claims import HOLDS, Case, CheckedClaim, CheckedSweep, Options, merged
 from ..core import measures
@@ -114,7 +121,7 @@ def _run(claim: CheckedClaim, case: Case, sweep: CheckedSweep, options: dict[str
         )
     if claim.bound.up_to:
         hyper = (name for each in request.algorithms for name in each.rule.numeric_parameters)
-        with blaming("up_to"):
+        with errors_prefixed("up_to"):
             Rate.parse(
                 claim.bound.up_to.formula, [*request.entry.problem.numeric_parameters, *hyper]
             )
@@ -131,7 +138,7 @@ def _check_expected(claim: CheckedClaim, runs: list[Run]) -> None:
         variants = [each for run in those for each in run.plan.request.algorithms]
         names = [*(each.name for each in variants), *map(label_of, variants)]
         names += [] if sweep else [each.name for each in claim.sweeps]
-        with blaming("expected"):
+        with errors_prefixed("expected"):
             match_name(
                 algorithm, dict.fromkeys(names), "algorithm" if sweep else "sweep or algorithm"
             )
@@ -166,7 +173,7 @@ def runs_of(claim: CheckedClaim, seed: int, full: bool, folder: Path | None = No
         if sweep.regime != regime:
             continue
         place = f"case {number}, " if len(claim.cases) > 1 else ""
-        with blaming(f"{place}sweep {sweep.name}"), flags_as_keys():
+        with errors_prefixed(f"{place}sweep {sweep.name}"), flags_as_keys():
             options = merged({"toward": "large"}, case.options, sweep.options)
             _check_keys({**options, **sweep.full})
             if isinstance(options["toward"], Mapping):  # an axis that it does not name

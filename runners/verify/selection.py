@@ -12,7 +12,7 @@ from ...constructions.core.validation import checked_name
 from ...constructions.user_code.loading import run_file
 from ...errors import (
     InputError,
-    blaming,
+    errors_prefixed,
     flags_as_keys,
     is_file_name,
     match_name,
@@ -155,7 +155,7 @@ def _targets_in(
     targets: dict[CheckedClaim | Study, Target] = {}
     for name, claim in claims.items():
         if chosen & {name, ""}:
-            with blaming(f"claim {name}"):
+            with errors_prefixed(f"claim {name}"):
                 runs = runs_of(claim, seed, full, path and path.parent)
             command = typed and f"{typed}/{name}"
             targets[claim] = Target(claim.bound.name, command, f"{paper.name}-{name}", runs)
@@ -226,7 +226,7 @@ def select(names: Sequence[object], seed: int = 0, full: bool = False) -> Select
         file = source if isinstance(source, str) else ""
         paper = source if isinstance(source, Paper) else _paper_in(Path(os.path.expanduser(file)))
         if paper:
-            with blaming(file or "the paper"):
+            with errors_prefixed(file or "the paper"):
                 papers.append(_adopted(paper, file))
                 own |= _targets_in(papers[-1], file, claims, seed, full)
             continue

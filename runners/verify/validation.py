@@ -13,8 +13,8 @@ from ...analysis.reports.citations import Citation, citation_from
 from ...analysis.wording import EXCESS, QUANTILE, in_words, listed, without_quantile
 from ...constructions.core.definition import Point
 from ...constructions.core.validation import check_function, checked_name
-from ...constructions.user_code.tracebacks import blamed
-from ...errors import InputError, blaming, match_name, normalise_name
+from ...constructions.user_code.tracebacks import with_users_line
+from ...errors import InputError, errors_prefixed, match_name, normalise_name
 from ..claims import HOLDS, REGIMES, Case, CheckedClaim, CheckedSweep, Options, Regime, merged
 from ..core.rule import GRADIENT_METHODS
 from ..core.variant import ITERATES
@@ -85,9 +85,9 @@ def _settings(options: Options) -> dict[str, str]:
 
 def _sweep(sweep: Sweep, shared: Options) -> CheckedSweep:
     name = _name("sweep", sweep._name)
-    with blaming(f"sweep {name}"):
+    with errors_prefixed(f"sweep {name}"):
         options = _options(sweep._options)
-        with blaming("full"):
+        with errors_prefixed("full"):
             full = _options({} if sweep._full is None else sweep._full)
         if not isinstance(sweep._crossover, bool):
             raise InputError("crossover must be True or False.")
@@ -124,7 +124,7 @@ def _verdicts(
     by_name = {normalise_name(sweep.name): sweep for sweep in sweeps}
     entries = given if isinstance(given, Mapping) else {} if given is None else {"": given}
     found = {}
-    with blaming("expected"):
+    with errors_prefixed("expected"):
         for key, word in entries.items():
             first, _, rest = str(key).partition("/")
             named = None if of else by_name.get(normalise_name(first))
@@ -137,7 +137,7 @@ def _verdicts(
 def _by_regime(name: str, given: object) -> dict[Regime | None, str]:
     if not isinstance(given, Mapping):
         return dict.fromkeys([None, *REGIMES.values()], _text(name, given))
-    with blaming(name):
+    with errors_prefixed(name):
         own = {REGIMES[match_name(str(k), REGIMES, "regime")]: given[k] for k in given}
     return {None: ""} | {regime: _text(name, own.get(regime, "")) for regime in REGIMES.values()}
 
@@ -148,7 +148,7 @@ def _case(
     own = _options(given)
     verdicts = _verdicts(claim._expected, sweeps)
     for sweep, described in zip(sweeps, claim._sweeps, strict=True):
-        with blaming(f"sweep {sweep.name}"):
+        with errors_prefixed(f"sweep {sweep.name}"):
             verdicts |= _verdicts(described._expected, sweeps, sweep)
     verdicts |= _verdicts(own.pop("expected", None), sweeps)
     headlines = _by_regime("headline", own.pop("headline", claim._headline))
@@ -168,7 +168,7 @@ def _case(
 def _rate(name: str, formula: object) -> Rate:
     """Parse a rate, whose other names are taken for parameters until its sweeps are planned."""
     text = _text(name, formula)
-    with blaming(name):
+    with errors_prefixed(name):
         return Rate.parse(text, _PARAMETER.findall(text))
 
 
@@ -181,7 +181,7 @@ def _needs(claim: Claim) -> Callable[[Point], bool]:
         try:
             return bool(where(p))
         except Exception as error:
-            raise blamed(error, f"where failed at {p}") from error
+            raise with_users_line(error, f"where failed at {p}") from error
 
     return needs
 
@@ -253,16 +253,16 @@ def _claim(claim: Claim, paper: str, citations: Sequence[Citation]) -> CheckedCl
 def adopt(paper: Paper, **built_in: Any) -> CheckedPaper:
     """Validate a paper. A built-in one also gives its studies, instances and table of results."""
     name = checked_name("paper", paper.name, "")
-    with blaming("citation"):
+    with errors_prefixed("citation"):
         citation = citation_from(paper.citation)
     others = _list_of("cited", paper.cited, dict, "dicts like `citation`", 0)
-    with blaming("cited"):
+    with errors_prefixed("cited"):
         cited = tuple(map(citation_from, others))
     described = _list_of("claims", paper.claims, Claim, "scolab.Claim", 0 if built_in else 1)
     _require_distinct([_name("claim", claim._name) for claim in described], "claim")
     claims = []
     for claim in described:
-        with blaming(f"claim {claim._name}"):
+        with errors_prefixed(f"claim {claim._name}"):
             claims.append(_claim(claim, name, (citation, *cited)))
     return CheckedPaper(
         name=name,

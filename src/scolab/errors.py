@@ -13,7 +13,7 @@ class InputError(ValueError):
 
 
 @contextmanager
-def blaming(flag: str) -> Iterator[None]:
+def errors_prefixed(flag: str) -> Iterator[None]:
     """Put the flag before the message of any error within."""
     try:
         yield
