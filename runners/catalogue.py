@@ -13,10 +13,10 @@ from ..constructions.core.sums import direct_sum
 from ..constructions.core.validation import adopt
 from ..constructions.user_code.loading import load
 from ..errors import InputError, is_file_name, match_name, normalise_name
-from .claims import Claim
+from .claims import CheckedClaim
 from .core.rule import GD, GRADIENT_METHODS, SGD
-from .paper import NamedInstance
 from .papers import CLAIMS, PAPERS
+from .verify.checked_paper import NamedInstance
 
 
 class Entry(NamedTuple):
@@ -120,8 +120,10 @@ def find(given: object) -> Entry:
     return Entry(problem.name, problem, algorithms or GRADIENT_METHODS)
 
 
-def claims_on(problem: Problem) -> list[Claim]:
-    return [claim for claim in CLAIMS if ENTRIES[claim.construction].problem is problem]
+def claims_on(problem: Problem) -> list[CheckedClaim]:
+    """Return the built-in claims whose sweeps are this problem's default ones."""
+    named = {name for name, entry in ENTRIES.items() if entry.problem is problem}
+    return [claim for claim in CLAIMS if claim.declared and claim.construction in named]
 
 
 def provenance_of(name: str, p: Point) -> str:

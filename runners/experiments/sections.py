@@ -15,7 +15,7 @@ from ...analysis.metrics import measuring
 from ...analysis.wording import AT_EDGE, SPECTRAL, SYMBOLS, in_words, listed
 from ...constructions.core.definition import Point
 from ..cells import Cell
-from ..claims import Claim
+from ..claims import CheckedClaim
 from ..engine.ball import ball_caution
 from ..engine.divergence import steps_beyond_stability
 from ..engine.rows import algorithm_caption
@@ -60,7 +60,7 @@ def _curve(
     line: Line,
     rows: pd.DataFrame,
     metric: str,
-    claim: Claim | None,
+    claim: CheckedClaim | None,
     ranges: Sequence[Range],
 ) -> Curve:
     first, points = line.cells[0], measuring(rows, metric).reset_index(drop=True)
@@ -115,7 +115,7 @@ def method_of(cells: list[Cell], backend: str = "cpu") -> str:
     return " ".join(dict.fromkeys(filter(None, sentences)))
 
 
-def _scope(claim: Claim, curves: tuple[Curve, ...]) -> str:
+def _scope(claim: CheckedClaim, curves: tuple[Curve, ...]) -> str:
     if all(curve.bound for curve in curves if curve.metric == curves[0].metric):
         return ""
     others = "the others get" if any(curve.bound for curve in curves) else "these get"

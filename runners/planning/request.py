@@ -9,13 +9,13 @@ from ...analysis.expressions import Expression, items_of, parse_expression
 from ...analysis.wording import EXCESS, in_words, listed
 from ...constructions.core.problem import Problem
 from ...constructions.user_code.fingerprint import Version
-from ...errors import InputError, blaming, match_name, normalise_name
+from ...errors import InputError, errors_prefixed, match_name, normalise_name
 from ...extras import require
 from .. import catalogue
 from ..backends import BACKENDS
 from ..backends.task import Backend
 from ..cells import DEFAULT_TEST_SAMPLES
-from ..claims import REGIMES, Claim
+from ..claims import REGIMES, CheckedClaim
 from ..core import rule
 from ..core.variant import ITERATES
 from ..engine import limits
@@ -55,7 +55,7 @@ def _with_own_grid(
 ) -> dict[str, str]:
     """Fill in the missing settings from a default grid, for a construction with no sweeps."""
     names = [*CORE, *(parameter.name for parameter in problem.parameters)]
-    with blaming(f"{problem.name}'s grid"):
+    with errors_prefixed(f"{problem.name}'s grid"):
         own = {
             match_name(core_name(str(k)), names, "setting"): as_text(k, v)
             for k, v in problem.construction.grid.items()
@@ -83,11 +83,11 @@ def _words(typed: str, names: tuple[str, ...], what: str) -> tuple[str, ...] | N
 
 def _stated_claim(
     problem: Problem, numeric: list[str]
-) -> tuple[Claim, dict[str, Toward], dict[str, str]]:
+) -> tuple[CheckedClaim, dict[str, Toward], dict[str, str]]:
     """Return the construction's own claim, its directions, and the algorithms that it covers."""
     stated = problem.construction.claim
     assert stated is not None
-    with blaming(f"{problem.name}'s claim"):
+    with errors_prefixed(f"{problem.name}'s claim"):
         bound = own_bound(str(stated.rate), str(stated.bound), numeric)
         toward = directions(stated.toward, numeric)
         names = _words(as_text("algorithm", stated.algorithm), (*rule.FOLDER.names,), "algorithm")
@@ -95,7 +95,7 @@ def _stated_claim(
     assert bound is not None
     source = f"stated in {problem.name}"
     subject = f"the {listed(iterates)} iterate's excess risk" if iterates else bound.subject
-    claim = Claim(
+    claim = CheckedClaim(
         bound=replace(bound, source=source, subject=subject), algorithms=names, iterates=iterates
     )
     defaults = {"algorithm": ",".join(names or ()), "iterate": ",".join(iterates or ())}
@@ -110,7 +110,7 @@ def _backend(options: Mapping[str, Any]) -> Backend:
 def _coupling(options: Mapping[str, Any], problem: Problem) -> Expression:
     if problem.deterministic:
         raise InputError(f"{problem.name} has no samples to replace. Choose another construction.")
-    with blaming("--t0"):
+    with errors_prefixed("--t0"):
         typed = text_of(options, "t0") or DEFAULT_T0
         return parse_expression(typed, (*VARIABLES, *problem.numeric_parameters))
 
@@ -146,7 +146,7 @@ def request_from(options: Mapping[str, Any], coupled: bool = False) -> Request:
     metrics = (*columns, *metrics) if bound else (*metrics, *columns)
     if bound:
         bound = replace(bound, subject=f"the {in_words(metrics[0])}")
-        claim, toward = Claim(bound=bound, algorithms=None, iterates=None), {}
+        claim, toward = CheckedClaim(bound=bound, algorithms=None, iterates=None), {}
     declared = of_the_risk and bool(catalogue.claims_on(problem))
     if given := directions(options.get("toward"), numeric):
         if not (claim or declared):
