@@ -3,7 +3,7 @@
 Setting: smooth, convex and realizable, with a start that ignores the sample.
 Loss: f(w, z) = (x − Σ y(j))²/(4(d + 1)) + Σ z(j)·y(j)²/4, with independent z(j) in {0, 1}.
 Claim: against the conjectured O(1/n), the excess risk tends to a constant at d = 2^n.
-Source: scolab's own, for the open conjecture of Zhang, Teng and Zhang (arXiv 2303.10758).
+Source: scolab's own, for the conjecture of Zhang, Teng and Zhang (arXiv 2303.10758).
 """
 
 import math
