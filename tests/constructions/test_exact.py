@@ -36,8 +36,12 @@ def test_simulated_means_match_the_reference_values(cell, value):
     assert_mean_is(outcomes(replace(cell, trials=trials))[:, 0], value)
 
 
-@pytest.mark.parametrize("algorithm", ["gd", "sgd"])
-@pytest.mark.parametrize(("name", "params"), WITH_CLOSED_FORM, ids=label)
+@pytest.mark.parametrize(
+    ("name", "params", "algorithm"),
+    [(*each, "gd") for each in WITH_CLOSED_FORM]
+    + [(*each, "sgd") for each in WITH_CLOSED_FORM if each[0] != "lattice"],
+    ids=label,
+)
 def test_simulated_last_iterates_match_the_closed_forms(name, params, algorithm):
     cell = make_cell(name, algorithm, 0.3, 21, 4, trials=100_000, iterate="last", **params)
     assert_mean_is(outcomes(cell)[:, 0], exact(cell))

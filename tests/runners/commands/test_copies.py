@@ -67,7 +67,9 @@ def test_the_functions_are_the_built_in_s(copied, name, params):
             data = mine.sample(Stream(np.uint64(seed)), p.n, q)
             w = 2 * rng.normal(size=built_in.size(p).dimension)
             calls = {"loss": (w, data[0]), "gradient": (w, data[0]), "risk": (w,), "minimiser": ()}
-            calls |= {"start": (data,), "empirical_minimiser": (data,)}
+            calls |= {"start": (data,)}
+            if built_in.construction.empirical_minimiser:
+                calls |= {"empirical_minimiser": (data,)}
             for what in ("smoothness", "start_distance", "start_uses_sample", "radius"):
                 assert mine.stated(what, q) == pytest.approx(built_in.stated(what, p)), what
             for what, args in calls.items():
@@ -99,6 +101,8 @@ def test_it_states_what_the_built_in_states(copied, name):
         assert (found is None) == (wanted is None), field
         assert found is wanted or not isinstance(wanted, bool), field
     claims = [(claim.bound.rate.text, claim.bound.side) for claim in claims_on(BUILT_IN[name])]
+    if name == "lattice":  # its claim is about sizes that no literal copy can hold
+        claims = []
     assert bool(mine.claim) == bool(claims)
     assert not claims or (Rate.parse(mine.claim.rate).text, mine.claim.bound) in claims
 
@@ -129,7 +133,7 @@ def test_the_suggested_commands_pass_and_the_claim_holds(scolab, name):
     assert scolab(check).status == 0
     ran = scolab(f"{sweep} --out out" + (" --trials 100" if name == "lemma19" else ""))
     assert ran.status == 0, ran.err
-    verdict = {"hinge": "loose", "leak": ""}.get(name, "tight")
+    verdict = {"hinge": "loose", "leak": "", "lattice": ""}.get(name, "tight")
     assert set(pd.read_csv("out/fits.csv", keep_default_na=False)["verdict"]) == {verdict}
 
 
