@@ -15,7 +15,15 @@ from .fits import NORMAL_95, TOLERANCE, Estimate, Fit, fit_scattered, fit_slope,
 from .floors import DOUBLE_PRECISION, SINGLE_PRECISION, round_off_floor
 from .settling import Tail
 from .verdicts import WIDEST_RATIO, Verdict, judge, judge_ratio
-from .wording import BEYOND_BALL, EXCESS, HYPERPARAMETERS, SYMBOLS, algorithm_label
+from .wording import (
+    AT_EDGE,
+    BEYOND_BALL,
+    EXCESS,
+    HYPERPARAMETERS,
+    SEARCH_AT_EDGE,
+    SYMBOLS,
+    algorithm_label,
+)
 
 FAR_FROM_EXACT = 5
 _FEW_TRIALS = 30
@@ -214,6 +222,8 @@ class Curve:
         if left_out:
             counts = ", ".join(f"{count} {status}" for status, count in left_out.items())
             notes.append(f"left out: {counts}")
+        if edges := int(self.points[AT_EDGE].notna().sum()) if AT_EDGE in self.points else 0:
+            notes.append(f"{SEARCH_AT_EDGE} at {edges} of {len(self.points)} points")
         if (
             self.fit
             and ((self.usable["y_stderr"] > 0) & (self.usable["trials"] < _FEW_TRIALS)).any()

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from .wording import CLEAR_OF_NOISE, EXCESS
+from .wording import CLEAR_OF_NOISE, EXCESS, is_optimum
 
 _OF_THE_MEAN = ("ok", "zero", "roundoff", "noise", "negative")  # the statuses that judge one metric
 # A metric below the first is taken for round-off, or below the second where the excess risk is.
@@ -47,7 +47,10 @@ def measuring(table: pd.DataFrame, metric: str) -> pd.DataFrame:
         raise InputError(f"the table has no metric {metric!r}. Choose from: {offered}.")
     low, high = (table.get(f"{metric}_{end}", mean * math.nan) for end in ("low", "high"))
     # A quantile's own interval may be clear of 0 although its upper side is long.
-    status = statuses(mean, stderr.mask(low > 0, 0)).replace("diverged", "undefined")
+    # A setting that was found is no estimate of a mean.
+    status = statuses(mean, stderr.mask((low > 0) | is_optimum(metric), 0)).replace(
+        "diverged", "undefined"
+    )
     if f"log10_{metric}" in table:
         status = status.mask(table[f"log10_{metric}"].abs().between(300, 1e300), "out_of_range")
     else:

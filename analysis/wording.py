@@ -29,6 +29,7 @@ BEYOND_BALL = "minimiser_beyond_ball"  # a column of the cells that have a radiu
 HYPERPARAMETERS = "hyperparameters"  # a column of the cells whose algorithm has any
 QUANTILE = "_quantile_"  # joins a metric's name and a level, in the name of a column
 AT_EDGE = "at_edge"  # a column with the searched settings that were found at an end of their range
+SEARCH_AT_EDGE = "the search ended at the edge of its range"
 SYMBOLS = {"eta": "η", "steps": "T", "horizon": "ηT"}
 CLEAR_OF_NOISE = 3  # standard errors
 _METRICS = {"gap": "generalization gap", "norm": "weight norm"}
@@ -39,13 +40,18 @@ def without_quantile(column: str) -> str:
     return column.partition(QUANTILE)[0]
 
 
+def is_optimum(column: str) -> bool:
+    """Tell whether a column holds a setting that a search found."""
+    return column.startswith(("best_", "worst_"))
+
+
 def in_words(metric: str) -> str:
     if QUANTILE in metric:
         return (
             f"{metric.rpartition(QUANTILE)[2]} quantile of the {in_words(without_quantile(metric))}"
         )
-    aim, _, setting = metric.partition("_")
-    if aim in ("best", "worst"):
+    if is_optimum(metric):
+        aim, _, setting = metric.partition("_")
         return f"{aim} {SYMBOLS.get(setting, setting)}"
     return _METRICS.get(metric, metric.replace("_", " "))
 

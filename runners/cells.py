@@ -36,6 +36,7 @@ class Cell:
     quantiles: tuple[Quantile, ...] = ()  # these change its row, and not its trials
     # In a search, all the candidates draw from this key, and so share their random numbers.
     common_key: int | None = None
+    found: tuple[tuple[str, Any], ...] = ()  # the columns of the search that chose this cell
     first: int = 0  # a batch leaves out the trials before this one
     whole: "Cell | None" = None  # the cell on the direct sum of which this is a part
     index: int = 0  # its position among the parts of that sum

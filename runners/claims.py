@@ -34,16 +34,17 @@ REGIMES = {regime.name: regime for regime in (SMALL, LARGE)}
 
 Options: TypeAlias = Mapping[str, Any]  # those of `scolab.sweep`, as they were given
 HOLDS = "tight or loose or holds"  # what is expected of a bound that may or may not be attained
+BY_NAME = ("params", "hyper", "best", "worst")  # the options that map names to values
 
 
 def merged(*layers: Options) -> dict[str, Any]:
-    """Lay each set of options over the earlier ones. `params` and `hyper` merge by name."""
+    """Lay each set of options over the earlier ones. Those in BY_NAME merge name by name."""
     found: dict[str, Any] = {}
     for layer in layers:
         if layer.keys() & {"steps", "horizon"}:
             found = {key: found[key] for key in found if key not in ("steps", "horizon")}
         for key, value in layer.items():
-            by_name = key in ("params", "hyper") and key in found
+            by_name = key in BY_NAME and key in found
             found[key] = {**found[key], **value} if by_name else value
     return found
 

@@ -30,6 +30,7 @@ class Check:
     verdict: str
     expected: str  # alternatives are joined by " or "
     note: str = ""
+    qualified: bool = False  # whether the note must be read even if the verdict is as expected
 
     @property
     def outcome(self) -> str:
@@ -187,7 +188,7 @@ def printed(chapters: Sequence[Chapter]) -> str:
         notes = [
             paragraph(f"{check.name}, {check.algorithm}: {check.note}.", "  * ", "    ")
             for check in chapter.evidence.checks
-            if check.note and check.outcome != AS_EXPECTED
+            if check.note and (check.outcome != AS_EXPECTED or check.qualified)
         ]
         blocks.append("\n".join([paragraph(f"{chapter.heading}."), table(rows, ""), *notes]))
     return "\n\n".join(blocks)

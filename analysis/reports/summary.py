@@ -19,6 +19,7 @@ from ..wording import (
     capped_table,
     caveats,
     in_words,
+    is_optimum,
     listed,
     paragraph,
     signed,
@@ -34,7 +35,7 @@ _STATUSES = {
     "unconverged": "the solver did not converge in some trials; the column has their share",
     "zero": "it is exactly 0",
     "roundoff": "the risk is too small for float64 to resolve",
-    "negative": "the mean is below 0; of an excess risk, run `scolab check` on the minimum",
+    "negative": "it has no logarithm; if it is an excess risk, run `scolab check` on the minimum",
     "noise": "the estimate is within 3 standard errors of 0",
 }
 
@@ -50,7 +51,8 @@ def _setting(value: object) -> str:
 def _cells(results: pd.DataFrame, metric: str) -> str:
     rows = [["η", "T", "n", "", "algorithm", in_words(metric), "std. error", "exact", "status"]]
     params = pd.DataFrame([json.loads(text) for text in results["params"]], dtype=object)
-    varying = [name for name in params if params[name].nunique() > 1]
+    searched = [name.partition("_")[2] for name in results.columns if is_optimum(name)]
+    varying = [name for name in params if params[name].nunique() > 1 or name in searched]
     for cell in results.to_dict("records"):
         settings = json.loads(cell["params"])
         rows.append(

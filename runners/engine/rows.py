@@ -82,6 +82,7 @@ def facts_of(cell: Cell, backend: Backend, version: str, own_claim: bool) -> dic
         more[HYPERPARAMETERS] = json.dumps(hyperparameters, sort_keys=True)
     if caption := algorithm_caption(cell):
         more["method"] = caption
+    more.update(cell.found)
     if cell.algorithm.radius:
         more[BEYOND_BALL] = minimiser_beyond_ball(cell)
     # A closed form may be slow to evaluate, and is shown only beside a final output.

@@ -13,7 +13,7 @@ from ..planning.plan import Plan
 from ..search.optima import cells_tried
 from .precision import Precision
 
-_SECONDS_AN_UPDATE = 1.5e-9
+_SECONDS_AN_UPDATE, _SECONDS_A_CELL = 1.5e-9, 3e-3
 _CACHE, _BEYOND_THE_CACHE = 2**24, 4  # bytes, and a tuned kernel's slowdown beyond them
 _INTERPRETER = 300 * 2**20  # bytes that Python and the libraries take
 
@@ -71,9 +71,11 @@ def preview(plan: Plan, folder: Path, threads: int | None, precision: Precision 
     )
     if request.ranges:
         tried = max(cells_tried(cell, request.ranges) for cell in plan.cells)
+        searching = tried * (sum(seconds) / threads + _SECONDS_A_CELL * len(named))
         message += (
-            f" That is at the low ends of the ranges. The search adds the work of about "
-            f"{tried:.0f} cells for each, at settings all over its ranges."
+            " All that is at the low ends of the ranges, and takes no stored search into account. "
+            f"The search adds the work of about {tried:.0f} cells for each, or "
+            f"{duration(searching)} if they cost the same all over its ranges."
         )
     if backend.name == "cuda":
         message += " It is that of a CPU."

@@ -161,9 +161,9 @@ def _as_found(line: Line, rows: pd.DataFrame, ranges: Sequence[Range]) -> Line:
     return replace(line, cells=tuple(cells), fixed=fixed)
 
 
-def _search_method(ranges: Sequence[Range], rows: pd.DataFrame) -> str:
+def _search_method(ranges: Sequence[Range], metric: str, rows: pd.DataFrame) -> str:
     sought = (f"the {in_words(r.column)} from {_shown(r.low)} to {_shown(r.high)}" for r in ranges)
-    sentences = [f"Each point has {listed(list(sought))}."]
+    sentences = [f"Each point has {listed(list(sought))}, by the {in_words(metric)}."]
     if (rows["trials"] > 1).any():
         sentences.append("The search used other trials than those shown.")
     edges = rows.get(AT_EDGE, pd.Series()).dropna().astype(str).str.split().explode()
@@ -202,6 +202,8 @@ def sections_of(plan: Plan, results: pd.DataFrame) -> list[Section]:
         group = replace(group, lines=tuple(lines))
         found = _section(group, tuple(curves(group, tables)))
         rows = results.loc[pd.concat(tables).index.unique()]
-        return replace(found, method=f"{_search_method(ranges, rows)} {found.method}".strip())
+        return replace(
+            found, method=f"{_search_method(ranges, metrics[0], rows)} {found.method}".strip()
+        )
 
     return list(map(section, plan.groups))

@@ -49,7 +49,7 @@ def measure_plan(
     """
     request, backend = plan.request, plan.request.backend
     optima, unconditional = optima_of(plan, lab), bool(request.own_claim or request.ranges)
-    stored = lab.measure([each.cell for each in optima], backend, request.version, unconditional)
+    stored = lab.measure(optima, backend, request.version, unconditional)
     rows: dict[int, dict[str, Any]] = {}
     changed = list(range(len(stored)))
     while changed:
@@ -63,7 +63,7 @@ def measure_plan(
                 unfinished.append(index)
         changed = unfinished
         lab.complete([stored[index] for index in changed], backend)
-    return stored, [row | each.columns for row, each in zip(rows.values(), optima, strict=True)]
+    return stored, list(rows.values())
 
 
 def _every_trial(stored: StoredCell) -> "pd.DataFrame":

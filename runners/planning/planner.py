@@ -44,11 +44,24 @@ def _check_ranges(plan: Plan) -> None:
             for each in ranges:
                 high = cell_at(cell, choice, dict.fromkeys(ranges, 0) | {each: 1})
                 if each.value_in(low) > each.value_in(high):
-                    raise InputError(f"at {low.point} the range of {each.name} is empty. Widen it.")
+                    raise InputError(
+                        f"at {low.point} the range of {each.name} is empty. Give its low end first."
+                    )
 
 
 def make_plan(request: Request) -> Plan:
     """Build the plan, raising InputError first for anything that could not run."""
+    try:
+        return _checked_plan(request)
+    except InputError as error:
+        # The low end of a range is read as if its own flag had given it.
+        message = str(error)
+        for each in request.ranges:
+            message = re.sub(rf"^--(set )?{each.name}\b[^:]*(?=:)", str(each), message)
+        raise InputError(message) from error.__cause__
+
+
+def _checked_plan(request: Request) -> Plan:
     declared = claims_on(request.entry.problem)
     if (
         declared

@@ -22,11 +22,6 @@ _SCAN_SHARE, _FEWEST_IN_A_SCAN = 8, 32
 _RESAMPLES = 100
 
 
-class Optimum(NamedTuple):
-    cell: Cell  # an ordinary cell at the settings found, whose trials the search has not seen
-    columns: dict[str, Any]  # what the search adds to its row
-
-
 class _Candidate(NamedTuple):
     value: float
     stored: StoredCell
@@ -113,7 +108,8 @@ def _resampled_optima(refined: list[_Candidate], sign: int, metric: str) -> Iter
         yield stored[int(np.argmin(sign * reduced))].cell
 
 
-def _optimum(cell: Cell, choice: Choice, found: _Candidate, metric: str) -> Optimum:
+def _optimum(cell: Cell, choice: Choice, found: _Candidate, metric: str) -> Cell:
+    """Return an ordinary cell at the settings found, whose trials the search has not seen."""
     fresh, edges = cell_at(cell, choice, found.shares), []
     columns: dict[str, Any] = {}
     for ranges, sign, refined in found.searches:
@@ -122,13 +118,13 @@ def _optimum(cell: Cell, choice: Choice, found: _Candidate, metric: str) -> Opti
             value = columns[each.column] = float(each.value_in(fresh))
             spread = np.std([*map(each.value_in, resampled)]) if resampled else 0.0
             unknown = cell.trials == 1 and not cell.deterministic
-            columns[f"{each.column}_stderr"] = math.nan if unknown else float(spread)
+            columns[f"{each.column}_stderr"] = None if unknown else float(spread)
             ends = (cell_at(cell, choice, found.shares | {each: share}) for share in (0, 1))
             edges += [each.name] if value in map(each.value_in, ends) else []
-    return Optimum(fresh, columns | {AT_EDGE: " ".join(edges) or math.nan})
+    return replace(fresh, found=(*columns.items(), (AT_EDGE, " ".join(edges) or None)))
 
 
-def optima_of(plan: Plan, lab: Lab) -> list[Optimum]:
+def optima_of(plan: Plan, lab: Lab) -> list[Cell]:
     """Search every cell of a plan. With nothing to search, a cell is its own optimum."""
     request, choices = plan.request, plan.choices
     searched = [cell for cell in plan.cells if _levels(cell, request.ranges)]
@@ -137,4 +133,4 @@ def optima_of(plan: Plan, lab: Lab) -> list[Optimum]:
         cell: _optimum(cell, choices[cell], each, request.metrics[0])
         for cell, each in zip(searched, found, strict=True)
     }
-    return [optima.get(cell) or Optimum(cell, {}) for cell in plan.cells]
+    return [optima.get(cell, cell) for cell in plan.cells]

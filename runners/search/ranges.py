@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from ...analysis.bounds import VARIABLES
+from ...analysis.bounds import VARIABLES, variables_at
 from ...analysis.expressions import Expression, items_of, parse_expression
 from ...constructions.core.problem import Problem
 from ...errors import InputError, errors_prefixed, match_name
@@ -39,12 +39,14 @@ class Range:
         value: float = getattr(owner, CORE.get(self.name, self.name))
         return value
 
-    def at(self, share: float, whole: bool) -> Expression:
+    def at(self, share: float, cell: Cell) -> Expression:
         """Return the formula of the value this far along: in the logarithm, if that exists."""
+        p, whole = cell.point, isinstance(self.value_in(cell), int)
+        values = variables_at(p.eta, p.steps, p.n, dict(p.params))
         low, high = f"({self.low.text})", f"({self.high.text})"
         if share in (0, 1):
             text = high if share else low
-        elif all(end.names or end() > 0 for end in (self.low, self.high)):
+        elif min(self.low(values), self.high(values)) > 0:
             text = f"{low}**{1 - share!r} * {high}**{share!r}"
         else:
             text = f"{low}*{1 - share!r} + {high}*{share!r}"
@@ -57,8 +59,7 @@ def cell_at(cell: Cell, choice: Choice, shares: Mapping[Range, float]) -> Cell:
     """Move a cell, whose settings are `choice`, to these positions within its ranges."""
     settings, hyper = dict(choice), dict(cell.algorithm.hyper)
     for each, share in shares.items():
-        whole = isinstance(each.value_in(cell), int)
-        (hyper if each.is_hyperparameter else settings)[each.name] = each.at(share, whole)
+        (hyper if each.is_hyperparameter else settings)[each.name] = each.at(share, cell)
     point = Grid(cell.problem, {}).point(settings)
     moved = replace(cell, point=point, algorithm=replace(cell.algorithm, hyper=(*hyper.items(),)))
     # The tables show the number that was found, and not the formula that gave it.

@@ -13,9 +13,11 @@ from ...analysis.figures.rates import rates_figure
 from ...analysis.reports.scoreboard import AS_EXPECTED, UNKNOWN, Check, Evidence, Heading
 from ...analysis.verdicts import WIDEST_RATIO
 from ...analysis.wording import (
+    AT_EDGE,
     EXCESS,
     HYPERPARAMETERS,
     QUANTILE,
+    SEARCH_AT_EDGE,
     listed,
     without_quantile,
 )
@@ -27,7 +29,7 @@ from .planning import Run
 
 _COLUMNS = [
     *("params", "algorithm", "eta", "steps", "n", "trials", "excess_risk", "stderr", "exact"),
-    *("status", "algorithm_params", HYPERPARAMETERS),
+    *("status", "algorithm_params", HYPERPARAMETERS, AT_EDGE),
 ]
 
 
@@ -69,6 +71,7 @@ def _check(curve: Curve, instance: str, expected: str) -> Check:
         verdict=curve.verdict.word,
         expected=expected,
         note="; ".join(curve.notes),
+        qualified=any(note.startswith((SEARCH_AT_EDGE, "left out")) for note in curve.notes),
     )
 
 

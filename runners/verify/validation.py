@@ -15,7 +15,17 @@ from ...constructions.core.definition import Point
 from ...constructions.core.validation import check_function, checked_name
 from ...constructions.user_code.tracebacks import with_users_line
 from ...errors import InputError, errors_prefixed, match_name, normalise_name
-from ..claims import HOLDS, REGIMES, Case, CheckedClaim, CheckedSweep, Options, Regime, merged
+from ..claims import (
+    BY_NAME,
+    HOLDS,
+    REGIMES,
+    Case,
+    CheckedClaim,
+    CheckedSweep,
+    Options,
+    Regime,
+    merged,
+)
 from ..core.rule import GRADIENT_METHODS
 from ..core.variant import ITERATES
 from ..paper import Claim, Paper, Sweep
@@ -72,7 +82,7 @@ def _options(given: object) -> dict[str, Any]:
     options = {str(key): value for key, value in given.items() if value is not None}
     for key in options.keys() & {"rate", "bound", "construction"}:
         raise InputError(f"a claim has one {key}. Give it to the claim, or write another claim.")
-    for key in ("params", "hyper"):
+    for key in BY_NAME:
         if not isinstance(options.get(key, {}), Mapping):
             raise InputError(f'{key} must be a dict, such as {{"d": 8}}.')
     return options

@@ -8,11 +8,11 @@ import pytest
 from scipy.optimize import minimize_scalar
 from support import least_squares
 
-import scolab
+import scolab as lab
 from scolab.constructions import BUILT_IN
 from scolab.runners.search.minimise import Effort, minimise
 
-PARABOLA = scolab.Construction(
+PARABOLA = lab.Construction(
     name="parabola",
     loss=lambda w, z, p: p.a * w[0] ** 2 / 2,
     gradient=lambda w, z, p: p.a * w,
@@ -23,7 +23,7 @@ PARABOLA = scolab.Construction(
 
 
 def run(construction, **options):
-    return scolab.sweep(construction, progress=False, **options)
+    return lab.sweep(construction, progress=False, **options)
 
 
 class Value(NamedTuple):
@@ -121,7 +121,10 @@ def test_the_best_horizon_is_found_stored_and_drawn_again(sweep, scolab, searche
     assert plain.results["excess_risk"][0] == first.excess_risk
     assert scolab("plot out").status == 0
     assert scolab("merge out --out merged").status == 0
-    assert len(pd.read_csv(ran.folder.with_name("merged") / "results.csv")) == 3
+    merged = pd.read_csv(ran.folder.with_name("merged") / "results.csv")
+    assert list(lab.fit(merged, axis="n", metric=ran.fits["metric"][1])["slope"]) == pytest.approx(
+        [ran.fits["slope"][1]]
+    )
 
 
 def test_a_hyperparameter_is_searched_only_where_it_exists():
@@ -133,19 +136,36 @@ def test_a_hyperparameter_is_searched_only_where_it_exists():
     assert set(table["at_edge"]) == {"ridge"}
     assert "best ridge is at the edge of its range in 3 of 6" in " ".join(result.summary.split())
     assert list(result.fits["algorithm"]) == ["gd", "erm", "erm"]
-    again = scolab.fit(table, axis="n", metric="best_ridge")
+    again = lab.fit(table, axis="n", metric="best_ridge")
     assert list(again["slope"]) == pytest.approx([1])
 
 
 def test_a_table_with_best_steps_is_fitted_as_the_sweep_was():
     result = run("theorem5", algorithm="gd,sgd", n=[16, 32, 64], steps=32, best={"eta": "1/T:1"})
-    again = scolab.fit(result.results, axis="n")
+    again = lab.fit(result.results, axis="n")
     assert list(again["slope"]) == pytest.approx(list(result.fits["slope"][:2]))
 
 
 def test_under_a_default_horizon_the_search_keeps_t_and_the_rows_their_order():
     table = run(least_squares(), algorithm="gd", best={"eta": "1/T:1.95"}, trials=2).results
     assert list(table["n"]) == list(table["steps"] // 8) == [8, 16, 32, 64, 128]
+
+
+@pytest.mark.parametrize("ends", ["log(T/16):6", "-1/T:T/16"])
+def test_a_formula_that_is_not_positive_gives_a_linear_range(ends):
+    result = run(PARABOLA, eta=0.1, steps=16, iterate="last", worst={"a": ends})
+    assert result.results["worst_a"][0] == pytest.approx(1 / 3.3, rel=1e-3)
+    assert "a=0.303" in result.summary
+
+
+def test_a_verified_claim_says_that_its_search_ended_at_the_edge():
+    sweep = lab.Sweep("steps", steps=[256, 512, 1024], worst={"eta": "0.4:0.5"})
+    options = {"construction": PARABOLA, "algorithm": "gd", "worst": {"a": "0.1:1"}}
+    claim = lab.Claim("fast", **options, rate="1/T^2", bound="upper", sweeps=[sweep])
+    result = lab.verify(lab.Paper(citation={"authors": ["AUTHOR"], "title": "T"}, claims=[claim]))
+    assert result.as_expected
+    assert "worst a, worst η" in result.summary
+    assert "at the edge of its range at 3 of 3 points" in " ".join(result.summary.split())
 
 
 def test_a_whole_parameter_stays_whole():
@@ -160,7 +180,7 @@ def test_a_whole_parameter_stays_whole():
         ("--best eta=0.1", "LOW:HIGH"),
         ("--best eta=0.1:1:5", "LOW:HIGH"),
         ("--best eta=1:0.1", "is empty"),
-        ("--best eta=0:1", "must be positive"),
+        ("--best eta=0:1", "--best eta=0:1: η must be positive"),
         ("--best n=4:8", "unknown setting to search"),
         ("--best eta=0.1:1 --eta 1", "Leave one out"),
         ("--best T=4:64 --horizon 8", "Leave one out"),
