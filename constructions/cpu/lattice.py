@@ -2,22 +2,38 @@
 
 import threading
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
+from numba.extending import intrinsic
+from numpy.typing import NDArray
 
 from ..core.definition import NOW, TOTAL, Pause, Point, Vector
 from ..lattice import WORD, sample
 from ..maths import subsets
 from ..maths.lattice_groups import Groups, Pattern, angles, groups_of, pattern_of
-from ..maths.subsets import ACROSS, FIRST_PAIR, LEVEL, LOWER, PAIR_STOP, UPPER, Blocks
+from ..maths.subsets import (
+    ACROSS,
+    FIRST_PAIR,
+    LEVEL,
+    LOWER,
+    LOWER_WIDTH,
+    OWN,
+    PAIR_STOP,
+    UPPER,
+    UPPER_WIDTH,
+    Blocks,
+)
 from .compiler import Compiled, inlined, jitable
 from .draws import CompiledStream, fill, index_buffer
 from .kernel import Indices, Kernel, Keys, TrialKernel
-from .simd import aligned, borrowed, load, pair, store
+from .simd import WIDTH, aligned, borrowed, load, load_run, pair, store
 
 _UPDATES_PER_CALL = 2**25
 _NEGLIGIBLE = 1e-150  # the front of the climb is cut off here, short of the slow denormal numbers
+_RUN = WIDTH // 2  # the subsets in one vector
+_ROWS = 4
 
 
 def _descend(groups: Groups, eta: float, steps: int, a: Vector, total: Vector) -> None:
@@ -64,15 +80,21 @@ def _gd(p: Point, data_key: np.uint64, last: bool, pause: Pause) -> list[float]:
 
 
 class SgdState(NamedTuple):
-    """The subsets of n slots. A repeated value uses its first slot, and its others stay at 0."""
+    """The subsets of n slots, of which the distinct values take the first ones in each half.
+
+    A subset of size j is held in units of tan θ_0 ⋯ tan θ_(j−1). A pair's residual is then a
+    multiple of its difference, and a step draws its two ends together.
+    """
 
     eta: float
     steps: int
     n: int
     m: int
     blocks: Blocks
-    cos: Vector
-    sin: Vector
+    moves: NDArray[np.int64]  # those of `blocks`, cut down to the slots in use
+    shares: Vector  # by level: sin²θ and cos²θ, the two ends' shares of a step
+    charges: Vector  # by level: the squared residual of a difference of 1
+    masks: Vector  # two rows, which mark the places of NOW and of TOTAL in a run of subsets
     high: Indices  # the two indices that make each sample
     low: Indices
     slots: Indices  # each sample's slot
@@ -81,34 +103,70 @@ class SgdState(NamedTuple):
 
 def _allocate(p: Point) -> SgdState:
     blocks, buffers = subsets.blocks(p.n, p.levels), (index_buffer(p.n) for _ in range(3))
-    shape = p.eta, p.steps, p.n, p.m, blocks, *angles(p.n, p.levels)
+    cos, sin = angles(p.n, p.levels)
+    shares, charges = np.column_stack([sin, cos]) ** 2, (cos * np.cumprod(sin / cos)) ** 2
+    tables = blocks, blocks.moves.copy(), shares, charges, np.tile(np.eye(2), _RUN)
+    shape = p.eta, p.steps, p.n, p.m, *tables
     return SgdState(*shape, next(buffers), next(buffers), next(buffers), aligned(2 * blocks.size))
 
 
 @jitable
+def _choose(elements: int, size: int) -> int:
+    ways = int(size <= elements)
+    for taken in range(size):
+        ways = ways * (elements - taken) // (taken + 1)
+    return ways
+
+
+@jitable
 def _begin(state: SgdState, keys: Keys, part: int) -> None:
-    n, slots = state.n, state.slots
+    n, slots, blocks = state.n, state.slots, state.blocks
     fill(state.high, keys[0], 0, 0, n, WORD)
     fill(state.low, keys[0], 1, 0, n, WORD)
     values = (state.high[:n].astype(np.int64) * WORD + state.low[:n]) % state.m
-    first = -1
-    for index in np.argsort(values, kind="mergesort"):
-        first = first if first >= 0 and values[first] == values[index] else index
-        slots[index] = first
+    distinct, previous = 0, -1
+    for index in np.argsort(values):
+        if values[index] != previous:
+            distinct, previous = distinct + 1, values[index]
+        slots[index] = (distinct - 1) // 2 + (distinct - 1) % 2 * blocks.first_half
+    # The subsets of a half's first slots have the first ranks, so each repeat saves its share.
+    used = (distinct + 1) // 2, distinct // 2
+    for half in range(2):
+        for move in state.moves[half, : blocks.move_counts[half]]:
+            move[PAIR_STOP] = move[FIRST_PAIR] + _choose(used[half] - 1, move[OWN])
+            move[ACROSS] = _choose(used[1 - half], move[LEVEL] - move[OWN])
     state.w[:] = 0.0
     state.w[NOW], state.w[TOTAL] = 1.0, state.steps
 
 
+@intrinsic
+def _nows(typing_context: Any, vector: Any) -> Any:
+    """Return a vector of subsets with each one's NOW copied over its TOTAL."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        order = [place // 2 * 2 + NOW for place in range(vector.width)]
+        return builder.shuffle_vector(
+            *args, *args, ir.VectorType(ir.IntType(32), len(order))(order)
+        )
+
+    return vector(vector), generate
+
+
 @inlined
-def _shrink(
-    w: Vector, lower: int, upper: int, cos: float, sin: float, down: Vector, up: Vector
-) -> None:
-    """Step on one pair. `down` and `up` turn its residual into moves of (NOW, TOTAL)."""
-    below, above = np.uint64(lower), np.uint64(upper)  # unsigned, so never tested for wrapping
-    residual = cos * w[above] - sin * w[below]
-    both = pair(residual, residual)
-    store(w, below, load(w, below) + both * down)
-    store(w, above, load(w, above) - both * up)
+def _shrink(w: Vector, lower: int, upper: int, down: Vector, up: Vector) -> None:
+    """Step on one pair. `down` and `up` turn its difference into moves of (NOW, TOTAL)."""
+    below, above = load(w, lower), load(w, upper)
+    difference = _nows(above - below)
+    store(w, lower, below + difference * down)
+    store(w, upper, above - difference * up)
+
+
+@inlined
+def _shrink_run(w: Vector, lower: int, upper: int, down: Vector, up: Vector) -> None:
+    below, above = load_run(w, lower), load_run(w, upper)
+    difference = _nows(above - below)
+    store(w, lower, below + difference * down)
+    store(w, upper, above - difference * up)
 
 
 @jitable
@@ -116,48 +174,62 @@ def _sgd(state: SgdState, picks: Indices, count: int, remaining: int) -> None:
     state, picks = borrowed((state, picks))
     w, blocks = state.w, state.blocks
     for t in range(count):
-        slot = state.slots[picks[0, t]]
-        half, weights = int(slot >= blocks.first_half), state.eta * pair(1.0, remaining - t)
+        slot, later = state.slots[picks[0, t]], float(remaining - t)
+        half, weights = int(slot >= blocks.first_half), state.eta * pair(1.0, later)
+        wide = state.eta * (load(state.masks, NOW) + later * load(state.masks, TOTAL))
         for index in range(blocks.move_counts[half]):
-            move = blocks.moves[half, index]
-            cos, sin = state.cos[move[LEVEL]], state.sin[move[LEVEL]]
-            down, up = sin * weights, cos * weights
+            move = state.moves[half, index]
+            falling, rising = state.shares[move[LEVEL], 0], state.shares[move[LEVEL], 1]
+            down, up, across = falling * weights, rising * weights, move[ACROSS]
             ranks = blocks.ranks[slot, move[FIRST_PAIR] : move[PAIR_STOP]]
-            lower, lower_width = 2 * move[LOWER], 2 * move[LOWER + 1]
-            upper, upper_width = 2 * move[UPPER], 2 * move[UPPER + 1]
-            if half:  # columns are paired, and the loops' order keeps to one row at a time
-                for row in range(move[ACROSS]):
+            lower, lower_width = 2 * move[LOWER], 2 * move[LOWER_WIDTH]
+            upper, upper_width = 2 * move[UPPER], 2 * move[UPPER_WIDTH]
+            if half:  # columns are paired, and a few rows share each reading of their ranks
+                whole = across - across % _ROWS
+                for first in range(0, whole, _ROWS):
+                    for k in range(len(ranks)):
+                        a = lower + first * lower_width + 2 * ranks[k, 0]
+                        b = upper + first * upper_width + 2 * ranks[k, 1]
+                        for row in range(_ROWS):
+                            _shrink(w, a + row * lower_width, b + row * upper_width, down, up)
+                for row in range(whole, across):
                     a, b = lower + row * lower_width, upper + row * upper_width
                     for k in range(len(ranks)):
-                        _shrink(w, a + 2 * ranks[k, 0], b + 2 * ranks[k, 1], cos, sin, down, up)
+                        _shrink(w, a + 2 * ranks[k, 0], b + 2 * ranks[k, 1], down, up)
             else:
+                whole, wide_down, wide_up = across - across % _RUN, falling * wide, rising * wide
                 for k in range(len(ranks)):
                     a, b = lower + ranks[k, 0] * lower_width, upper + ranks[k, 1] * upper_width
-                    for column in range(move[ACROSS]):
-                        _shrink(w, a + 2 * column, b + 2 * column, cos, sin, down, up)
+                    for column in range(0, whole, _RUN):
+                        _shrink_run(w, a + 2 * column, b + 2 * column, wide_down, wide_up)
+                    for column in range(whole, across):
+                        _shrink(w, a + 2 * column, b + 2 * column, down, up)
 
 
 @jitable
 def _twice_the_loss(state: SgdState, w: Vector, slot: int) -> float:
     blocks, total = state.blocks, 0.0
     half = int(slot >= blocks.first_half)
-    for move in blocks.moves[half, : blocks.move_counts[half]]:
-        cos, sin = state.cos[move[LEVEL]], state.sin[move[LEVEL]]
-        for small, large in blocks.ranks[slot, move[FIRST_PAIR] : move[PAIR_STOP]]:
+    for move in state.moves[half, : blocks.move_counts[half]]:
+        squares = 0.0
+        for entry in range(move[FIRST_PAIR], move[PAIR_STOP]):
+            small, large = blocks.ranks[slot, entry, 0], blocks.ranks[slot, entry, 1]
             for k in range(move[ACROSS]):
-                below = k * move[LOWER + 1] + small if half else small * move[LOWER + 1] + k
-                above = k * move[UPPER + 1] + large if half else large * move[UPPER + 1] + k
-                total += (cos * w[move[UPPER] + above] - sin * w[move[LOWER] + below]) ** 2
+                below = k * move[LOWER_WIDTH] + small if half else small * move[LOWER_WIDTH] + k
+                above = k * move[UPPER_WIDTH] + large if half else large * move[UPPER_WIDTH] + k
+                squares += (w[move[UPPER] + above] - w[move[LOWER] + below]) ** 2
+        total += state.charges[move[LEVEL]] * squares
     return total
 
 
 @jitable
 def _finish(state: SgdState, lane: int, column: int, scale: float) -> tuple[float, float]:
+    state = borrowed(state)
     w, counts = state.w[column::2], np.bincount(state.slots[: state.n])
     fresh = seen = training = 0.0  # twice the loss: of a fresh value, and summed over the others
     for begin, end, level in state.blocks.matrices:
-        for index in range(begin, end if level < len(state.sin) else begin):
-            fresh += (state.sin[level] * w[index]) ** 2
+        for index in range(begin, end if level < len(state.charges) else begin):
+            fresh += state.charges[level] * w[index] ** 2
     for slot in np.flatnonzero(counts):
         own = _twice_the_loss(state, w, int(slot))
         seen, training = seen + own, training + counts[slot] * own / state.n

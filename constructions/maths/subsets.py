@@ -65,9 +65,10 @@ class Blocks(NamedTuple):
     ranks: NDArray[np.uint32]  # for each element, the pairs of all sizes in turn
 
 
-# The subsets' size; the range of `ranks`; how many rows or columns cross those that are paired; and
-# for the smaller and the larger subsets, where their matrix begins and its width.
-LEVEL, FIRST_PAIR, PAIR_STOP, ACROSS, LOWER, LOWER_WIDTH, UPPER, UPPER_WIDTH = range(8)
+# The subsets' size; the range of `ranks`; how many rows or columns cross those that are paired; for
+# the smaller and the larger subsets, where their matrix begins and its width; and how many elements
+# the smaller ones have in the half that grows.
+LEVEL, FIRST_PAIR, PAIR_STOP, ACROSS, LOWER, LOWER_WIDTH, UPPER, UPPER_WIDTH, OWN = range(9)
 
 
 @lru_cache(maxsize=8)
@@ -82,7 +83,7 @@ def blocks(n: int, largest: int) -> Blocks:
     tables = [np.concatenate(pairs(half, largest), axis=1) for half in halves]
     ranks = np.zeros((n, tables[0].shape[1], 2), dtype=np.uint32)
     ranks[: halves[0]], ranks[halves[0] :, : tables[1].shape[1]] = tables
-    moves, counts = np.zeros((2, len(begins), 8), dtype=np.int64), np.zeros(2, dtype=np.int64)
+    moves, counts = np.zeros((2, len(begins), 9), dtype=np.int64), np.zeros(2, dtype=np.int64)
     for half in range(2):
         stops = np.cumsum([0, *(each.shape[1] for each in pairs(halves[half], largest))])
         for (h, low), begin in begins.items():
@@ -90,6 +91,6 @@ def blocks(n: int, largest: int) -> Blocks:
             if larger in begins:
                 across = rows[h] if half else columns[low]
                 both = begin, columns[low], begins[larger], columns[larger[1]]
-                moves[half, counts[half]] = h + low, stops[own], stops[own + 1], across, *both
+                moves[half, counts[half]] = h + low, stops[own], stops[own + 1], across, *both, own
                 counts[half] += 1
     return Blocks(halves[0], end, np.array(matrices), moves, counts, ranks)

@@ -57,6 +57,8 @@ for algorithm in ("gd", "sgd"):
         ("lemma14", 5, 2, {"witness": "search"}),
         ("lemma14", 5, 2, {"witness": "law"}),
         ("leak", 5, 2, {}),
+        ("lattice", 5, 2, {"levels": 2}),
+        ("lattice", 18, 2, {"levels": 9}),
         ("lemma19", 5, 2, {"d": 99}),
         ("lemma19", 5, 2**16, {}),
     ]:

@@ -67,6 +67,12 @@ def test_every_instance(name, params, algorithm, iterate):
         ("lemma14", 37, 50, 5, {}),
         ("lemma14", 35, 9, 2, {"start": "spread", "copies": 3}),
         ("leak", 9, 30, 131, {"d": 5}),
+        ("lattice", 2, 5, 131, {"m": 3, "levels": 1}),
+        ("lattice", 4, 13, 35, {"m": 5, "levels": 2}),
+        ("lattice", 5, 13, 3, {"m": 2**52, "levels": 5}),
+        ("lattice", 7, 19, 5, {"m": 8, "levels": 5}),
+        ("lattice", 11, 14, 2, {"m": 30, "levels": 4}),
+        ("lattice", 37, 9, 3, {"m": 50, "levels": 2}),
         ("lemma19", 133, 135, 2, {"d": 300}),
         ("lemma19", 2101, 131, 1, {"d": 2**30}),
     ],
@@ -116,10 +122,60 @@ def test_lemma19_s_two_sgd_kernels_give_the_same_bits(kernels, monkeypatch):
     assert_agrees(make_cell("lemma19", "sgd", 0.1, 6, 3, 131))
 
 
+@pytest.mark.parametrize("iterate", ["average", "last"])
+def test_lattice_s_two_sgd_kernels_agree(kernels, iterate, monkeypatch):
+    cell = make_cell("lattice", "sgd", 0.7, 17, 7, 3, iterate, m=8, levels=5)
+    by_team = assert_agrees(cell)
+    monkeypatch.setattr(kernels.lattice.sgd, "_MANY_PAIRS", 1)
+    assert_same_trials(outcomes(cell, "cuda"), by_team)
+
+
+def test_lattice_with_more_groups_than_a_block_has_threads():
+    assert_agrees(make_cell("lattice", "gd", 0.9, 21, 40, 2, m=40, levels=9))
+
+
+@pytest.mark.parametrize(("algorithm", "many_pairs"), [("gd", 1), ("sgd", 1), ("sgd", 2**15)])
+def test_lattice_can_be_cancelled(kernels, algorithm, many_pairs, monkeypatch):
+    monkeypatch.setattr(kernels.device, "_STEPS_PER_LAUNCH", 5)
+    monkeypatch.setattr(kernels.lattice.sgd, "_MANY_PAIRS", many_pairs)
+    [task] = BACKENDS["cuda"].tasks(make_cell("lattice", algorithm, 0.5, 10**9, 4), 1)
+
+    def pause(done):
+        if done:
+            raise CancelledError
+
+    with pytest.raises(CancelledError):
+        task.run(pause)
+
+
+@pytest.mark.parametrize(("n", "levels"), [(2, 1), (41, 1), (13, 2), (6, 6), (9, 4)])
+def test_lattice_allocates_no_more_than_it_declares(kernels, n, levels, monkeypatch):
+    cell, allocated = make_cell("lattice", "sgd", 0.5, 2, n, levels=levels), []
+
+    def counted(allocate):
+        def allocating(*args, **keywords):
+            array = allocate(*args, **keywords)
+            allocated.append(array.size * array.dtype.itemsize)
+            return array
+
+        return allocating
+
+    for name in ("empty", "upload"):
+        monkeypatch.setattr(kernels.device, name, counted(getattr(kernels.device, name)))
+    monkeypatch.setattr(kernels.lattice.sgd, "_MANY_PAIRS", 1)
+    outcomes(cell, "cuda")
+    assert 0 < sum(allocated) <= kernels.lattice.memory(cell.point, "sgd").least_bytes
+
+
 @both_algorithms
 @pytest.mark.parametrize(
     ("name", "params"),
-    [("lemma14", {"start": "spread", "copies": 70}), ("lemma14", {}), ("lemma19", {})],
+    [
+        ("lemma14", {"start": "spread", "copies": 70}),
+        ("lemma14", {}),
+        ("lemma19", {}),
+        ("lattice", {"m": 3, "levels": 2}),
+    ],
     ids=label,
 )
 def test_little_memory_and_short_launches_change_no_bit(
@@ -189,6 +245,10 @@ def test_a_card_too_small_is_refused_before_any_work(kernels, scolab, tmp_path, 
         ("lemma14", 64, 1000, 1, {"start": "spread", "copies": 1_000_003}),
         ("lemma14", 16, 500, 1_000_003, {"start": "spread", "copies": 1}),
         ("lemma14", 1000, 100_001, 1001, {}),
+        ("lattice", 6, 101, 100_003, {"levels": 3}),
+        ("lattice", 16, 2049, 101, {"levels": 8}),
+        ("lattice", 24, 301, 3, {"levels": 12}),
+        ("lattice", 1001, 10_001, 11, {"levels": 2}),
         ("lemma19", 1000, 100_001, 1001, {}),
         ("lemma19", 10, 100, 1_000_003, {}),
         ("lemma19", 1_000_003, 3_000_001, 2, {"d": 10**8}),
