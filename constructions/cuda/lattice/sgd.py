@@ -52,7 +52,7 @@ def _tables(p: Point) -> _Tables:
     sizes = (moves[..., PAIR_STOP] - moves[..., FIRST_PAIR]) * moves[..., ACROSS]
     moves = np.dstack([moves, sizes.cumsum(axis=1) - sizes])
     turns = np.column_stack(angles(p.n, p.levels))
-    return _Tables(*map(device.upload, (moves, blocks.ranks, turns)))
+    return _Tables(device.upload(moves), device.upload(blocks.ranks), device.upload(turns))
 
 
 @cuda.jit
@@ -266,7 +266,7 @@ def _batch(job: Job, tables: _Tables) -> Vector:
     device.launch(_score, groups * lanes, counts, *tables, w, pairs, column, sums)
     distinct, fresh, seen, training = device.download(device.total(sums))[:, 0]
     risk = ((p.m - distinct) * fresh + seen) / p.m
-    return scale**2 / 2 * np.stack([risk, risk - training / p.n], axis=1)
+    return np.stack([risk, risk - training / p.n], axis=1) * (scale**2 / 2)
 
 
 def simulate(job: Job) -> Vector:
