@@ -28,6 +28,10 @@ def _library() -> ctypes.CDLL:
         return ctypes.CDLL(str(built))
 
 
+def runs(job: Cell) -> bool:
+    return job.algorithm.name == "sgd" and job.problem.name != "lattice"
+
+
 def side(job: Cell) -> Side:
     p, (data_keys, pick_keys) = job.point, stream_keys(job)
     function = getattr(_library(), job.problem.name)

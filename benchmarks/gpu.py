@@ -30,6 +30,8 @@ _PEERS = ("CPU kernels", "JAX on the GPU")
 JOBS = {name: job for name, job in WORKLOADS.items() if job.problem.name in CONSTRUCTIONS} | {
     "lemma14 SGD, 2^20 copies": cell("lemma14", "sgd", 1024, 16, 1, start="spread", copies=2**20),
     "lemma14 SGD, 2^20 trials": cell("lemma14", "sgd", 1024, 16, 2**20, start="spread", copies=1),
+    "lattice SGD, 2^18 trials": cell("lattice", "sgd", 512, 8, 2**18, levels=4),
+    "lattice SGD, n = 24": cell("lattice", "sgd", 256, 24, 2, levels=12),
 }
 
 
@@ -47,7 +49,9 @@ def print_table(rounds: int) -> None:
     for name, job in JOBS.items():
         sides = {"CPU kernels": scolab_side(job), "CUDA": scolab_side(job, backend="cuda")}
         # The peer holds every trial's picks at once, which 2^20 trials would not fit.
-        if find_spec("jax") and job.trials * job.point.steps <= 2**26:
+        # On lattice it also lists every pair, which takes gigabytes at n = 24.
+        listed = job.problem.name != "lattice" or job.point.n <= 20
+        if find_spec("jax") and job.trials * job.point.steps <= 2**26 and listed:
             import jax_peer
 
             if jax_peer.has_gpu():

@@ -11,12 +11,14 @@ from typing import Any, TypeAlias
 
 import jax
 import jax.numpy as jnp
+import lattice_tables
 import numpy as np
 from numpy_peer import count_classes
 from workloads import Side, median_seconds, stream_keys
 
 from scolab.constructions.core.definition import Point, Vector
 from scolab.constructions.core.streams import below, block
+from scolab.constructions.lattice import WORD
 from scolab.runners.cells import Cell
 from scolab.runners.engine.threads import available_cores
 
@@ -27,7 +29,12 @@ Array: TypeAlias = Any
 Trial: TypeAlias = Callable[[Point, int, Array, Array], Array]
 
 _IN_BOUNDS = {"mode": "promise_in_bounds", "unique_indices": True}
-_TUNED_OPTIONS = {"xla_cpu_prefer_vector_width": 512, "xla_cpu_multi_thread_eigen": False}
+_TUNED_OPTIONS = {
+    "xla_cpu_prefer_vector_width": 512,
+    "xla_cpu_multi_thread_eigen": False,
+    # XLA would split each long step over threads, which the pool already keeps busy.
+    "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
+}
 
 
 def _draw(key: Array, lane: Array, count: int, bound: int) -> Array:
@@ -43,6 +50,9 @@ def _inputs(job: Cell, data_key: Array, pick_key: Array) -> tuple[Array, Array]:
     if name == "lemma14":
         copies = jnp.arange(p.copies, dtype=jnp.uint64)
         data = jax.vmap(lambda copy: _draw(data_key, copy, p.n, p.n))(copies)
+    elif name == "lattice":
+        high, low = (_draw(data_key, np.uint64(k), p.n, WORD).astype(int) for k in range(2))
+        data = jnp.unique((high * WORD + low) % p.m, return_inverse=True, size=p.n)[1]
     else:
         data = _draw(data_key, lane, p.n, 2 if name == "lemma12" else p.d)
     return data, _draw(pick_key, lane, p.steps, p.n)
@@ -146,12 +156,95 @@ def _lemma14_gd(classes: int, p: Point, unroll: int, data: Array, picks: Array) 
     return alpha / (2 * p.n) * jnp.sum(members * residuals**2) / p.copies
 
 
+def _lattice_risk(p: Point, slots: int, data: Array, total: Array) -> Array:
+    lower, upper, pair_levels, levels = lattice_tables.tables(slots, p.levels)
+    charges, distinct = lattice_tables.factors(p)[2], data.max() + 1
+    losses = (total[upper] - total[lower]) ** 2 @ charges[pair_levels]
+    seen = jnp.sum(jnp.where(jnp.arange(slots) < distinct, losses, 0.0))
+    return ((p.m - distinct) * (total**2 @ charges[levels]) + seen) / (p.m * p.steps**2)
+
+
+def _lattice(slots: int, p: Point, unroll: int, data: Array, picks: Array) -> Array:
+    """Gather a slot's pairs, and scatter their moves."""
+    lower, upper, pair_levels, levels = lattice_tables.tables(slots, p.levels)
+    down, up, _ = (each[pair_levels] for each in lattice_tables.factors(p))
+    ends = jnp.asarray(np.hstack([lower, upper]), dtype=jnp.uint32)
+
+    def step(state: Array, slot: Array) -> Array:
+        w, total = state
+        small, large = w.at[ends[slot]].get(**_IN_BOUNDS).reshape(2, -1)
+        moves = jnp.concatenate([down * (large - small), up * (small - large)])
+        w = w.at[ends[slot]].add(moves, **_IN_BOUNDS)
+        return (w, total + w), None
+
+    start = np.eye(1, len(levels))[0]
+    (_, total), _ = jax.lax.scan(step, (start, start), data[picks[:-1]], unroll=unroll)
+    return _lattice_risk(p, slots, data, total)
+
+
+def _lattice_gathered(slots: int, p: Point, unroll: int, data: Array, picks: Array) -> Array:
+    """Every subset reads its partner, or itself if it has none, so nothing is scattered."""
+    lower, upper, _, levels = lattice_tables.tables(slots, p.levels)
+    down, up, _ = lattice_tables.factors(p)
+    own = np.arange(len(levels), dtype=np.uint32)
+    table, rows = np.tile(own, (slots, 1)), np.arange(slots)[:, None]
+    table[rows, lower], table[rows, upper] = upper, lower
+    partners = jnp.asarray(table)
+
+    def step(state: Array, slot: Array) -> Array:
+        (w, total), partner = state, partners[slot]
+        rates = jnp.where(
+            partner > jnp.arange(len(w), dtype=own.dtype), down[levels], up[levels - 1]
+        )
+        w += rates * (w.at[partner].get(mode="promise_in_bounds") - w)
+        return (w, total + w), None
+
+    start = np.eye(1, len(levels))[0]
+    (_, total), _ = jax.lax.scan(step, (start, start), data[picks[:-1]], unroll=unroll)
+    return _lattice_risk(p, slots, data, total)
+
+
+def _lattice_cube(slots: int, p: Point, unroll: int, data: Array, picks: Array) -> Array:
+    """All subsets, by their bits. The large ones stay at 0, and a step needs no table of pairs."""
+    down, up, _ = lattice_tables.factors(p)
+    sizes = np.sum(np.arange(2**slots)[:, None] >> np.arange(slots) & 1, axis=1)
+
+    def along(slot: int, w: Array) -> Array:
+        ends, levels = w.reshape(-1, 2, 2**slot), sizes[: len(w) // 2].reshape(-1, 2**slot)
+        small, large = ends[:, 0], ends[:, 1]
+        moved = small + down[levels] * (large - small), large - up[levels] * (large - small)
+        return jnp.stack(moved, axis=1).reshape(-1)
+
+    def step(state: Array, slot: Array) -> Array:
+        w = jax.lax.switch(slot, [partial(along, each) for each in range(slots)], state[0])
+        return (w, state[1] + w), None
+
+    start = np.eye(1, len(sizes))[0]
+    (_, total), _ = jax.lax.scan(step, (start, start), data[picks[:-1]], unroll=unroll)
+    by_rank = np.argsort(sizes, kind="stable")[: np.sum(sizes <= p.levels)]
+    return _lattice_risk(p, slots, data, total[by_rank])
+
+
+def _lattice_by_size(
+    form: Callable[..., Array], sizes: list[int], p: Point, unroll: int, data: Array, picks: Array
+) -> Array:
+    """Run the loop that was compiled for this many distinct values, so that repeats save work."""
+    loops = [partial(form, slots, p, unroll) for slots in sizes]
+    return jax.lax.switch(jnp.searchsorted(np.array(sizes), data.max() + 1), loops, data, picks)
+
+
 def _forms(job: Cell) -> list[tuple[Trial, bool]]:
     """Each form of the loop, the plain one first, and whether it is vmapped or run by trial."""
     if job.algorithm.name == "gd":
         # JAX needs the number of classes before it compiles, and is told it for free.
         classes = len(count_classes(job.point, stream_keys(job)[0]))
         return [(partial(_lemma14_gd, classes), True)]
+    if job.problem.name == "lattice":
+        # It is told for free, too, which numbers of distinct values occur.
+        sizes = sorted(set(lattice_tables.distinct_counts(job.point, stream_keys(job)[0])))
+        loops = _lattice, _lattice_gathered, _lattice_cube
+        by_size = [(partial(_lattice_by_size, loop, sizes), False) for loop in loops]
+        return [(partial(_lattice, job.point.n), True), *by_size]
     forms: dict[str, list[tuple[Trial, bool]]] = {
         "lemma12": [(_lemma12, True), (_lemma12, False)],
         "lemma19": [(_lemma19, True), (_lemma19_paired, False)],
@@ -192,14 +285,14 @@ def tuned_side(job: Cell) -> tuple[Side, str]:
     """The fastest candidate on a quarter of the trials, and its description."""
     keys = stream_keys(job)
     some = keys[0][: job.trials // 4], keys[1][: job.trials // 4]
-    chunks = (1, 4, 8) if job.problem.name == "lemma14" else (4, 16, 32)
+    chunks = {"lemma14": (1, 4, 8), "lattice": (1,)}.get(job.problem.name, (4, 16, 32))
     trial_runs: dict[str, Side] = {}
     whole_runs: dict[str, Side] = {}
-    for trial, vmapped in _forms(job):
+    for form, (trial, vmapped) in enumerate(_forms(job), 1):
         for unroll in (1, 2, 4):
             run = jax.jit(_batch(job, trial, vmapped, unroll), compiler_options=_TUNED_OPTIONS)
             for chunk in chunks:
-                name = f"{'vmap' if vmapped else 'map'} over {chunk}, unroll {unroll}"
+                name = f"form {form}, {'vmap' if vmapped else 'map'} over {chunk}, unroll {unroll}"
                 trial_runs[name] = partial(_pooled, run, some, chunk)
                 whole_runs[name] = partial(_pooled, run, keys, chunk)
                 _pooled(run, (keys[0][:chunk], keys[1][:chunk]), chunk)

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from functools import partial
 
+import lattice_tables
 import numpy as np
 from numpy.typing import NDArray
 from workloads import Side, stream_keys
 
 from scolab.constructions.core.definition import Point, Vector
 from scolab.constructions.core.streams import Words, below, block
+from scolab.constructions.lattice import WORD
 from scolab.runners.cells import Cell
 
 _STEPS_AT_ONCE = 32  # keeps the generator's temporaries in the cache
@@ -101,7 +103,31 @@ def _lemma14_gd(p: Point, data_keys: Words, pick_keys: Words) -> Vector:
     return np.asarray(alpha / (2 * p.n) * np.sum(members * residuals**2, axis=0).mean(axis=1))
 
 
+def _lattice_sgd(p: Point, data_keys: Words, pick_keys: Words) -> Vector:
+    """One trial at a time: a step is long enough to vectorise, and the state stays in the cache."""
+    high, low = (_data(data_keys, np.uint64(lane), p.n, WORD) for lane in range(2))
+    picks, risks = _draw(pick_keys, np.uint64(0), 0, p.steps, p.n), []
+    down, up, charges = lattice_tables.factors(p)
+    for values, own_picks in zip(((high * WORD + low) % p.m).T, picks.T, strict=True):
+        distinct, slots = np.unique(values, return_inverse=True)
+        lower, upper, pair_levels, levels = lattice_tables.tables(len(distinct), p.levels)
+        falling, rising = down[pair_levels], up[pair_levels]
+        w, total = np.eye(1, len(levels))[0], np.zeros(len(levels))
+        for slot in slots[own_picks].tolist():
+            total += w  # dense, which is faster than a second pair of scatters
+            small, large = w.take(lower[slot]), w.take(upper[slot])
+            difference = large - small
+            small += falling * difference
+            large -= rising * difference
+            w[lower[slot]], w[upper[slot]] = small, large
+        seen = np.sum((total[upper] - total[lower]) ** 2 * charges[pair_levels])
+        fresh = np.sum(total**2 * charges[levels])
+        risks.append(((p.m - len(distinct)) * fresh + seen) / (p.m * p.steps**2))
+    return np.array(risks)
+
+
 _RUNS = {
+    ("lattice", "sgd"): _lattice_sgd,
     ("lemma12", "sgd"): _lemma12_sgd,
     ("lemma19", "sgd"): _lemma19_sgd,
     ("lemma14", "sgd"): _lemma14_sgd,

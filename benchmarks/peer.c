@@ -1,4 +1,4 @@
-/* The SGD workloads in plain C, with the kernels' generator, algorithm and interleaving.
+/* The lemmas' SGD workloads in plain C, with the kernels' generator, algorithm and interleaving.
  * T is a multiple of BUFFER, n of 4, the trials of LANES and the copies of TILE. */
 #include <stdint.h>
 #include <stdlib.h>

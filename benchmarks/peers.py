@@ -36,7 +36,7 @@ def main() -> None:
             sides["plain JAX"] = jax_peer.plain_side(job)
             sides["tuned JAX"], choice = jax_peer.tuned_side(job)
             notes.append(f"Tuned JAX on {name}: {choice}.")
-        if c_peer.COMPILER and job.algorithm.name == "sgd":
+        if c_peer.COMPILER and c_peer.runs(job):
             sides["C"] = c_peer.side(job)
         check_answers(sides)
         seconds = median_seconds(sides, rounds)

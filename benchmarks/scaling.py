@@ -19,12 +19,16 @@ from workloads import (
 
 from scolab.runners.cells import Cell
 
+_KEPT = ("start", "copies", "levels")
+# Not every workload has copies, and lattice's state is exponential in n.
+_FIXED = {"lemma14": (), "lattice": ("copies", "n")}
+
 
 def _tenfold(job: Cell, size: str) -> Cell:
     if size == "trials":
         return replace(job, trials=10 * job.trials)
     p = job.point
-    sizes = {"steps": p.steps, "n": p.n} | {k: v for k, v in p.params if k in ("start", "copies")}
+    sizes = {"steps": p.steps, "n": p.n} | {k: v for k, v in p.params if k in _KEPT}
     sizes[size] = 10 * int(sizes[size])
     steps, n = int(sizes.pop("steps")), int(sizes.pop("n"))
     return replace(job, point=job.problem.point(p.eta, steps, n, **sizes))
@@ -61,7 +65,8 @@ def _sizes(rounds: int) -> None:
     sizes = {"steps": "T", "n": "n", "copies": "copies", "trials": "trials"}
     print_row("Time, peak memory", "As given", *(f"10 × {s}" for s in sizes.values()), header=True)
     for name, job in WORKLOADS.items():
-        jobs = {size: _tenfold(job, size) for size in sizes if size != "copies" or "14" in name}
+        fixed = _FIXED.get(job.problem.name, ("copies",))
+        jobs = {size: _tenfold(job, size) for size in sizes if size not in fixed}
         seconds = _seconds({"": job, **jobs}, rounds)
         grown = {
             size: f"{seconds[size] / seconds['']:.1f}×, {_peak_memory(larger)}"

@@ -37,6 +37,7 @@ WORKLOADS = {
     "lemma19 SGD": cell("lemma19", "sgd", 2**15, 1024, 1024),
     "lemma14 SGD": cell("lemma14", "sgd", 2**13, 256, 64, start="spread", copies=64),
     "lemma14 GD": cell("lemma14", "gd", 2**13, 256, 64, start="spread", copies=64),
+    "lattice SGD": cell("lattice", "sgd", 2**11, 16, 16),
 }
 
 

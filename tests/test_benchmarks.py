@@ -12,7 +12,7 @@ peer = importlib.import_module(sys.argv[1])
 for job in workloads.WORKLOADS.values():
     params = {"start": "spread", "copies": 8} if job.problem.name == "lemma14" else {}
     small = workloads.cell(job.problem.name, job.algorithm.name, 1024, 16, 64, **params)
-    if sys.argv[1] != "c_peer" or job.algorithm.name == "sgd":
+    if sys.argv[1] != "c_peer" or peer.runs(job):
         side = peer.plain_side if sys.argv[1] == "jax_peer" else peer.side
         workloads.check_answers({"scolab": workloads.scolab_side(small), "peer": side(small)})
 """
@@ -30,4 +30,20 @@ needs_jax = pytest.mark.skipif(not find_spec("jax"), reason="needs the bench ext
 )
 def test_a_peer_gives_the_kernels_answers(peer):
     ran = run_python("-c", CHECK, peer, cwd=ROOT / "benchmarks")
+    assert ran.returncode == 0, ran.stderr
+
+
+EVERY_FORM = """
+import jax, jax_peer, workloads
+job = workloads.cell("lattice", "sgd", 32, 4, 12, m=7, levels=3)
+sides, keys = {"scolab": workloads.scolab_side(job)}, workloads.stream_keys(job)
+for number, form in enumerate(jax_peer._forms(job)):
+    sides[str(number)] = lambda form=form: jax.jit(jax_peer._batch(job, *form, unroll=1))(*keys)
+workloads.check_answers(sides)
+"""
+
+
+@needs_jax
+def test_every_form_that_tuned_jax_may_choose_for_lattice_gives_them_too():
+    ran = run_python("-c", EVERY_FORM, cwd=ROOT / "benchmarks")
     assert ran.returncode == 0, ran.stderr
