@@ -266,7 +266,7 @@ def _batch(job: Job, tables: _Tables) -> Vector:
     device.launch(_score, groups * lanes, counts, *tables, w, pairs, column, sums)
     distinct, fresh, seen, training = device.download(device.total(sums))[:, 0]
     risk = ((p.m - distinct) * fresh + seen) / p.m
-    return np.stack([risk, risk - training / p.n], axis=1) * (scale**2 / 2)
+    return np.stack([scale**2 * risk / 2, scale**2 * (risk - training / p.n) / 2], axis=1)
 
 
 def simulate(job: Job) -> Vector:
