@@ -92,6 +92,7 @@ class Paper:
 
     citation: a dict with `authors`, a list of names, and `title`. It may have `year`, `arxiv`,
         `proceedings`, `journal` and `pages`, a BibTeX `key`, and the short form `cited_as`.
+        A `note` describes a work that has no venue.
     cited: such a dict for each other paper whose bounds the claims restate.
     caveat: what a reader must know of every verdict.
     name: the first part of each claim's name; by default the file's.

@@ -21,12 +21,13 @@ class Citation(NamedTuple):
     proceedings: str = ""
     journal: str = ""
     pages: str = ""
+    note: str = ""  # what to say of a work that has no venue
 
     def __str__(self) -> str:
         venue = self.proceedings or self.journal
         where = ", ".join(filter(None, [venue, self.arxiv and f"arXiv {self.arxiv}"]))
         when = f", {self.year}" if self.year else ""
-        return f"{', '.join(self.authors)}. {self.title}. {where or 'Preprint'}{when}."
+        return f"{', '.join(self.authors)}. {self.title}. {where or self.note or 'Preprint'}{when}."
 
 
 def _authors(given: object) -> tuple[str, ...]:

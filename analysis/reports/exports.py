@@ -117,7 +117,7 @@ def _bibtex_entry(citation: Citation, key: str) -> str:
         "year": str(citation.year or ""),
         "eprint": arxiv,
         "archivePrefix": arxiv and "arXiv",
-        "note": arxiv and f"arXiv:{arxiv}",
+        "note": f"arXiv:{arxiv}" if arxiv else citation.note,
         "booktitle": citation.proceedings,
         "journal": citation.journal,
         "pages": citation.pages,
