@@ -6,6 +6,7 @@ from typing import Any
 
 from ...analysis.wording import labelled, paragraph, table
 from ...constructions import PLAIN_FILES
+from ...constructions.core.problem import Problem
 from ...errors import InputError, is_file_name, shell_word
 from .. import catalogue
 from ..catalogue import Entry
@@ -13,6 +14,7 @@ from ..claims import REGIMES, CheckedClaim
 from ..core import measures, rule
 from ..core.plug_ins import Folder
 from ..papers import CLAIMS, PAPER_FILES, PAPERS, STUDIES
+from ..planning.declared import declared_backend
 from ..planning.plan import DEFAULT_GRID
 
 SUMMARY = "show the built-in plug-ins, regimes and claims, or one construction in full"
@@ -81,6 +83,12 @@ def _claim(claim: CheckedClaim) -> str:
     )
 
 
+def _caveat(part: Problem) -> str:
+    """Return the caveat of the paper with claims on a construction, or of the first to run it."""
+    claiming = (p for p in PAPERS if any(claim.construction == part.name for claim in p.claims))
+    return next((p.caveat for p in (*claiming, *(p for p in PAPERS if p.runs(part)))), "")
+
+
 def _details(entry: Entry) -> Iterator[str]:
     problem = entry.problem
     yield paragraph(f"{entry.name} ({entry.alias}): {entry.summary}.")
@@ -97,9 +105,17 @@ def _details(entry: Entry) -> Iterator[str]:
             lines.append(labelled(each.name, text, 15))
         yield "\n".join(lines)
     yield from map(_claim, catalogue.claims_on(problem))
-    if not problem.sphere:
+    if backend := declared_backend(problem):
+        grid = problem.construction.grid.items()
+        yield paragraph(
+            f"These sweeps need --backend {backend}, which a sweep of plain GD takes unless it "
+            "sets its own grid or parameters. On any other back end the default grid is "
+            + " ".join(f"--{name} {_as_typed(str(text))}" for name, text in grid)
+            + "."
+        )
+    elif not problem.sphere:
         yield f"A sweep's η is {DEFAULT_GRID['eta']} unless given."
-    yield from (paragraph(p.caveat) for p in PAPERS if p.caveat and any(map(p.runs, problem.parts)))
+    yield from map(paragraph, filter(None, dict.fromkeys(map(_caveat, problem.parts))))
 
 
 def run(args: argparse.Namespace) -> int:

@@ -194,10 +194,11 @@ def _words(given: object, known: Sequence[str], usual: tuple[str, ...]) -> tuple
 
 def _is_plain(shared: Options, sweeps: Sequence[CheckedSweep], cases: Sequence[Case]) -> bool:
     """Return whether each sweep is just a grid along one axis, in a regime."""
-    of_a_case = {"params", "trials", "regime", *(shared.keys() & {"algorithm"})}
+    of_the_claim = ("algorithm", "backend", "iterate")
+    of_a_case = {"params", "trials", "regime", *of_the_claim}
     return all(
         case.options.keys() <= of_a_case
-        and case.options.get("algorithm") is shared.get("algorithm")
+        and all(case.options.get(key) is shared.get(key) for key in of_the_claim)
         for case in cases
     ) and all(
         sweep.regime
