@@ -11,6 +11,7 @@ from ..engine import limits, output
 from ..engine.batches import BOOKKEEPING
 from ..job import Job
 from ..lab import Lab, StoredCell
+from ..planning.declared import on_declared_backend
 from ..planning.plan import Plan
 from ..planning.planner import make_plan
 from ..planning.request import placement_from, request_from
@@ -84,7 +85,9 @@ class Experiment(Job["SweepResult"]):
         cls, options: Mapping[str, Any], command: str, coupled: bool = False
     ) -> "Experiment":
         """Validate the options and build the job. Raise InputError if it could not run."""
-        plan = make_plan(request_from(options, coupled))
+        plan = make_plan(
+            request_from(options if coupled else on_declared_backend(options), coupled)
+        )
         request, placement = plan.request, placement_from(options)
         save_trials = options.get("save_trials", False)
         if not isinstance(save_trials, bool):

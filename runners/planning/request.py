@@ -22,6 +22,7 @@ from ..engine import limits
 from ..engine.cache_key import version_of
 from ..engine.placement import Placement
 from ..search.ranges import ranges_from, with_placeholders
+from .declared import declared_backend
 from .grid import CORE, core_name
 from .hyper_axes import hyper_axes
 from .methods import algorithms_from, metrics_from, quantiles_from
@@ -157,7 +158,7 @@ def request_from(options: Mapping[str, Any], coupled: bool = False) -> Request:
     settings = with_placeholders(settings_from(options, problem), ranges)
     if coupled:
         settings = _coupled_defaults(settings, problem)
-    if not declared:
+    if not declared or declared_backend(problem) not in ("", backend.name):
         searches = any(hyper_axes(algorithms)), any(each.name == "eta" for each in ranges)
         settings = _with_own_grid(settings, problem, bool(regime), *searches)
     test_samples = count(options, "test_samples", 1, limits.LARGEST_TEST_SAMPLES)
