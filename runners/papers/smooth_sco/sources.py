@@ -8,6 +8,22 @@ CITATION = {
     "arxiv": "2303.10758",
 }
 _ICML = "International Conference on Machine Learning"
+LEI_AND_YING = {
+    "key": "lei2020fine",
+    "authors": ["Y. Lei", "Y. Ying"],
+    "title": "Fine-Grained Analysis of Stability and Generalization for Stochastic "
+    "Gradient Descent",
+    "year": 2020,
+    "proceedings": _ICML,
+    "pages": "5809--5819",
+}
+NIKOLAKAKIS = {
+    "key": "nikolakakis2022beyond",
+    "authors": ["K. E. Nikolakakis", "F. Haddadpour", "A. Karbasi", "D. S. Kalogerias"],
+    "title": "Beyond Lipschitz: Sharp Generalization and Excess Risk Bounds for Full-Batch GD",
+    "year": 2022,
+    "arxiv": "2204.12446",
+}
 CITED = (
     {
         "key": "hardt2016train",
@@ -17,22 +33,8 @@ CITED = (
         "proceedings": _ICML,
         "pages": "1225--1234",
     },
-    {
-        "key": "lei2020fine",
-        "authors": ["Y. Lei", "Y. Ying"],
-        "title": "Fine-Grained Analysis of Stability and Generalization for Stochastic "
-        "Gradient Descent",
-        "year": 2020,
-        "proceedings": _ICML,
-        "pages": "5809--5819",
-    },
-    {
-        "key": "nikolakakis2022beyond",
-        "authors": ["K. E. Nikolakakis", "F. Haddadpour", "A. Karbasi", "D. S. Kalogerias"],
-        "title": "Beyond Lipschitz: Sharp Generalization and Excess Risk Bounds for Full-Batch GD",
-        "year": 2022,
-        "arxiv": "2204.12446",
-    },
+    LEI_AND_YING,
+    NIKOLAKAKIS,
     {
         "key": "srebro2010optimistic",
         "authors": ["N. Srebro", "K. Sridharan", "A. Tewari"],

@@ -9,6 +9,7 @@ import numpy as np
 from ....analysis.reports.exports import Table, Typeset
 from ....analysis.reports.scoreboard import Chapter, Check
 from ...claims import LARGE, SMALL, CheckedClaim, Regime
+from .. import lattice
 from . import PAPER
 from .statements import AUTHORS
 from .theorems import TABLE1
@@ -30,8 +31,12 @@ _CAPTION = (
     "brackets; † is along ηT = n/4. An upper bound is measured on the lower bound's instance, "
     "for ηT ≥ n. The one that does not need realizability needs a Lipschitz loss, and T ≥ n "
     "under SGD. The last two columns are worked out from the rate. The rates and losses are "
-    "reconstructed from the paper's prose."
+    "reconstructed from the paper's prose. The last block is not from the paper: it is scolab's "
+    "own, not peer-reviewed, and not known to be new. There the upper bound is measured on "
+    "lattice, whose dimension is exponential in ηT/n. SGD does no better than GD on it, but "
+    "cannot be run at the sizes that show a slope."
 )
+_OWN_BLOCK = "Realizable, on lattice: scolab's own, and not the paper's"
 
 
 def _rate(claim: CheckedClaim, horizon: float, n: int) -> float:
@@ -75,10 +80,13 @@ def _slope(chapter: Chapter | None, algorithm: str, symbol: str) -> str:
 
 def _cited_rate(claim: CheckedClaim) -> str:
     bound = claim.bound
-    [key] = [source.key for source in _SOURCES if bound.source.startswith(source.cited_as)]
     order = r"\Omega" if bound.side == "lower" else "O"
+    formula = rf"\mbox{{${order}({bound.rate.latex})$}}"
+    if bound.source == lattice.PAPER.citation.cited_as:  # there is no publication to cite
+        return Typeset(bound.text, formula)
+    [key] = [source.key for source in _SOURCES if bound.source.startswith(source.cited_as)]
     text = f"{bound.text} ({bound.source.removeprefix(f'{AUTHORS}, ')})"
-    return Typeset(text, rf"\mbox{{${order}({bound.rate.latex})$}} \cite{{{key}}}")
+    return Typeset(text, rf"{formula} \cite{{{key}}}")
 
 
 def _measured(setting: str, ran: Mapping[str, Chapter]) -> list[list[str]]:
@@ -95,6 +103,18 @@ def _measured(setting: str, ran: Mapping[str, Chapter]) -> list[list[str]]:
     return list(map(row, slopes, (check for check in checks if check.quantity == "ratio")))
 
 
+def _row(
+    label: str,
+    claim: CheckedClaim,
+    algorithm: str,
+    regime: Regime | None,
+    ran: Mapping[str, Chapter],
+) -> list[str]:
+    slopes = (_slope(ran.get(claim.bound.name), algorithm, symbol) for symbol in "Tn")
+    derived = _best_order(claim, regime), _overfits(claim, regime)
+    return [f"{label}, {algorithm}", _cited_rate(claim), *slopes, *derived]
+
+
 def table1(chapters: Sequence[Chapter]) -> Table:
     ran = {chapter.heading.name: chapter for chapter in chapters}
     rows: list[list[str]] = []
@@ -103,10 +123,12 @@ def table1(chapters: Sequence[Chapter]) -> Table:
         for label, names, regime in bounds:
             for claim in (_BY_NAME[name] for name in names):
                 for algorithm in (name.upper() for name in claim.algorithms or ()):
-                    slopes = (
-                        _slope(ran.get(claim.bound.name), algorithm, symbol) for symbol in "Tn"
-                    )
-                    derived = _best_order(claim, regime), _overfits(claim, regime)
-                    rows.append([f"{label}, {algorithm}", _cited_rate(claim), *slopes, *derived])
+                    rows.append(_row(label, claim, algorithm, regime, ran))
         rows += _measured(setting, ran)
+    lower, upper = lattice.PAPER.claims
+    rows += [
+        [_OWN_BLOCK],
+        _row("Upper", upper, "GD", None, ran),
+        _row("Lower, n ≤ ηT ≤ n²", lower, "GD", LARGE, ran),
+    ]
     return Table(_CAPTION, _HEADER, rows, (0.14, 0.36, 0.12, 0.12, 0.14, 0.12))

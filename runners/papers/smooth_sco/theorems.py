@@ -133,7 +133,7 @@ _LARGE_CROSSOVER = Sweep(
     full={"steps": "2^7:2^19:13"},
     crossover=True,
 )
-_UPPER_BOUNDS = {
+UPPER_BOUNDS = {
     "gd": ("Nikolakakis, Haddadpour, Karbasi and Kalogerias", _THREE_TERMS),
     "sgd": ("Lei and Ying", _UNDER_SGD),
 }
@@ -199,7 +199,7 @@ CLAIMS = (
             trials=1500,
             headline=_SMALL_HEADLINE,
         )
-        for name, (source, rate) in _UPPER_BOUNDS.items()
+        for name, (source, rate) in UPPER_BOUNDS.items()
     ),
     Claim(
         "theorem8",
@@ -227,9 +227,11 @@ CLAIMS = (
             trials=256,
             expected={"steps": "loose", "n": "loose"},
             headline="The upper bound grows as ηT/n², but this instance's risk stays level.",
-            explanation="That is the gap which the paper leaves open.",
+            explanation="The slack is this instance's, as lattice attains the bound. That one is "
+            "scolab's own, not peer-reviewed, and not known to be new, and its dimension is "
+            "exponential in ηT/n.",
         )
-        for name, (source, rate) in _UPPER_BOUNDS.items()
+        for name, (source, rate) in UPPER_BOUNDS.items()
     ),
 )
 

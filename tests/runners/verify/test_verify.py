@@ -18,7 +18,7 @@ from scolab.constructions import BUILT_IN
 from scolab.constructions.maths import lemma12_law, witness
 from scolab.runners.commands.new import TEMPLATES
 from scolab.runners.engine.rows import exact_risks
-from scolab.runners.papers import CLAIMS
+from scolab.runners.papers.smooth_sco import PAPER
 from scolab.runners.papers.smooth_sco.studies import STUDIES, overfitting, witness_paths
 from scolab.runners.verify import probabilities
 from scolab.runners.verify.selection import select
@@ -52,7 +52,7 @@ def test_a_claim_s_verdicts(verified, name):
 
 def test_it_runs_them_all_and_writes_what_it_announced(verified):
     assert verified.status == 0
-    assert verified.verdicts["claim"].nunique() == len(VERDICTS) == len(CLAIMS) + len(STUDIES)
+    assert verified.verdicts["claim"].nunique() == len(VERDICTS) == len(PAPER.claims + STUDIES)
     listed = json.loads((verified.folder / "run.json").read_text())["files"]
     assert {file.name for file in verified.folder.iterdir()} == {
         "run.json",
@@ -85,7 +85,9 @@ def test_the_best_horizon_is_that_of_the_closed_forms(verified):
 
 
 def test_table_1_comes_from_the_rates_and_the_measurements(verified):
-    lines = (verified.folder / "table1.md").read_text("utf-8").splitlines()
+    papers, own = (verified.folder / "table1.md").read_text("utf-8").split("on lattice: ")
+    assert own.count("not run") == 4
+    lines = papers.splitlines()
     rows = [
         [entry.strip() for entry in line.split("|")[1:-1]] for line in lines if ", GD |" in line
     ]
