@@ -11,7 +11,7 @@ from ..smooth_sco.theorems import UPPER_BOUNDS
 from .statements import NAME
 
 # Trials differ only in their few repeated samples, and so by about 2%.
-TRIALS = 16
+TRIALS = 32
 
 SWEEPS = (
     Sweep(
@@ -49,7 +49,7 @@ SWEEPS = (
         eta="1",
         steps="2^28",
         # This ends at ηT = 205n. To end at 512n, a trial would have to hold 5e7 samples.
-        full={"n": "2^16:320*2^16:7", "steps": "2^32"},
+        full={"n": "2^16:320*2^16:7", "steps": "2^32", "trials": 16},
     ),
 )
 _UPPER_SOURCE, _UPPER_RATE = UPPER_BOUNDS["gd"]
