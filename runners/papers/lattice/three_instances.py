@@ -1,6 +1,7 @@
 """Follow n·risk over the horizon on lemma19, `leak` and `lattice`, beside the bounds."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -90,7 +91,8 @@ def _figure(rows: pd.DataFrame) -> Figure:
             axes.annotate(text, **at, color=color, va="center")
 
         for name, own, style in styled(scaled, "instance"):
-            draw_means(axes, own, "x", **style | {"linestyle": "-", "markersize": 3})
+            joined: dict[str, Any] = {**style, "linestyle": "-", "markersize": 3}
+            draw_means(axes, own, "x", **joined)
             # lemma19 ends just under leak, so its label moves down to make room.
             label(name, own["y"].iloc[-1] * (0.75 if name == "lemma19" else 1), style["color"])
         axes.plot(own["x"], own["upper_rate"], "k--")
