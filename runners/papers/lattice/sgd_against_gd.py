@@ -18,7 +18,6 @@ from .statements import NAME
 # The trials at each n. A step of SGD costs about 2^n at the longest horizon.
 _TRIALS, _FULL_TRIALS = {4: 4000, 8: 4000}, {4: 16000, 8: 16000, 12: 4000, 16: 1000}
 _MOST_STANDARD_ERRORS = 5
-_ROUNDOFF = 1e-12  # relative to the risk, for where both runs have reached the same limit
 
 
 def _paired(bench: Bench, n: int, trials: int) -> pd.DataFrame:
@@ -38,7 +37,9 @@ def _checks(rows: pd.DataFrame, iterate: str) -> list[Check]:
     """Require a clear excess over all points, since at one it may be smaller than its noise."""
     added, stderrs = rows["added"].to_numpy(), rows["added_stderr"].to_numpy()
     mean = Estimate.normal(added.mean(), np.hypot.reduce(stderrs) / len(rows))
-    least = exactly(np.min(added / (stderrs + _ROUNDOFF)))
+    # Near the limit, SGD's mean rests on rare runs that lag far behind, and a sample without them
+    # has too small a standard error. One such run would move the mean by about 1/trials of itself.
+    least = exactly(np.min(added / np.hypot(stderrs, 1 / rows["trials"].to_numpy())))
     return [
         check_inequality(f"{iterate} iterate: mean of (SGD − GD)/GD", mean, "≥", 0),
         check_inequality(
