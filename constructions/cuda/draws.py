@@ -9,7 +9,7 @@ from ..core.streams import DATA, below, block, trial_key, word_of
 from . import device
 from .device import Array
 
-_FREE = 2**31 - 1
+FREE = 2**31 - 1
 
 
 class Sample(NamedTuple):
@@ -47,8 +47,8 @@ def _draw(
         if size < dimension:
             slot = coordinate * size // dimension
             while True:
-                owner = cuda.atomic.cas(owners, (slot, lane), _FREE, np.int32(coordinate))
-                if owner == _FREE or owner == coordinate:  # noqa: SIM109  (no tuples on the device)
+                owner = cuda.atomic.cas(owners, (slot, lane), FREE, np.int32(coordinate))
+                if owner == FREE or owner == coordinate:  # noqa: SIM109  (no tuples on the device)
                     break
                 slot = (slot + 1) % size
         slots[sample, lane] = slot
@@ -56,7 +56,7 @@ def _draw(
 
 
 @cuda.jit
-def _name(slots: Array, earliest: Array, counts: Array) -> None:
+def name_slots(slots: Array, earliest: Array, counts: Array) -> None:
     n, lanes = slots.shape
     thread = cuda.grid(1)
     lane, sample = thread % lanes, thread // lanes
@@ -70,11 +70,11 @@ def draw_sample(key: np.uint64, trials: Array, copies: range, n: int, dimension:
     """Draw the training sets of these trials and copies, as n uniform coordinates each."""
     lanes, size = len(trials) * len(copies), min(dimension, 2 * n)
     slots = device.empty(n, lanes, dtype=np.int32)
-    earliest = device.full(_FREE, size, lanes, dtype=np.int32)
+    earliest = device.full(FREE, size, lanes, dtype=np.int32)
     # Where there are fewer slots than coordinates, a hash table gives the slots out.
-    owners = device.full(_FREE, size, lanes, dtype=np.int32) if size < dimension else earliest
+    owners = device.full(FREE, size, lanes, dtype=np.int32) if size < dimension else earliest
     arguments = key, trials, copies.start, dimension, slots, owners, earliest
     device.launch(_draw, (n + 3) // 4 * lanes, *arguments)
     counts = device.full(0, n, lanes, dtype=np.int32)
-    device.launch(_name, n * lanes, slots, earliest, counts)
+    device.launch(name_slots, n * lanes, slots, earliest, counts)
     return Sample(slots, counts)

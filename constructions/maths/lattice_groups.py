@@ -23,7 +23,7 @@ Pattern: TypeAlias = tuple[tuple[int, int], ...]  # the pairs (c, u_c) with u_c 
 
 _MOST_KRYLOV_STEPS, _KRYLOV_TOLERANCE = 400, 1e-13
 _UNLIKELY, _MASS_LEFT_OUT, _MOST_PATTERNS = 1e-13, 1e-10, 400
-_MOST_GROUPS_IN_A_SUM = 200_000  # about half a second of work
+_MOST_GROUPS_IN_A_SUM = 60_000  # a few tenths of a second
 
 
 def angles(n: int, levels: int) -> tuple[Vector, Vector]:

@@ -53,7 +53,7 @@ def heading(name: str, runs: Sequence[Run]) -> Heading:
     names = (
         (runs[0].claim.algorithms or ()) if runs[0].sweep is None else [v.name for v in variants]
     )
-    shown = [each.upper().replace("_", " ") for each in dict.fromkeys(names)]
+    shown = [each.upper().replace("_", "-") for each in dict.fromkeys(names)]
     under = f", under {listed(shown)}" if shown and {*names} != {*GRADIENT_METHODS} else ""
     return Heading(name, bound.source, bound.statement + under, formula)
 

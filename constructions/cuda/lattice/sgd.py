@@ -27,7 +27,7 @@ from ...maths.subsets import (
 )
 from .. import device
 from ..device import BLOCK, Array, Job
-from ..draws import _FREE, Sample, _name
+from ..draws import FREE, Sample, name_slots
 from . import TERMS, memory, pair_count
 
 # From this many pairs on, a block is estimated to take longer over a step than a launch does.
@@ -84,10 +84,10 @@ def _draw_slots(job: Job, trials: Array) -> Sample:
     n, lanes = job.point.n, len(trials)
     slots, counts = device.empty(n, lanes, dtype=np.int32), device.full(0, n, lanes, dtype=np.int32)
     owners = device.full(-1, 2 * n, lanes, dtype=np.int64)
-    earliest = device.full(_FREE, 2 * n, lanes, dtype=np.int32)
+    earliest = device.full(FREE, 2 * n, lanes, dtype=np.int32)
     arguments = job.key, trials, job.point.m, slots, owners, earliest
     device.launch(_draw, (n + 3) // 4 * lanes, *arguments)
-    device.launch(_name, n * lanes, slots, earliest, counts)
+    device.launch(name_slots, n * lanes, slots, earliest, counts)
     return Sample(slots, counts)
 
 

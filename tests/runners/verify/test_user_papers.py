@@ -165,7 +165,7 @@ def test_a_claim_on_a_user_s_solver_metric_and_hyperparameter():
     sweeps = [Sweep("by", hyper={"by": "2:32:5"}, n=4, steps=16)]
     table = verified(algorithm=shrunk, metric=cubed, rate="1/by^3", sweeps=sweeps).verdicts
     [row] = table.itertuples()
-    assert (row.algorithm, row.verdict, row.measured) == ("MY ERM", "tight", pytest.approx(-3))
+    assert (row.algorithm, row.verdict, row.measured) == ("MY-ERM", "tight", pytest.approx(-3))
     assert row.statement.startswith("the cubed norm is Ω(1/by³)")
 
 
