@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 
 PROVENANCE = {
     "reconstructed": "reconstructed from the paper's prose",
-    "own": "scolab's own, and not the paper's",
+    "own": "scolab's own, and not the paper's; not peer-reviewed",
     "paper": "as the paper states it",
     "illustration": "scolab's own, made to meet the paper's assumptions",
     "table": "a table from elsewhere",

@@ -28,6 +28,7 @@ needs_jax = pytest.mark.skipif(not find_spec("jax"), reason="needs the bench ext
         pytest.param("jax_peer", marks=needs_jax),
     ],
 )
+@pytest.mark.slow
 def test_a_peer_gives_the_kernels_answers(peer):
     ran = run_python("-c", CHECK, peer, cwd=ROOT / "benchmarks")
     assert ran.returncode == 0, ran.stderr
@@ -44,6 +45,7 @@ workloads.check_answers(sides)
 
 
 @needs_jax
+@pytest.mark.slow
 def test_every_form_that_tuned_jax_may_choose_for_lattice_gives_them_too():
     ran = run_python("-c", EVERY_FORM, cwd=ROOT / "benchmarks")
     assert ran.returncode == 0, ran.stderr

@@ -25,6 +25,7 @@ def test_it_uses_only_the_public_interface(file):
 
 
 @every_example
+@pytest.mark.slow
 def test_it_passes_its_check(file):
     verdicts = lab.check(file)["verdict"]
     assert "fails" not in set(verdicts)
@@ -61,6 +62,7 @@ def test_logistic_regression_tends_to_the_likelihood_estimate_s_d_over_2n():
     assert result.results["excess_risk"].iloc[-1] == pytest.approx(3 / (2 * 512), rel=0.25)
 
 
+@pytest.mark.slow
 def test_suffix_averaging_removes_the_logarithm(scolab, tmp_path):
     assert scolab(f"verify {EXAMPLES / 'suffix_averaging.py'} --out out").status == 0
     last, average, kinked, suffix = (

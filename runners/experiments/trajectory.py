@@ -98,4 +98,6 @@ class Trajectories(Job["TrajectoryResult"]):
 
         first, table = self.cells[0], self.recorded(lab, estimating=True)
         provenance = first.problem.provenance(first.point)
-        return TrajectoryResult(table, provenance, self.record, ball_caution(self.cells))
+        methods = (part.problem.about.method([part.point]) for part in first.parts)
+        caution = " ".join(filter(None, [*methods, ball_caution(self.cells)]))
+        return TrajectoryResult(table, provenance, self.record, caution)

@@ -42,6 +42,7 @@ def test_simulated_means_match_the_reference_values(cell, value):
     + [(*each, "sgd") for each in WITH_CLOSED_FORM if each[0] != "lattice"],
     ids=label,
 )
+@pytest.mark.slow
 def test_simulated_last_iterates_match_the_closed_forms(name, params, algorithm):
     cell = make_cell(name, algorithm, 0.3, 21, 4, trials=100_000, iterate="last", **params)
     assert_mean_is(outcomes(cell)[:, 0], exact(cell))

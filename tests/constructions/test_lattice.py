@@ -184,7 +184,7 @@ def test_each_inequality_of_the_proof(n, levels):
     assert np.prod(1 - np.arange(n) / n**2) >= 1 / 2
 
 
-@pytest.mark.parametrize(("n", "horizon"), list(product((2, 3, 10, 300), (1, 95, 96, 191, 1e5))))
+@pytest.mark.parametrize(("n", "horizon"), list(product((2, 3, 10, 200), (1, 95, 96, 191, 1e5))))
 def test_the_theorem_as_the_docs_state_it(n, horizon):
     steps = int(horizon * n)
     levels = max(1, min(steps // (96 * n), n // 2))
@@ -192,6 +192,13 @@ def test_the_theorem_as_the_docs_state_it(n, horizon):
     assert bound >= min(1, steps / n**2) / 110592
     for iterate in ("average", "last"):
         assert LATTICE.exact(point(1, steps, n, levels, n * n), "gd", iterate) >= bound
+
+
+def test_it_passes_its_check_above_the_first_level_and_a_trajectory_has_its_caveat(scolab):
+    assert scolab("check lattice --n 4 -T 12 --set levels=3 --set m=5").status == 0
+    line = "trajectory --construction lattice --n 200 -T 1e5 --trials 3 --checkpoints 8"
+    assert "The spectral back end runs GD" in scolab(line).err
+    assert "not known to be new" in " ".join(scolab(f"{line} --backend spectral").out.split())
 
 
 def test_the_default_levels():

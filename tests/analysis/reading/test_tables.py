@@ -334,6 +334,7 @@ def test_a_status_bears_only_on_what_it_judged():
         assert found == points
 
 
+@pytest.mark.slow
 def test_checkpoints_get_an_interval_that_holds_under_their_correlation(scolab, fit, tmp_path):
     scolab("trajectory --construction lemma19 --algorithm sgd --n 8 -T 64 --trials 40 --out run")
     ran = fit("run/trajectory.csv --x step --y excess_risk")

@@ -25,6 +25,7 @@ def edited(*changes):
     return source
 
 
+@pytest.mark.slow
 def test_the_template_is_short_passes_its_check_and_attains_its_claim(scolab, sweep):
     assert scolab("new my_instance.py").status == 0
     assert len(SOURCE.splitlines()) <= 30
@@ -121,6 +122,7 @@ def test_parameters_of_every_kind_reach_compiled_code():
     assert list(table["excess_risk"]) == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_an_estimated_risk_is_unbiased_and_its_noise_is_in_the_error_bars():
     def row(construction, **options):
         return lab.sweep(construction, n=4, steps=8, algorithm="sgd", **options).results.iloc[0]
@@ -288,6 +290,7 @@ def noisy(rng, count, p):
     return x, y + rng.normal(size=count)
 
 
+@pytest.mark.slow
 def test_a_constrained_problem_is_projected_and_checked_within_its_ball():
     construction = lab.Construction(
         loss=lambda w, z, p: -p.D * w[0] * z,

@@ -81,6 +81,7 @@ def test_an_update_follows_its_equations(name, equations, hyper):
         ("dp_sgd", {"clip": 100, "noise": 0.02}, (ETA * 100 * 0.02 / 2) ** 2),
     ],
 )
+@pytest.mark.slow
 def test_the_noise_has_its_variance_and_is_fresh_in_each_step(name, hyper, variance):
     job = {"eta": ETA, "steps": 9, "n": 2, "batch": 2, "iterate": "last", "trials": 20_000}
     [cell] = cells_of("lemma20", algorithm=name, hyper=hyper, **job)

@@ -56,6 +56,7 @@ def test_a_metric_that_cannot_be_known_is_refused(metric):
         scolab.sweep(construction, metric=metric, backend="reference", progress=False)
 
 
+@pytest.mark.slow
 def test_a_user_s_metric_gets_a_column_a_slope_and_a_verdict(sweep, tmp_path):
     (tmp_path / "drift.py").write_text(FILE, "utf-8")
     line = "lemma12 --algorithm gd --n 4:256:4 -T 2 --trials 8000 --metric drift.py"

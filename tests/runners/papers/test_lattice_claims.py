@@ -106,6 +106,7 @@ def test_sgd_is_no_better_than_gd_and_the_reverse_fails(bench, monkeypatch):
     assert [check.verdict for check in sgd_against_gd.run(bench).checks] == ["fails"] * 4
 
 
+@pytest.mark.slow
 def test_a_sample_without_sgd_s_rare_slow_runs_is_no_contradiction(bench):
     evidence = sgd_against_gd.run(replace(bench, seed=3))
     rows = evidence.numbers

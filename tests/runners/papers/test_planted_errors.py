@@ -46,6 +46,7 @@ def test_a_slope_and_a_ratio(plant, contradicted):
     assert {"fails", "unbounded"} <= set(contradicted("smooth-sco/theorem5").values())
 
 
+@pytest.mark.slow
 def test_an_inequality(plant, contradicted):
     plant(Problem, "gradient", lambda gradient, *_: (1 + 1e-9) * gradient)
     assert contradicted("lemma1")["inner product: largest error"] == "fails"
@@ -70,6 +71,7 @@ def test_a_value_within_a_tolerance(plant, contradicted):
     assert contradicted("homogeneous/theorem2") == {"PL constant μ": "differs"}
 
 
+@pytest.mark.slow
 def test_an_assumption_on_the_loss(plant, contradicted):
     plant(gap_bounds, "estimates", lambda found, cell: found | {"estimated_kink": np.ones(1)})
     red = contradicted("gap-bounds")
@@ -86,6 +88,7 @@ def test_a_premise(plant, contradicted):
 
 
 @pytest.mark.parametrize("factor", [1.2, np.nan])
+@pytest.mark.slow
 def test_a_path(plant, contradicted, factor):
     def spoiled(outputs, *_):
         outputs.points[:, 9] *= factor
@@ -96,6 +99,7 @@ def test_a_path(plant, contradicted, factor):
     assert contradicted("one-dimension")["rare: largest growth in a step"] == "grows"
 
 
+@pytest.mark.slow
 def test_a_largest_term(plant, contradicted):
     plant(cpu, "_run", lambda risks, cell, *_: risks * (cell.problem is not lemma12.PROBLEM))
     assert contradicted("phase-diagram") == {

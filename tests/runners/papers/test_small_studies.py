@@ -166,4 +166,6 @@ def test_table_1_derives_its_last_columns_from_the_rates():
         ["1/n", "not ruled out"],
         ["1/n", "n/a"],
         ["1/n", "not shown"],
+        ["1/n", "not ruled out"],  # scolab's own rows, which are set apart
+        ["1/n", "yes"],
     ]

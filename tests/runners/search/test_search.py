@@ -74,6 +74,7 @@ def test_the_worst_curvature_is_the_known_one():
     assert list(result.fits["params"]) == ['{"a": "worst"}'] * 2
 
 
+@pytest.mark.slow
 def test_with_both_it_is_the_least_of_the_worst_cases():
     """A long step overshoots at a = 1, and a short one is slow at the worst a within."""
 

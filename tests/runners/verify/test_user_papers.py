@@ -67,6 +67,7 @@ def test_the_template_passes_and_only_an_edit_to_its_code_reruns_it(scolab, mine
     assert list(risks()["excess_risk"]) == pytest.approx(list(4 * first["excess_risk"]))
 
 
+@pytest.mark.slow
 def test_a_chapter_s_command_runs_that_claim_alone(scolab, mine, tmp_path):
     mine(name="smooth-sco.py")
     assert scolab("verify smooth-sco.py --seed 3 --out all").status == 0

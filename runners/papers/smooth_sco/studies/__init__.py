@@ -66,9 +66,9 @@ STUDIES = tuple(
         ),
         (
             "conjecture",
-            "the open conjecture",
+            "the conjecture",
             "on every realizable smooth convex problem the excess risk is O(1/n), however far the "
-            "horizon exceeds n",
+            "horizon exceeds n (tested on scolab's own leak, which is not peer-reviewed)",
             r"\mathbb{E}\,F(\bar{w}_T)-F(w^*)=O\left(\frac{1}{n}\right)\quad(\eta T\geq n)",
         ),
     )
