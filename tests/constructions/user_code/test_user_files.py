@@ -60,10 +60,11 @@ def test_a_file_and_its_object_give_the_same_numbers(tmp_path):
 
 PROBE = """
 import scolab
-from scolab.constructions.cpu import general_compiler
+from scolab.constructions.cpu import general, general_compiler
 risk = scolab.sweep("my.py", n=4, trials=5, algorithm="gd").results["excess_risk"][0]
-[kernels] = general_compiler._kernels.values()
-print(risk, sum(sum(kernel._dispatcher.stats.cache_hits.values()) for kernel in kernels[:2]))
+[oracle] = general_compiler._oracles.values()
+kernels = [general_compiler._compiled(oracle, f) for f in (general.advance, general.mean_losses)]
+print(risk, sum(sum(kernel._dispatcher.stats.cache_hits.values()) for kernel in kernels))
 """
 
 

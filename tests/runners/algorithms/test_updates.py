@@ -116,7 +116,9 @@ def test_every_built_in_gives_the_literal_answer(algorithm, name, params):
         with pytest.raises(scolab.InputError, match=r"may move them\. Use --set start=spread"):
             cells_of(name, params=params, algorithm=algorithm, n=5)
     else:
-        assert_kernel_is_literal(name, params=params, algorithm=algorithm, batch=2)
+        # On regression two gradients can cancel, and a tiny eps would blow up their round-off.
+        hyper = {"eps": 0.05} if name == "regression" and algorithm in ("adam", "adagrad") else {}
+        assert_kernel_is_literal(name, params=params, algorithm=algorithm, batch=2, hyper=hyper)
 
 
 @pytest.mark.parametrize(
