@@ -96,7 +96,7 @@ def _draw_measured(axes: Axes, curve: Curve, style: dict[str, Any], label: str) 
     margin = NORMAL_95 * rows["y_stderr"].fillna(0)
     # A quantile has an interval of its own, which is not symmetric.
     ends = (rows.get(name, margin * np.nan) for name in ("y_low", "y_high"))
-    margins = [(end - rows["y"]).abs().fillna(margin) for end in ends]
+    margins = np.array([(end - rows["y"]).abs().fillna(margin) for end in ends])
     bars = axes.errorbar(
         rows["x"], rows["y"], yerr=margins, linestyle="none", elinewidth=0.9, **style
     )
