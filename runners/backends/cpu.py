@@ -93,11 +93,11 @@ def _run_each(cell: Cell, kernel: "TrialKernel", trials: range, pause: Pause) ->
 def _tuned_tasks(cell: Cell, threads: int) -> Iterator[Task]:
     from ...constructions.cpu.kernel import TrialKernel
 
-    kernel, work = kernel_for(cell), _cost(cell).updates + 64
+    kernel, cost = kernel_for(cell), _cost(cell)
     if isinstance(kernel, TrialKernel):
-        yield from tasks_of(cell, partial(_run_each, cell, kernel), _cost(cell), threads)
+        yield from tasks_of(cell, partial(_run_each, cell, kernel), cost, threads)
         return
-    parts = kernel.parts(cell.point)
+    parts, work = kernel.parts(cell.point), cost.updates + 64
     # A trial's parts are summed task by task, so their split must not depend on the thread count.
     parts_per_task = max(1, int(_TASK_WORK * parts / work))
     states = max(1, int(_TASK_WORK / (work * kernel.lanes)))

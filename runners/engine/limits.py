@@ -38,11 +38,12 @@ def check_cell(cell: Cell, backend: Backend) -> None:
             )
     rule, problem = cell.algorithm.rule, cell.problem
     for part in cell.parts:
-        remedy = part.problem.shortcuts.surrogate_remedy(part.point)
+        if not (remedy := part.problem.shortcuts.surrogate_remedy(part.point)):
+            continue
         where = f"{part.problem.name} at {part.point}"
-        if remedy and cell.coupled:
+        if cell.coupled:
             raise InputError(f"{where} draws no real samples, so none can be replaced. {remedy}")
-        if remedy and not rule.zero_respecting:
+        if not rule.zero_respecting:
             declare = "" if rule.noisy else " If it cannot, give it zero_respecting=True."
             raise InputError(
                 f"{where} leaves out the coordinates that get no gradient, and {rule.name} may "
@@ -51,7 +52,7 @@ def check_cell(cell: Cell, backend: Backend) -> None:
     if rule.solves and (cell.checkpoints or (cell.balls and len(cell.parts) > 1)):
         unsuited = "has no steps to follow" if cell.checkpoints else "cannot project a sum"
         raise InputError(f"{rule.name} {unsuited}. Choose an algorithm that takes steps.")
-    if cell.pieces == (cell,) and problem.estimated and not problem.sphere:
+    if len(cell.pieces) < len(cell.parts) and problem.estimated:  # a sum that runs whole
         _check_least_is_known(cell)
     for piece in cell.pieces:
         _check_cost(piece, backend)
@@ -59,7 +60,7 @@ def check_cell(cell: Cell, backend: Backend) -> None:
 
 def _check_least_is_known(cell: Cell) -> None:
     problem, p = cell.problem, cell.point
-    if len(cell.parts) > 1 and problem.minimiser(p) is None and problem.least_risk(p) is None:
+    if problem.minimiser(p) is None and problem.least_risk(p) is None:
         raise InputError(
             f"{problem.name} is run whole here, so either every part needs a minimiser, or each "
             "part with no risk= needs a minimum_risk. Give them."

@@ -131,7 +131,7 @@ def metrics_from(
         return measures.STABILITY if coupled else (EXCESS,), ()
     usual = [each.name for each in (*measures.BASIC, *(ON_THE_SPHERE if problem.sphere else ()))]
     if coupled:
-        usual += [*measures.COUPLED, *(f"{each}distance" for each in measures.CONDITIONS)]
+        usual += measures.OF_A_PAIR
     usual = [name.removeprefix("log10_") for name in usual]
     names, further = [], []
     for item in dict.fromkeys(_items(given)):

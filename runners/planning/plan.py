@@ -51,15 +51,13 @@ class Request:
         self, p: Point, algorithm: Variant, trials: int, checkpoints: tuple[int, ...] = ()
     ) -> Cell:
         """Make a cell, which has `trials` trials unless the request or determinism says less."""
-        problem = self.entry.problem
-        alike = problem.deterministic and not algorithm.rule.noisy
-        count = self.trials or (1 if alike else trials)
-        further = self.further_metrics
-        shared = self.seed, self.test_samples, checkpoints, self.coupled
-        cell = Cell(problem, p, algorithm, count, *shared, quantiles=self.quantiles)
-        if not further:
-            return cell
-        return replace(cell, metrics=tuple(m for m in further if m not in cell.usual_metrics))
+        shared = self.trials or trials, self.seed, self.test_samples, checkpoints, self.coupled
+        cell = Cell(self.entry.problem, p, algorithm, *shared, quantiles=self.quantiles)
+        if cell.deterministic and not self.trials:
+            cell = replace(cell, trials=1)
+        if further := tuple(m for m in self.further_metrics if m not in cell.usual_metrics):
+            cell = replace(cell, metrics=further)
+        return cell
 
     def record(self, kind: str, command: str) -> dict[str, object]:
         """Return what run.json records about a job that runs this request."""

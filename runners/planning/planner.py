@@ -34,7 +34,7 @@ def _check_ranges(plan: Plan) -> None:
     for line in (line for group in plan.groups for line in group.lines):
         if searches_eta and line.axis == "steps" and "horizon" in line.choices[0]:
             raise InputError("T would follow the η that is found. Sweep --steps, not --horizon.")
-    for cell, choice in plan.choices.items() if request.ranges else ():
+    for cell, choice in plan.choices.items():
         ranges = [each for each in request.ranges if each.applies_to(cell)]
         with errors_prefixed(" ".join(map(str, ranges))):
             for corner in product((0, 1), repeat=len(ranges)):
@@ -93,7 +93,8 @@ def _checked_plan(request: Request) -> Plan:
         raise InputError(
             "a conditional metric needs --algorithm sgd, drawing with replacement from n ≥ 2."
         )
-    _check_ranges(plan)
+    if request.ranges:
+        _check_ranges(plan)
     for cell in plan.cells:
         limits.check_cell(cell, request.backend)
         if request.own_claim:

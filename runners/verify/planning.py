@@ -33,7 +33,6 @@ from .validation import subject_of
 _FULL_TRIALS_SHARE, _FEWEST_TRIALS = 3, 32
 _OF_THE_WHOLE = ("seed", "threads", "progress", "store", "client", "save_trials")
 _KEYS = [key for key in (*flags_of(SweepOptions), "t0") if key not in _OF_THE_WHOLE]
-_OF_A_PAIR = {*measures.COUPLED, *(f"{each}distance" for each in measures.CONDITIONS)}
 
 
 class Run(NamedTuple):
@@ -104,7 +103,7 @@ def _is_of_stability(options: Options) -> bool:
     names = {
         normalise_name(name) for item in items if isinstance(item, str) for name in item.split(",")
     }
-    return "t0" in options or bool(names & _OF_A_PAIR)
+    return "t0" in options or not names.isdisjoint(measures.OF_A_PAIR)
 
 
 def _has_an_axis(plan: Plan) -> bool:
