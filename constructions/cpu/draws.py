@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.streams import Stream, below, block, first_uniform
+from ..core.streams import Stream, below, first_uniform
 from .compiler import Compiled, jitable
-from .simd import BLOCKS, aligned, counting, store_blocks
+from .simd import BLOCKS, aligned, counting, store_blocks, unrolled_block
 
 BUFFER = 512
 SPARE = 4 * BLOCKS + 16  # the room that `fill` needs past its count
@@ -27,7 +27,7 @@ def fill(
     skip, wide_bound = first % 4, np.uint64(bound)
     lanes = counting(lane, 0)
     for done in range(0, skip + count, 4 * BLOCKS):
-        a, b, c, d = block(key, lanes, counting((first + done) // 4, 1))
+        a, b, c, d = unrolled_block(key, lanes, counting((first + done) // 4, 1))
         a, b = below(a, wide_bound), below(b, wide_bound)
         store_blocks(out, done, a, b, below(c, wide_bound), below(d, wide_bound))
     if skip:

@@ -8,6 +8,7 @@ scalar mathematics runs on it unchanged. LLVM splits it into whatever registers 
 import math
 import operator
 from collections.abc import Callable
+from functools import partialmethod
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 from numpy.typing import NDArray
+
+from ..core.streams import block
 
 WIDTH = 16  # floats in a row
 BLOCKS = 32  # blocks of the generator that are computed together
@@ -118,6 +121,37 @@ def counting(typing_context: Any, first: Any, stride: Any) -> Any:
     return _WORDS(types.uint64, types.uint64), generate
 
 
+class _Traced:
+    """Words that are not known yet. Arithmetic on them writes its instruction."""
+
+    __array_ufunc__ = None  # so that a NumPy scalar leaves its operators to this class
+
+    def __init__(self, builder: Any, words: Any) -> None:
+        self.builder, self.words = builder, words
+
+    def _apply(self, instruction: str, other: Any) -> "_Traced":
+        right = other.words if isinstance(other, _Traced) else _WORDS.llvm([int(other)] * BLOCKS)
+        return _Traced(self.builder, getattr(self.builder, instruction)(self.words, right))
+
+    __add__, __rmul__ = partialmethod(_apply, "add"), partialmethod(_apply, "mul")
+    __and__, __xor__ = partialmethod(_apply, "and_"), partialmethod(_apply, "xor")
+    __rshift__ = partialmethod(_apply, "lshr")
+
+
+@intrinsic
+def unrolled_block(typing_context: Any, key: Any, lanes: Any, numbers: Any) -> Any:
+    """Return `block` of vectors, with its rounds written out.
+
+    Across the turns of a loop LLVM forgets that the words have 32 bits, and multiplies all 64.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        words = block(*(_Traced(builder, _broadcast(builder, value, _WORDS)) for value in args))
+        return context.make_tuple(builder, signature.return_type, [each.words for each in words])
+
+    return types.UniTuple(_WORDS, 4)(types.uint64, _WORDS, _WORDS), generate
+
+
 @intrinsic
 def store_blocks(
     typing_context: Any, array: Any, index: Any, a: Any, b: Any, c: Any, d: Any
@@ -125,12 +159,15 @@ def store_blocks(
     """Write a[0], b[0], c[0], d[0], a[1], … as 32-bit words."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        a, b, c, d = (builder.trunc(words, ir.VectorType(_INT32, BLOCKS)) for words in args[2:])
-        both = list(range(2 * BLOCKS))
-        order = [word * BLOCKS + number for number in range(BLOCKS) for word in range(4)]
-        words = _shuffle(
-            builder, _shuffle(builder, a, b, both), _shuffle(builder, c, d, both), order
+        # Every processor that Numba supports is little-endian.
+        a, b, c, d = (builder.bitcast(each, ir.VectorType(_INT32, 2 * BLOCKS)) for each in args[2:])
+        low_halves = [2 * (side * BLOCKS + number) for number in range(BLOCKS) for side in range(2)]
+        ab, cd = (
+            builder.bitcast(_shuffle(builder, left, right, low_halves), _WORDS.llvm)
+            for left, right in ((a, b), (c, d))
         )
+        words = _shuffle(builder, ab, cd, [place // 2 for place in low_halves])
+        words = builder.bitcast(words, ir.VectorType(_INT32, 4 * BLOCKS))
         builder.store(words, _pointer(context, builder, signature, args, words.type), align=4)
 
     return types.void(types.uint32[::1], index, *[_WORDS] * 4), generate
