@@ -2,10 +2,10 @@
 
 import functools
 import hashlib
+import sys
 import threading
 import types
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
@@ -13,6 +13,7 @@ from llvmlite import binding
 from numba.extending import register_jitable
 
 from ..core.sharing import SHARED
+from .sources import modules_behind, source_digest
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -42,32 +43,27 @@ for _shared in SHARED:
     inlined(_shared)
 
 
-def _processor() -> tuple[object, ...]:
-    """Describe the processor that Numba compiles for: the host's, unless a setting overrides it."""
+@functools.cache
+def _target() -> tuple[object, ...]:
+    """Describe what compiles the kernels, and for which processor."""
     try:
         features = binding.get_host_cpu_features().flatten()
     except RuntimeError:  # LLVM cannot read them on every system
         features = ""
     settings = numba.config.CPU_NAME, numba.config.CPU_FEATURES, bool(numba.config.ENABLE_AVX)
-    return binding.get_process_triple(), binding.get_host_cpu_name(), features, *settings
+    processor = binding.get_process_triple(), binding.get_host_cpu_name(), features, *settings
+    return sys.implementation.cache_tag, numba.__version__, numba.config.BOUNDSCHECK, *processor
 
 
-@functools.cache
-def source_fingerprint() -> str:
-    """Hash the sources and the compilation target, to name the cached kernels.
+def source_fingerprint(*modules: str) -> str:
+    """Hash the compilation target, and these modules with all that they import, to name a kernel.
 
     Numba watches only a kernel's own file, and not its callees or whether bounds are checked. It
     also numbers the cache files of one name without a lock, so two kinds of processor that share a
     cache could load each other's code. With this hash they never share a name.
     """
-    digest = hashlib.sha256(repr((numba.config.BOUNDSCHECK, _processor())).encode())
-    for source in sorted(Path(__file__).parents[1].rglob("*.py")):
-        digest.update(source.read_bytes())
-    return digest.hexdigest()[:16]
-
-
-# Hash the sources now, so that a later edit is not attributed to the code already loaded.
-source_fingerprint()
+    facts = _target(), source_digest((__name__, *modules))
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
 
 class Compiled:
@@ -79,7 +75,7 @@ class Compiled:
         self._function = types.FunctionType(
             function.__code__, function.__globals__, closure=function.__closure__
         )
-        self._function.__qualname__ = f"{name or function.__name__}_{source_fingerprint()}"
+        self._name = name or function.__name__
         self._cache = cache
         self._lock = threading.Lock()
         self._dispatcher: Any = None
@@ -88,10 +84,13 @@ class Compiled:
         if self._dispatcher is None:
             with self._lock:
                 if self._dispatcher is None:
-                    self._dispatcher = self._compile(tuple(numba.typeof(arg) for arg in args))
+                    self._dispatcher = self._compile(args)
         return self._dispatcher(*args)
 
-    def _compile(self, signature: tuple[Any, ...]) -> Any:
+    def _compile(self, args: tuple[Any, ...]) -> Any:
+        signature = tuple(numba.typeof(arg) for arg in args)
+        fingerprint = source_fingerprint(*modules_behind(self._function, args))
+        self._function.__qualname__ = f"{self._name}_{fingerprint}"
         try:
             dispatcher = numba.njit(cache=self._cache, nogil=True, **_OPTIONS)(self._function)
             try:

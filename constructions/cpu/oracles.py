@@ -28,10 +28,13 @@ add_other_gradients: Any = None
 forward: Any = None
 backward: Any = None
 
+# These, and whatever they import, decide how a construction's or an update's code is compiled.
+_COMPILERS = source_fingerprint(f"{__package__}.general_compiler", f"{__package__}.update_compiler")
+
 
 def kernel_name(*facts: object) -> str:
     """Name compiled code by all that it depends on, so that no cache holds other code under it."""
-    return hashlib.sha256(repr((source_fingerprint(), facts)).encode()).hexdigest()[:24]
+    return hashlib.sha256(repr((_COMPILERS, facts)).encode()).hexdigest()[:24]
 
 
 def bound(template: Callable[..., Any], name: str, **callees: Any) -> Any:
@@ -138,7 +141,8 @@ def _add_margin_gradient(
 @cache
 def of_homogeneous_model(kernel: SphereKernel) -> Oracle:
     """Make the oracle of a homogeneous model. Its point is the kernel's model and a MarginLoss."""
-    name = kernel_name(kernel.forward.__module__)
+    modules = kernel.forward.__module__, kernel.backward.__module__
+    name = kernel_name(modules, source_fingerprint(*modules))
     passes = {"forward": kernel.forward, "backward": kernel.backward}
     templates = _margin_loss, _add_margin_gradient
     return Oracle(name, True, *(_jitted(each, name, **passes) for each in templates))

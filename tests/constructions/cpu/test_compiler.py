@@ -31,6 +31,11 @@ def test_the_cache_is_used_mends_itself_and_is_never_stale(copy):
     assert probe(copy, **cache) == (risk, 0)
     assert probe(copy, **cache) == (risk, 1)
 
+    for unrelated in ("lemma14.py", "cpu/lemma19.py", "cpu/general.py"):
+        with (copy / "constructions" / unrelated).open("a") as file:
+            file.write("EDITED = True\n")
+    assert probe(copy, **cache) == (risk, 1)
+
     callee = copy / "constructions/lemma19.py"
     callee.write_text(callee.read_text("utf-8").replace("- rate * w", "- 0.5 * rate * w"), "utf-8")
     edited, hits = probe(copy, **cache)

@@ -1,0 +1,111 @@
+"""Find the source files that a kernel can reach, so that only an edit to those recompiles it."""
+
+import ast
+import hashlib
+import sys
+import types
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from importlib.util import resolve_name
+from pathlib import Path
+from typing import Any, NamedTuple
+
+_ROOT = __name__.rsplit(".", 2)[0]
+_FOLDER = Path(__file__).parents[1]
+
+
+class _Source(NamedTuple):
+    file: Path
+    package: str
+    text: bytes
+
+
+def _read_sources() -> dict[str, _Source]:
+    sources = {}
+    for file in _FOLDER.rglob("[!.]*.py"):
+        package = ".".join((_ROOT, *file.parent.relative_to(_FOLDER).parts))
+        module = package if file.stem == "__init__" else f"{package}.{file.stem}"
+        sources[module] = _Source(file, package, file.read_bytes())
+    return sources
+
+
+# They are read now, so that a later edit is not attributed to the code already loaded.
+_SOURCES = _read_sources()
+
+
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """Walk a tree like `ast.walk`, but skip the expressions, which are most of it."""
+    for block in ("body", "orelse", "finalbody", "handlers", "cases"):
+        for child in getattr(node, block, ()):
+            yield child
+            yield from _statements(child)
+
+
+@cache
+def _imported_by(module: str) -> set[str]:
+    if module == _ROOT:  # it imports the built-ins by listing its folder
+        return set(_SOURCES)
+    found: set[str] = set()
+    try:
+        tree = ast.parse(_SOURCES[module].text)
+    except (SyntaxError, ValueError):  # a file in mid-edit, which has not been imported either
+        return found
+    for node in _statements(tree):
+        if isinstance(node, ast.Import):
+            found.update(alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            base = resolve_name("." * node.level + (node.module or ""), _SOURCES[module].package)
+            inner = (f"{base}.{alias.name}" for alias in node.names)
+            names = {name if name in _SOURCES else base for name in inner}
+            # A function that looks up a built-in by name as it runs gives a kernel no code.
+            found |= names if node in tree.body else names - {_ROOT}
+    return found & _SOURCES.keys()
+
+
+def import_closure(modules: Iterable[str]) -> list[str]:
+    """Return those of these modules that are in `constructions`, and all that they import there."""
+    reached, waiting = set(), _SOURCES.keys() & modules
+    while waiting:
+        reached.add(module := waiting.pop())
+        waiting |= _imported_by(module) - reached
+    return sorted(reached)
+
+
+def source_digest(modules: Iterable[str]) -> str:
+    """Hash the source of these modules' import closure."""
+    digest = hashlib.sha256()
+    for module in import_closure(modules):
+        digest.update(module.encode() + hashlib.sha256(_SOURCES[module].text).digest())
+    return digest.hexdigest()
+
+
+def _given_to(function: types.FunctionType) -> Iterator[object]:
+    """Yield what a function can use besides its module's globals: its closure and bound callees."""
+    yield from (cell.cell_contents for cell in function.__closure__ or ())
+    own = getattr(sys.modules.get(function.__globals__.get("__name__", "")), "__dict__", {})
+    if function.__globals__ is not own:
+        yield from (v for name, v in function.__globals__.items() if own.get(name) is not v)
+
+
+def modules_behind(function: Callable[..., Any], arguments: tuple[object, ...] = ()) -> set[str]:
+    """Name the modules of a function, of the callees given to it, and of its arguments' classes.
+
+    The classes count because compiled code finds a named tuple's fields by their positions.
+    """
+    modules, seen, waiting = set(), set(), list[object]((function, arguments))
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, tuple):
+            modules.add(type(value).__module__)
+            waiting += value
+        elif isinstance(value, types.ModuleType):
+            modules.add(value.__name__)
+        elif isinstance(value, types.FunctionType):
+            if value not in seen:
+                seen.add(value)
+                modules.add(value.__module__)
+                waiting += _given_to(value)
+        elif callable(value):  # a class, or one of Numba's dispatchers or intrinsics
+            modules.add(getattr(value, "__module__", ""))
+            waiting.append(getattr(value, "py_func", None))
+    return modules

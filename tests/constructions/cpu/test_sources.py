@@ -1,0 +1,48 @@
+"""Which source files name a kernel."""
+
+import numba
+import pytest
+from support import run_python
+
+from scolab.constructions import BUILT_IN
+from scolab.constructions.cpu import general, lemma14_spread, network, oracles, sources, sphere
+
+
+def reached(function, *arguments):
+    modules = sources.import_closure(sources.modules_behind(function, arguments))
+    return {module.removeprefix("scolab.constructions.") for module in modules}
+
+
+def test_a_tuned_kernel_reaches_its_callees_and_no_other_built_in():
+    modules = reached(lemma14_spread.KERNELS["sgd"].run._function)
+    assert {"cpu.kernel", "cpu.lemma14_spread", "cpu.simd", "core.streams"} <= modules
+    assert modules & BUILT_IN.keys() == {"lemma14"}
+
+
+def test_a_model_is_reached_through_a_closure_or_a_bound_callee():
+    assert "cpu.network" in reached(network.KERNEL.advance._function)
+    assert "cpu.radial" not in reached(network.KERNEL.advance._function)
+    assert "cpu.network" not in reached(general.mean_losses)
+    callee = numba.njit(network.KERNEL.forward)
+    assert "cpu.network" in reached(oracles.bound(general.mean_losses, "probe", loss=callee))
+
+
+def test_the_class_of_an_argument_is_reached():
+    steps = sphere.Steps(*[0] * len(sphere.Steps._fields))
+    assert "cpu.sphere" in reached(lambda nested: 0, (1, steps)) - reached(lambda nested: 0)
+
+
+@pytest.mark.slow
+def test_a_general_kernel_is_named_by_all_that_the_compilers_import(copy):
+    def name_after(file, addition):
+        with (copy / "constructions" / file).open("a") as source:
+            source.write(addition)
+        code = "from scolab.constructions.cpu.oracles import kernel_name; print(kernel_name())"
+        ran = run_python("-c", code, root=copy)
+        assert ran.returncode == 0, ran.stderr
+        return ran.stdout
+
+    first = name_after("cpu/freezing.py", "def later():\n    from . import added\n")
+    second = name_after("cpu/added.py", "A = 1\n")
+    assert name_after("lemma14.py", "A = 1\n") == second
+    assert len({first, second, name_after("cpu/added.py", "A = 2\n")}) == 3
