@@ -106,6 +106,15 @@ def reduced_cost(p: Point, outputs: int) -> Cost:
     return Cost(outputs * _KRYLOV_STEPS * 10 * filled, 16 * (filled + _KRYLOV_STEPS * groups))
 
 
+def fills_cube(p: Point) -> bool:
+    """Return whether SGD should hold all the subsets of the n samples, and not only the small ones.
+
+    That is faster once half of them are small. Below these n it is not worth a second compilation,
+    and above them the cube leaves the cache.
+    """
+    return 8 <= p.n <= 19 and p.levels >= p.n // 2
+
+
 def tuned_cost(p: Point, algorithm: str) -> Cost:
     if algorithm == "gd":
         groups = lattice_groups.most_groups(p)
@@ -113,7 +122,8 @@ def tuned_cost(p: Point, algorithm: str) -> Cost:
     pairs = subsets.count(p.n - 1, p.levels - 1)
     tables = 48 * p.n * subsets.count(p.n // 2, p.levels - 1)
     held = subsets.count(p.n, p.levels)
-    return Cost((p.steps + p.n) * (pairs + 8) + held, 16 * held + tables + 64 * p.n)
+    memory = 26 * 2**p.n if fills_cube(p) else 16 * held + tables
+    return Cost((p.steps + p.n) * (pairs + 8) + held, memory + 64 * p.n)
 
 
 def validate(p: Point) -> None:

@@ -10,9 +10,9 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from ..core.definition import NOW, TOTAL, Pause, Point, Vector
-from ..lattice import WORD, sample
+from ..lattice import fills_cube, sample
 from ..maths import subsets
-from ..maths.lattice_groups import Groups, Pattern, angles, groups_of, pattern_of
+from ..maths.lattice_groups import Groups, Pattern, groups_of, pattern_of
 from ..maths.subsets import (
     ACROSS,
     FIRST_PAIR,
@@ -25,9 +25,11 @@ from ..maths.subsets import (
     UPPER_WIDTH,
     Blocks,
 )
+from . import lattice_cube
 from .compiler import Compiled, inlined, jitable
-from .draws import CompiledStream, fill, index_buffer
+from .draws import CompiledStream
 from .kernel import Indices, Kernel, Keys, TrialKernel
+from .lattice_slots import draw_slots, level_factors, sgd_risks
 from .simd import WIDTH, aligned, borrowed, load, load_run, pair, store
 
 _UPDATES_PER_CALL = 2**25
@@ -82,8 +84,7 @@ def _gd(p: Point, data_key: np.uint64, last: bool, pause: Pause) -> list[float]:
 class SgdState(NamedTuple):
     """The subsets of n slots, of which the distinct values take the first ones in each half.
 
-    A subset of size j is held in units of tan θ_0 ⋯ tan θ_(j−1). A pair's residual is then a
-    multiple of its difference, and a step draws its two ends together.
+    They are held in the units of `level_factors`.
     """
 
     eta: float
@@ -95,19 +96,15 @@ class SgdState(NamedTuple):
     shares: Vector  # by level: sin²θ and cos²θ, the two ends' shares of a step
     charges: Vector  # by level: the squared residual of a difference of 1
     masks: Vector  # two rows, which mark the places of NOW and of TOTAL in a run of subsets
-    high: Indices  # the two indices that make each sample
-    low: Indices
     slots: Indices  # each sample's slot
     w: Vector  # by subset: NOW and TOTAL
 
 
 def _allocate(p: Point) -> SgdState:
-    blocks, buffers = subsets.blocks(p.n, p.levels), (index_buffer(p.n) for _ in range(3))
-    cos, sin = angles(p.n, p.levels)
-    shares, charges = np.column_stack([sin, cos]) ** 2, (cos * np.cumprod(sin / cos)) ** 2
+    blocks, (shares, charges) = subsets.blocks(p.n, p.levels), level_factors(p)
     tables = blocks, blocks.moves.copy(), shares, charges, np.tile(np.eye(2), _RUN)
     shape = p.eta, p.steps, p.n, p.m, *tables
-    return SgdState(*shape, next(buffers), next(buffers), next(buffers), aligned(2 * blocks.size))
+    return SgdState(*shape, np.empty(p.n, dtype=np.uint32), aligned(2 * blocks.size))
 
 
 @jitable
@@ -120,15 +117,10 @@ def _choose(elements: int, size: int) -> int:
 
 @jitable
 def _begin(state: SgdState, keys: Keys, part: int) -> None:
-    n, slots, blocks = state.n, state.slots, state.blocks
-    fill(state.high, keys[0], 0, 0, n, WORD)
-    fill(state.low, keys[0], 1, 0, n, WORD)
-    values = (state.high[:n].astype(np.int64) * WORD + state.low[:n]) % state.m
-    distinct, previous = 0, -1
-    for index in np.argsort(values):
-        if values[index] != previous:
-            distinct, previous = distinct + 1, values[index]
-        slots[index] = (distinct - 1) // 2 + (distinct - 1) % 2 * blocks.first_half
+    slots, blocks = state.slots, state.blocks
+    distinct = draw_slots(slots, keys[0], state.m)
+    for index, slot in enumerate(slots):
+        slots[index] = slot // 2 + slot % 2 * blocks.first_half
     # The subsets of a half's first slots have the first ranks, so each repeat saves its share.
     used = (distinct + 1) // 2, distinct // 2
     for half in range(2):
@@ -225,20 +217,20 @@ def _twice_the_loss(state: SgdState, w: Vector, slot: int) -> float:
 @jitable
 def _finish(state: SgdState, lane: int, column: int, scale: float) -> tuple[float, float]:
     state = borrowed(state)
-    w, counts = state.w[column::2], np.bincount(state.slots[: state.n])
-    fresh = seen = training = 0.0  # twice the loss: of a fresh value, and summed over the others
+    w, fresh, own = state.w[column::2], 0.0, np.zeros(state.n)
     for begin, end, level in state.blocks.matrices:
         for index in range(begin, end if level < len(state.charges) else begin):
             fresh += state.charges[level] * w[index] ** 2
-    for slot in np.flatnonzero(counts):
-        own = _twice_the_loss(state, w, int(slot))
-        seen, training = seen + own, training + counts[slot] * own / state.n
-    risk = ((state.m - np.count_nonzero(counts)) * fresh + seen) / state.m
-    return scale**2 * risk / 2, scale**2 * (risk - training) / 2
+    for slot in range(state.n):
+        if slot in state.slots:
+            own[slot] = _twice_the_loss(state, w, slot)
+    return sgd_risks(state.slots, state.m, fresh, own, scale)
 
 
 _SGD = Kernel(allocate=_allocate, begin=_begin, advance=_sgd, finish=_finish, stochastic=True)
 
 
 def kernel(p: Point, algorithm: str) -> Kernel | TrialKernel:
-    return TrialKernel(_gd) if algorithm == "gd" else _SGD
+    if algorithm == "gd":
+        return TrialKernel(_gd)
+    return lattice_cube.KERNEL if fills_cube(p) else _SGD

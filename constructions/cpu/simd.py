@@ -21,7 +21,11 @@ from numpy.typing import NDArray
 from ..core.streams import block
 
 WIDTH = 16  # floats in a row
-BLOCKS = 32  # blocks of the generator that are computed together
+QUAD = 4  # floats in one of AVX2's registers
+BLOCKS = 16  # blocks of the generator that are computed together; more would spill AVX2's registers
+# The block at each place of a vector. In this order `store_blocks` moves no word between the halves
+# of a register, which is slow. The order is its own inverse.
+_BLOCK_AT = [first + offset for first in range(0, BLOCKS, 4) for offset in (0, 2, 1, 3)]
 _CACHE_LINE = 64
 _INT32 = ir.IntType(32)
 
@@ -39,6 +43,7 @@ class _VectorModel(models.PrimitiveModel):
 
 
 _ROW = _VectorType(types.float64, ir.DoubleType(), WIDTH)
+_QUAD = _VectorType(types.float64, ir.DoubleType(), QUAD)
 _PAIR = _VectorType(types.float64, ir.DoubleType(), 2)
 _WORDS = _VectorType(types.uint64, ir.IntType(64), BLOCKS)
 
@@ -95,6 +100,37 @@ def load_run(typing_context: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
+def load_quad(typing_context: Any, array: Any, index: Any) -> Any:
+    """Load a row of an array of QUAD columns, or QUAD consecutive entries of a flat array."""
+    return _loading(_QUAD, array, index)
+
+
+@intrinsic(prefer_literal=True)
+def flipped(typing_context: Any, vector: Any, bit: Any) -> Any:
+    """Exchange the entries whose places differ in the constant `bit`."""
+    if not isinstance(bit, types.IntegerLiteral):
+        return None
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        order = [place ^ bit.literal_value for place in range(vector.width)]
+        return _shuffle(builder, args[0], args[0], order)
+
+    return vector(vector, bit), generate
+
+
+@intrinsic
+def multiply_add(typing_context: Any, factor: Any, vector: Any, addend: Any) -> Any:
+    """Return factor·vector + addend, fused wherever it stands. LLVM may part the two operators."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.FunctionType(vector.llvm, [vector.llvm] * 3)
+        name = f"llvm.fmuladd.v{vector.width}f64"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+
+    return vector(vector, vector, vector), generate
+
+
+@intrinsic
 def store(typing_context: Any, array: Any, index: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         builder.store(args[2], _pointer(context, builder, signature, args, vector.llvm), align=8)
@@ -112,11 +148,11 @@ def pair(typing_context: Any, first: Any, second: Any) -> Any:
 
 @intrinsic
 def counting(typing_context: Any, first: Any, stride: Any) -> Any:
-    """Return the vector of BLOCKS words first, first + stride, first + 2·stride, and so on."""
+    """Return the BLOCKS words first, first + stride, and so on, in the order of `store_blocks`."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         first, stride = (_broadcast(builder, value, _WORDS) for value in args)
-        return builder.add(first, builder.mul(stride, _WORDS.llvm(list(range(BLOCKS)))))
+        return builder.add(first, builder.mul(stride, _WORDS.llvm(_BLOCK_AT)))
 
     return _WORDS(types.uint64, types.uint64), generate
 
@@ -156,18 +192,26 @@ def unrolled_block(typing_context: Any, key: Any, lanes: Any, numbers: Any) -> A
 def store_blocks(
     typing_context: Any, array: Any, index: Any, a: Any, b: Any, c: Any, d: Any
 ) -> Any:
-    """Write a[0], b[0], c[0], d[0], a[1], … as 32-bit words."""
+    """Write the words a, b, c and d of each block in turn, with 32 bits each."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         # Every processor that Numba supports is little-endian.
         a, b, c, d = (builder.bitcast(each, ir.VectorType(_INT32, 2 * BLOCKS)) for each in args[2:])
-        low_halves = [2 * (side * BLOCKS + number) for number in range(BLOCKS) for side in range(2)]
-        ab, cd = (
-            builder.bitcast(_shuffle(builder, left, right, low_halves), _WORDS.llvm)
-            for left, right in ((a, b), (c, d))
-        )
-        words = _shuffle(builder, ab, cd, [place // 2 for place in low_halves])
-        words = builder.bitcast(words, ir.VectorType(_INT32, 4 * BLOCKS))
+        # These two shuffles each take one instruction for a register.
+        evens = [
+            side + first + offset
+            for first in range(0, 2 * BLOCKS, 4)
+            for side in (0, 2 * BLOCKS)
+            for offset in (0, 2)
+        ]
+        ab, cd = _shuffle(builder, a, b, evens), _shuffle(builder, c, d, evens)
+        order = [
+            side + place // 2 * 4 + place % 2 + offset
+            for place in _BLOCK_AT
+            for side in (0, 2 * BLOCKS)
+            for offset in (0, 2)
+        ]
+        words = _shuffle(builder, ab, cd, order)
         builder.store(words, _pointer(context, builder, signature, args, words.type), align=4)
 
     return types.void(types.uint32[::1], index, *[_WORDS] * 4), generate
@@ -221,7 +265,7 @@ def _define(operation: Callable[[Any, Any], Any], on_words: str, on_floats: str 
         return vector(left, right), generate
 
     def implement(left: Any, right: Any) -> Any:
-        for vector in (_ROW, _PAIR, _WORDS) if on_floats else (_WORDS,):
+        for vector in (_ROW, _QUAD, _PAIR, _WORDS) if on_floats else (_WORDS,):
             if vector in (left, right) and {left, right} <= {vector, vector.scalar}:
                 return lambda left, right: apply(left, right)
         return None
