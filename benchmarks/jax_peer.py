@@ -156,6 +156,20 @@ def _lemma14_gd(classes: int, p: Point, unroll: int, data: Array, picks: Array) 
     return alpha / (2 * p.n) * jnp.sum(members * residuals**2) / p.copies
 
 
+def _lemma14_gd_sums(classes: int, p: Point, unroll: int, data: Array, picks: Array) -> Array:
+    """As in the kernel, a class is the sum of its residuals, so no sum of iterates is kept."""
+    alpha, held = p.c / p.tau, jnp.arange(classes)[:, None]
+    counts = jax.vmap(partial(jnp.bincount, length=p.n))(data)
+    members, rates = jnp.sum(counts == held[:, :, None], axis=2).astype(float), p.eta / p.n * held
+    drags = alpha * rates * members
+
+    def step(sums: Array, _: None) -> Array:
+        return (1 - rates) * sums + (1 - sum(drags[1:] * sums[1:])), None
+
+    sums, _ = jax.lax.scan(step, jnp.zeros_like(members), length=p.steps, unroll=unroll)
+    return alpha / (2 * p.n) * jnp.sum(members * (sums / p.steps) ** 2) / p.copies
+
+
 def _lattice_risk(p: Point, slots: int, data: Array, total: Array) -> Array:
     lower, upper, pair_levels, levels = lattice_tables.tables(slots, p.levels)
     charges, distinct = lattice_tables.factors(p)[2], data.max() + 1
@@ -238,7 +252,7 @@ def _forms(job: Cell) -> list[tuple[Trial, bool]]:
     if job.algorithm.name == "gd":
         # JAX needs the number of classes before it compiles, and is told it for free.
         classes = len(count_classes(job.point, stream_keys(job)[0]))
-        return [(partial(_lemma14_gd, classes), True)]
+        return [(partial(loop, classes), True) for loop in (_lemma14_gd, _lemma14_gd_sums)]
     if job.problem.name == "lattice":
         # It is told for free, too, which numbers of distinct values occur.
         sizes = sorted(set(lattice_tables.distinct_counts(job.point, stream_keys(job)[0])))

@@ -9,14 +9,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.definition import NOW, TOTAL, Point, Real, Vector
+from ..core.definition import NOW, Point, Real, Vector
 from ..lemma14 import LARGEST_COUNT, alpha, step
 from .compiler import inlined, jitable, summing
 from .draws import BUFFER, fill, index_buffer
 from .kernel import Indices, Kernel, Keys
-from .simd import WIDTH, aligned, load, pair, registers, store
+from .simd import QUAD, aligned, load, load_quad, pair, registers, store
 
 _TILE = 8
+_COMMON = 7  # GD holds the classes below this count in registers. Few tiles have any others
+# A class's rows: its residuals' sum, 1 − rate, how far a unit of the sum lowers the target two steps
+# later, and its size.
+_SUM, _KEEP, _DRAG, _MEMBERS, _ROWS = range(5)
 
 
 class SgdState(NamedTuple):
@@ -100,7 +104,11 @@ def _finish_sgd(state: SgdState, lane: int, column: int, scale: float) -> tuple[
 
 
 class GdState(NamedTuple):
-    """GD's state. A copy's coordinates that occur in equally many samples move as one class."""
+    """GD's state. A copy's coordinates that occur in equally many samples move as one class.
+
+    A class is held as the sum of its residuals so far, which is y in units of its rate η·count/n.
+    So its step is one multiply-add, and that sum over T is the residual of the average iterate.
+    """
 
     eta: float
     steps: int
@@ -108,77 +116,90 @@ class GdState(NamedTuple):
     alpha: float
     copies: int
     largest: Indices  # the largest count in the tile
-    targets: Vector  # √α·x; this and the next three have a column for each copy
-    y: Vector  # by count: rows NOW and TOTAL
-    members: Vector  # the class sizes, by count; all 0 for a copy that does not exist
-    drags: Vector  # by count: how far a unit residual lowers the target
+    targets: Vector  # √α·x, now and after the next step
+    echoes: Vector  # how far a unit of each of those lowers the target after both
+    rows: Vector  # by count: _ROWS rows. This and the last two have a column for each copy
     counts: Indices  # by coordinate, of one copy
     buffer: Indices
 
 
 def _allocate_gd(p: Point) -> GdState:
-    classes = LARGEST_COUNT + 1
-    rows = (aligned(count, WIDTH) for count in (1, 2 * classes, classes, classes))
     largest, counts = np.zeros(1, dtype=np.uint32), np.empty(p.n, dtype=np.uint32)
-    arrays = (largest, *rows, counts, index_buffer(BUFFER))
+    rows = (aligned(count, QUAD) for count in (2, 2, _ROWS * (LARGEST_COUNT + 1)))
+    arrays = largest, *rows, counts, index_buffer(BUFFER)
     return GdState(p.eta, p.steps, p.n, alpha(p), p.copies, *arrays)
 
 
 @jitable
 def _begin_gd(state: GdState, keys: Keys, part: int) -> None:
-    counts, members, buffer = state.counts, state.members, state.buffer
-    state.y[:] = 0.0
+    counts, rows, buffer = state.counts, state.rows, state.buffer
+    rows[:] = 0.0
     state.targets[:] = 1.0
-    members[:] = 0.0
+    state.echoes[:] = 0.0
     largest = 0
-    for copy in range(min(WIDTH, state.copies - part * WIDTH)):
+    for copy in range(min(QUAD, state.copies - part * QUAD)):
         counts[:] = 0
         for first in range(0, state.n, BUFFER):
             drawn = min(BUFFER, state.n - first)
-            fill(buffer, keys[0], part * WIDTH + copy, first, drawn, state.n)
+            fill(buffer, keys[0], part * QUAD + copy, first, drawn, state.n)
             for sample in range(drawn):
                 counts[buffer[sample]] += 1
         for count in counts:
             if count > LARGEST_COUNT:
                 raise OverflowError("a coordinate is in more samples than the kernel can hold")
-            members[count, copy] += 1.0
+            rows[_ROWS * count + _MEMBERS, copy] += 1.0
             largest = max(largest, count)
+        for count in range(largest + 1):
+            row, rate = _ROWS * count, state.eta * count / state.n
+            if rows[row + _MEMBERS, copy]:  # an empty class must not diverge
+                keep, drag = 1.0 - rate, state.alpha * rate * rows[row + _MEMBERS, copy]
+                rows[row + _KEEP, copy], rows[row + _DRAG, copy] = keep, drag * keep**2
+                state.echoes[0, copy] += drag * keep
+                state.echoes[1, copy] += drag
+        state.targets[1, copy] -= state.echoes[1, copy]
     state.largest[0] = largest
-    for count in range(largest + 1):
-        store(
-            state.drags, count, (state.alpha * state.eta * count / state.n) * load(members, count)
-        )
 
 
 @jitable
 def _gd(state: GdState, picks: Indices, count: int, remaining: int) -> None:
-    y, drags, unit_rate = state.y, state.drags, state.eta / state.n
-    target, classes = load(state.targets, 0), state.largest[0] + 1
-    for t in range(count):
-        lowered, left = target, float(remaining - t)
-        for multiplicity in range(1, classes):
-            now, total = load(y, 2 * multiplicity + NOW), load(y, 2 * multiplicity + TOTAL)
-            now, total, residual = step(target, now, total, unit_rate * multiplicity, left)
-            store(y, 2 * multiplicity + NOW, now)
-            store(y, 2 * multiplicity + TOTAL, total)
-            lowered = lowered - load(drags, multiplicity) * residual
-        target = lowered
+    """The target is 1 − α·Σy. It is worked out two steps early, so that no step waits for it."""
+    rows, end = state.rows, _ROWS * (np.int64(state.largest[0]) + 1)
+    target, coming = load_quad(state.targets, 0), load_quad(state.targets, 1)
+    far, near = load_quad(state.echoes, 0), load_quad(state.echoes, 1)
+    sums, drags = registers(_COMMON, target), registers(_COMMON, target)
+    keeps = registers(_COMMON, target)
+    for k in range(_COMMON):
+        sums[k], drags[k] = load_quad(rows, _ROWS * k + _SUM), load_quad(rows, _ROWS * k + _DRAG)
+        keeps[k] = load_quad(rows, _ROWS * k + _KEEP)
+    for _ in range(count):
+        first = 1.0 - drags[1] * sums[1] - drags[2] * sums[2]
+        second = drags[3] * sums[3] + drags[4] * sums[4]
+        third = drags[5] * sums[5] + drags[6] * sums[6]
+        for row in range(_ROWS * _COMMON, end, _ROWS):
+            rare = load_quad(rows, row + _SUM)
+            third = third + load_quad(rows, row + _DRAG) * rare
+            store(rows, row + _SUM, load_quad(rows, row + _KEEP) * rare + target)
+        sums[0] = sums[0] + target
+        for k in range(1, _COMMON):
+            sums[k] = keeps[k] * sums[k] + target
+        target, coming = coming, (first - second) - (third + far * target) - near * coming
+    for k in range(_COMMON):
+        store(rows, _ROWS * k + _SUM, sums[k])
     store(state.targets, 0, target)
+    store(state.targets, 1, coming)
 
 
 @jitable
 def _finish_gd(state: GdState, lane: int, column: int, scale: float) -> tuple[float, float]:
-    y, members, classes = state.y, state.members, state.largest[0] + 1
     population, training = 0.0, 0.0
-    for copy in range(WIDTH):
-        target = 1.0
-        for held in range(classes):
-            target -= state.alpha * scale * members[held, copy] * y[2 * held + column, copy]
-        for held in range(classes):
-            if members[held, copy]:
-                squares = members[held, copy] * (target - scale * y[2 * held + column, copy]) ** 2
-                population += squares
-                training += held * squares
+    for count in range(state.largest[0] + 1):
+        row, rate = _ROWS * count, state.eta * count / state.n
+        for copy in range(QUAD):
+            members, total = state.rows[row + _MEMBERS, copy], state.rows[row + _SUM, copy]
+            if members:
+                residual = state.targets[0, copy] - rate * total if column == NOW else scale * total
+                population += members * residual**2
+                training += count * members * residual**2
     unit = state.alpha / (2.0 * state.n * state.copies)
     return unit * population, unit * (population - training)
 
@@ -190,7 +211,7 @@ KERNELS = {
         advance=_gd,
         finish=_finish_gd,
         stochastic=False,
-        parts=lambda p: -(-p.copies // WIDTH),
+        parts=lambda p: -(-p.copies // QUAD),
     ),
     "sgd": Kernel(
         allocate=_allocate_sgd,

@@ -8,7 +8,7 @@ import pytest
 from support import INSTANCES, assert_mean_is, assert_same_trials, label, make_cell, outcomes
 
 from scolab.constructions.core.streams import DATA, Stream, trial_key
-from scolab.constructions.cpu import witness_search
+from scolab.constructions.cpu import lemma14_spread, witness_search
 from scolab.constructions.maths import witness
 from scolab.runners.backends import cpu
 
@@ -42,6 +42,15 @@ def test_kernels_match_the_reference(name, params, algorithm, iterate, eta, step
 @pytest.mark.parametrize(("algorithm", "steps"), [("gd", 3), ("sgd", 1031)])
 def test_kernels_match_the_reference_past_one_buffer(name, params, algorithm, steps):
     cell = make_cell(name, algorithm, 0.9, steps, 523, 5, **params)
+    assert_same_trials(outcomes(cell), outcomes(cell, "reference"))
+
+
+@pytest.mark.parametrize("iterate", ["average", "last"])
+def test_gd_steps_the_classes_beyond_its_registers(iterate):
+    cell = make_cell("lemma14", "gd", 0.9, 5, 200, 20, iterate, start="spread", copies=9)
+    streams = map(Stream, cell.keys_of(range(cell.trials), DATA))
+    copies = np.hstack([stream.indices(200, 200, lanes=9) for stream in streams]).T
+    assert max(np.bincount(copy).max() for copy in copies) >= lemma14_spread._COMMON
     assert_same_trials(outcomes(cell), outcomes(cell, "reference"))
 
 
