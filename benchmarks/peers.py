@@ -6,9 +6,9 @@ python benchmarks/peers.py
 from importlib.util import find_spec
 
 import c_peer
+import draw_limit
 import gpu
 import numpy_peer
-import user_peer
 from workloads import (
     WORKLOADS,
     against,
@@ -26,7 +26,7 @@ _PEERS = ("NumPy", "plain JAX", "tuned JAX", "C")
 def main() -> None:
     rounds = rounds_wanted(__doc__)
     print_machine()
-    print_row("Workload", "scolab", *_PEERS, header=True)
+    print_row("Workload", "scolab", *_PEERS, "Draws alone", header=True)
     notes = [] if find_spec("jax") else ['JAX was not run: pip install ".[bench]"']
     for name, job in WORKLOADS.items():
         sides = {"scolab": scolab_side(job), "NumPy": numpy_peer.side(job)}
@@ -39,12 +39,12 @@ def main() -> None:
         if c_peer.COMPILER and c_peer.runs(job):
             sides["C"] = c_peer.side(job)
         check_answers(sides)
-        seconds = median_seconds(sides, rounds)
-        print_row(name, *against(seconds, "scolab", _PEERS))
-    for name, job in user_peer.JOBS.items():
-        sides = {"scolab": scolab_side(job), "NumPy": user_peer.side(job)}
-        check_answers(sides)
-        print_row(name, *against(median_seconds(sides, rounds), "scolab", _PEERS))
+        if job.algorithm.name == "sgd":
+            sides["limit"] = draw_limit.side(job)
+        seconds, limit = median_seconds(sides, rounds), "-"
+        if least := seconds.get("limit"):
+            limit = f"{least * 1e3:.1f} ms; scolab takes {seconds['scolab'] / least:.1f}×"
+        print_row(name, *against(seconds, "scolab", _PEERS), limit)
     print("\nEvery side gave the same risk in every trial, to 1e-8.", *notes, sep="\n")
     gpu.print_table(rounds)
 

@@ -36,16 +36,32 @@ def test_a_peer_gives_the_kernels_answers(peer):
 
 EVERY_FORM = """
 import jax, jax_peer, workloads
-job = workloads.cell("lattice", "sgd", 32, 4, 12, m=7, levels=3)
-sides, keys = {"scolab": workloads.scolab_side(job)}, workloads.stream_keys(job)
-for number, form in enumerate(jax_peer._forms(job)):
-    sides[str(number)] = lambda form=form: jax.jit(jax_peer._batch(job, *form, unroll=1))(*keys)
-workloads.check_answers(sides)
+lattice = workloads.cell("lattice", "sgd", 32, 4, 12, m=7, levels=3)
+for job in lattice, workloads.cell("lemma14", "gd", 32, 8, 4, start="spread", copies=3):
+    sides, keys = {"scolab": workloads.scolab_side(job)}, workloads.stream_keys(job)
+    for number, form in enumerate(jax_peer._forms(job)):
+        sides[str(number)] = lambda form=form: jax.jit(jax_peer._batch(job, *form, unroll=1))(*keys)
+    workloads.check_answers(sides)
 """
 
 
 @needs_jax
 @pytest.mark.slow
-def test_every_form_that_tuned_jax_may_choose_for_lattice_gives_them_too():
+def test_every_form_that_tuned_jax_may_choose_for_lattice_or_gd_gives_them_too():
     ran = run_python("-c", EVERY_FORM, cwd=ROOT / "benchmarks")
+    assert ran.returncode == 0, ran.stderr
+
+
+LIMIT = """
+import draw_limit, workloads
+from scolab.constructions.core.streams import Stream
+job = workloads.cell("lemma19", "sgd", 1100, 600, 5)
+last = [Stream(key).indices(600, 1100)[-1, 0] for key in workloads.stream_keys(job)[1]]
+assert draw_limit.side(job)().tolist() == last
+"""
+
+
+@pytest.mark.slow
+def test_the_limit_draws_the_indices_of_sgd():
+    ran = run_python("-c", LIMIT, cwd=ROOT / "benchmarks")
     assert ran.returncode == 0, ran.stderr
