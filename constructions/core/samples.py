@@ -19,7 +19,7 @@ def each(function: Callable[[NDArray[Any]], Any], data: Samples) -> Samples:
 
 
 def size(data: Samples) -> int:
-    return len(columns(data)[0])
+    return size(data[0]) if isinstance(data, tuple) else len(data)
 
 
 def row(data: Samples, index: Any) -> Samples:
@@ -46,14 +46,17 @@ def rows(data: Samples) -> list[Any]:
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
     """Return a read-only view, so that a user's function cannot change an iterate or a sample."""
     view = array.view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
 
 
-def joined(sets: Sequence[Samples]) -> Samples:
-    if isinstance(sets[0], tuple):
-        return tuple(map(joined, zip(*sets, strict=True)))
-    return read_only(np.concatenate(sets))
+def joined(sets: Sequence[Samples], allocate: Callable[..., Any] | None = None) -> Samples:
+    """Join sets into one, whose arrays come from `allocate(*shape, dtype=)` if that is given."""
+    first = sets[0]
+    if isinstance(first, tuple):
+        return tuple(joined(column, allocate) for column in zip(*sets, strict=True))
+    room = allocate and allocate(sum(map(len, sets)), *first.shape[1:], dtype=first.dtype)
+    return read_only(np.concatenate(sets, out=room))
 
 
 def as_bytes(data: Samples) -> NDArray[np.uint8]:

@@ -70,13 +70,18 @@ class Compiled:
     """A function compiled for the argument types of its first call. It releases the GIL."""
 
     def __init__(
-        self, function: Callable[..., Any], name: str | None = None, cache: bool = True
+        self,
+        function: Callable[..., Any],
+        name: str | None = None,
+        cache: bool = True,
+        **options: Any,
     ) -> None:
         self._function = types.FunctionType(
             function.__code__, function.__globals__, closure=function.__closure__
         )
         self._name = name or function.__name__
         self._cache = cache
+        self._options = {"nogil": True, "no_cfunc_wrapper": True, **_OPTIONS, **options}
         self._lock = threading.Lock()
         self._dispatcher: Any = None
 
@@ -92,7 +97,7 @@ class Compiled:
         fingerprint = source_fingerprint(*modules_behind(self._function, args))
         self._function.__qualname__ = f"{self._name}_{fingerprint}"
         try:
-            dispatcher = numba.njit(cache=self._cache, nogil=True, **_OPTIONS)(self._function)
+            dispatcher = numba.njit(cache=self._cache, **self._options)(self._function)
             try:
                 dispatcher.compile(signature)
             except numba.TypingError:
@@ -102,6 +107,6 @@ class Compiled:
                 dispatcher.recompile()
                 dispatcher.compile(signature)
         except (RuntimeError, OSError):  # no folder can be written, or the disk is full
-            dispatcher = numba.njit(nogil=True, **_OPTIONS)(self._function)
+            dispatcher = numba.njit(**self._options)(self._function)
             dispatcher.compile(signature)
         return dispatcher

@@ -18,10 +18,13 @@ import numpy as np
 from ..user_code.contents import codes_in
 from ..user_code.fingerprint import digest_of
 from ..user_code.ownership import is_users_module
-from .powers import CheckedPowers
+from .pipelines import CALLEE_OPTIONS, users_code
+from .reductions import STAND_INS
 
 # Numba has its own versions of these packages' functions, or cannot compile them at all.
 _LIBRARIES = {"numpy", "scipy", "numba", *sys.stdlib_module_names}
+# With no fused multiply-adds, every kernel that inlines a function gets the same bits from it.
+_USERS_OPTIONS = {"boundscheck": True, "fastmath": False, "pipeline_class": users_code(STAND_INS)}
 
 
 def _library(module: types.ModuleType) -> str | None:
@@ -36,7 +39,7 @@ class Frozen:
     def __init__(self, functions: dict[str, Callable[..., Any]], checked: bool = True) -> None:
         self.names: set[str] = set()  # every global and attribute name that they read
         self.cacheable = True
-        self._checks = {"boundscheck": True, "pipeline_class": CheckedPowers} if checked else {}
+        self._checks = _USERS_OPTIONS if checked else {}
         self._digest = hashlib.sha256(repr(checked).encode())
         self._copies: dict[types.FunctionType, Any] = {}
         self._open_modules: set[str] = set()
@@ -124,7 +127,7 @@ class Frozen:
         copy.__kwdefaults__ = self._read(
             function.__kwdefaults__ or {}, {*function.__code__.co_varnames}
         )
-        jit = numba.njit(error_model="numpy", forceinline=True, **self._checks)
+        jit = numba.njit(**CALLEE_OPTIONS | self._checks)
         self._copies[function] = jit(copy)  # before its helpers, which may call it back
         namespace.update(self._read(function.__globals__, names))
         for cell, original in zip(cells, function.__closure__ or (), strict=True):

@@ -1,6 +1,7 @@
 """The general kernel: any variant of GD or SGD, on any construction's own gradient.
 
-The kernels here are templates, which an `Oracle` binds to its own `loss` and `add_gradient`.
+The kernels here are templates, which an `Oracle` binds to its own functions. `fixed` is
+bound to `shapes.fixing`. They return nothing, so that they can have an `arena`.
 """
 
 import math
@@ -8,18 +9,25 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
-from numba.extending import overload
 from numpy.typing import NDArray
 
 from ..core.definition import Samples, Vector
-from .compiler import inlined
+from .arena import mark, release
+from .pipelines import by_type, callee
+from .reductions import packed
+from .shapes import read_only
 from .simd import borrowed
+from .vectors import NEGLIGIBLE, add_multiple, move, sum_of_products
 
 loss: Any = None
 add_gradient: Any = None
+gradient: Any = None
+fixed: Any = None
 
-# A coordinate that decays below this becomes 0, to keep it from the slow denormal numbers.
-_NEGLIGIBLE = 1e-290
+# Small trials take turns, which hides the latency of each one's chain of steps.
+_COORDINATES_SIDE_BY_SIDE, _MOST_SIDE_BY_SIDE = 128, 8
+
+unsigned = np.uint64  # an unsigned index is never tested for wrapping
 
 
 class Runs(NamedTuple):
@@ -31,13 +39,6 @@ class Runs(NamedTuple):
     # Where each trial's samples begin in the data, then where the last end.
     firsts: NDArray[np.int64]
     weights: Vector  # under GD, how often each sample is in its training set
-
-
-class Scratch(NamedTuple):
-    w: Vector  # the iterate at which gradients are being taken
-    seen: Vector  # the same memory, read-only
-    grad: Vector  # the gradient's accumulator, all 0 between steps
-    touched: NDArray[np.int64]
 
 
 class Balls(NamedTuple):
@@ -60,12 +61,9 @@ class Steps(NamedTuple):
     sparse: bool  # whether a step may visit only the coordinates that its gradients touched
 
 
-def row(data: Samples, index: int) -> Any:
-    """Return sample `index` of the data. Only kernels can call this, through the overload."""
-
-
-@overload(row, strict=False, jit_options={"forceinline": True})
-def _row(data: Any, index: Any) -> Any:
+@by_type
+def row(data: Any, index: Any) -> Any:
+    """Return sample `index` of the data."""
     if isinstance(data, types.Array):
         return lambda data, index: data[index]
     if len(data) == 1:
@@ -73,12 +71,10 @@ def _row(data: Any, index: Any) -> Any:
     return lambda data, index: (row(data[0], index),) + row(data[1:], index)  # noqa: RUF005
 
 
+@by_type
 def number(value: Any) -> Any:
-    """Return a loss as a scalar, even if it is an array of one. Only kernels can call this."""
+    """Return a loss as a scalar, even if it is an array of one."""
 
-
-@overload(number, strict=False, jit_options={"forceinline": True})
-def _number(value: Any) -> Any:
     def only_item(value: Any) -> Any:
         if value.size != 1:
             raise ValueError("the loss is not one number")
@@ -87,119 +83,152 @@ def _number(value: Any) -> Any:
     return only_item if isinstance(value, types.Array) else lambda value: value
 
 
-@inlined
+@callee
+def dense(found: Any, dimension: int) -> Vector:
+    """Return a gradient as contiguous floats. So if it overlaps the iterate, it is the iterate."""
+    vector: Vector = packed(found)
+    if vector.ndim != 1 or len(vector) != dimension:
+        raise ValueError("the gradient does not have w's shape")
+    return vector
+
+
+@callee
 def flushed(value: float) -> float:
-    return 0.0 if abs(value) < _NEGLIGIBLE else value
+    return 0.0 if abs(value) < NEGLIGIBLE else value
 
 
-@inlined
+@callee
 def _mean(total: float, count: float) -> float:
     """Divide the sum once, which is exact on equal terms and lets a step land right on a kink."""
     return total if count == 1 else total / count
 
 
-@inlined
+@callee
 def _momentum_step(w: Vector, previous: Vector, beta: float) -> None:
     for j in range(len(w)):
         w[j], previous[j] = w[j] + beta * (w[j] - previous[j]), w[j]
 
 
-@inlined
+@callee
 def project(w: Vector, balls: Balls) -> None:
     for ball in range(len(balls.radii)):
-        part, radius, square = w[balls.edges[ball] : balls.edges[ball + 1]], balls.radii[ball], 0.0
-        for j in range(len(part)):
-            square += part[j] * part[j]
+        part, radius = w[balls.edges[ball] : balls.edges[ball + 1]], balls.radii[ball]
+        square = sum_of_products(part, part)
         if square > radius * radius:
             factor = radius / math.sqrt(square) if square < math.inf else math.nan
             for j in range(len(part)):
                 part[j] *= factor
 
 
-def advance(runs: Runs, scratch: Scratch, data: Samples, p: Any, steps: Steps) -> None:
+def advance_singly(runs: Runs, data: Samples, p: Any, steps: Steps, touched: Any) -> None:
+    """Do what `advance` does, where each step is along one sample's plain `gradient` alone."""
+    iterates, totals, data = fixed((runs.iterates, runs.totals, data))
+    firsts, steps = borrowed((runs.firsts, steps))
+    (trials, dimension), used = iterates.shape, mark()
+    together = max(1, min(_COORDINATES_SIDE_BY_SIDE // max(dimension, 1), _MOST_SIDE_BY_SIDE))
+    for group in range(0, trials, together):
+        for t in range(len(steps.etas)):
+            for each in range(group, min(group + together, trials)):
+                trial = unsigned(each)
+                w = iterates[trial]
+                z = row(data, unsigned(firsts[trial] + steps.picks[trial, unsigned(t)]))
+                if steps.summed:
+                    add_multiple(totals[trial], 1.0, w)
+                move(w, -steps.etas[unsigned(t)], dense(gradient(read_only(w), z, p), dimension))
+                release(used)
+                project(w, steps.balls)
+
+
+def advance(runs: Runs, data: Samples, p: Any, steps: Steps, touched: Any) -> None:
     """Take the given steps in every trial, updating `runs` in place."""
-    runs, scratch, data, steps = borrowed((runs, scratch, data, steps))
-    w, seen, grad, touched = scratch
+    iterates, totals, data = fixed((runs.iterates, runs.totals, data))
+    runs, steps, touched = borrowed((runs, steps, touched))
     etas, betas, sizes, weights = steps.etas, steps.betas, steps.sizes, runs.weights
     full_batch, momentum, projected = len(sizes) == 0, len(betas) > 0, len(steps.balls.radii) > 0
-    for trial in range(len(runs.iterates)):
-        iterate, previous, total = runs.iterates[trial], runs.previous[trial], runs.totals[trial]
+    dimension = iterates.shape[1]
+    grad = np.zeros(dimension)
+    used = mark()
+    for trial in range(len(iterates)):
+        w, previous, total = iterates[trial], runs.previous[trial], totals[trial]
         first, picks, done = runs.firsts[trial], steps.picks[trial], 0
-        for j in range(len(w)):
-            w[j] = iterate[j]
-            # As in the tuned kernels, a sparse update is added once for each later iterate.
-            if steps.sparse and steps.summed:
-                total[j] += len(etas) * w[j]
+        # As in the tuned kernels, a sparse update is added once for each later iterate.
+        if steps.sparse and steps.summed:
+            add_multiple(total, len(etas), w)
         for t in range(len(etas)):
             if steps.summed and not steps.sparse:
-                for j in range(len(w)):
-                    total[j] += w[j]
+                add_multiple(total, 1.0, w)
             if momentum and steps.nesterov:
                 _momentum_step(w, previous, betas[t])
             size = runs.firsts[trial + 1] - first if full_batch else sizes[t]
             count, divisor = 0, float(p.n if full_batch else size)
             for each in range(size):
-                index = first + (each if full_batch else np.int64(picks[done + each]))
+                index = unsigned(first + (each if full_batch else picks[unsigned(done + each)]))
                 weight = weights[index] if full_batch else 1.0
                 count = count if steps.sparse else 0
-                count = add_gradient(seen, row(data, index), p, weight, grad, touched, count)
+                z = row(data, index)
+                count = add_gradient(read_only(w), z, p, weight, grad, touched, count)
+                release(used)
             done += size
-            if steps.sparse:
+            if gradient is None and steps.sparse:
                 remaining = float(len(etas) - 1 - t) if steps.summed else 0.0
                 for each in range(count):
-                    moved = np.uint64(touched[each])  # unsigned, so never tested for wrapping
-                    move, grad[moved] = etas[t] * _mean(grad[moved], divisor), 0.0
-                    w[moved] = flushed(w[moved] - move)
-                    total[moved] -= remaining * move
+                    moved = unsigned(touched[each])
+                    change, grad[moved] = etas[t] * _mean(grad[moved], divisor), 0.0
+                    w[moved] = flushed(w[moved] - change)
+                    total[moved] -= remaining * change
                 continue
             if momentum and not steps.nesterov:
                 _momentum_step(w, previous, betas[t])
-            for j in range(len(w)):
-                move, grad[j] = etas[t] * _mean(grad[j], divisor), 0.0
-                w[j] = flushed(w[j] - move)
+            for j in range(dimension if divisor != 1 else 0):
+                grad[j] = _mean(grad[j], divisor)
+            move(w, -etas[t], grad)
+            for j in range(dimension):
+                grad[j] = 0.0
             if projected:
                 project(w, steps.balls)
-        for j in range(len(w)):
-            iterate[j] = w[j]
 
 
-def mean_losses(points: Vector, data: Samples, p: Any, spans: NDArray[np.int64]) -> Vector:
-    """Return the mean loss at each row of `points`, over the samples in that row of `spans`."""
+def mean_losses(points: Vector, data: Samples, p: Any, spans: Any, means: Vector) -> None:
+    """Write the mean loss at each row of `points`, over the samples in that row of `spans`."""
     points, data = borrowed((points, data))
-    means = np.zeros(len(points))
+    used = mark()
     for each in range(len(points)):
         w, total = points[each], 0.0
         for index in range(spans[each, 0], spans[each, 1]):
             total += number(loss(w, row(data, index), p))
+            release(used)
         means[each] = total / (spans[each, 1] - spans[each, 0])
-    return means
 
 
-def mean_gradient(w: Vector, data: Samples, p: Any, count: int, touched: Any) -> Vector:
-    """Return the mean gradient at w over the `count` samples of the data."""
-    grad = np.zeros(len(w))
+def sum_gradients(w: Vector, data: Samples, p: Any, count: int, touched: Any, grad: Vector) -> None:
+    """Add the gradients at w of the `count` samples of the data to `grad`."""
+    w, data, touched, grad = borrowed((w, data, touched, grad))
+    used = mark()
     for index in range(count):
         add_gradient(w, row(data, index), p, 1.0, grad, touched, 0)
-    for j in range(len(grad)):
-        grad[j] /= count
-    return grad
+        release(used)
 
 
-def gradient_sums(points: Vector, data: Samples, weights: Vector, p: Any, touched: Any) -> Vector:
-    """Return the weighted sum of the samples' gradients at each row of `points`.
+def gradient_sums(
+    points: Vector, data: Samples, weights: Vector, p: Any, touched: Any, sums: Vector
+) -> None:
+    """Add the weighted sum of the samples' gradients at each row of `points` to that of `sums`.
 
     An extra last row sums their absolute values at the last point. Kahan summation keeps the
     round-off from growing with n.
     """
-    sums, dimension = np.zeros((len(points) + 1, points.shape[1])), points.shape[1]
+    points, data, touched, sums = borrowed((points, data, touched, sums))
+    dimension, used = points.shape[1], mark()
     for each in range(len(points)):
+        release(used)
         total, compensation, sums[-1] = sums[each], np.zeros(dimension), 0.0
         grad = np.zeros(dimension)
+        kept = mark()
         for index in range(len(weights)):
             add_gradient(points[each], row(data, index), p, weights[index], grad, touched, 0)
+            release(kept)
             for j in range(dimension):
                 term = grad[j] - compensation[j]
                 sums[-1, j] += abs(grad[j])
                 compensation[j] = (total[j] + term - total[j]) - term
                 total[j], grad[j] = total[j] + term, 0.0
-    return sums

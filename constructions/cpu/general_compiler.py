@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numba
@@ -13,10 +13,11 @@ from ..core import samples
 from ..core.definition import Point, Samples, Vector
 from ..core.problem import Problem
 from . import general, oracles
-from .compile_errors import UNCOMPILED, definition_of, not_compiled, quietly
+from .compile_errors import UNCOMPILED, definition_of, is_compile_error, not_compiled, quietly
 from .compiler import Compiled
 from .freezing import Frozen
 from .oracles import Oracle
+from .shapes import Shapes, row_shapes
 
 KEPT_KERNELS = 64
 NO_BALLS = general.Balls(np.zeros(1, dtype=np.int64), np.zeros(0))
@@ -37,14 +38,9 @@ def touched_for(data: Samples, batch: int = 1) -> Any:
     return np.zeros(2 * batch * sum(column[0].size for column in samples.columns(data)), np.int64)
 
 
-def scratch_for(dimension: int, touched: Any) -> general.Scratch:
-    w = np.zeros(dimension)
-    return general.Scratch(w, samples.read_only(w), np.zeros(dimension), touched)
-
-
 @lru_cache(maxsize=4 * KEPT_KERNELS)
-def _compiled(oracle: Oracle, template: Callable[..., Any]) -> Compiled:
-    return oracle.compiled(template)
+def _compiled(oracle: Oracle, template: Callable[..., Any], shapes: Shapes = None) -> Compiled:
+    return oracle.compiled(template, shapes)
 
 
 @dataclass(frozen=True)
@@ -54,36 +50,42 @@ class GeneralKernel:
     oracle: Oracle
     point: Any  # what the oracle takes as p
 
-    def advance(
-        self, runs: general.Runs, scratch: general.Scratch, data: Samples, steps: general.Steps
-    ) -> None:
-        _compiled(self.oracle, general.advance)(runs, scratch, data, self.point, steps)
+    def stepping(self, runs: general.Runs, data: Samples, singly: bool) -> Compiled:
+        """Return `general.advance` or its like. `singly` promises plain steps on one sample."""
+        template = general.advance_singly if singly and self.oracle.gradient else general.advance
+        fixed = self.oracle.is_worth_fixing(runs.iterates, data)
+        shapes = row_shapes((runs.iterates, runs.totals, data)) if fixed else None
+        return _compiled(self.oracle, template, shapes)
 
     def mean_losses(self, points: Vector, data: Samples, spans: Any) -> Vector:
-        compiled = _compiled(self.oracle, general.mean_losses)
-        return np.asarray(compiled(samples.read_only(points), data, self.point, spans))
+        means, compiled = np.zeros(len(points)), _compiled(self.oracle, general.mean_losses)
+        compiled(samples.read_only(points), data, self.point, spans, means)
+        return means
 
     def mean_loss(self, w: Vector, data: Samples) -> float:
         return float(self.mean_losses(w[None].copy(), data, np.array([[0, samples.size(data)]]))[0])
 
     def mean_gradient(self, w: Vector, data: Samples) -> Vector:
-        arguments = data, self.point, samples.size(data), touched_for(data)
-        compiled = _compiled(self.oracle, general.mean_gradient)
-        return np.asarray(compiled(samples.read_only(w.copy()), *arguments))
+        count, grad = samples.size(data), np.zeros(len(w))
+        arguments = data, self.point, count, touched_for(data), grad
+        _compiled(self.oracle, general.sum_gradients)(samples.read_only(w.copy()), *arguments)
+        return grad / count
 
     def gradient_sums(self, points: Vector, data: Samples, weights: Vector) -> Vector:
+        sums = np.zeros((len(points) + 1, points.shape[1]))
         arguments = samples.read_only(points), data, weights, self.point, touched_for(data)
-        return np.asarray(_compiled(self.oracle, general.gradient_sums)(*arguments))
+        _compiled(self.oracle, general.gradient_sums)(*arguments, sums)
+        return sums
 
-    def gradient_by_a_step(self, w: Vector, data: Samples) -> Vector:
-        """Return the mean gradient from a step of GD with η = 1, which compiles nothing more."""
-        count, none = samples.size(data), np.zeros(0, dtype=np.int64)
-        tables = w[None].copy(), np.zeros((1, 0)), np.zeros((1, len(w)))
-        runs = general.Runs(*tables, np.array([0, count]), np.full(count, self.point["n"] / count))
-        picks = np.zeros((1, 0), dtype=np.uint32)
-        steps = general.Steps(np.ones(1), np.zeros(0), none, picks, False, NO_BALLS, False, False)
-        self.advance(runs, scratch_for(len(w), none), data, steps)
-        return np.asarray(w - runs.iterates[0])
+    def gradient_by_steps(self, w: Vector, data: Samples, singly: bool) -> Vector:
+        """Return the mean gradient from a step on each sample, which compiles nothing more."""
+        count, none = samples.size(data), np.zeros(0)
+        iterates, numbers = np.tile(w, (count, 1)), np.arange(count + 1)
+        runs = general.Runs(iterates, np.zeros((count, 0)), iterates.copy(), numbers, none)
+        batches = np.ones(1, dtype=np.int64), np.zeros((count, 1), dtype=np.uint32)
+        step = general.Steps(np.ones(1), none, *batches, False, NO_BALLS, False, False)
+        self.stepping(runs, data, singly)(runs, data, self.point, step, touched_for(data))
+        return np.asarray(np.mean(w - iterates, axis=0))
 
 
 def general_kernel(problem: Problem, p: Point, data: Samples) -> GeneralKernel:
@@ -120,16 +122,17 @@ class GeneralCompiler:
             _oracles[name] = oracles.of_functions(name, frozen.cacheable, frozen.functions)
         return GeneralKernel(_oracles[name], record)
 
-    def verify(self, p: Point, w: Vector, data: Samples) -> None:
+    def verify(self, p: Point, w: Vector, data: Samples, singly: bool) -> None:
         """Compile a user's functions, and compare their values with those that Python gives."""
         problem, kernel, each = self._problem, self.kernel(p, data), samples.rows(data)
-        for what, compiled in (("gradient", kernel.gradient_by_a_step), ("loss", kernel.mean_loss)):
+        by_steps = partial(kernel.gradient_by_steps, singly=singly)
+        for what, compiled in (("gradient", by_steps), ("loss", kernel.mean_loss)):
             values = [getattr(problem, what)(w, z, p) for z in each]
             try:
                 with quietly():
                     found = compiled(w, data)
-            except Exception:
-                raise self._not_compiled(what, p, w, data) from None
+            except Exception as error:
+                raise self._not_compiled(what, p, w, data, error) from None
             scale = np.abs(values).max() + (np.abs(w).max() if what == "gradient" else 1e-3)
             expected = np.mean(values, axis=0)
             if np.isfinite(scale) and not np.allclose(found, expected, rtol=0, atol=1e-9 * scale):
@@ -139,7 +142,9 @@ class GeneralCompiler:
                     f"overflow. Fix that, {UNCOMPILED}.{definition_of(self._functions[what])}"
                 )
 
-    def _not_compiled(self, what: str, p: Point, w: Vector, data: Samples) -> InputError:
+    def _not_compiled(
+        self, what: str, p: Point, w: Vector, data: Samples, error: Exception
+    ) -> InputError:
         function = self._frozen.functions[what]
         cause: Exception | str = "it is not a plain function"
         if numba.extending.is_jitted(function):
@@ -147,8 +152,9 @@ class GeneralCompiler:
             arguments = samples.read_only(w), samples.row(data, 0), record_of(p, self._frozen.names)
             try:
                 with quietly():
-                    function(*arguments)
-                cause = "what it returns is not always of one type and shape"
+                    function.compile(tuple(map(numba.typeof, arguments)))
+                unsteady = "what it returns is not always of one type and shape"
+                cause = unsteady if is_compile_error(error) else error
             except Exception as alone:
                 cause = alone
         return not_compiled(self._problem.name, what, self._functions[what], cause)

@@ -7,18 +7,20 @@ import hashlib
 import math
 import types
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, NamedTuple
 
 import numba
-import numpy as np
 
-from ..core.definition import Vector
+from ..core.definition import Samples, Vector
 from ..core.sphere import HINGE, LOGISTIC, slope_at
 from .compiler import Compiled, source_fingerprint
-from .general import number
+from .general import dense, number
+from .pipelines import CALLEE_OPTIONS, WithArena
+from .shapes import Shapes, fixing, row_shapes
 from .sphere import SphereKernel, dot
+from .vectors import add_multiple
 
 gradient: Any = None
 first_loss: Any = None
@@ -28,6 +30,7 @@ add_other_gradients: Any = None
 forward: Any = None
 backward: Any = None
 
+_MOST_FIXED_SHAPES = 3
 # These, and whatever they import, decide how a construction's or an update's code is compiled.
 _COMPILERS = source_fingerprint(f"{__package__}.general_compiler", f"{__package__}.update_compiler")
 
@@ -44,7 +47,7 @@ def bound(template: Callable[..., Any], name: str, **callees: Any) -> Any:
 
 
 def _jitted(template: Callable[..., Any], name: str, **callees: Any) -> Any:
-    return numba.njit(forceinline=True, error_model="numpy")(bound(template, name, **callees))
+    return numba.njit(**CALLEE_OPTIONS)(bound(template, name, **callees))
 
 
 @dataclass(frozen=True)
@@ -53,28 +56,45 @@ class Oracle:
     cacheable: bool
     loss: Any
     add_gradient: Any  # with the signature of `Shortcuts.add_gradient`
+    gradient: Any = None  # the plain one, if `add_gradient` is made from it
+    _fixed: set[Shapes] = field(default_factory=set, compare=False)
 
-    def compiled(self, template: Callable[..., Any]) -> Compiled:
+    def is_worth_fixing(self, iterates: Vector, data: Samples) -> bool:
+        """Return whether iterates and samples of these shapes are to have kernels of their own.
+
+        Each takes a second or two to compile, so in a sweep over many dimensions the later ones
+        share a kernel. Both kinds give the same bits.
+        """
+        shapes = row_shapes((iterates, data))
+        if self.gradient and len(self._fixed) < _MOST_FIXED_SHAPES:
+            self._fixed.add(shapes)
+        return shapes in self._fixed
+
+    def compiled(self, template: Callable[..., Any], shapes: Shapes = None) -> Compiled:
         """Bind a kernel to this oracle. It compiles at its first call."""
-        function = bound(template, self.name, loss=self.loss, add_gradient=self.add_gradient)
-        return Compiled(function, function.__qualname__, cache=self.cacheable)
+        callees = {"loss": self.loss, "add_gradient": self.add_gradient, "gradient": self.gradient}
+        return kernel_of(template, self.name, self.cacheable, shapes, **callees)
+
+
+def kernel_of(
+    template: Callable[..., Any], name: str, cacheable: bool, shapes: Shapes, **callees: Any
+) -> Compiled:
+    """Make a kernel with an arena. With `shapes`, it serves arrays of those shapes alone."""
+    function = bound(template, kernel_name(name, shapes), fixed=fixing(shapes), **callees)
+    return Compiled(function, function.__qualname__, cacheable, pipeline_class=WithArena)
 
 
 def _add_dense_gradient(
     w: Vector, z: Any, p: Any, weight: float, grad: Vector, touched: Any, count: int
 ) -> int:
-    found = np.asarray(gradient(w, z, p))
-    if len(found) != len(grad):
-        raise ValueError("the gradient does not have w's shape")
-    for j in range(len(grad)):
-        grad[j] += weight * found[j]
+    add_multiple(grad, weight, dense(gradient(w, z, p), len(grad)))
     return count
 
 
 def of_functions(name: str, cacheable: bool, jitted: dict[str, Any]) -> Oracle:
     """Make an oracle from a `loss`, and either an `add_gradient` or a plain `gradient`."""
     add = jitted.get("add_gradient") or _jitted(_add_dense_gradient, name, **jitted)
-    return Oracle(name, cacheable, jitted["loss"], add)
+    return Oracle(name, cacheable, jitted["loss"], add, jitted.get("gradient"))
 
 
 class Link(NamedTuple):

@@ -10,18 +10,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
-from numba.extending import intrinsic, models, overload, overload_method, register_model
+from numba.extending import intrinsic, models, overload_method, register_model
 from numpy.typing import NDArray
 
 from ..core.definition import Samples, Vector
 from ..core.streams import block, uniform_of
-from .compiler import inlined
-from .general import Balls, flushed, number, project, row
+from .arena import mark, release
+from .general import Balls, number, project, row, unsigned
+from .pipelines import CALLEE_OPTIONS, by_type, callee
+from .reductions import packed
+from .shapes import read_only
 from .simd import borrowed
+from .vectors import add_multiple, assign, assign_iterate
 
 update: Any = None
 loss: Any = None
 add_gradient: Any = None
+fixed: Any = None
 
 
 class Runs(NamedTuple):
@@ -87,20 +92,25 @@ def call_add_gradient(w: Vector, z: Any, p: Any, grad: Vector, touched: Any) -> 
 
 def _method(function: Callable[[Any, Any], Any]) -> None:
     """Make a function a method of `Step` in compiled code."""
-    options = {"error_model": "numpy", "forceinline": True}
-
-    register = overload_method(_StepType, function.__name__, strict=False, jit_options=options)
+    register = overload_method(
+        _StepType, function.__name__, strict=False, jit_options=CALLEE_OPTIONS
+    )
     register(lambda step, argument: function)
 
 
-@inlined
-def _checked(step: Step, w: Vector) -> Vector:
+@callee
+def _checked(step: Step, w: Vector) -> Any:
     if len(w) != step.dimension:  # a built-in's oracle checks no bounds
         raise ValueError("the vector does not have the iterate's length")
-    return np.ascontiguousarray(w)
+    return read_only(packed(w))
 
 
-@inlined
+@callee
+def _sample(step: Step, index: int) -> Any:
+    return row(step.data, unsigned(step.offset + index))
+
+
+@callee
 def _uniforms(step: Step, count: int) -> Vector:
     """Draw at least `count` uniform numbers, two from each block of the lane numbered t."""
     found = np.empty(count + count % 2)
@@ -117,16 +127,19 @@ class _Methods:
     @_method
     def loss(step: Any, argument: Vector) -> Any:
         w, total = _checked(step, argument), 0.0
+        used = mark()
         for index in step.indices:
-            total += step.sample_loss(w, row(step.data, step.offset + index), step.point)
+            total += step.sample_loss(w, _sample(step, index), step.point)
+            release(used)
         return total / len(step.indices)
 
     @_method
     def gradient(step: Any, argument: Vector) -> Vector:
         w, grad = _checked(step, argument), np.zeros(step.dimension)
+        used = mark()
         for index in step.indices:
-            z = row(step.data, step.offset + index)
-            step.add_sample_gradient(w, z, step.point, grad, step.touched)
+            step.add_sample_gradient(w, _sample(step, index), step.point, grad, step.touched)
+            release(used)
         for j in range(len(grad) if len(step.indices) > 1 else 0):
             grad[j] /= len(step.indices)
         return grad
@@ -134,9 +147,10 @@ class _Methods:
     @_method
     def gradients(step: Any, argument: Vector) -> Vector:
         w, grads = _checked(step, argument), np.zeros((len(step.indices), step.dimension))
+        used = mark()
         for each, index in enumerate(step.indices):
-            z = row(step.data, step.offset + index)
-            step.add_sample_gradient(w, z, step.point, grads[each], step.touched)
+            step.add_sample_gradient(w, _sample(step, index), step.point, grads[each], step.touched)
+            release(used)
         return grads
 
     @_method
@@ -153,40 +167,49 @@ class _Methods:
         return found[:argument]
 
 
-def _loaded(states: Any, trial: int) -> Any:
-    """Return a copy of one trial's state. Only kernels can call this, through the overload."""
+@by_type
+def _rows(tables: Any, index: Any) -> Any:
+    """Return one row of each table, as a view or a number."""
+    return (lambda tables, index: row(tables, index)) if len(tables) else lambda tables, index: ()
 
 
-@overload(_loaded, strict=False)
-def _loaded_by_type(states: Any, trial: Any) -> Any:
-    if len(states) == 0:
-        return lambda states, trial: ()
-    return lambda states, trial: (1.0 * states[0][trial],) + _loaded(states[1:], trial)  # noqa: RUF005
+@by_type
+def _store(tables: Any, index: Any, values: Any) -> Any:
+    """Copy each value into its table, at this row."""
 
+    def number_first(tables: Any, index: Any, values: Any) -> None:
+        tables[0][index] = values[0]
+        _store(tables[1:], index, values[1:])
 
-def _store(states: Any, trial: int, state: Any) -> None:
-    """Write one trial's state back. Only kernels can call this, through the overload."""
+    def array_first(tables: Any, index: Any, values: Any) -> None:
+        if values[0].shape != tables[0].shape[1:]:
+            raise ValueError("the update changes the shape of its state")
+        assign(tables[0][index], packed(values[0]))
+        _store(tables[1:], index, values[1:])
 
-
-@overload(_store, strict=False)
-def _store_by_type(states: Any, trial: Any, state: Any) -> Any:
-    def first_and_others(states: Any, trial: Any, state: Any) -> None:
-        states[0][trial] = state[0]
-        _store(states[1:], trial, state[1:])
-
-    return first_and_others if len(states) else lambda states, trial, state: None
+    if len(tables) != len(values):
+        return None
+    if len(tables) == 0:
+        return lambda tables, index, values: None
+    return number_first if tables[0].ndim == 1 else array_first
 
 
 def advance(runs: Runs, data: Samples, p: Any, h: Any, steps: Steps, scratch: Any) -> None:
-    """Take the given steps in every trial, updating `runs` in place."""
-    data, p, steps, (in_order, touched, blocks_drawn) = borrowed((data, p, steps, scratch))
-    dimension = runs.iterates.shape[1]
-    for trial in range(len(runs.iterates)):
-        w, state = runs.iterates[trial].copy(), _loaded(runs.states, trial)
-        total, indices, done = runs.totals[trial], in_order, 0
+    """Take the given steps in every trial, updating `runs` in place.
+
+    An update may return any array that it was given, so it reads one of the two rows of `turns`,
+    and its results are copied to the other. No array of its own then outlives the step.
+    """
+    turns, in_order, touched, blocks_drawn = borrowed(scratch)
+    iterates, totals, states, data, turns = fixed((*runs[:3], data, turns))
+    p, steps, dimension, used = borrowed(p), borrowed(steps), iterates.shape[1], mark()
+    for trial in range(len(iterates)):
+        now, indices, done = unsigned(0), in_order, 0
+        _store(turns, now, (iterates[trial], *_rows(states, trial)))
         for t in range(len(steps.etas)):
-            for j in range(dimension if steps.summed else 0):
-                total[j] += w[j]
+            w, state = turns[0][now], _rows(turns[1:], now)
+            if steps.summed:
+                add_multiple(totals[trial], 1.0, w)
             if len(steps.sizes):
                 indices = steps.picks[trial, done : done + steps.sizes[t]]
                 done += steps.sizes[t]
@@ -205,13 +228,13 @@ def advance(runs: Runs, data: Samples, p: Any, h: Any, steps: Steps, scratch: An
                 runs.noise_keys[trial],
                 blocks_drawn,
             )
-            moved, state = update(w, state, _with_methods(step), h)
-            if len(moved) != dimension:
+            moved, new_state = update(w, state, _with_methods(step), h)
+            if moved.shape != w.shape:
                 raise ValueError("the update changes the iterate's length")
-            w = np.empty(dimension)  # a new array, as the state may hold the old ones
-            for j in range(dimension):
-                w[j] = flushed(moved[j])
-            project(w, steps.balls)
-        for j in range(dimension):
-            runs.iterates[trial, j] = w[j]
-        _store(runs.states, trial, state)
+            now ^= unsigned(1)
+            assign_iterate(turns[0][now], packed(moved))
+            _store(turns[1:], now, new_state)
+            release(used)
+            project(turns[0][now], steps.balls)
+        assign(iterates[trial], turns[0][now])
+        _store(states, trial, _rows(turns[1:], now))

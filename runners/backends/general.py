@@ -5,10 +5,10 @@ of losses are compiled, so a sampler may use any library.
 """
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 from itertools import chain, islice
 from typing import Any, NoReturn
 
@@ -20,15 +20,18 @@ from ...constructions.core.streams import PICKS
 from ...constructions.cpu.compile_errors import UNCOMPILED, is_compile_error, not_compiled
 from ...constructions.cpu.draws import CompiledStream
 from ...constructions.cpu.general_compiler import GeneralCompiler, GeneralKernel, general_kernel
+from ...constructions.cpu.simd import aligned
 from ...errors import InputError
 from ..cells import Cell
 from ..core.rule import GD, SGD
 from . import preflight, reference
+from .bulk_draws import drawn_in_bulk
 from .growth import GrowthWatch
 from .runner import Avoided, Outputs, Runner, Trial
-from .steppers import GradientStepper, UpdateStepper
+from .steppers import GradientStepper, UpdateStepper, steps_singly
 
 _CACHE_BYTES = 2**24
+_FEWEST_TO_SHOW_A_REPEAT = 16
 _GRADIENTS_REPLAYED = 2**17  # a few seconds in Python
 
 
@@ -37,10 +40,11 @@ def verify_constructions(cells: Sequence[Cell]) -> None:
     for cell in preflight.one_cell_per_user_point(cells):
         w, few = preflight.try_out(cell)
         compiler = GeneralCompiler(cell.problem)
+        singly = steps_singly(cell)
         with np.errstate(all="ignore"):
-            compiler.verify(cell.point, w, few)
+            compiler.verify(cell.point, w, few, singly)
             beside = w + np.abs(np.random.default_rng(0).normal(size=len(w))) / 8
-            compiler.verify(cell.point, beside, few)
+            compiler.verify(cell.point, beside, few, singly)
 
 
 def first_step_of(cell: Cell) -> Cell:
@@ -74,6 +78,12 @@ def run_updates(
         ) from error
 
 
+def _joined(trials: Sequence[Trial]) -> tuple[Samples, Vector]:
+    """Return all the trials' samples, where vector loads are fastest, and their starts."""
+    data = samples.joined([trial.data for trial in trials], allocate=aligned)
+    return data, np.array([trial.start for trial in trials])
+
+
 class GeneralRunner(Runner):
     stream_type = CompiledStream
 
@@ -101,9 +111,11 @@ class GeneralRunner(Runner):
                 "samples changes from one training set to the next. It may depend on p alone."
             )
 
-    def _explain(self, error: Exception, what: str, at: Sequence[Vector], data: Any) -> NoReturn:
-        """Repeat a failed call in Python, because compiled code reports no line number."""
-        for w in at:
+    def _explain(
+        self, error: Exception, what: str, at: Iterable[Vector], sets: Iterable[Samples]
+    ) -> NoReturn:
+        """Repeat the calls at each point on its samples, as compiled code gives no line number."""
+        for w, data in zip(at, sets, strict=True):
             for z in samples.rows(data):
                 getattr(self.problem, what)(w, z, self.p)
         raise InputError(
@@ -115,7 +127,7 @@ class GeneralRunner(Runner):
         try:
             return self.kernel.mean_losses(points, data, spans)
         except Exception as error:
-            self._explain(error, "loss", list(points), data)
+            self._explain(error, "loss", points, (samples.row(data, slice(*s)) for s in spans))
 
     def mean_loss(self, w: Vector, data: Samples) -> float:
         return float(self._mean_losses(w[None], data, np.array([[0, samples.size(data)]]))[0])
@@ -124,7 +136,7 @@ class GeneralRunner(Runner):
         try:
             return self.kernel.mean_gradient(w, data)
         except Exception as error:
-            self._explain(error, "gradient", [w], data)
+            self._explain(error, "gradient", [w], [data])
 
     def training_risks(self, trials: Sequence[Trial], outputs: Vector) -> Vector:
         count, windows, dimension = outputs.shape
@@ -155,7 +167,7 @@ class GeneralRunner(Runner):
         self, trials: Sequence[Trial], weights: Vector, keys: Any, pause: Pause, avoided: Avoided
     ) -> Outputs:
         """Run GD on the samples' `weights`, or SGD with the RNG `keys` of its indices."""
-        data, starts = samples.joined([t.data for t in trials]), np.array([t.start for t in trials])
+        data, starts = _joined(trials)
         sizes = [samples.size(trial.data) for trial in trials]
         runs = GradientStepper(self.cell, self.kernel, data, starts, sizes=sizes, weights=weights)
         watch = self.watch(runs.iterates)
@@ -164,19 +176,30 @@ class GeneralRunner(Runner):
         except (InputError, CancelledError):
             raise
         except Exception as error:
-            self._explain(error, "gradient", [runs.scratch.w], data)
+            self._explain(error, "gradient", runs.iterates, (t.data for t in trials))
         return self._with_growth(outputs, watch, data, weights)
 
     def _update(
         self, numbers: range, trials: Sequence[Trial], pause: Pause, avoided: Avoided
     ) -> Outputs:
-        data, starts = samples.joined([t.data for t in trials]), np.array([t.start for t in trials])
+        data, starts = _joined(trials)
         runs = UpdateStepper(self.cell, self.kernel, data, starts, numbers=numbers)
         watch = self.watch(runs.iterates)
         outputs = run_updates(runs, numbers, trials, avoided, watch, pause)
         return self._with_growth(outputs, watch, data, np.zeros(0))
 
+    @cached_property
+    def _samples_repeat(self) -> bool:
+        """Whether GD may gain by looking for equal samples and equal training sets."""
+        if self.problem.built_in or self.p.n < _FEWEST_TO_SHOW_A_REPEAT:
+            return True
+        both = samples.joined([trial.data for trial in self.draw(range(2))])
+        return len(samples.distinct(both)[1]) < 2 * self.p.n
+
     def _gd(self, trials: Sequence[Trial], pause: Pause) -> Outputs:
+        if not self._samples_repeat:
+            once_each = np.ones(len(trials) * self.p.n)
+            return self._descend(trials, once_each, np.zeros(len(trials)), pause, None)
         names, new, outputs = [], {}, {}
         for trial in trials:
             data, counts = samples.distinct(trial.data)
@@ -197,6 +220,8 @@ class GeneralRunner(Runner):
         return Outputs(*map(np.array, zip(*(outputs[name] for name in names), strict=True)))
 
     def draw(self, numbers: range) -> list[Trial]:
+        if trials := drawn_in_bulk(self.cell, numbers, self._example):
+            return trials
         trials = list(map(self._moving, super().draw(numbers)))
         for trial in trials:
             self._check_like_the_first(trial)

@@ -10,7 +10,7 @@ CALL_WORK = 2**24  # Ctrl-C and the progress bar wait for no more than one compi
 STEPS_PER_CALL = 2**14
 _PYTHON_PER_TRIAL = 30_000
 # Guesses for an algorithm other than GD and SGD, whose code is not examined.
-_ARRAYS_OF_AN_UPDATE, _VECTORS_OF_AN_ALGORITHM, _SOLVER_GRADIENTS = 200, 24, 200
+_ARRAYS_OF_AN_UPDATE, _VECTORS_OF_AN_ALGORITHM, _SOLVER_GRADIENTS = 40, 24, 200
 
 
 def _stepped_size(cell: Cell) -> Size:
@@ -36,16 +36,16 @@ def _gradient_work(cell: Cell) -> float:
     if cell.problem.sphere:
         return cell.problem.sphere.step_work(cell.point)
     dimension, sample = _stepped_size(cell)
-    return 4 * sample if cell.problem.shortcuts.add_gradient else 40 + 2 * (dimension + sample)
+    return 4 * sample if cell.problem.shortcuts.add_gradient else 8 + (dimension + sample) / 4
 
 
 def step_work(cell: Cell, rows: int) -> float:
     rule, gradients = cell.algorithm.rule, rows * _gradient_work(cell)
     if not rule.is_gradient_step:
         overhead = _PYTHON_PER_TRIAL if rule.solves else _ARRAYS_OF_AN_UPDATE
-        return gradients + (20 if rule.noisy else 6) * _stepped_size(cell).dimension + overhead
+        return gradients + (20 if rule.noisy else 2) * _stepped_size(cell).dimension + overhead
     sparse = has_sparse_steps(cell) or (cell.problem.sphere and rows == 1)
-    return gradients + (0 if sparse else _stepped_size(cell).dimension) + 4
+    return gradients + (0 if sparse else _stepped_size(cell).dimension / 2) + 4
 
 
 def trial_cost(cell: Cell) -> Cost:

@@ -12,15 +12,21 @@ from ...constructions.cpu import general, updates
 from ...constructions.cpu.general_compiler import (
     NO_BALLS,
     GeneralKernel,
-    scratch_for,
     touched_for,
 )
+from ...constructions.cpu.simd import aligned
 from ...constructions.cpu.update_compiler import update_kernel
 from ..cells import Cell
+from ..core.rule import SGD
 from .general_cost import has_sparse_steps
 from .growth import GrowthWatch
 from .runner import Avoided, within_balls
 from .stretches import Stretch, stretches
+
+
+def steps_singly(cell: Cell) -> bool:
+    """Return whether each step is plain SGD's, along the gradient of one sample."""
+    return cell.algorithm.rule is SGD and cell.batch == 1 and not cell.algorithm.momentum
 
 
 class Stepper(ABC):
@@ -33,7 +39,8 @@ class Stepper(ABC):
             spans, radii = zip(*cell.balls, strict=True)
             edges = [*(span.start for span in spans), starts.shape[1]]
             self.balls = general.Balls(np.array(edges), np.array(radii))
-        self.iterates, self.totals = starts, np.zeros_like(starts)
+        self.iterates, self.totals = aligned(*starts.shape), aligned(*starts.shape)
+        self.iterates[:] = starts
         self.rows = cell.batch  # the most samples that one step reads
 
     @abstractmethod
@@ -74,8 +81,8 @@ class GradientStepper(Stepper):
         cell, w, self._sparse = self.cell, self.iterates, has_sparse_steps(self.cell)
         previous = w.copy() if cell.algorithm.momentum else np.zeros((len(w), 0))
         self._runs = general.Runs(w, previous, self.totals, np.cumsum([0, *sizes]), weights)
-        touched = touched_for(self.data, cell.batch if self._sparse else 1)
-        self.scratch = scratch_for(w.shape[1], touched)
+        self._touched = touched_for(self.data, cell.batch if self._sparse else 1)
+        self._advance = self.kernel.stepping(self._runs, self.data, steps_singly(cell))
         self.rows = min(self.rows, max(sizes)) if len(weights) else self.rows
 
     def advance(self, stretch: Stretch, etas: Vector, summed: bool) -> None:
@@ -83,7 +90,7 @@ class GradientStepper(Stepper):
         betas = algorithm.betas(self.cell.stated_at, steps if algorithm.momentum else range(0))
         update = algorithm.momentum_kind == "nesterov", self.balls, summed, self._sparse
         given = general.Steps(etas, betas, sizes, picks, *update)
-        self.kernel.advance(self._runs, self.scratch, self.data, given)
+        self._advance(self._runs, self.data, self.kernel.point, given, self._touched)
 
 
 class UpdateStepper(Stepper):
@@ -97,10 +104,11 @@ class UpdateStepper(Stepper):
         self._runs = updates.Runs(self.iterates, self.totals, states, cell.keys_of(numbers, NOISE))
         assert rule.described.update
         self._advance, self._h = update_kernel(
-            rule.described.update, h, self.kernel, self.data, states
+            rule.described.update, h, self.kernel, self.data, self._runs
         )
         in_order = np.arange(0 if rule.stochastic else cell.point.n, dtype=np.uint32)
-        self._scratch = in_order, touched_for(self.data), np.zeros(1, dtype=np.uint64)
+        turns = tuple(aligned(2, *each.shape[1:]) for each in (self.iterates, *states))
+        self._scratch = turns, in_order, touched_for(self.data), np.zeros(1, dtype=np.uint64)
 
     def advance(self, stretch: Stretch, etas: Vector, summed: bool) -> None:
         (steps, sizes, picks), n = stretch, samples.size(self.data) // len(self.iterates)

@@ -63,7 +63,9 @@ import scolab
 from scolab.constructions.cpu import general, general_compiler
 risk = scolab.sweep("my.py", n=4, trials=5, algorithm="gd").results["excess_risk"][0]
 [oracle] = general_compiler._oracles.values()
-kernels = [general_compiler._compiled(oracle, f) for f in (general.advance, general.mean_losses)]
+[shapes] = oracle._fixed
+stepping = general_compiler._compiled(oracle, general.advance, (shapes[0], *shapes))
+kernels = stepping, general_compiler._compiled(oracle, general.mean_losses)
 print(risk, sum(sum(kernel._dispatcher.stats.cache_hits.values()) for kernel in kernels))
 """
 

@@ -1,0 +1,216 @@
+"""The compiler pipelines for users' code, which are all that rests on Numba's private interface.
+
+A `Callee` is left unoptimised until a kernel inlines it. `users_code` is a callee whose powers are
+checked and whose reductions are replaced. `WithArena` compiles the kernel around them. On a Numba
+whose private parts have changed, the usual passes run instead, and give the same results slowly.
+"""
+
+import operator
+import os
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from types import ModuleType
+from typing import Any, TypeAlias, TypeVar
+
+from llvmlite import binding
+from numba.core import ir, ir_utils
+from numba.core.compiler import CompilerBase, DefaultPassBuilder
+from numba.core.compiler_machinery import FunctionPass, register_pass
+from numba.core.untyped_passes import InlineClosureLikes
+from numba.extending import overload, register_jitable
+
+from .arena import with_arena
+from .powers import check_power
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+# Each is keyed by the function or the method's name that it replaces, and the number of arguments.
+StandIns: TypeAlias = Mapping[tuple[object, int], Callable[..., Any]]
+
+# Counts, destructor, destructor's argument, data and size: the header that `arena` imitates.
+_HEADER = ["i64", "i8*", "i8*", "i8*", "i64"]
+
+
+def _calling(function: Any, arguments: list[Any], target: Any) -> Iterator[Any]:
+    where = target.loc
+    callee = target.scope.redefine("$callee", where)
+    yield ir.Assign(ir.Global(function.__name__, function, where), callee, where)
+    yield ir.Assign(ir.Expr.call(callee, arguments, (), where), target, where)
+
+
+def _global_in(function: Any, variable: Any) -> object:
+    """Return what a variable holds, if that is a global or an attribute of a module."""
+    found = ir_utils.guard(ir_utils.get_definition, function, variable)
+    if isinstance(found, ir.Global | ir.FreeVar):
+        return found.value
+    if isinstance(found, ir.Expr) and found.op == "getattr":
+        owner = _global_in(function, found.value)
+        return getattr(owner, found.attr, None) if isinstance(owner, ModuleType) else None
+    return None
+
+
+def _operation(function: Any, value: Any) -> tuple[object, list[Any]]:
+    """Return the function, operator or method's name that an expression calls, and the operands."""
+    if value.op in ("binop", "inplace_binop"):
+        return value.fn, [value.lhs, value.rhs]
+    if value.op != "call" or value.kws or value.vararg:
+        return None, []
+    if callable(called := _global_in(function, value.func)):
+        return called, list(value.args)
+    method = ir_utils.guard(ir_utils.get_definition, function, value.func)
+    if isinstance(method, ir.Expr) and method.op == "getattr":
+        return method.attr, [method.value, *value.args]
+    return None, []
+
+
+def _with_own_receiver(stand_ins: StandIns, statement: Any) -> Iterator[Any]:
+    """Keep the array whose method is taken, since its variable may change before the call."""
+    value = getattr(statement, "value", None)
+    replaced = (name for name, _ in stand_ins)
+    if isinstance(value, ir.Expr) and value.op == "getattr" and value.attr in replaced:
+        receiver = statement.target.scope.redefine("$receiver", value.loc)
+        yield ir.Assign(value.value, receiver, value.loc)
+        value.value = receiver
+    yield statement
+
+
+def _with_stand_ins(stand_ins: StandIns, function: Any, statement: Any) -> Iterator[Any]:
+    if isinstance(statement, ir.Assign) and isinstance(statement.value, ir.Expr):
+        (called, operands), target = _operation(function, statement.value), statement.target
+        if called is operator.pow or called is operator.ipow:
+            yield from _calling(check_power, operands, target.scope.redefine("$none", target.loc))
+        for (original, count), stand_in in stand_ins.items():
+            same = called == original if isinstance(called, str) else called is original
+            if same and count == len(operands):
+                yield from _calling(stand_in, operands, target)
+                return
+    yield statement
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _RewriteCalls(FunctionPass):
+    _name = "scolab_rewrite_calls"
+
+    def __init__(self) -> None:
+        FunctionPass.__init__(self)
+
+    def run_pass(self, state: Any) -> bool:
+        function, stand_ins = state.func_ir, state.stand_ins
+        for rewrite in (
+            partial(_with_own_receiver, stand_ins),
+            partial(_with_stand_ins, stand_ins, function),
+        ):
+            for block in function.blocks.values():
+                block.body = [new for old in block.body for new in rewrite(old)]
+            function._definitions = ir_utils.build_definitions(function.blocks)
+        return True
+
+
+def _optimise(module: Any, machine: Any, level: int) -> None:
+    options = binding.create_pipeline_tuning_options(speed_level=level)
+    options.loop_vectorization = options.slp_vectorization = level == 3
+    options.loop_unrolling = options.loop_interleaving = level == 3
+    builder = binding.create_pass_builder(machine, options)
+    builder.getModulePassManager().run(module, builder)
+
+
+def _header_is_as_expected() -> bool:
+    from numba.core.runtime.nrtdynmod import _meminfo_struct_type
+
+    return [str(field).replace("ptr", "i8*") for field in _meminfo_struct_type.elements] == _HEADER
+
+
+def _given_an_arena(module: Any, machine: Any) -> Any:
+    """Return an optimised copy of a kernel's module, with an arena, or None."""
+    # Windows gives a thread a small stack, and needs a probe for each page of a frame.
+    if os.name != "posix" or not _header_is_as_expected():
+        return None
+    inlined = module.clone()
+    kernel = next(each for each in inlined.functions if not each.is_declaration)
+    name = kernel.name
+    kernel.add_function_attribute("noinline")  # or the wrapper for Python would get a copy
+    _optimise(inlined, machine, 1)
+    if (assembly := with_arena(str(inlined), name)) is None:
+        return None
+    edited = binding.parse_assembly(assembly)
+    edited.name = module.name
+    edited.verify()
+    _optimise(edited, machine, 3)
+    return edited
+
+
+class _Pipeline(CompilerBase):
+    def optimise_by(self, optimised: Callable[[Any, Any], Any]) -> None:
+        """Let a function of the module and the machine replace LLVM's usual last passes.
+
+        Those still run if it returns None, or if it fails on a Numba that has changed.
+        """
+        codegen = self.state.targetctx.codegen()
+        library = self.state.library = codegen.create_library(self.state.func_id.func_qualname)
+        library.enable_object_caching()
+        usual = getattr(library, "_optimize_final_module", None)
+
+        def instead() -> None:
+            try:
+                module = optimised(library._final_module, codegen._tm)
+            except (AttributeError, ImportError, RuntimeError, TypeError):
+                module = None
+            if module is not None:
+                library._final_module = module
+            elif usual:
+                usual()
+
+        library._optimize_final_module = instead
+
+
+class Callee(_Pipeline):
+    def define_pipelines(self) -> list[Any]:
+        # Loops are left for the kernel to vectorise, since only there are their lengths known.
+        self.optimise_by(lambda module, machine: module)
+        return [DefaultPassBuilder.define_nopython_pipeline(self.state)]
+
+
+# For a function that only kernels call, which needs no wrapper for Python or C.
+CALLEE_OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "forceinline": True,
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+    "pipeline_class": Callee,
+}
+
+
+def callee(function: _Function) -> _Function:
+    """Let a kernel with an arena inline a plain function."""
+    register_jitable(**CALLEE_OPTIONS)(function)
+    return function
+
+
+def by_type(choose: Callable[..., Any]) -> Callable[..., Any]:
+    """Make a function for kernels, which runs whatever `choose` returns for the argument types."""
+
+    def stub(*args: Any) -> Any:
+        raise NotImplementedError("Only kernels can call this, through its overload.")
+
+    stub.__name__ = stub.__qualname__ = choose.__name__
+    overload(stub, strict=False, jit_options=CALLEE_OPTIONS)(choose)
+    return stub
+
+
+def users_code(stand_ins: StandIns) -> type[Callee]:
+    """Make the pipeline that compiles these stand-ins in place of their originals."""
+
+    class UsersCode(Callee):
+        def define_pipelines(self) -> list[Any]:
+            self.state.stand_ins = stand_ins
+            [passes] = super().define_pipelines()
+            passes.add_pass_after(_RewriteCalls, InlineClosureLikes)
+            passes.finalize()
+            return [passes]
+
+    return UsersCode
+
+
+class WithArena(_Pipeline):
+    def define_pipelines(self) -> list[Any]:
+        self.optimise_by(_given_an_arena)
+        return [DefaultPassBuilder.define_nopython_pipeline(self.state)]

@@ -1,0 +1,123 @@
+"""Stand-ins for the sums, norms and products in users' code, which are compiled in their place.
+
+Numba sends the smallest product to BLAS, at a cost of some 50 ns, and adds an array's entries one
+at a time. Each stand-in serves arrays of floats, and passes anything else on to the original.
+"""
+
+import builtins
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba import types
+
+from .pipelines import StandIns, by_type
+from .vectors import add_multiple, sum_of, sum_of_products
+
+_MISMATCH = "the shapes in a product do not match"
+
+
+def _is_float_array(kind: Any) -> bool:
+    return isinstance(kind, types.Array) and kind.dtype == types.float64 and kind.ndim > 0
+
+
+@by_type
+def packed(a: Any) -> Any:
+    """Return an array as contiguous floats, which is itself if it already is."""
+    if _is_float_array(a):
+        return (lambda a: a) if a.layout == "C" else lambda a: np.ascontiguousarray(a)
+    return lambda a: np.ascontiguousarray(np.asarray(a).astype(np.float64))
+
+
+def _inner(a: Any, b: Any) -> Any:
+    if len(a) != len(b):
+        raise ValueError(_MISMATCH)
+    return sum_of_products(packed(a), packed(b))
+
+
+@by_type
+def _by_rows(a: Any, b: Any) -> Any:
+    def product(a: Any, b: Any) -> Any:
+        if a.shape[1] != len(b):
+            raise ValueError(_MISMATCH)
+        found, vector = np.empty(len(a)), packed(b)
+        for i in range(len(a)):
+            found[i] = sum_of_products(packed(a[i]), vector)
+        return found
+
+    return product
+
+
+@by_type
+def _by_columns(a: Any, b: Any) -> Any:
+    def product(a: Any, b: Any) -> Any:
+        if a.shape[1] != len(b):
+            raise ValueError(_MISMATCH)
+        found = np.zeros(len(a))
+        for j in range(len(b)):
+            add_multiple(found, b[j], packed(a.T[j]))
+        return found
+
+    return product
+
+
+@by_type
+def _matrix_times_vector(a: Any, b: Any) -> Any:
+    """Read the matrix in the order in which it lies in memory."""
+    if a.layout == "A":
+        return lambda a, b: _by_rows(a, b) if a.strides[1] <= a.strides[0] else _by_columns(a, b)
+    return (lambda a, b: _by_rows(a, b)) if a.layout == "C" else lambda a, b: _by_columns(a, b)
+
+
+_PRODUCTS: dict[tuple[int, int], Callable[[Any, Any], Any]] = {
+    (1, 1): _inner,
+    (2, 1): lambda a, b: _matrix_times_vector(a, b),
+    (1, 2): lambda a, b: _matrix_times_vector(b.T, a),
+}
+
+
+def _product(name: str, original: Callable[[Any, Any], Any]) -> Callable[..., Any]:
+    def choose(a: Any, b: Any) -> Any:
+        floats = _is_float_array(a) and _is_float_array(b)
+        return _PRODUCTS.get((a.ndim, b.ndim), original) if floats else original
+
+    choose.__name__ = name
+    return by_type(choose)
+
+
+def _reduction(
+    name: str, own: Callable[[Any], Any], original: Callable[[Any], Any], most_axes: int = 32
+) -> Callable[..., Any]:
+    def choose(a: Any) -> Any:
+        return own if _is_float_array(a) and a.ndim <= most_axes else original
+
+    choose.__name__ = name
+    return by_type(choose)
+
+
+def _sum(a: Any) -> Any:
+    return sum_of(packed(a)) + 0.0  # an empty sum is 0.0, and not -0.0
+
+
+def _mean(a: Any) -> Any:
+    return sum_of(packed(a)) / a.size
+
+
+def _norm(a: Any) -> Any:
+    entries = packed(a)
+    return math.sqrt(abs(sum_of_products(entries, entries)))
+
+
+STAND_INS: StandIns = {
+    (operator.matmul, 2): _product("matmul", lambda a, b: a @ b),
+    (np.dot, 2): _product("dot", lambda a, b: np.dot(a, b)),
+    ("dot", 2): _product("dot", lambda a, b: a.dot(b)),
+    (np.sum, 1): _reduction("sum", _sum, lambda a: np.sum(a)),
+    ("sum", 1): _reduction("sum", _sum, lambda a: a.sum()),
+    (builtins.sum, 1): _reduction("sum", _sum, lambda a: sum(a), most_axes=1),
+    (np.mean, 1): _reduction("mean", _mean, lambda a: np.mean(a)),
+    ("mean", 1): _reduction("mean", _mean, lambda a: a.mean()),
+    (np.linalg.norm, 1): _reduction("norm", _norm, lambda a: np.linalg.norm(a)),
+}

@@ -1,0 +1,177 @@
+"""Loops over contiguous float arrays of one length, in explicit vectors. None checks a bound.
+
+LLVM vectorises a short loop only if it knows that the arrays do not overlap, and a sum only if it
+may reorder it as it likes. These sums have one fixed order, so a result does not depend on how the
+kernel around them was optimised.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+# A coordinate that decays below this becomes 0, to keep it from the slow denormal numbers.
+NEGLIGIBLE = 1e-290
+_WIDTH = 8
+_CHAINS = 4  # independent partial sums, which hide the latency of an addition
+_FLOAT = ir.DoubleType()
+_VECTOR = ir.VectorType(_FLOAT, _WIDTH)
+_INDICES = ir.VectorType(ir.IntType(32), _WIDTH)
+
+
+def _llvm(builder: Any, name: str, *values: Any) -> Any:
+    kind = values[0].type
+    full_name = f"llvm.{name}.{f'v{_WIDTH}' if kind == _VECTOR else ''}f64"
+    signature = ir.FunctionType(kind, [kind] * len(values))
+    return builder.call(
+        cgutils.get_or_insert_function(builder.module, signature, full_name), values
+    )
+
+
+def _spread(builder: Any, scalar: Any, kind: Any) -> Any:
+    if kind == _FLOAT:
+        return scalar
+    first = builder.insert_element(_VECTOR(None), scalar, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, _INDICES(None))
+
+
+def _across(builder: Any, vector: Any) -> Any:
+    """Add up a vector's entries, by folding it in half again and again."""
+    while (half := vector.type.count // 2) > 0:
+        halves = (ir.VectorType(ir.IntType(32), half)([*range(k, k + half)]) for k in (0, half))
+        vector = builder.fadd(*(builder.shuffle_vector(vector, vector, each) for each in halves))
+    return builder.extract_element(vector, ir.IntType(32)(0))
+
+
+class _Arrays:
+    """The array arguments of an intrinsic, which are all as long as the first."""
+
+    def __init__(self, context: Any, builder: Any, signature: Any, args: Sequence[Any]) -> None:
+        pairs = zip(signature.args, args, strict=True)
+        arrays = (each for each in pairs if isinstance(each[0], types.Array))
+        self._arrays = [context.make_array(kind)(context, builder, a) for kind, a in arrays]
+        self._builder, self.length = builder, self._arrays[0].nitems
+        self._done = self.length.type(0)
+
+    def _pointer(self, array: Any, index: Any, kind: Any) -> Any:
+        entry = self._builder.gep(array.data, [index], inbounds=True)
+        return self._builder.bitcast(entry, kind.as_pointer())
+
+    def load(self, index: Any, kind: Any) -> list[Any]:
+        return [self._builder.load(self._pointer(a, index, kind), align=8) for a in self._arrays]
+
+    def loop(self, stride: int, body: Callable[[Any], object]) -> None:
+        """Go on through the entries, `stride` at a time, for as long as that many are left."""
+        builder, word = self._builder, self.length.type
+        stop = builder.and_(self.length, word(-stride))
+        with cgutils.for_range_slice(builder, self._done, stop, word(stride)) as (index, _):
+            body(index)
+        self._done = stop
+
+    def replace_first(self, formula: Callable[..., Any]) -> None:
+        """Set each entry of the first array to a formula of the arrays' entries there."""
+
+        def body(kind: Any, index: Any) -> None:
+            value = formula(*self.load(index, kind))
+            self._builder.store(value, self._pointer(self._arrays[0], index, kind), align=8)
+
+        self.loop(_WIDTH, partial(body, _VECTOR))
+        self.loop(1, partial(body, _FLOAT))
+
+
+def _sum(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """Sum the entries of one array, or the products of the entries of two."""
+    arrays = _Arrays(context, builder, signature, args)
+    word = arrays.length.type
+
+    def add(total: Any, index: Any) -> None:
+        before = builder.load(total)
+        terms = *arrays.load(index, before.type), before
+        after = builder.fadd(*terms) if len(args) == 1 else _llvm(builder, "fmuladd", *terms)
+        builder.store(after, total)
+
+    def add_to_each(index: Any) -> None:
+        for number, chain in enumerate(chains):
+            add(chain, builder.add(index, word(number * _WIDTH)))
+
+    # Adding -0.0 changes no number, so LLVM drops the chains that a short array leaves unused.
+    chains = [cgutils.alloca_once_value(builder, _VECTOR([-0.0] * _WIDTH)) for _ in range(_CHAINS)]
+    arrays.loop(_CHAINS * _WIDTH, add_to_each)
+    a, b, c, d = map(builder.load, chains)
+    builder.store(builder.fadd(builder.fadd(a, b), builder.fadd(c, d)), chains[0])
+    arrays.loop(_WIDTH, partial(add, chains[0]))
+    total = cgutils.alloca_once_value(builder, _across(builder, builder.load(chains[0])))
+    arrays.loop(1, partial(add, total))
+    return builder.load(total)
+
+
+def _contiguous(*arrays: Any) -> bool:
+    return all(array.dtype == types.float64 and array.layout == "C" for array in arrays)
+
+
+@intrinsic
+def sum_of(typing_context: Any, a: Any) -> Any:
+    return (types.float64(a), _sum) if _contiguous(a) else None
+
+
+@intrinsic
+def sum_of_products(typing_context: Any, a: Any, b: Any) -> Any:
+    return (types.float64(a, b), _sum) if _contiguous(a, b) else None
+
+
+def _flushed(builder: Any, value: Any) -> Any:
+    limit = _spread(builder, _FLOAT(NEGLIGIBLE), value.type)
+    negligible = builder.fcmp_ordered("<", _llvm(builder, "fabs", value), limit)
+    return builder.select(negligible, value.type(None), value)
+
+
+def _writing(formula: Callable[..., Any], flush: bool, *kinds: Any) -> Any:
+    """Type an intrinsic that sets each entry of its first array to a formula.
+
+    The formula takes the builder, the intrinsic's arguments, and the arrays' entries there.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        def entry(*entries: Any) -> Any:
+            value = formula(builder, args, *entries)
+            return _flushed(builder, value) if flush else value
+
+        _Arrays(context, builder, signature, args).replace_first(entry)
+
+    return (types.void(*kinds), generate) if _contiguous(kinds[0], kinds[-1]) else None
+
+
+def _plus_multiple(builder: Any, args: Any, before: Any, entry: Any) -> Any:
+    return _llvm(builder, "fmuladd", _spread(builder, args[1], entry.type), entry, before)
+
+
+def _copied(builder: Any, args: Any, before: Any, entry: Any) -> Any:
+    return entry
+
+
+@intrinsic
+def add_multiple(typing_context: Any, total: Any, factor: Any, v: Any) -> Any:
+    """Add factor·v to `total`."""
+    return _writing(_plus_multiple, False, total, types.float64, v)
+
+
+@intrinsic
+def move(typing_context: Any, w: Any, factor: Any, v: Any) -> Any:
+    """Add factor·v to an iterate, whose negligible coordinates then become 0."""
+    return _writing(_plus_multiple, True, w, types.float64, v)
+
+
+@intrinsic
+def assign(typing_context: Any, target: Any, v: Any) -> Any:
+    """Copy v into `target`."""
+    return _writing(_copied, False, target, v)
+
+
+@intrinsic
+def assign_iterate(typing_context: Any, w: Any, v: Any) -> Any:
+    """Copy v into an iterate, whose negligible coordinates then become 0."""
+    return _writing(_copied, True, w, v)

@@ -1,0 +1,54 @@
+"""Draw many trials of a user's construction, and check them together.
+
+Checking each trial apart costs more than a short trial's steps. Here a result is only compared with
+one that has passed those checks. If any differs, the caller draws again with the checks, which
+convert it or say what is wrong.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from ...constructions.core import samples
+from ...constructions.core.definition import Samples
+from ...constructions.core.streams import DATA
+from ..cells import Cell
+from .runner import Trial
+
+
+def _stacked(results: Iterable[Samples], count: int, example: Samples) -> list[Samples]:
+    """Copy results that are just like the example into read-only tables, and return their rows."""
+    columns, several = samples.columns(example), isinstance(example, tuple)
+    tables = [np.empty((count, *column.shape), column.dtype) for column in columns]
+    forms: list[Any] = [(np.ndarray, column.shape, column.dtype) for column in columns]
+    for index, result in enumerate(results):
+        if isinstance(result, tuple) != several:
+            raise ValueError
+        for table, form, column in zip(tables, forms, result if several else [result], strict=True):
+            if (type(column), column.shape, column.dtype) != form:
+                raise ValueError
+            table[index] = column
+    if not all(np.isfinite(table).all() for table in tables):
+        raise ValueError
+    frozen = tuple(map(samples.read_only, tables))
+    return samples.rows(frozen if several else frozen[0])
+
+
+def drawn_in_bulk(cell: Cell, numbers: range, example: Trial) -> list[Trial] | None:
+    """Return what `Runner.draw` would, or None if a trial is not plainly like the example."""
+    problem, p, count = cell.problem, cell.point, len(numbers)
+    sample, start = problem.construction.sample, problem.construction.start
+    if sample is None or problem.built_in or len(problem.parts) > 1 or cell.coupled:
+        return None
+    try:
+        drawn = (sample(stream, p.n, p) for stream in cell.streams(numbers, DATA))
+        sets = _stacked(drawn, count, example.data)
+        starts = _stacked((_as_floats(start(data, p)) for data in sets), count, example.start)
+    except Exception:  # the user's functions may raise anything, and will again when checked
+        return None
+    return list(map(Trial, sets, starts))
+
+
+def _as_floats(start: Any) -> Any:
+    return np.asarray(start).astype(np.float64, casting="same_kind", copy=False)
