@@ -32,7 +32,7 @@ def test_a_construction(copy):
 def test_a_cuda_kernel_is_found_and_checked_without_importing_it(copy):
     folder = copy / "constructions/cuda/lemma20"
     folder.mkdir()
-    estimate = "from .. import Memory\ndef memory(p, algorithm): return Memory(2**50)"
+    estimate = "from .. import Footprint\ndef footprint(p, algorithm): return Footprint(2**50)"
     (folder / "__init__.py").write_text(estimate, "utf-8")
     (folder / "kernels.py").write_text("raise AssertionError", "utf-8")
     assert "lemma20" in scolab_in(copy, "sweep --construction lemma12 --backend cuda").stderr

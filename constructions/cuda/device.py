@@ -12,17 +12,14 @@ from numpy.typing import NDArray
 from ...errors import InputError
 from ..core.definition import NOW, TOTAL, Pause, Point, Trials
 from ..cpu import compiler  # noqa: F401  (it lets kernels call the shared mathematics)
-from . import GROUP, Memory
+from . import BLOCK, GROUP, Footprint
 from .availability import simulated
+from .card import H100, Card
 
 Array: TypeAlias = Any  # on the device
 
-BLOCK = 128  # threads
-# The bounds on a launch keep it to a fraction of a second, whether it is wide or long.
-_UPDATES_PER_LAUNCH = 2**30
+# The card's `launch_updates` keeps a wide launch short, and this a narrow one.
 _STEPS_PER_LAUNCH = 2**15
-_LARGEST_BATCH_BYTES = 16 * 2**30
-_LARGEST_BATCH_LANES = 2**22  # many times what a large card holds at once
 
 
 class Job(NamedTuple):
@@ -65,6 +62,15 @@ def free_bytes() -> float:
     return float(context.get_memory_info().free)
 
 
+def card() -> Card:
+    """Describe the card in use, with the memory that is free at this moment."""
+    if simulated():
+        return Card(H100.threads, free_bytes())
+    found = cuda.get_current_device()
+    # numba-cuda spells this as the driver does. Numba's own target has MULTI_PROCESSOR.
+    return Card(found.MULTIPROCESSOR_COUNT * found.MAX_THREADS_PER_MULTIPROCESSOR, free_bytes())
+
+
 def launch(kernel: Callable[..., None], threads: int, *args: Any) -> None:
     """Run a kernel on at least `threads` threads, and wait, so that progress reports are true."""
     with warnings.catch_warnings():
@@ -102,11 +108,10 @@ def require(least_bytes: int) -> None:
         )
 
 
-def lanes_that_fit(memory: Memory) -> int:
-    """Return how many lanes one batch may have, given the GPU's free memory."""
-    require(memory.least_bytes)
-    room = min((free_bytes() - memory.least_bytes) / 2, _LARGEST_BATCH_BYTES)
-    return max(1, min(int(room // memory.lane_bytes), _LARGEST_BATCH_LANES))
+def lanes_that_fit(footprint: Footprint) -> int:
+    """Return how many lanes may run together, or raise InputError if the card is too full."""
+    require(footprint.least_bytes)
+    return card().lanes_that_fit(footprint)
 
 
 def batches(job: Job, size: int) -> Iterator[Job]:
@@ -120,7 +125,7 @@ def batches(job: Job, size: int) -> Iterator[Job]:
 def spans(job: Job, lanes: int, width: int = 1) -> Iterator[tuple[int, int]]:
     """Yield each launch's steps (t₀, t₁), reporting progress. A step costs `width` updates."""
     steps = job.point.steps
-    length = max(1, min(_UPDATES_PER_LAUNCH // lanes, _STEPS_PER_LAUNCH) // width)
+    length = max(1, min(card().launch_updates // lanes, _STEPS_PER_LAUNCH) // width)
     for start in range(0, steps, length):
         stop = min(start + length, steps)
         yield start, stop

@@ -9,15 +9,19 @@ import numpy as np
 from ...constructions import cuda
 from ...constructions.core.definition import Cost, Pause, Vector
 from ...constructions.cuda import availability
+from ...constructions.cuda.card import H100
 from ...errors import InputError
 from ..cells import Cell
 from . import cpu
 from .task import Backend, Task, spans
 
 _TRIALS_PER_TASK = 2**22
+# The card for which batches are cut. A cluster's client opens none, and each worker splits what
+# its own card cannot hold.
+_card = H100
 
 
-def _least_bytes(cell: Cell) -> int:
+def _footprint(cell: Cell) -> cuda.Footprint:
     name = cell.problem.name
     if not cell.problem.built_in or name not in cuda.CONSTRUCTIONS:
         raise InputError(
@@ -31,23 +35,30 @@ def _least_bytes(cell: Cell) -> int:
             "the CUDA kernels run plain GD and SGD, with the average or the last iterate. For "
             "other variants, use --backend cpu."
         )
-    estimate = import_module(f".{name}", cuda.__name__).memory
-    memory: cuda.Memory = estimate(cell.point, cell.algorithm.name)
-    return memory.least_bytes
+    estimate = import_module(f".{name}", cuda.__name__).footprint
+    footprint: cuda.Footprint = estimate(cell.point, cell.algorithm.name)
+    return footprint
 
 
 def _cost(cell: Cell) -> Cost:
-    memory = _least_bytes(cell)
+    memory = _footprint(cell).least_bytes
     return Cost(cpu.BACKEND.cost(cell).updates, memory)
 
 
+def _trials_to_fill(cell: Cell) -> int:
+    """Count the trials that fill the card, whatever T is. In a sum, the widest part decides."""
+    return min(_card.trials_to_fill(_footprint(part)) for part in (cell.whole or cell).pieces)
+
+
 def _open(cells: Sequence[Cell]) -> str:
+    global _card
     usable, text = availability.status()
     if not usable:
         raise InputError(f"--backend cuda cannot run: {text}. Or use --backend cpu.")
     from ...constructions.cuda import device
 
-    device.require(max(map(_least_bytes, cells)))
+    device.require(max(_footprint(cell).least_bytes for cell in cells))
+    _card = device.card()
     return text
 
 
@@ -70,8 +81,9 @@ def _tasks(cell: Cell, threads: int) -> Iterator[Task]:
 
 BACKEND = Backend(
     name="cuda",
+    lanes=_trials_to_fill,
     batch_trials=2**20,
-    batch_work=2**36,
+    batch_work=2**36,  # a batch of short trials fills the card as many times as this allows
     cost=_cost,
     largest_work=1e16,
     tasks=_tasks,

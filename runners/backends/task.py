@@ -29,6 +29,7 @@ class Backend:
     # The number of trials that are stepped side by side, and so are best kept together.
     lanes: Callable[[Cell], int] = lambda cell: 1
     # These cap a batch, which is the most work that each thread loses if the process is killed.
+    # `batch_work` gives way to `lanes`: however long the trials, a batch holds that many.
     batch_trials: int = 2**14
     batch_work: float = 2**26
     # Raises InputError if these cells cannot run. It names the device, if that is not the CPU.

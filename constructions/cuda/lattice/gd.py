@@ -8,9 +8,9 @@ from ...core.streams import DATA, trial_key
 from ...cpu.draws import CompiledStream
 from ...lattice import sample
 from ...maths.lattice_groups import Pattern, groups_of, pattern_of
-from .. import device
-from ..device import BLOCK, Array, Job
-from . import memory
+from .. import BLOCK, device
+from ..device import Array, Job
+from . import footprint
 
 
 @cuda.jit
@@ -44,8 +44,10 @@ def _descend(
 
 def _batch(job: Job, patterns: list[Pattern]) -> Vector:
     """Join the patterns' graphs into one, and return a row for each pattern."""
-    p = job.point
-    graphs = [groups_of(pattern, p.n, p.m, p.levels) for pattern in patterns]
+    p, graphs = job.point, []
+    for pattern in patterns:
+        job.pause(0.0)
+        graphs.append(groups_of(pattern, p.n, p.m, p.levels))
     sizes = np.array([(0, 0), *((len(each.lower), len(each.limit)) for each in graphs)])
     bounds = sizes.cumsum(axis=0)  # where each pattern's edges and groups begin
     ends = np.vstack([np.column_stack([each.lower, each.upper]) for each in graphs])
@@ -74,7 +76,7 @@ def simulate(job: Job) -> Vector:
         job.pause(0.0)
         pattern = pattern_of(sample(stream.restarted(key), p.n, p))
         of_trial.append(numbers.setdefault(pattern, len(numbers)))
-    patterns, size = list(numbers), device.lanes_that_fit(memory(p, "gd"))
+    patterns, size = list(numbers), device.lanes_that_fit(footprint(p, "gd"))
     batches = device.batches(job._replace(trials=np.arange(len(patterns))), size)
     found = [_batch(batch, [patterns[number] for number in batch.trials]) for batch in batches]
     return np.concatenate(found)[of_trial]

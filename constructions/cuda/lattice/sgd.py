@@ -26,14 +26,10 @@ from ...maths.subsets import (
     UPPER_WIDTH,
 )
 from .. import device
-from ..device import BLOCK, Array, Job
+from ..device import Array, Job
 from ..draws import FREE, Sample, name_slots
-from . import TERMS, memory, pair_count
+from . import MANY_PAIRS, TERMS, footprint, pair_count, team_size
 
-# From this many pairs on, a block is estimated to take longer over a step than a launch does.
-_MANY_PAIRS = 2**15
-# Scoring visits the pairs of all n slots in one launch, which this keeps short.
-_TERMS_PER_BATCH = 2**30
 _BEFORE = -1  # the last column of `moves`: how many of a step's pairs the earlier moves hold
 _ZERO, _ONE = np.uint64(0), np.uint64(1)
 
@@ -215,12 +211,13 @@ def _score(
     pairs: int,
     column: int,
     sums: Array,
+    first: int,
+    stop: int,
 ) -> None:
     """Count the distinct values, and sum twice the loss of a fresh one, of them, and of samples."""
-    n, (_, groups, lanes) = len(counts), sums.shape
-    thread = cuda.grid(1)
+    n, groups, thread = len(counts), sums.shape[1], first + cuda.grid(1)
     lane, group = thread // groups, thread % groups
-    if lane >= lanes:
+    if thread >= stop:
         return
     distinct, fresh, seen, training = 0.0, 0.0, 0.0, 0.0
     for term in range(group, n * pairs, groups):
@@ -239,8 +236,8 @@ def _score(
 
 def _train(job: Job, trials: Array, slots: Array, tables: _Tables, w: Array) -> None:
     p, lanes, pairs = job.point, len(job.trials), pair_count(job.point)
-    if pairs < _MANY_PAIRS:
-        team = min(BLOCK, 1 << (pairs.bit_length() - 1))  # a power of two, so it divides a block
+    if pairs < MANY_PAIRS:
+        team = team_size(pairs)
         arguments = job.picks_key, trials, slots, *tables, w, p.eta, p.steps, pairs, team
         for span in device.spans(job, lanes * team, -(-pairs // team)):
             device.launch(_by_team, lanes * team, *arguments, *span)
@@ -263,14 +260,17 @@ def _batch(job: Job, tables: _Tables) -> Vector:
     (column, scale), pairs = job.output, pair_count(p)
     groups = -(-p.n * pairs // TERMS)
     sums = device.empty(4, groups, lanes)
-    device.launch(_score, groups * lanes, counts, *tables, w, pairs, column, sums)
+    # Scoring visits the pairs of all n slots, so it is as much work as n steps.
+    per_launch = device.card().launch_updates // TERMS
+    for first in range(0, groups * lanes, per_launch):
+        stop = min(first + per_launch, groups * lanes)
+        device.launch(_score, stop - first, counts, *tables, w, pairs, column, sums, first, stop)
+        job.pause(1.0)
     distinct, fresh, seen, training = device.download(device.total(sums))[:, 0]
     risk = ((p.m - distinct) * fresh + seen) / p.m
     return np.stack([scale**2 * risk / 2, scale**2 * (risk - training / p.n) / 2], axis=1)
 
 
 def simulate(job: Job) -> Vector:
-    p = job.point
-    size = device.lanes_that_fit(memory(p, "sgd"))
-    size, tables = min(size, max(1, _TERMS_PER_BATCH // (p.n * pair_count(p)))), _tables(p)
+    size, tables = device.lanes_that_fit(footprint(job.point, "sgd")), _tables(job.point)
     return np.concatenate([_batch(batch, tables) for batch in device.batches(job, size)])

@@ -1,9 +1,10 @@
-"""The device memory that leak's kernels take."""
+"""The memory and threads that leak's kernels take."""
 
 from ...core.definition import Point
 from ...leak import chances
-from .. import Memory
+from .. import Footprint
 
 
-def memory(p: Point, algorithm: str) -> Memory:
-    return Memory(128 + 24 * len(chances(p)) + (p.d * (p.n + 16) if algorithm == "sgd" else 0))
+def footprint(p: Point, algorithm: str) -> Footprint:
+    classes, coordinates = len(chances(p)), p.d if algorithm == "sgd" else 0
+    return Footprint(128 + 24 * classes + coordinates * (p.n + 16), host_bytes=256 + 8 * classes)

@@ -2,18 +2,21 @@
 
 import numpy as np
 from numba import cuda
+from numpy.typing import NDArray
 
 from ... import leak
-from ...core.definition import NOW, TOTAL, Vector
+from ...core.definition import NOW, TOTAL, Trials, Vector
 from ...core.streams import DATA, PICKS, below, block, trial_key, word_of
-from ...cpu.draws import CompiledStream
+from ...cpu.compiler import Compiled
 from ...leak import risks, step
+from ...maths.occupancy import draw_classes
 from .. import device
 from ..device import Array, Job
-from . import memory
+from . import footprint
 
 _ZERO = np.uint64(0)
 _RESIDUAL = 2  # after NOW and TOTAL in x
+_TRIALS_PER_CALL = 256  # on the host, where Ctrl-C waits for a call
 
 
 @cuda.jit
@@ -93,12 +96,30 @@ def _sums(sizes: Array, y: Array, by_class: bool, column: int, sums: Array) -> N
     sums[0, lane], sums[1, lane], sums[2, lane] = plain, squares, weighted
 
 
+@Compiled
+def _fill_classes(
+    key: np.uint64, trials: Trials, d: int, chances: Vector, first: int, sizes: NDArray[np.int64]
+) -> None:
+    for lane in range(first, min(first + _TRIALS_PER_CALL, len(trials))):
+        draw_classes(trial_key(key, np.uint64(trials[lane]), DATA), d, chances, sizes[:, lane])
+
+
+def _class_sizes(job: Job) -> NDArray[np.int64]:
+    """Draw the sizes by class and lane, up to the last class that any trial has.
+
+    The host draws them, so that both back ends decide them with the same logarithms.
+    """
+    chances = leak.chances(job.point)
+    sizes = np.empty((len(chances), len(job.trials)), dtype=np.int64)
+    for first in range(0, len(job.trials), _TRIALS_PER_CALL):
+        job.pause(0.0)
+        _fill_classes(job.key, job.trials, job.point.d, chances, first, sizes)
+    return sizes[: np.flatnonzero(sizes.any(axis=1))[-1] + 1]
+
+
 def _batch(job: Job) -> Vector:
     p, lanes, by_class = job.point, len(job.trials), job.algorithm == "gd"
-    # The host draws the classes, so that both back ends decide them with the same logarithms.
-    stream, keys = CompiledStream(job.key), trial_key(job.key, job.trials.astype(np.uint64), DATA)
-    drawn = np.transpose([leak.class_sizes(stream.restarted(key), p) for key in keys])
-    drawn = drawn[: np.flatnonzero(drawn.any(axis=1))[-1] + 1]
+    drawn = _class_sizes(job)
     sizes, rows = device.upload(drawn), len(drawn) if by_class else p.d
     x, y = device.upload(np.tile([[1.0], [0.0], [1.0]], lanes)), device.full(0, 2, rows, lanes)
     if by_class:
@@ -121,5 +142,5 @@ def _batch(job: Job) -> Vector:
 
 
 def simulate(job: Job) -> Vector:
-    size = device.lanes_that_fit(memory(job.point, job.algorithm))
+    size = device.lanes_that_fit(footprint(job.point, job.algorithm))
     return np.concatenate([_batch(batch) for batch in device.batches(job, size)])

@@ -6,7 +6,7 @@ from ...core.definition import Vector
 from ...lemma14 import alpha
 from .. import GROUP, device
 from ..device import Job
-from . import gd, memory, sgd
+from . import footprint, gd, sgd
 from .witness_search import has_witness
 
 
@@ -30,7 +30,7 @@ def _batch(job: Job, copies: int, lanes: int) -> Vector:
 
 
 def _iterate(job: Job, copies: int) -> Vector:
-    lanes = device.lanes_that_fit(memory(job.point, job.algorithm))
+    lanes = device.lanes_that_fit(footprint(job.point, job.algorithm))
     batches = device.batches(job, max(1, lanes // copies))
     return np.concatenate([_batch(batch, copies, lanes) for batch in batches])
 

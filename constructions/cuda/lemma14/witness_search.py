@@ -11,7 +11,6 @@ from ...maths.witness import NONE_SEEN, REPEATED, mark
 from .. import device
 from ..device import Array, Job
 
-_COPIES_PER_LAUNCH = 2**30  # over all trials
 _COPIES_PER_THREAD = 16  # spreads the cost of deriving the trial's key
 _NOT_FOUND = 2**62
 
@@ -41,10 +40,10 @@ def _scan(
 def first_witness(job: Job, copies: range) -> Trials:
     """Return the index of each trial's first witness among `copies`, or −1 if there is none."""
     first = np.full(len(job.trials), -1, dtype=np.int64)
-    start = copies.start
+    start, per_launch = copies.start, device.card().launch_updates  # copies, over all trials
     while start < copies.stop and (searching := first < 0).any():
         rows = int(searching.sum())
-        stop = min(start + max(1, _COPIES_PER_LAUNCH // rows), copies.stop)
+        stop = min(start + max(1, per_launch // rows), copies.stop)
         width = -(-(stop - start) // _COPIES_PER_THREAD)
         trials, found = (
             device.upload(job.trials[searching]),

@@ -1,8 +1,8 @@
-"""The device memory that lemma19's kernels take."""
+"""The memory and threads that lemma19's kernels take."""
 
 from ...core.definition import Point
-from .. import Memory
+from .. import Footprint
 
 
-def memory(p: Point, algorithm: str) -> Memory:
-    return Memory(64 + p.n * (43 if algorithm == "sgd" else 43 + 16))
+def footprint(p: Point, algorithm: str) -> Footprint:
+    return Footprint(64 + p.n * (43 if algorithm == "sgd" else 43 + 16))

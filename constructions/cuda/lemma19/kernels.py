@@ -6,13 +6,13 @@ from numba import cuda
 from ...core.definition import NOW, TOTAL, Vector
 from ...core.streams import PICKS, below, block, trial_key, word_of
 from ...lemma19 import step
-from .. import GROUP, device
-from ..device import BLOCK, Array, Job
+from .. import BLOCK, GROUP, device
+from ..device import Array, Job
 from ..draws import draw_sample
-from . import memory
+from . import footprint
 
-# From this many trials on, one thread per trial is enough to fill a large GPU.
-_MANY_TRIALS = 2**15
+# Once the trials number this share of the card's threads, one thread for each is enough.
+_MANY_TRIALS = 1 / 8
 _CLAIMS = 2048
 _ZERO = np.uint64(0)
 
@@ -129,7 +129,8 @@ def _batch(job: Job) -> Vector:
             device.launch(_gd, len(w), w, p.eta / p.n, p.steps, *span)
     else:
         w = _started(p.n, lanes, p.steps)
-        kernel, threads = (_sgd_by_trial, 1) if lanes >= _MANY_TRIALS else (_sgd_by_window, BLOCK)
+        many = lanes >= _MANY_TRIALS * device.card().threads
+        kernel, threads = (_sgd_by_trial, 1) if many else (_sgd_by_window, BLOCK)
         for span in device.spans(job, lanes):
             device.launch(
                 kernel, lanes * threads, job.picks_key, trials, names, w, p.eta, p.steps, *span
@@ -143,5 +144,5 @@ def _batch(job: Job) -> Vector:
 
 
 def simulate(job: Job) -> Vector:
-    size = device.lanes_that_fit(memory(job.point, job.algorithm))
+    size = device.lanes_that_fit(footprint(job.point, job.algorithm))
     return np.concatenate([_batch(batch) for batch in device.batches(job, size)])

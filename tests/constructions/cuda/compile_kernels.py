@@ -15,6 +15,7 @@ from types import SimpleNamespace
 import numba.cuda.dispatcher
 import numpy as np
 import nvidia
+from cuda.bindings.driver import CUdevice_attribute
 from numba import cuda
 from numba.cuda.typing.typeof import typeof
 from support import make_cell, outcomes
@@ -23,8 +24,11 @@ from scolab.constructions import cuda as package
 from scolab.constructions.cuda import device
 
 capability = int(sys.argv[1]), 0
-card = SimpleNamespace(compute_capability=capability)
-numba.cuda.dispatcher.get_current_device = lambda: card
+attributes = {"MULTIPROCESSOR_COUNT": 132, "MAX_THREADS_PER_MULTIPROCESSOR": 2048}
+# numba-cuda finds a real device's attributes by these names, which the simulator does not have.
+assert all(hasattr(CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}") for name in attributes)
+card = SimpleNamespace(compute_capability=capability, **attributes)
+numba.cuda.dispatcher.get_current_device = cuda.get_current_device = lambda: card
 ptxas = next((found for root in nvidia.__path__ for found in Path(root).rglob("bin/ptxas")), None)
 assert ptxas, "the cu13 extra has no ptxas: pip install nvidia-cuda-nvcc"
 reports = {}

@@ -2,6 +2,7 @@
 
 import json
 from concurrent.futures import CancelledError
+from dataclasses import replace
 from importlib import import_module
 
 import numpy as np
@@ -11,7 +12,10 @@ from support import INSTANCES, assert_same_trials, label, make_cell, outcomes
 from scolab.constructions.core.streams import DATA, Stream, trial_key
 from scolab.constructions.cpu import witness_search as on_cpu
 from scolab.constructions.cuda import CONSTRUCTIONS, availability
+from scolab.constructions.cuda.card import Card
 from scolab.runners.backends import BACKENDS
+from scolab.runners.backends import cuda as cuda_backend
+from scolab.runners.lab import Lab
 from scolab.runners.planning.planner import make_plan
 from scolab.runners.planning.request import request_from
 
@@ -116,7 +120,7 @@ def test_the_samples_are_the_cpu_s_exactly(kernels, dimension):
 def test_lemma19_s_two_sgd_kernels_give_the_same_bits(kernels, monkeypatch):
     cell = make_cell("lemma19", "sgd", 0.1, 141, 29, 2)
     by_window = assert_agrees(cell)
-    monkeypatch.setattr(kernels.lemma19.kernels, "_MANY_TRIALS", 1)
+    monkeypatch.setattr(kernels.lemma19.kernels, "_MANY_TRIALS", 0)
     monkeypatch.setattr(kernels.device, "_STEPS_PER_LAUNCH", 47)
     assert np.array_equal(outcomes(cell, "cuda"), by_window)
     assert_agrees(make_cell("lemma19", "sgd", 0.1, 6, 3, 131))
@@ -126,7 +130,7 @@ def test_lemma19_s_two_sgd_kernels_give_the_same_bits(kernels, monkeypatch):
 def test_lattice_s_two_sgd_kernels_agree(kernels, iterate, monkeypatch):
     cell = make_cell("lattice", "sgd", 0.7, 17, 7, 3, iterate, m=8, levels=5)
     by_team = assert_agrees(cell)
-    monkeypatch.setattr(kernels.lattice.sgd, "_MANY_PAIRS", 1)
+    monkeypatch.setattr(kernels.lattice.sgd, "MANY_PAIRS", 1)
     assert_same_trials(outcomes(cell, "cuda"), by_team)
 
 
@@ -137,7 +141,7 @@ def test_lattice_with_more_groups_than_a_block_has_threads():
 @pytest.mark.parametrize(("algorithm", "many_pairs"), [("gd", 1), ("sgd", 1), ("sgd", 2**15)])
 def test_lattice_can_be_cancelled(kernels, algorithm, many_pairs, monkeypatch):
     monkeypatch.setattr(kernels.device, "_STEPS_PER_LAUNCH", 5)
-    monkeypatch.setattr(kernels.lattice.sgd, "_MANY_PAIRS", many_pairs)
+    monkeypatch.setattr(kernels.lattice.sgd, "MANY_PAIRS", many_pairs)
     [task] = BACKENDS["cuda"].tasks(make_cell("lattice", algorithm, 0.5, 10**9, 4), 1)
 
     def pause(done):
@@ -162,9 +166,9 @@ def test_lattice_allocates_no_more_than_it_declares(kernels, n, levels, monkeypa
 
     for name in ("empty", "upload"):
         monkeypatch.setattr(kernels.device, name, counted(getattr(kernels.device, name)))
-    monkeypatch.setattr(kernels.lattice.sgd, "_MANY_PAIRS", 1)
+    monkeypatch.setattr(kernels.lattice.sgd, "MANY_PAIRS", 1)
     outcomes(cell, "cuda")
-    assert 0 < sum(allocated) <= kernels.lattice.memory(cell.point, "sgd").least_bytes
+    assert 0 < sum(allocated) <= kernels.lattice.footprint(cell.point, "sgd").least_bytes
 
 
 @both_algorithms
@@ -174,6 +178,7 @@ def test_lattice_allocates_no_more_than_it_declares(kernels, n, levels, monkeypa
         ("lemma14", {"start": "spread", "copies": 70}),
         ("lemma14", {}),
         ("lemma19", {}),
+        ("leak", {"d": 5}),
         ("lattice", {"m": 3, "levels": 2}),
     ],
     ids=label,
@@ -183,10 +188,40 @@ def test_little_memory_and_short_launches_change_no_bit(
 ):
     cell = make_cell(name, algorithm, 0.5, 10, 3, 3, **params)
     whole = assert_agrees(cell)
-    least = getattr(kernels, name).memory(cell.point, algorithm).least_bytes
+    least = getattr(kernels, name).footprint(cell.point, algorithm).least_bytes
     monkeypatch.setattr(kernels.device, "free_bytes", lambda: 1.2 * least)
     monkeypatch.setattr(kernels.device, "_STEPS_PER_LAUNCH", 3)
     assert np.array_equal(outcomes(cell, "cuda"), whole)
+
+
+@both_algorithms
+@pytest.mark.parametrize(
+    ("name", "params"),
+    [
+        ("lemma14", {"start": "spread", "copies": 2}),
+        ("lemma14", {"witness": "search"}),
+        ("lemma19", {}),
+        ("leak", {"d": 5}),
+        ("lattice", {"m": 3, "levels": 2}),
+    ],
+    ids=label,
+)
+def test_the_stored_trials_do_not_depend_on_the_card(kernels, name, params, algorithm, monkeypatch):
+    cell, tiny = make_cell(name, algorithm, 0.5, 5, 3, 5, **params), Card(4, 2**20)
+    whole = assert_agrees(cell)
+    monkeypatch.setattr(cuda_backend, "_card", tiny)
+    monkeypatch.setattr(kernels.device, "card", lambda: tiny)
+    monkeypatch.setattr(Card, "launch_updates", 256 if name == "lattice" else 8)
+    backend = replace(BACKENDS["cuda"], batch_work=1)
+    with Lab.opened() as lab:
+        lab.measure([replace(cell, trials=1)], backend)  # as a first round of --precision does
+        [stored] = lab.measure([cell], backend)
+        assert len(list(lab.store.batches(stored.name))) > 1
+        assert np.array_equal(stored.values("excess_risk"), whole[:, 0])
+
+
+def test_leak_s_classes_are_drawn_alike_in_every_call_on_the_host():
+    assert_agrees(make_cell("leak", "gd", 0.7, 3, 4, 515, d=9))
 
 
 def test_a_run_reports_between_launches_and_can_be_cancelled(kernels, monkeypatch):
@@ -216,7 +251,7 @@ def search_both_ways(kernels, n, trials, copies):
 
 @pytest.mark.parametrize(("n", "first"), [(1, 0), (5, 0), (6, 0), (6, 2**32 - 40), (6, 2**40)])
 def test_the_search_finds_the_cpu_s_witness_past_copy_two_to_the_32(kernels, n, first, monkeypatch):
-    monkeypatch.setattr(kernels.lemma14.witness_search, "_COPIES_PER_LAUNCH", 700)
+    monkeypatch.setattr(Card, "launch_updates", 700)
     found = search_both_ways(kernels, n, 21, range(first, first + 131))
     assert found.max() >= first + (40 if n == 6 else 0)
 
