@@ -111,24 +111,32 @@ _PROLOGUE = f"""
   %arena.base = alloca i8, i64 {CAPACITY}, align {_LINE}
   %arena.used = alloca i64
   store i64 0, i64* %arena.used"""
-# A load waits long for two narrower stores, so LLVM's own loops must be as wide as `vectors`' are.
-_WIDEST_VECTORS = ' "prefer-vector-width"="512"'
+# Inlined, the kernel would be copied into its wrapper for Python. And a load waits long for two
+# narrower stores, so LLVM's own loops must be as wide as those of `vectors`.
+_ATTRIBUTES = ' noinline "prefer-vector-width"="512"'
 _CALL = re.compile(rf"@({'|'.join(_REPLACEMENTS)})\(")
-# It hands an array to Python, as `print(2 * w)` and `raise ValueError(2 * w)` do.
-_ESCAPE = "@NRT_adapt_ndarray_to_python"
+# These hand an array or a container to Python, as `print(2 * w)` and `raise ValueError(2 * w)` do.
+_ESCAPE = re.compile("@NRT_adapt_ndarray_to_python|@NRT_meminfo_as_pyobject")
+
+
+def _header(kernel: str) -> str:
+    """Return a pattern for the first line of a function, without its closing brace."""
+    return rf'^define [^\n]*@"?{re.escape(kernel)}"?\([^\n]*(?= {{$)'
+
+
+def with_attributes(assembly: str, kernel: str) -> str:
+    """Prepare the function of this name for its callees to be inlined."""
+    return re.sub(_header(kernel), lambda found: found[0] + _ATTRIBUTES, assembly, flags=re.M)
 
 
 def with_arena(assembly: str, kernel: str) -> str | None:
     """Give an arena to the function of this name, or return None if an array could outlive it."""
-    name = re.escape(kernel)
-    header = rf'^define [^\n]*@"?{name}"?\([^\n]*#\d+()[^\n]*\n[^\n]*:$'
-    found = re.search(header + "(.*?)^}", assembly, re.M | re.S)
-    if found is None or _ESCAPE in assembly:
+    found = re.search(_header(kernel) + r" {\n[^\n]*:$(.*?)^}", assembly, re.M | re.S)
+    if found is None or _ESCAPE.search(assembly):
         return None
     # `tail` promises that the callee reads nothing on the caller's stack.
-    body = re.sub(r"\btail call\b", "call", found[2])
+    body = re.sub(r"\btail call\b", "call", found[1])
     replaced = sorted(set(_CALL.findall(body)))
     body = _CALL.sub(r"@arena.\1(i8* %arena.base, i64* %arena.used, ", body)
-    before = assembly[: found.start(1)], _WIDEST_VECTORS, assembly[found.start(1) : found.start(2)]
-    after = assembly[found.end(2) :], *(_REPLACEMENTS[each] for each in replaced)
-    return "".join([*before, _PROLOGUE, body, *after])
+    edited = assembly[: found.start(1)], _PROLOGUE, body, assembly[found.end(1) :]
+    return "".join([*edited, *(_REPLACEMENTS[each] for each in replaced)])

@@ -19,7 +19,7 @@ from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.untyped_passes import InlineClosureLikes
 from numba.extending import overload, register_jitable
 
-from .arena import with_arena
+from .arena import with_arena, with_attributes
 from .powers import check_power
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -124,10 +124,8 @@ def _given_an_arena(module: Any, machine: Any) -> Any:
     # Windows gives a thread a small stack, and needs a probe for each page of a frame.
     if os.name != "posix" or not _header_is_as_expected():
         return None
-    inlined = module.clone()
-    kernel = next(each for each in inlined.functions if not each.is_declaration)
-    name = kernel.name
-    kernel.add_function_attribute("noinline")  # or the wrapper for Python would get a copy
+    name = next(each.name for each in module.functions if not each.is_declaration)
+    inlined = binding.parse_assembly(with_attributes(str(module), name))
     _optimise(inlined, machine, 1)
     if (assembly := with_arena(str(inlined), name)) is None:
         return None
