@@ -34,6 +34,19 @@ def test_a_peer_gives_the_kernels_answers(peer):
     assert ran.returncode == 0, ran.stderr
 
 
+USERS_CODE = """
+import user_code
+for job in user_code.JOBS[::3]:
+    user_code.compare(job._replace(steps=32, trials=3), rounds=1)
+"""
+
+
+@pytest.mark.slow
+def test_the_peers_of_users_code_give_a_sweep_s_answers():
+    ran = run_python("-c", USERS_CODE, cwd=ROOT / "benchmarks")
+    assert ran.returncode == 0, ran.stderr
+
+
 EVERY_FORM = """
 import jax, jax_peer, workloads
 job = workloads.cell("lattice", "sgd", 32, 4, 12, m=7, levels=3)
