@@ -38,22 +38,29 @@ class SgdState(NamedTuple):
     steps: int
     n: int
     d: int
-    slots: Indices  # each sample's slot
-    owners: Indices  # the coordinate that each slot holds
-    w: Vector  # by slot: NOW and TOTAL, in units of the start 1/√d
+    places: Indices  # by sample: where in w its coordinate lies
+    owners: Indices  # once the slots are given out, the last sample in each
+    w: Vector  # for at most n coordinates: NOW and TOTAL, in units of the start 1/√d
 
 
 def _allocate_sgd(p: Point) -> SgdState:
-    size = slot_count(p)
-    owners = np.empty(size, dtype=np.uint32)
-    return SgdState(p.eta, p.steps, p.n, p.d, index_buffer(p.n), owners, aligned(2 * size))
+    owners, w = np.empty(slot_count(p), dtype=np.uint32), aligned(2 * min(p.n, p.d))
+    return SgdState(p.eta, p.steps, p.n, p.d, index_buffer(p.n), owners, w)
 
 
 @jitable
 def _begin_sgd(state: SgdState, keys: Keys, part: int) -> None:
-    _draw_slots(state.slots, state.owners, keys[0], state.n, state.d)
-    w = state.w
-    for slot in range(len(state.owners)):
+    places, owners, w = state.places, state.owners, state.w
+    _draw_slots(places, owners, keys[0], state.n, state.d)
+    # Numbered by one of their samples, the coordinates take up to half as much of the cache.
+    if state.d > state.n:
+        for sample in range(state.n):
+            owners[places[sample]] = sample
+        for sample in range(state.n):
+            places[sample] = owners[places[sample]]
+    for sample in range(state.n):
+        places[sample] *= 2
+    for slot in range(len(w) // 2):
         w[np.uint64(2 * slot + NOW)], w[np.uint64(2 * slot + TOTAL)] = 1.0, state.steps
 
 
@@ -64,27 +71,27 @@ def _shrink(w: Vector, offset: np.uint64, eta: float, weights: Real) -> None:
 
 @jitable
 def _sgd(state: SgdState, picks: Indices, count: int, remaining: int) -> None:
-    slots, w, eta = state.slots, state.w, state.eta
+    places, w, eta = state.places, state.w, state.eta
     offsets, weights = registers(_AHEAD, np.uint64(0)), pair(1.0, remaining)
     whole = count - count % _AHEAD
     for t in range(0, whole, _AHEAD):
         for ahead in range(_AHEAD):
-            offsets[ahead] = 2 * slots[picks[0, np.uint64(t + ahead)]]
+            offsets[ahead] = places[picks[0, np.uint64(t + ahead)]]
         for ahead in range(_AHEAD):
             _shrink(w, offsets[ahead], eta, weights - pair(0.0, ahead))
         weights = weights - pair(0.0, _AHEAD)
     for t in range(whole, count):
-        _shrink(w, np.uint64(2 * slots[picks[0, t]]), eta, pair(1.0, remaining - t))
+        _shrink(w, np.uint64(places[picks[0, t]]), eta, pair(1.0, remaining - t))
 
 
 @summing
 def _finish_sgd(state: SgdState, lane: int, column: int, scale: float) -> tuple[float, float]:
-    size, w, slots = len(state.owners), state.w, state.slots
+    size, w, places = len(state.w) // 2, state.w, state.places
     population, training = float(state.d - size), 0.0
     for slot in range(size):
         population += (scale * w[np.uint64(2 * slot + column)]) ** 2
     for sample in range(state.n):
-        training += (scale * w[np.uint64(2 * slots[sample] + column)]) ** 2
+        training += (scale * w[np.uint64(places[sample] + column)]) ** 2
     excess = population / (2.0 * state.d * state.d)
     return excess, excess - training / (2.0 * state.d * state.n)
 

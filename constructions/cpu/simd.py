@@ -12,17 +12,26 @@ from functools import partialmethod
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
+from llvmlite import binding, ir
+from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 from numpy.typing import NDArray
 
 from ..core.streams import block
 
+
+def _compiles_for_avx512() -> bool:
+    try:
+        return not config.CPU_NAME and bool(binding.get_host_cpu_features().get("avx512f"))
+    except RuntimeError:  # LLVM cannot read the features on every system
+        return False
+
+
 WIDTH = 16  # floats in a row
 QUAD = 4  # floats in one of AVX2's registers
-BLOCKS = 16  # blocks of the generator that are computed together; more would spill AVX2's registers
+# The blocks of the generator that are computed together: as many as the registers can hold.
+BLOCKS = 32 if _compiles_for_avx512() else 16
 # The block at each place of a vector. In this order `store_blocks` moves no word between the halves
 # of a register, which is slow. The order is its own inverse.
 _BLOCK_AT = [first + offset for first in range(0, BLOCKS, 4) for offset in (0, 2, 1, 3)]
