@@ -1,6 +1,6 @@
 """SGD on lattice where at least half of all the subsets of the training set are small enough.
 
-Every subset is then held, and those beyond K stay 0. The first two slots number the entries of a
+Every subset is then held, and those beyond K stay 0. The first few slots number the entries of a
 *line*, which is a vector of NOW and one of TOTAL. The others, the outer slots, number the lines.
 
 A few consecutive steps use only a few slots, so they mix only subsets that agree in all the others.
@@ -19,14 +19,26 @@ from .compiler import inlined, jitable
 from .draws import BUFFER
 from .kernel import Indices, Kernel, Keys
 from .lattice_slots import draw_slots, level_factors, sgd_risks
-from .simd import QUAD, aligned, borrowed, flipped, load_quad, multiply_add, registers, store
+from .simd import (
+    REGISTER,
+    aligned,
+    borrowed,
+    flipped,
+    load_register,
+    multiply_add,
+    registers,
+    store,
+)
 
-_INNER = 2  # the slots within a line
-_SMALL, _LARGE = 2, 8  # the outer slots of a face in registers, and of one in the cache
+_WIDE = REGISTER == 8  # AVX-512's registers are twice as wide as AVX2's, and twice as many
+_INNER = 3 if _WIDE else 2  # the slots within a line
+_SMALL = 3 if _WIDE else 2  # the outer slots of a face in registers
+_LARGE = 8  # and of one in the cache
 _CORNERS = 2**_SMALL  # the lines of a small face
-_LINE = 2 * QUAD
+_LINE = 2 * REGISTER
 # Where a size's factors lie, after the rates along each inner slot, and how long they are in all.
-_DOWN, _UP, _CHARGE, _FACTORS = range(_INNER * QUAD, (_INNER + 4) * QUAD, QUAD)
+_DOWN, _UP, _CHARGE, _FACTORS = range(_INNER * REGISTER, (_INNER + 4) * REGISTER, REGISTER)
+_SPAN = 512 // _LINE  # the lines in 4 kB, after which the L1 cache's sets repeat
 _PASSES = 16  # the most passes over a large face in one visit
 
 
@@ -49,16 +61,16 @@ class State(NamedTuple):
 def _allocate(p: Point) -> State:
     sizes, places = np.zeros(1, dtype=np.uint8), np.zeros(1, dtype=np.uint32)
     for slot in range(p.n - _INNER):
-        # Strides of powers of two would crowd a face into a few of the cache's 64 sets, so from 64
-        # lines on each is padded to a remainder of its own.
+        # Strides of powers of two would crowd a face into a few of the cache's sets, so each one
+        # that spans them all is padded to a remainder of its own.
         stride = int(places[-1]) + 1
-        stride += (23 * slot - stride) % 64 if slot >= 6 else 0
+        stride += (23 * slot - stride) % _SPAN if stride >= _SPAN else 0
         sizes, places = np.append(sizes, sizes + 1), np.append(places, places + stride)
     shares, charges = level_factors(p)
     down, up, charges = (np.pad(each, (0, p.n)) for each in (*(p.eta * shares.T), charges))
-    levels = np.arange(p.n - _INNER + 1)[:, None] + sizes[:QUAD].astype(np.int64)
+    levels = np.arange(p.n - _INNER + 1)[:, None] + sizes[:REGISTER].astype(np.int64)
     inner = [
-        np.where(np.arange(QUAD) >> k & 1, up[levels - 1], down[levels]) for k in range(_INNER)
+        np.where(np.arange(REGISTER) >> k & 1, up[levels - 1], down[levels]) for k in range(_INNER)
     ]
     factors = aligned(len(levels) * _FACTORS)
     factors[:] = np.hstack([*inner, down[levels], -up[levels], charges[levels]]).ravel()
@@ -75,7 +87,7 @@ def _begin(state: State, keys: Keys, part: int) -> None:
     distinct = draw_slots(state.slots, keys[0], state.m)
     state.lines[0] = lines = 1 << max(distinct - _INNER, _SMALL)
     state.w[: state.places[lines - 1] + _LINE] = 0.0
-    state.w[NOW * QUAD] = 1.0
+    state.w[NOW * REGISTER] = 1.0
 
 
 @inlined
@@ -105,8 +117,8 @@ def _plan(state: State, start: int, stop: int, large: int) -> int:
     while start < stop and made < _PASSES:
         end, small = _face(state, start, stop, large, _SMALL)
         for t in range(start, end):
-            earlier = (small << _INNER | QUAD - 1) & (state.bits[t] - 1)
-            state.axes[t] = sizes[earlier >> _INNER] + sizes[earlier % QUAD]
+            earlier = (small << _INNER | REGISTER - 1) & (state.bits[t] - 1)
+            state.axes[t] = sizes[earlier >> _INNER] + sizes[earlier % REGISTER]
         state.passes[made, 0], line = end, 0
         for corner in range(1, _CORNERS):
             line = _next_subset(line, small)
@@ -122,7 +134,7 @@ def _plan(state: State, start: int, stop: int, large: int) -> int:
 
 @inlined
 def _size(corner: int) -> int:
-    return (corner & 1) + (corner >> 1)
+    return (corner & 1) + (corner >> 1 & 1) + (corner >> 2)
 
 
 @inlined
@@ -131,12 +143,16 @@ def _step_across(now: Any, factors: Vector, row: int, bit: int) -> None:
     for corner in range(_CORNERS):
         if not corner & bit:
             first, lower, upper = row + _FACTORS * _size(corner), now[corner], now[corner | bit]
-            now[corner] = multiply_add(load_quad(factors, first + _DOWN), upper - lower, lower)
-            now[corner | bit] = multiply_add(load_quad(factors, first + _UP), upper - lower, upper)
+            now[corner] = multiply_add(load_register(factors, first + _DOWN), upper - lower, lower)
+            now[corner | bit] = multiply_add(
+                load_register(factors, first + _UP), upper - lower, upper
+            )
 
 
 @inlined
 def _partners(line: Any, slot: int) -> Any:
+    if _WIDE and slot == 2:
+        return flipped(line, 4)
     return flipped(line, 2) if slot else flipped(line, 1)
 
 
@@ -144,39 +160,50 @@ def _partners(line: Any, slot: int) -> Any:
 def _step_within(now: Any, factors: Vector, row: int, slot: int) -> None:
     """Take a step that pairs the entries of each line."""
     for corner in range(_CORNERS):
-        rates, line = load_quad(factors, row + _FACTORS * _size(corner) + QUAD * slot), now[corner]
+        rates, line = (
+            load_register(factors, row + _FACTORS * _size(corner) + REGISTER * slot),
+            now[corner],
+        )
         now[corner] = multiply_add(rates, _partners(line, slot) - line, line)
+
+
+@inlined
+def _step(now: Any, factors: Vector, row: int, axis: int) -> None:
+    """Step a small face. A register cannot be indexed, so each axis has code of its own."""
+    if axis >= _INNER:
+        if _WIDE and axis == _INNER + 2:
+            _step_across(now, factors, row, 4)
+        elif axis == _INNER + 1:
+            _step_across(now, factors, row, 2)
+        else:
+            _step_across(now, factors, row, 1)
+    elif _WIDE and axis == 2:
+        _step_within(now, factors, row, 2)
+    elif axis == 1:
+        _step_within(now, factors, row, 1)
+    else:
+        _step_within(now, factors, row, 0)
 
 
 @inlined
 def _pass(w: Vector, factors: Vector, faces: Indices, corners: Any, axes: Any) -> None:
     """Take a few steps on each small face in turn."""
-    now, total = registers(_CORNERS, load_quad(w, 0)), registers(_CORNERS, load_quad(w, 0))
+    now, total = registers(_CORNERS, load_register(w, 0)), registers(_CORNERS, load_register(w, 0))
     shifts = registers(_CORNERS, np.int64(0))
     for corner in range(_CORNERS):
         shifts[corner] = corners[corner] if corner else 0
     for face in range(len(faces) // 2):
         place, row = np.int64(faces[np.uint64(2 * face)]), np.int64(faces[np.uint64(2 * face + 1)])
         for corner in range(_CORNERS):
-            now[corner] = load_quad(w, place + shifts[corner] + NOW * QUAD)
-            total[corner] = load_quad(w, place + shifts[corner] + TOTAL * QUAD)
+            now[corner] = load_register(w, place + shifts[corner] + NOW * REGISTER)
+            total[corner] = load_register(w, place + shifts[corner] + TOTAL * REGISTER)
         for t in range(len(axes)):
             for corner in range(_CORNERS):
                 total[corner] = total[corner] + now[corner]
-            # A register cannot be indexed, so each axis has code of its own.
-            axis = axes[np.uint64(t)]
-            if axis & 2:
-                if axis & 1:
-                    _step_across(now, factors, row, 2)
-                else:
-                    _step_across(now, factors, row, 1)
-            elif axis & 1:
-                _step_within(now, factors, row, 1)
-            else:
-                _step_within(now, factors, row, 0)
+            _step(now, factors, row, axes[np.uint64(t)])
         for corner in range(_CORNERS):
-            store(w, place + shifts[corner] + NOW * QUAD, now[corner])
-            store(w, place + shifts[corner] + TOTAL * QUAD, total[corner])
+            store(w, place + shifts[corner] + NOW * REGISTER, now[corner])
+            store(w, place + shifts[corner] + TOTAL * REGISTER, total[corner])
 
 
 @jitable
@@ -195,10 +222,10 @@ def _sgd(state: State, picks: Indices, count: int, remaining: int) -> None:
                 first, stop = stop, state.passes[number, 0]
                 faces = state.faces[number, : 2 << sizes[large] - _SMALL]
                 corners, axes = state.passes[number], state.axes[first:stop]
-                # Half of all passes are one of these two, whose constant axes leave no branch.
-                if len(axes) == 2 and axes[0] == 2 and axes[1] == 3:
+                # Half of all narrow passes are one of these two, whose constants leave no branch.
+                if not _WIDE and len(axes) == 2 and axes[0] == 2 and axes[1] == 3:
                     _pass(w, factors, faces, corners, (2, 3))
-                elif len(axes) == 2 and axes[0] == 3 and axes[1] == 2:
+                elif not _WIDE and len(axes) == 2 and axes[0] == 3 and axes[1] == 2:
                     _pass(w, factors, faces, corners, (3, 2))
                 else:
                     _pass(w, factors, faces, corners, axes)
@@ -209,18 +236,18 @@ def _sgd(state: State, picks: Indices, count: int, remaining: int) -> None:
 @jitable
 def _twice_the_loss(state: State, column: int, slot: int) -> float:
     """Return it for the value in a slot, or for a fresh value if `slot` is negative."""
-    w, squares, bit = state.w[QUAD * column :], np.zeros(QUAD), 0 if slot < 0 else 1 << slot
+    w, squares, bit = state.w[REGISTER * column :], np.zeros(REGISTER), 0 if slot < 0 else 1 << slot
     for line in range(state.lines[0]):
         if not line & bit >> _INNER:
-            difference = load_quad(w, state.places[line])
+            difference = load_register(w, state.places[line])
             if slot >= _INNER:
-                difference = difference - load_quad(w, state.places[line | bit >> _INNER])
+                difference = difference - load_register(w, state.places[line | bit >> _INNER])
             elif slot >= 0:
                 difference = difference - _partners(difference, slot)
-            charges = load_quad(state.factors, _FACTORS * state.sizes[line] + _CHARGE)
-            store(squares, 0, load_quad(squares, 0) + charges * difference * difference)
+            charges = load_register(state.factors, _FACTORS * state.sizes[line] + _CHARGE)
+            store(squares, 0, load_register(squares, 0) + charges * difference * difference)
     total = 0.0
-    for entry in range(QUAD):
+    for entry in range(REGISTER):
         total += 0.0 if entry & bit else squares[entry]
     return total
 

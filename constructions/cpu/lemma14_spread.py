@@ -18,8 +18,8 @@ from .simd import QUAD, aligned, load, load_quad, pair, registers, store
 
 _TILE = 8
 _COMMON = 7  # GD holds the classes below this count in registers. Few tiles have any others
-# A class's rows: its residuals' sum, 1 − rate, how far a unit of the sum lowers the target two steps
-# later, and its size.
+# A class's rows: its residuals' sum, 1 − rate, how far a unit of the sum lowers the target two
+# steps later, and its size.
 _SUM, _KEEP, _DRAG, _MEMBERS, _ROWS = range(5)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import assert_same_trials, label, make_cell, outcomes
+from support import assert_same_trials, label, make_cell, outcomes, run_python
 
 from scolab.constructions.cpu import lattice, lattice_cube
 from scolab.runners.backends import cpu
@@ -41,6 +41,13 @@ def test_a_run_cut_at_any_step_gives_the_same_bits(monkeypatch):
     whole = outcomes(cell)
     monkeypatch.setattr(cpu, "_STEPS_PER_CALL", 7)
     assert np.array_equal(outcomes(cell), whole)
+
+
+@pytest.mark.slow
+def test_the_narrow_registers_of_other_processors_pass_too():
+    """The lines, the faces and the generator's vectors are all smaller without AVX-512."""
+    ran = run_python("-m", "pytest", "-m", "not slow", __file__, NUMBA_CPU_NAME="generic")
+    assert ran.returncode == 0, ran.stdout
 
 
 def test_the_memory_estimate_covers_the_cube():
