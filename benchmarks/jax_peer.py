@@ -84,8 +84,11 @@ def _lemma19(p: Point, unroll: int, data: Array, picks: Array) -> Array:
     return jnp.sum((total / p.steps) ** 2) / (2 * p.d**2)
 
 
-def _lemma19_paired(p: Point, unroll: int, data: Array, picks: Array) -> Array:
-    """A coordinate and its sum as one complex number: XLA then compiles the scan to one loop."""
+def _lemma19_paired(renumbered: bool, p: Point, unroll: int, data: Array, picks: Array) -> Array:
+    """A coordinate and its sum as one complex number: XLA then compiles the scan to one loop.
+
+    If `renumbered`, a coordinate lies at the place of its last sample, as in the kernel.
+    """
 
     def step(state: Array, inputs: Array) -> Array:
         place, remaining = inputs
@@ -94,9 +97,12 @@ def _lemma19_paired(p: Point, unroll: int, data: Array, picks: Array) -> Array:
         held += jax.lax.complex(move, remaining * move)
         return state.at[place].set(held, **_IN_BOUNDS), None
 
-    start = jnp.full(p.d, complex(1, p.steps))
+    size = min(p.n, p.d) if renumbered else p.d
+    if size < p.d:
+        data = jnp.zeros(p.d, data.dtype).at[data].max(jnp.arange(p.n, dtype=data.dtype))[data]
+    start = jnp.full(size, complex(1, p.steps))
     state, _ = jax.lax.scan(step, start, (data[picks], _remaining(p)), unroll=unroll)
-    return jnp.sum((state.imag / p.steps) ** 2) / (2 * p.d**2)
+    return (jnp.sum((state.imag / p.steps) ** 2) + p.d - size) / (2 * p.d**2)
 
 
 def _lemma14_risk(p: Point, total: Array) -> Array:
@@ -168,6 +174,15 @@ def _lemma14_gd_sums(classes: int, p: Point, unroll: int, data: Array, picks: Ar
 
     sums, _ = jax.lax.scan(step, jnp.zeros_like(members), length=p.steps, unroll=unroll)
     return alpha / (2 * p.n) * jnp.sum(members * (sums / p.steps) ** 2) / p.copies
+
+
+def _lemma14_gd_by_size(
+    sizes: list[int], p: Point, unroll: int, data: Array, picks: Array
+) -> Array:
+    """Run the loop that was compiled for this many classes, so that few empty ones are stepped."""
+    classes = jax.vmap(partial(jnp.bincount, length=p.n))(data).max() + 1
+    loops = [partial(_lemma14_gd_sums, size, p, unroll) for size in sizes]
+    return jax.lax.switch(jnp.searchsorted(np.array(sizes), classes), loops, data, picks)
 
 
 def _lattice_risk(p: Point, slots: int, data: Array, total: Array) -> Array:
@@ -251,8 +266,9 @@ def _forms(job: Cell) -> list[tuple[Trial, bool]]:
     """Each form of the loop, the plain one first, and whether it is vmapped or run by trial."""
     if job.algorithm.name == "gd":
         # JAX needs the number of classes before it compiles, and is told it for free.
-        classes = len(count_classes(job.point, stream_keys(job)[0]))
-        return [(partial(loop, classes), True) for loop in (_lemma14_gd, _lemma14_gd_sums)]
+        sizes = sorted({len(count_classes(job.point, key)) for key in stream_keys(job)[0][:, None]})
+        vmapped = [(partial(loop, sizes[-1]), True) for loop in (_lemma14_gd, _lemma14_gd_sums)]
+        return [*vmapped, (partial(_lemma14_gd_by_size, sizes), False)]
     if job.problem.name == "lattice":
         # It is told for free, too, which numbers of distinct values occur.
         sizes = sorted(set(lattice_tables.distinct_counts(job.point, stream_keys(job)[0])))
@@ -261,7 +277,10 @@ def _forms(job: Cell) -> list[tuple[Trial, bool]]:
         return [(partial(_lattice, job.point.n), True), *by_size]
     forms: dict[str, list[tuple[Trial, bool]]] = {
         "lemma12": [(_lemma12, True), (_lemma12, False)],
-        "lemma19": [(_lemma19, True), (_lemma19_paired, False)],
+        "lemma19": [
+            (_lemma19, True),
+            *((partial(_lemma19_paired, each), False) for each in (False, True)),
+        ],
         "lemma14": [(_lemma14, True), (_lemma14_by_copy, False)],
     }
     return forms[job.problem.name]

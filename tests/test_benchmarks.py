@@ -50,7 +50,8 @@ def test_the_peers_of_users_code_give_a_sweep_s_answers():
 EVERY_FORM = """
 import jax, jax_peer, workloads
 lattice = workloads.cell("lattice", "sgd", 32, 4, 12, m=7, levels=3)
-for job in lattice, workloads.cell("lemma14", "gd", 32, 8, 4, start="spread", copies=3):
+lemma14 = workloads.cell("lemma14", "gd", 32, 8, 12, start="spread", copies=3)
+for job in lattice, lemma14, workloads.cell("lemma19", "sgd", 32, 8, 4):
     sides, keys = {"scolab": workloads.scolab_side(job)}, workloads.stream_keys(job)
     for number, form in enumerate(jax_peer._forms(job)):
         sides[str(number)] = lambda form=form: jax.jit(jax_peer._batch(job, *form, unroll=1))(*keys)
@@ -60,7 +61,7 @@ for job in lattice, workloads.cell("lemma14", "gd", 32, 8, 4, start="spread", co
 
 @needs_jax
 @pytest.mark.slow
-def test_every_form_that_tuned_jax_may_choose_for_lattice_or_gd_gives_them_too():
+def test_every_form_that_tuned_jax_may_choose_gives_them_too():
     ran = run_python("-c", EVERY_FORM, cwd=ROOT / "benchmarks")
     assert ran.returncode == 0, ran.stderr
 
