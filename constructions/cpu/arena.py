@@ -7,7 +7,9 @@ arena goes on the heap, and is counted and freed as usual, so memory is bounded 
 `with_arena` edits a compiled kernel's LLVM assembly. Without that, both calls do nothing.
 """
 
+import os
 import re
+import threading
 from typing import Any
 
 from llvmlite import ir
@@ -17,6 +19,14 @@ from numba.extending import intrinsic
 CAPACITY = 2**18  # bytes: a small part of a thread's stack
 _LINE = 64  # an array's header takes one cache line, and its data begin on the next
 _WORD = ir.IntType(64)
+
+
+def has_room() -> bool:
+    """Return whether the stacks of this process's threads can hold an arena."""
+    size = threading.stack_size()  # 0 is the system's, of several MiB
+    threading.stack_size(size)  # reading it resets it
+    # Windows gives a thread a small stack, and needs a probe for each page of a frame.
+    return os.name == "posix" and not 0 < size < 4 * CAPACITY
 
 
 def _call_marker(builder: Any, name: str, value: Any) -> Any:

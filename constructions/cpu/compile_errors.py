@@ -56,7 +56,12 @@ def _reason(error: Exception) -> str:
     if name := re.match(r"Untyped global name '(\w+)'", first):
         return f"{name[1]} is not a number, an array, a tuple or a function that it supports"
     if any("np.dot()" in line or "'@'" in line for line in lines):
-        return "`@` and np.dot need floats on both sides, so let sample return x.astype(float)"
+        return (
+            "`@` and np.dot need floats on both sides, so let sample return x.astype(float), "
+            "and they take at most two axes"
+        )
+    if any(line.startswith(">>> packed(") for line in lines):
+        return "a result is not an array of real numbers"
     if first.startswith("No implementation of function"):
         call = next((line for line in lines if line.startswith(">>>")), "")
         return f"it has no {call[3:].strip().partition('(')[0]} for such arguments"

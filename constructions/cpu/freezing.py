@@ -34,7 +34,7 @@ def _library(module: types.ModuleType) -> str | None:
 
 
 class Frozen:
-    """A snapshot of functions. `functions` holds them jitted, with bounds and powers checked."""
+    """A snapshot of functions. `functions` holds them jitted, with bounds and operators checked."""
 
     def __init__(self, functions: dict[str, Callable[..., Any]], checked: bool = True) -> None:
         self.names: set[str] = set()  # every global and attribute name that they read
@@ -43,6 +43,7 @@ class Frozen:
         self._digest = hashlib.sha256(repr(checked).encode())
         self._copies: dict[types.FunctionType, Any] = {}
         self._open_modules: set[str] = set()
+        self._open_functions: set[types.FunctionType] = set()
         self.functions = {name: self._freeze(value, set()) for name, value in functions.items()}
         self.fingerprint = self._digest.hexdigest()[:24]
 
@@ -111,6 +112,8 @@ class Frozen:
         return {name: self._freeze(namespace[name], names) for name in found}
 
     def _function(self, function: types.FunctionType) -> Any:
+        if function in self._open_functions:  # read from Numba's cache, a recursive call can crash
+            self.cacheable = False
         if function in self._copies:
             self._note("again", list(self._copies).index(function))
             return self._copies[function]
@@ -129,7 +132,9 @@ class Frozen:
         )
         jit = numba.njit(**CALLEE_OPTIONS | self._checks)
         self._copies[function] = jit(copy)  # before its helpers, which may call it back
+        self._open_functions.add(function)
         namespace.update(self._read(function.__globals__, names))
         for cell, original in zip(cells, function.__closure__ or (), strict=True):
             cell.cell_contents = self._freeze(original.cell_contents, names)
+        self._open_functions.remove(function)
         return self._copies[function]

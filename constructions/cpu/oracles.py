@@ -15,6 +15,7 @@ import numba
 
 from ..core.definition import Samples, Vector
 from ..core.sphere import HINGE, LOGISTIC, slope_at
+from .arena import has_room
 from .compiler import Compiled, source_fingerprint
 from .general import dense, number
 from .pipelines import CALLEE_OPTIONS, WithArena
@@ -80,7 +81,9 @@ def kernel_of(
     template: Callable[..., Any], name: str, cacheable: bool, shapes: Shapes, **callees: Any
 ) -> Compiled:
     """Make a kernel with an arena. With `shapes`, it serves arrays of those shapes alone."""
-    function = bound(template, kernel_name(name, shapes), fixed=fixing(shapes), **callees)
+    function = bound(
+        template, kernel_name(name, shapes, has_room()), fixed=fixing(shapes), **callees
+    )
     return Compiled(function, function.__qualname__, cacheable, pipeline_class=WithArena)
 
 

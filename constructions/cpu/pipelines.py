@@ -1,12 +1,10 @@
 """The compiler pipelines for users' code, which are all that rests on Numba's private interface.
 
-A `Callee` is left unoptimised until a kernel inlines it. `users_code` is a callee whose powers are
-checked and whose reductions are replaced. `WithArena` compiles the kernel around them. On a Numba
-whose private parts have changed, the usual passes run instead, and give the same results slowly.
+A `Callee` is left unoptimised until a kernel inlines it. `users_code` is a callee with `checks` and
+stand-ins. `WithArena` compiles the kernel around them. On a Numba whose private parts have changed,
+the usual passes run instead, and give the same results slowly.
 """
 
-import operator
-import os
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from types import ModuleType
@@ -19,8 +17,8 @@ from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.untyped_passes import InlineClosureLikes
 from numba.extending import overload, register_jitable
 
-from .arena import with_arena, with_attributes
-from .powers import check_power
+from .arena import has_room, with_arena, with_attributes
+from .checks import CHECKS
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 # Each is keyed by the function or the method's name that it replaces, and the number of arguments.
@@ -76,8 +74,9 @@ def _with_own_receiver(stand_ins: StandIns, statement: Any) -> Iterator[Any]:
 def _with_stand_ins(stand_ins: StandIns, function: Any, statement: Any) -> Iterator[Any]:
     if isinstance(statement, ir.Assign) and isinstance(statement.value, ir.Expr):
         (called, operands), target = _operation(function, statement.value), statement.target
-        if called is operator.pow or called is operator.ipow:
-            yield from _calling(check_power, operands, target.scope.redefine("$none", target.loc))
+        for operation, check in CHECKS:
+            if called is operation:
+                yield from _calling(check, operands, target.scope.redefine("$none", target.loc))
         for (original, count), stand_in in stand_ins.items():
             same = called == original if isinstance(called, str) else called is original
             if same and count == len(operands):
@@ -121,8 +120,7 @@ def _header_is_as_expected() -> bool:
 
 def _given_an_arena(module: Any, machine: Any) -> Any:
     """Return an optimised copy of a kernel's module, with an arena, or None."""
-    # Windows gives a thread a small stack, and needs a probe for each page of a frame.
-    if os.name != "posix" or not _header_is_as_expected():
+    if not has_room() or not _header_is_as_expected():
         return None
     name = next(each.name for each in module.functions if not each.is_declaration)
     inlined = binding.parse_assembly(with_attributes(str(module), name))

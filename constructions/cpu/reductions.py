@@ -1,4 +1,4 @@
-"""Stand-ins for the sums, norms and products in users' code, which are compiled in their place.
+"""Stand-ins for the sums, norms, products and `np.where` in users' code, compiled in their place.
 
 Numba sends the smallest product to BLAS, at a cost of some 50 ns, and adds an array's entries one
 at a time. Each stand-in serves arrays of floats, and passes anything else on to the original.
@@ -10,6 +10,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numba
 import numpy as np
 from numba import types
 
@@ -110,7 +111,21 @@ def _norm(a: Any) -> Any:
     return math.sqrt(abs(sum_of_products(entries, entries)))
 
 
+_chosen = numba.vectorize(lambda condition, a, b: a if condition else b)
+
+
+@by_type
+def where(condition: Any, a: Any, b: Any) -> Any:
+    """Numba's own makes lists on the heap, to work out the result's shape."""
+    entries = {each.dtype if isinstance(each, types.Array) else each for each in (a, b)}
+    floats = types.float64 in entries and entries <= {types.float64, types.int64}
+    if floats and isinstance(condition, types.Array) and condition.ndim > 0:
+        return lambda condition, a, b: _chosen(condition, a, b)
+    return lambda condition, a, b: np.where(condition, a, b)
+
+
 STAND_INS: StandIns = {
+    (np.where, 3): where,
     (operator.matmul, 2): _product("matmul", lambda a, b: a @ b),
     (np.dot, 2): _product("dot", lambda a, b: np.dot(a, b)),
     ("dot", 2): _product("dot", lambda a, b: a.dot(b)),

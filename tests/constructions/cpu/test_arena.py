@@ -6,7 +6,7 @@ import random
 import numpy as np
 import pytest
 from numba.core.runtime import _nrt_python, rtsys
-from support import cells_of, least_squares, outcomes, posix_only
+from support import cells_of, least_squares, outcomes, posix_only, run_python
 
 import scolab
 from scolab.constructions.cpu import arena, oracles, pipelines
@@ -29,7 +29,8 @@ def cell_of(described, algorithm="sgd", **options):
 
 def assert_as_in_python(cell):
     expected = outcomes(cell, "reference")[:, :2]
-    assert np.isfinite(expected).all() and len(np.unique(expected[:, 0])) == cell.trials
+    assert np.isfinite(expected).all()
+    assert len(np.unique(expected[:, 0])) == cell.trials
     np.testing.assert_allclose(outcomes(cell)[:, :2], expected, rtol=1e-9, atol=1e-12)
 
 
@@ -56,7 +57,7 @@ def arrays_of(cell):
 
 def ridge(w, z, p):
     x, y = z
-    g = (x @ w - y) * x
+    g = (x @ w - y) * np.where(np.abs(x) < 0.5, x, 0.5 * np.sign(x))
     g += 0.1 * w / (1 + np.linalg.norm(w))
     return g
 
@@ -127,7 +128,8 @@ def test_temporaries_that_do_not_fit_go_on_the_heap_and_are_freed(d):
     cell = cell_of(described, steps=4, trials=2)
     assert_as_in_python(cell)
     counts = arrays_of(cell_of(described, steps=64, trials=2))
-    assert counts["made"] > 4 * 128 and counts["kept"] <= 0
+    assert counts["made"] > 4 * 128
+    assert counts["kept"] <= 0
 
 
 def views(w, z, p):
@@ -169,7 +171,7 @@ def test_an_array_that_is_handed_to_python_is_whole():
 
     cell = cell_of(construction(refusing, 3))
     w, few = preflight.try_out(cell)
-    with pytest.raises(ValueError) as raised:
+    with pytest.raises(ValueError, match="12") as raised:
         GeneralCompiler(cell.problem).kernel(cell.point, few).mean_gradient(w + 6, few)
     outcomes(cell_of(RIDGE))  # which would overwrite an array left on the stack
     assert raised.value.args[0].tolist() == [12, 12, 12]
@@ -184,16 +186,68 @@ def mismatched_later(w, z, p):
     return (w - 10) * (1 + 0 * (z[0][: len(w) - (w[0] > 6)] @ w))
 
 
+def mismatched_in_place_later(w, z, p):
+    g = w - 10
+    g -= 0 * z[0][: len(w) - (w[0] > 6)]
+    return g
+
+
 @pytest.mark.parametrize(
     ("gradient", "message"),
-    [(out_of_bounds_later, "IndexError: index 6"), (mismatched_later, "ValueError: matmul")],
+    [
+        (out_of_bounds_later, "IndexError: index 6.*test_arena.py.*return"),
+        (mismatched_later, "ValueError: matmul.*test_arena.py.*return"),
+        (mismatched_in_place_later, "ValueError: operands.*test_arena.py.*g -= "),
+    ],
+    ids=["index", "product", "in place"],
 )
 def test_an_error_in_mid_run_names_the_user_s_line_and_harms_no_later_run(gradient, message):
     described = construction(gradient)
     before = outcomes(cell_of(described, steps=3))
-    with pytest.raises(scolab.InputError, match=f"(?s){message}.*test_arena.py.*return"):
+    with pytest.raises(scolab.InputError, match=f"(?s){message}"):
         outcomes(cell_of(described))
     np.testing.assert_array_equal(outcomes(cell_of(described, steps=3)), before)
+
+
+SCRIPT = """
+import threading
+import numpy as np
+import scolab
+
+def doubled(w, times):
+    return w * 1.0 if times == 0 else 2 * doubled(w, times - 1)
+
+threading.stack_size({stack})
+construction = scolab.Construction(
+    loss=lambda w, z, p: 0.0,
+    gradient=lambda w, z, p: {gradient},
+    sample=lambda rng, count, p: np.ones((count, 4)),
+    start=lambda data, p: np.ones(4),
+    risk=lambda w, p: w[0],
+    minimum_risk=0,
+)
+job = dict(algorithm="sgd", iterate="last", eta=0.125, steps=4, n=2, trials=4, threads=2)
+print(scolab.sweep(construction, **job).results["excess_risk"].item())
+"""
+
+
+@pytest.mark.parametrize(
+    ("stack", "gradient"),
+    [(arena.CAPACITY, "4 * w"), (0, "doubled(w, 2)")],
+    ids=["small stacks", "recursion"],
+)
+def test_a_process_survives_compiling_a_kernel_and_finding_it_cached(stack, gradient, tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text(SCRIPT.format(stack=stack, gradient=gradient))
+    for _ in range(2):
+        done = run_python(script)
+        assert (done.returncode, done.stdout) == (0, f"{0.5**4}\n"), done.stderr
+
+
+def test_an_update_that_turns_complex_is_refused_in_the_user_s_terms():
+    turning = scolab.Algorithm(update=lambda w, s, step, h: (w * (1j if step.t > 5 else 1), s))
+    with pytest.raises(scolab.InputError, match="not an array of real numbers"):
+        scolab.sweep(RIDGE, algorithm=turning, eta=0.1, steps=8, n=4, trials=2)
 
 
 SCALARS = [
@@ -224,6 +278,10 @@ VECTORS = [
     "{m}.sum(axis=0)",
     "np.maximum({v}, 0.0)",
     "helper({v}, {s})",
+    "np.where({v} > 0, {v}, 0)",
+    "np.where({v}[:1] > 0, 1, {v})",
+    "np.where({m} > 0, {v}, {s})[0]",
+    "0.5 * np.where({v} > 0, 1, 2)",
 ]
 MATRICES = ["{m}.T", "{m}[::-1]", "{m}[:, ::-1].T", "np.outer({v}, {v})", "{m} @ {m}", "{m} * 0.5"]
 GRAMMAR = {"s": (SCALARS, ["y"]), "v": (VECTORS, ["w", "x"]), "m": (MATRICES, ["a"])}
