@@ -138,7 +138,7 @@ def _size(corner: int) -> int:
 
 
 @inlined
-def _step_across(now: Any, factors: Vector, row: int, bit: int) -> None:
+def _step_across(now: Any, factors: Vector, row: np.int64, bit: int) -> None:
     """Take a step that pairs whole lines of a small face."""
     for corner in range(_CORNERS):
         if not corner & bit:
@@ -157,7 +157,7 @@ def _partners(line: Any, slot: int) -> Any:
 
 
 @inlined
-def _step_within(now: Any, factors: Vector, row: int, slot: int) -> None:
+def _step_within(now: Any, factors: Vector, row: np.int64, slot: int) -> None:
     """Take a step that pairs the entries of each line."""
     for corner in range(_CORNERS):
         rates, line = (
@@ -168,7 +168,7 @@ def _step_within(now: Any, factors: Vector, row: int, slot: int) -> None:
 
 
 @inlined
-def _step(now: Any, factors: Vector, row: int, axis: int) -> None:
+def _step(now: Any, factors: Vector, row: np.int64, axis: int) -> None:
     """Step a small face. A register cannot be indexed, so each axis has code of its own."""
     if axis >= _INNER:
         if _WIDE and axis == _INNER + 2:
@@ -211,7 +211,7 @@ def _sgd(state: State, picks: Indices, count: int, remaining: int) -> None:
     state = borrowed(state)
     for t in range(count):
         state.bits[t] = 1 << state.slots[picks[0, t]]
-    start, everything, sizes = 0, np.int64(state.lines[0]) - 1, state.sizes
+    start, everything, sizes = 0, state.lines[0] - 1, state.sizes
     while start < count:
         stop, large = _face(state, start, count, everything, _LARGE)
         passes, origin = _plan(state, start, stop, large), 0
@@ -234,7 +234,7 @@ def _sgd(state: State, picks: Indices, count: int, remaining: int) -> None:
 
 
 @jitable
-def _twice_the_loss(state: State, column: int, slot: int) -> float:
+def _twice_the_loss(state: State, column: int, slot: np.int64) -> float:
     """Return it for the value in a slot, or for a fresh value if `slot` is negative."""
     w, squares, bit = state.w[REGISTER * column :], np.zeros(REGISTER), 0 if slot < 0 else 1 << slot
     for line in range(state.lines[0]):
