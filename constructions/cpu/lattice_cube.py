@@ -150,7 +150,7 @@ def _step_across(now: Any, factors: Vector, row: np.int64, bit: int) -> None:
 
 
 @inlined
-def _partners(line: Any, slot: int) -> Any:
+def _partners(line: Any, slot: int | np.int64) -> Any:
     if _WIDE and slot == 2:
         return flipped(line, 4)
     return flipped(line, 2) if slot else flipped(line, 1)
