@@ -227,6 +227,11 @@ def tuned_cost(p: Point, algorithm: str) -> Cost:
     return Cost(search + p.steps + p.n, 64 * p.n)
 
 
+def variant_cost(p: Point, algorithm: str) -> Cost:
+    memory = p.n * (20 if algorithm == "gd" else 180 if p.start == "spread" else 112)
+    return Cost(2 * tuned_cost(p, algorithm).updates, memory)
+
+
 def provenance(p: Point) -> str:
     as_proved = p.start == "witness" and p.copies == witness.default_copies(p.n)
     return "reconstructed" if as_proved else "own"
@@ -321,6 +326,7 @@ _ABOUT = About(
 _SHORTCUTS = Shortcuts(
     size=size,
     tuned_cost=tuned_cost,
+    variant_cost=variant_cost,
     add_gradient=add_gradient,
     training_set=training_set,
     reduced=reduced,

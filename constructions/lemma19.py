@@ -83,6 +83,11 @@ def tuned_cost(p: Point, algorithm: str) -> Cost:
     return Cost(updates + 4 * p.n, 20 * slot_count(p) + 8 * p.n)
 
 
+def variant_cost(p: Point, algorithm: str) -> Cost:
+    stepping = 4 * p.steps if algorithm == "gd" else 3 * p.steps
+    return Cost(stepping + 8 * p.n, 4 * p.d + (16 if algorithm == "gd" else 108) * p.n)
+
+
 _DIMENSION = Parameter(
     name="d",
     summary="the dimension",
@@ -129,6 +134,7 @@ _ABOUT = About(
 _SHORTCUTS = Shortcuts(
     size=lambda p: Size(dimension=p.d, sample=1),
     tuned_cost=tuned_cost,
+    variant_cost=variant_cost,
     add_gradient=add_gradient,
     reduced=reduced,
     reduced_cost=lambda p, outputs: cost_of_blocks(32, 1, outputs, 4 * p.n),

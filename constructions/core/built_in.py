@@ -42,6 +42,8 @@ class Shortcuts:
     size: Callable[[Point], Size] | None = None  # spares drawing a training set to measure it
     # (p, "gd" or "sgd") -> a trial's cost on the tuned kernel in cpu/NAME.py, if there is one
     tuned_cost: Callable[[Point, str], Cost] | None = None
+    # The same for the kernel in cpu/variants/NAME.py, if there is one, at one sample a step.
+    variant_cost: Callable[[Point, str], Cost] | None = None
     # (w, z, p, weight, grad, touched, count) adds weight·∇f to `grad`, and returns the new count.
     # It may list the coordinates that it changed, from touched[count] on, at most two for each
     # number in z. It must do so unless the dimension is within four times that limit.

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.streams import below, block
-from .compiler import Compiled, jitable
+from .compiler import Compiled, inlined, jitable
 from .draws import fill
 from .simd import BLOCKS, borrowed, counting, store_blocks
 
@@ -15,20 +15,114 @@ SCHEMES = {
     "shuffle_once": SHUFFLE_ONCE,
     "one_pass": ONE_PASS,
 }
+_WORDS = 4 * BLOCKS  # the draws in one vector of blocks
+_SHORT_EPOCH = 96  # up to this n, one epoch would waste much of such a vector
+
+
+def order_length(scheme: int, n: int, batch: int, steps: int) -> int:
+    """Return how many indices of its permutations a trial keeps: those of some whole epochs."""
+    if scheme not in (RESHUFFLE, SHUFFLE_ONCE):
+        return 0
+    epochs = -(-steps // -(-n // batch))
+    return n * (min(BLOCKS, epochs) if n <= _SHORT_EPOCH else 1)
+
+
+@inlined
+def _insert(order: NDArray[np.uint32], first: int, new: int, swap: int) -> None:
+    """Take a step of inside-out Fisher–Yates, on the permutation that begins at `first`."""
+    there = np.uint64(first + swap)
+    order[np.uint64(first + new)] = order[there]
+    order[there] = new
 
 
 @jitable
 def _shuffle(
-    order: NDArray[np.uint32], key: np.uint64, epoch: int, words: NDArray[np.uint32]
+    order: NDArray[np.uint32], key: np.uint64, epoch: int, swaps: NDArray[np.uint32]
 ) -> None:
-    """Write `Stream.epoch_order` into `order`. `words` has room for one vector of blocks."""
-    for first in range(0, len(order), len(words)):
+    """Write `Stream.epoch_order` into `order`. `swaps` has room for one vector of blocks."""
+    for first in range(0, len(order), _WORDS):
         a, b, c, d = block(key, counting(epoch + 1, 0), counting(first // 4, 1))
+        a, b = below(a, counting(first + 1, 4)), below(b, counting(first + 2, 4))
+        c, d = below(c, counting(first + 3, 4)), below(d, counting(first + 4, 4))
+        store_blocks(swaps, 0, a, b, c, d)
+        for each in range(min(_WORDS, len(order) - first)):
+            _insert(order, 0, first + each, swaps[each])
+
+
+@jitable
+def _shuffle_several(
+    order: NDArray[np.uint32],
+    key: np.uint64,
+    n: int,
+    epoch: int,
+    stride: int,
+    words: NDArray[np.uint32],
+) -> None:
+    """Fill `order` with the orders of epochs `epoch`, `epoch + stride` and so on, side by side."""
+    epochs = len(order) // n
+    for first in range(0, n, 4):
+        a, b, c, d = block(key, counting(epoch + 1, stride), counting(first // 4, 0))
         store_blocks(words, 0, a, b, c, d)
-        for new in range(first, min(first + len(words), len(order))):
-            swap = below(np.uint64(words[new - first]), np.uint64(new + 1))
-            order[new] = order[swap]
-            order[swap] = new
+        for new in range(first, min(first + 4, n)):
+            for each in range(epochs):
+                word = np.uint64(words[np.uint64(4 * each + new - first)])
+                _insert(order, each * n, new, np.int64(below(word, np.uint64(new + 1))))
+
+
+@jitable
+def size_batches(
+    sizes: NDArray[np.int64], scheme: int, n: int, batch: int, first_step: int
+) -> tuple[int, int]:
+    """Write the batch size of each step from `first_step` on.
+
+    Return how many samples the earlier steps read, and how many these do. An epoch's last batch
+    is short if the batch does not divide n.
+    """
+    sizes[:] = batch
+    first, count, missing = first_step * batch, len(sizes) * batch, -n % batch
+    if scheme == REPLACEMENT or not missing:
+        return first, count
+    per_epoch = (n + missing) // batch
+    for step in range(per_epoch - 1 - first_step % per_epoch, len(sizes), per_epoch):
+        sizes[step] -= missing
+        count -= missing
+    return first - first_step // per_epoch * missing, count
+
+
+@jitable
+def pick(
+    out: NDArray[np.uint32],
+    key: np.uint64,
+    order: NDArray[np.uint32],
+    scheme: int,
+    n: int,
+    first: int,
+    count: int,
+) -> None:
+    """Write the `count` sample indices that a trial reads after its `first` ones.
+
+    `out` needs `SPARE` more entries. `order` carries the permutations from call to call.
+    """
+    if scheme == REPLACEMENT:
+        fill(out, key, 0, first, count, n)
+        return
+    if scheme == ONE_PASS:
+        for each in range(count):
+            out[each] = first + each
+        return
+    done, (lap, position) = 0, divmod(first, len(order))
+    while done < count:
+        rest = out[done:]
+        if position == 0 and (scheme == RESHUFFLE or lap == 0):
+            if len(order) == n:
+                _shuffle(order, key, lap, rest)
+            else:
+                stride = 1 if scheme == RESHUFFLE else 0
+                _shuffle_several(order, key, n, lap * (len(order) // n), stride, rest)
+        taken = order[position : position + count - done]
+        for each in range(len(taken)):
+            rest[each] = taken[each]
+        done, lap, position = done + len(taken), lap + 1, 0
 
 
 def _choose(
@@ -41,30 +135,11 @@ def _choose(
     picks: NDArray[np.uint32],
     sizes: NDArray[np.int64],
 ) -> None:
-    """Write each step's batch size, and each trial's sample indices, one batch after another.
-
-    `orders` carries each trial's permutation from call to call. An epoch's last batch is short
-    if the batch does not divide n.
-    """
+    """Write each step's batch size, and each trial's sample indices, one batch after another."""
     orders, picks = borrowed((orders, picks))
-    words = np.empty(4 * BLOCKS, dtype=np.uint32)
-    per_epoch = -(-n // batch)
+    first, count = size_batches(sizes, scheme, n, batch, first_step)
     for trial in range(len(keys)):
-        key, order, row = keys[trial], orders[trial], picks[trial]
-        if scheme == REPLACEMENT:
-            fill(row, key, 0, first_step * batch, len(sizes) * batch, n)
-            sizes[:] = batch
-            continue
-        epoch, position, done = first_step // per_epoch, first_step % per_epoch * batch, 0
-        for step in range(len(sizes)):
-            if position == 0 and (scheme == RESHUFFLE or (scheme == SHUFFLE_ONCE and epoch == 0)):
-                _shuffle(order, key, epoch, words)
-            sizes[step] = size = min(batch, n - position)
-            for each in range(size):
-                row[done + each] = position + each if scheme == ONE_PASS else order[position + each]
-            done, position = done + size, position + size
-            if position == n:
-                epoch, position = epoch + 1, 0
+        pick(picks[trial], keys[trial], orders[trial], scheme, n, first, count)
 
 
 choose = Compiled(_choose)

@@ -16,12 +16,13 @@ from ...constructions.core.definition import Cost, Pause, Trials, Vector
 from ...constructions.core.streams import DATA
 from ..cells import Cell
 from . import preflight, reference
-from .general_cost import CALL_WORK, trial_cost
+from .general_cost import CALL_WORK, has_variant_kernel, trial_cost, variant_cost
 from .runner import Runner
 from .task import Backend, Task, blocks, spans
 
 if TYPE_CHECKING:
     from ...constructions.cpu.kernel import Kernel, TrialKernel
+    from .variant_runs import FittedKernel
 
 # Updates per task: enough to hide Python's overhead, few enough to balance the cores' load.
 _TASK_WORK = 2**23
@@ -45,13 +46,25 @@ def kernel_for(cell: Cell) -> "Kernel | TrialKernel":
     return kernel
 
 
+def _own_kernel(cell: Cell) -> "Kernel | TrialKernel | FittedKernel | None":
+    """Return the kernel that was written for this cell's construction, if one can run the cell."""
+    if not has_variant_kernel(cell):
+        return kernel_for(cell) if cell.tuned else None
+    from .variant_runs import FittedKernel
+
+    kernel = kernels_of(f"variants.{cell.problem.name}").kernel(cell.point, cell.algorithm.name)
+    return FittedKernel(kernel, cell)
+
+
 def _cost(cell: Cell) -> Cost:
     if cell.tuned and (tuned_cost := cell.problem.shortcuts.tuned_cost):
         return tuned_cost(cell.point, cell.algorithm.name)
-    return trial_cost(cell)
+    return variant_cost(cell) if has_variant_kernel(cell) else trial_cost(cell)
 
 
-def _step(cell: Cell, kernel: "Kernel", trials: Trials, parts: range, pause: Pause) -> Vector:
+def _step(
+    cell: Cell, kernel: "Kernel | FittedKernel", trials: Trials, parts: range, pause: Pause
+) -> Vector:
     p = cell.point
     state, out = kernel.allocate(p), np.zeros((len(trials), 2))
     last = cell.algorithm.iterate == "last"
@@ -73,7 +86,9 @@ def _step(cell: Cell, kernel: "Kernel", trials: Trials, parts: range, pause: Pau
     return out
 
 
-def _run(cell: Cell, kernel: "Kernel", trials: range, parts: range, pause: Pause) -> Vector:
+def _run(
+    cell: Cell, kernel: "Kernel | FittedKernel", trials: range, parts: range, pause: Pause
+) -> Vector:
     numbers = np.arange(trials.start, trials.stop, dtype=np.int64)
     out = np.zeros((len(trials), 2))
     if kernel.moving:
@@ -90,10 +105,12 @@ def _run_each(cell: Cell, kernel: "TrialKernel", trials: range, pause: Pause) ->
     return np.array([kernel.run(cell.point, k, last, pause) for k in cell.keys_of(trials, DATA)])
 
 
-def _tuned_tasks(cell: Cell, threads: int) -> Iterator[Task]:
+def _tuned_tasks(
+    cell: Cell, kernel: "Kernel | TrialKernel | FittedKernel", threads: int
+) -> Iterator[Task]:
     from ...constructions.cpu.kernel import TrialKernel
 
-    kernel, cost = kernel_for(cell), _cost(cell)
+    cost = _cost(cell)
     if isinstance(kernel, TrialKernel):
         yield from tasks_of(cell, partial(_run_each, cell, kernel), cost, threads)
         return
@@ -134,8 +151,8 @@ def tasks_of(
 
 
 def _tasks(cell: Cell, threads: int) -> Iterator[Task]:
-    if cell.tuned:
-        return _tuned_tasks(cell, threads)
+    if kernel := _own_kernel(cell):
+        return _tuned_tasks(cell, kernel, threads)
     return tasks_of(cell, _runner(cell).run, trial_cost(cell), threads)
 
 
@@ -157,7 +174,7 @@ def _prepare(cells: Sequence[Cell]) -> None:
 
 BACKEND = Backend(
     name="cpu",
-    lanes=lambda cell: kernel_for(cell).lanes if cell.tuned else 1,
+    lanes=lambda cell: kernel.lanes if (kernel := _own_kernel(cell)) else 1,
     cost=_cost,
     largest_work=1e14,
     tasks=_tasks,

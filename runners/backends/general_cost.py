@@ -1,4 +1,6 @@
-"""Estimate the general kernel's cost, in units of about a nanosecond, without importing Numba."""
+"""Estimate an untuned cell's cost, in units of about a nanosecond, without importing Numba."""
+
+from dataclasses import replace
 
 from ...constructions.core.built_in import Size
 from ...constructions.core.definition import Cost
@@ -11,6 +13,29 @@ STEPS_PER_CALL = 2**14
 _PYTHON_PER_TRIAL = 30_000
 # Guesses for an algorithm other than GD and SGD, whose code is not examined.
 _ARRAYS_OF_AN_UPDATE, _VECTORS_OF_AN_ALGORITHM, _SOLVER_GRADIENTS = 200, 24, 200
+# A kernel for variants keeps a whole batch's indices and residuals for each of its columns.
+_LARGEST_KEPT_BATCH, _BYTES_A_KEPT_SAMPLE = 2**16, 80
+_SCHEDULED_STEPS = 2**21  # the most step sizes that one call of such a kernel is given
+
+
+def has_variant_kernel(cell: Cell) -> bool:
+    """Return whether the cell runs on its built-in's kernel in constructions/cpu/variants/."""
+    algorithm = cell.algorithm
+    if cell.tuned or not (cell.problem.shortcuts.variant_cost and algorithm.rule.is_gradient_step):
+        return False
+    if algorithm.momentum or algorithm.radius or cell.checkpoints or cell.coupled or cell.metrics:
+        return False
+    return algorithm.rule is GD or cell.batch <= _LARGEST_KEPT_BATCH
+
+
+def variant_cost(cell: Cell) -> Cost:
+    """Return a trial's cost on that kernel, where a step costs about as much as its samples."""
+    p, algorithm, cost_at = cell.point, cell.algorithm, cell.problem.shortcuts.variant_cost
+    assert cost_at
+    batch = cell.batch if algorithm.rule is SGD else 1
+    updates, memory = cost_at(replace(p, steps=p.steps * batch), algorithm.name)
+    etas = 16 * min(p.steps, _SCHEDULED_STEPS) if algorithm.schedule else 0
+    return Cost(updates, memory + _BYTES_A_KEPT_SAMPLE * batch + etas)
 
 
 def _stepped_size(cell: Cell) -> Size:

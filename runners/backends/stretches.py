@@ -28,11 +28,11 @@ def stretches(cell: Cell, keys: Any, rows: int, avoided: Avoided) -> Iterator[St
     Each lies wholly inside or outside every averaging window. Their ends affect the round-off of a
     sparse sum, so under SGD they depend on the cell alone.
     """
-    n, batch, sampling = cell.point.n, cell.batch, cell.algorithm.sampling
+    n, batch, scheme = cell.point.n, cell.batch, batches.SCHEMES[cell.algorithm.sampling]
     stochastic = cell.algorithm.rule.stochastic
     length = int(max(1, min(STEPS_PER_CALL, CALL_WORK // step_work(cell, rows))))
-    shuffled = sampling in ("reshuffle", "shuffle_once")
-    orders = np.zeros((len(keys), n * shuffled), dtype=np.uint32)
+    kept = batches.order_length(scheme, n, batch, cell.point.steps)
+    orders = np.zeros((len(keys), kept), dtype=np.uint32)
     ends = {0, cell.t0, *(end for window in cell.windows for end in (window.start, window.stop))}
     ends.update(watched_steps(cell) if cell.watched else ())
     for first, stop in pairwise(sorted(end for end in ends if end <= cell.windows[-1].stop)):
@@ -42,7 +42,6 @@ def stretches(cell: Cell, keys: Any, rows: int, avoided: Avoided) -> Iterator[St
             picks = np.empty((len(keys), len(sizes) * batch + SPARE), dtype=np.uint32)
             avoiding = avoided is not None and steps.start < cell.t0
             if stochastic:
-                scheme = batches.SCHEMES[sampling]
                 batches.choose(keys, orders, scheme, n - avoiding, batch, steps.start, picks, sizes)
             if avoided is not None and avoiding:
                 picks += picks >= avoided[:, None]
