@@ -8,6 +8,7 @@ from dataclasses import replace
 from workloads import (
     WORKLOADS,
     against,
+    cell,
     check_answers,
     median_seconds,
     print_machine,
@@ -16,10 +17,25 @@ from workloads import (
     scolab_side,
 )
 
+from scolab.runners.backends.general_cost import has_variant_kernel
 from scolab.runners.cells import Cell
 from scolab.runners.planning.variants import variants
 
-ROWS = ("lemma12 SGD", "lemma19 SGD", "lemma14 SGD", "lemma14 GD")
+# T, n and the trials, in the rows that benchmarks/peers.py lacks.
+_SIZES = {
+    "lemma12": (2**15, 1024, 1024),
+    "lemma19": (2**15, 1024, 1024),
+    "rare": (2**15, 1024, 1024),
+    "hinge": (2**15, 1024, 256),
+    "regression": (2**12, 64, 64),
+    "leak": (2**12, 64, 512),
+    "lemma20": (2**21, 64, 1),
+}
+ROWS = WORKLOADS | {
+    f"{name} {algorithm.upper()}": cell(name, algorithm, *sizes)
+    for name, sizes in _SIZES.items()
+    for algorithm in ("sgd", "gd")
+}
 VARIANTS = {
     "Batch of 8": {"batch": "8"},
     "Reshuffle": {"sampling": "reshuffle"},
@@ -34,18 +50,20 @@ def resized(job: Cell, steps: int, trials: int) -> Cell:
 
 
 def variants_of(plain: Cell) -> dict[str, Cell]:
-    """The variants that its algorithm has, each with as many sample gradients as it takes."""
+    """The variants that have a kernel of their own, each with as many sample gradients."""
     rule, found = plain.algorithm.rule, {}
     for name, parts in VARIANTS.items():
         if rule.stochastic or "schedule" in parts:
             [algorithm] = variants(rule, parts)
             steps = plain.point.steps // int(parts.get("batch", 1))
             found[name] = resized(replace(plain, algorithm=algorithm), steps, plain.trials)
-    return found
+    return {name: job for name, job in found.items() if has_variant_kernel(job)}
 
 
 def check_against_the_reference(job: Cell) -> None:
     short = resized(job, min(job.point.steps, 1200 // job.batch), trials=2)
+    if job.problem.name == "lattice":  # the reference back end holds all subsets of all m values
+        short = replace(short, point=job.problem.point(0.5, 40, 6, m=8, levels=3))
     check_answers({name: scolab_side(short, backend=name) for name in ("reference", "cpu")})
 
 
@@ -53,8 +71,8 @@ def main() -> None:
     rounds = rounds_wanted(__doc__)
     print_machine()
     print_row("Workload", "Tuned", *VARIANTS, header=True)
-    for row in ROWS:
-        jobs = {"Tuned": WORKLOADS[row], **variants_of(WORKLOADS[row])}
+    for row, plain in sorted(ROWS.items()):
+        jobs = {"Tuned": plain, **variants_of(plain)}
         for job in jobs.values():
             check_against_the_reference(job)  # which also compiles its kernel
         seconds = median_seconds({name: scolab_side(job) for name, job in jobs.items()}, rounds)

@@ -33,6 +33,10 @@ def add_gradient(
     return count
 
 
+def tuned_cost(p: Point, algorithm: str) -> Cost:
+    return Cost(4 * p.steps + 64 * p.n, 32 * p.n)
+
+
 CONSTRUCTION = Construction(
     name="hinge",
     loss=lambda w, z, p: max(w[0] - z, 0.0) ** 2 / 2,
@@ -65,7 +69,8 @@ _ABOUT = About(
 
 _SHORTCUTS = Shortcuts(
     size=lambda p: Size(dimension=1, sample=1),
-    tuned_cost=lambda p, algorithm: Cost(4 * p.steps + 64 * p.n, 32 * p.n),
+    tuned_cost=tuned_cost,
+    variant_cost=tuned_cost,
     add_gradient=add_gradient,
     risk_gradient=lambda w, p: np.where(w > 1, w - 1 / 2, np.maximum(w, 0) ** 2 / 2),
 )

@@ -126,6 +126,11 @@ def tuned_cost(p: Point, algorithm: str) -> Cost:
     return Cost(p.steps * (p.d / 2 + 12) + 6 * p.n * p.d + drawing, p.d * (p.n + 16) + 4 * p.n)
 
 
+def variant_cost(p: Point, algorithm: str) -> Cost:
+    updates, memory = tuned_cost(p, algorithm)
+    return Cost(updates, memory + (4 * p.d if algorithm == "sgd" else 0))
+
+
 _DIMENSION = Parameter(
     name="d",
     summary="the number of coordinates y",
@@ -176,6 +181,7 @@ _ABOUT = About(
 _SHORTCUTS = Shortcuts(
     size=lambda p: Size(dimension=p.d + 1, sample=p.d),
     tuned_cost=tuned_cost,
+    variant_cost=variant_cost,
     add_gradient=add_gradient,
     training_set=training_set,
     reduced=reduced,

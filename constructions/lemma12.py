@@ -79,10 +79,6 @@ def tuned_cost(p: Point, algorithm: str) -> Cost:
     return Cost(p.steps + p.n, 32 * p.n)
 
 
-def variant_cost(p: Point, algorithm: str) -> Cost:
-    return Cost(2 * (p.steps + p.n), 52 * p.n)
-
-
 CONSTRUCTION = Construction(
     name="lemma12",
     loss=loss,
@@ -119,7 +115,7 @@ _ABOUT = About(
 _SHORTCUTS = Shortcuts(
     size=lambda p: Size(dimension=1, sample=1),
     tuned_cost=tuned_cost,
-    variant_cost=variant_cost,
+    variant_cost=tuned_cost,
     add_gradient=add_gradient,
     risk_gradient=lambda w, p: w / p.tau,
 )

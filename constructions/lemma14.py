@@ -228,7 +228,7 @@ def tuned_cost(p: Point, algorithm: str) -> Cost:
 
 
 def variant_cost(p: Point, algorithm: str) -> Cost:
-    memory = p.n * (20 if algorithm == "gd" else 180 if p.start == "spread" else 112)
+    memory = p.n * (20 if algorithm == "gd" else 176 if p.start == "spread" else 96)
     return Cost(2 * tuned_cost(p, algorithm).updates, memory)
 
 

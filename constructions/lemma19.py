@@ -85,7 +85,7 @@ def tuned_cost(p: Point, algorithm: str) -> Cost:
 
 def variant_cost(p: Point, algorithm: str) -> Cost:
     stepping = 4 * p.steps if algorithm == "gd" else 3 * p.steps
-    return Cost(stepping + 8 * p.n, 4 * p.d + (16 if algorithm == "gd" else 108) * p.n)
+    return Cost(stepping + 8 * p.n, 4 * p.d + (16 if algorithm == "gd" else 92) * p.n)
 
 
 _DIMENSION = Parameter(

@@ -41,6 +41,10 @@ def exact(p: Point, algorithm: str, iterate: str) -> Decimal:
     return steep**2 / 2 + flat**2 / (2 * eta * p.steps)
 
 
+def tuned_cost(p: Point, algorithm: str) -> Cost:
+    return Cost(4 * p.steps, 0)
+
+
 CONSTRUCTION = Construction(
     name="lemma20",
     loss=loss,
@@ -73,7 +77,8 @@ _ABOUT = About(
 
 _SHORTCUTS = Shortcuts(
     size=lambda p: Size(dimension=2, sample=1),
-    tuned_cost=lambda p, algorithm: Cost(4 * p.steps, 0),
+    tuned_cost=tuned_cost,
+    variant_cost=tuned_cost,
     add_gradient=add_gradient,
 )
 

@@ -29,6 +29,10 @@ def exact(p: Point, algorithm: str, iterate: str) -> float | None:
     return lemma19.exact(replace(p, params=(("d", p.n),)), algorithm, iterate)
 
 
+def tuned_cost(p: Point, algorithm: str) -> Cost:
+    return Cost(p.steps * (1 if algorithm == "sgd" else 1 / 8) + p.n, 160 * p.n)
+
+
 CONSTRUCTION = Construction(
     name="rare",
     loss=lambda w, z, p: z * w[0] ** 2 / 2,
@@ -64,9 +68,8 @@ _ABOUT = About(
 
 _SHORTCUTS = Shortcuts(
     size=lambda p: Size(dimension=1, sample=1),
-    tuned_cost=lambda p, algorithm: Cost(
-        p.steps * (1 if algorithm == "sgd" else 1 / 8) + p.n, 160 * p.n
-    ),
+    tuned_cost=tuned_cost,
+    variant_cost=tuned_cost,
     add_gradient=add_gradient,
     risk_gradient=lambda w, p: w / p.n,
 )

@@ -94,6 +94,7 @@ _ABOUT = About(
 _SHORTCUTS = Shortcuts(
     size=lambda p: Size(dimension=p.d, sample=p.d),
     tuned_cost=tuned_cost,
+    variant_cost=tuned_cost,
     add_gradient=add_gradient,
     reduced=reduced,
     reduced_cost=lambda p, outputs: cost_of_blocks(1, p.d, outputs, p.n * p.d),

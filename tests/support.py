@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -81,6 +82,16 @@ def outcomes(cell, backend="cpu", threads=None):
     """Run a cell's kernel with no store."""
     threads = thread_count([cell], BACKENDS[backend], threads)
     return dict(stream_cells([(cell, 0.0)], BACKENDS[backend], threads, threads, Watch()))[cell]
+
+
+def peak_memory(cell):
+    outcomes(cell, threads=1)
+    tracemalloc.start()
+    try:
+        outcomes(cell, threads=1)
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
 
 
 def assert_same_trials(actual, expected):

@@ -49,3 +49,21 @@ workloads.check_answers(sides)
 def test_every_form_that_tuned_jax_may_choose_for_lattice_gives_them_too():
     ran = run_python("-c", EVERY_FORM, cwd=ROOT / "benchmarks")
     assert ran.returncode == 0, ran.stderr
+
+
+EVERY_VARIANT = """
+import variants
+for row in ("lemma19 SGD", "lemma19 GD", "lattice SGD"):
+    plain = variants.ROWS[row]
+    for name, variant in variants.variants_of(plain).items():
+        assert variant.point.steps * variant.batch == plain.point.steps * plain.batch
+        variants.check_against_the_reference(variant)
+        print(name)
+"""
+
+
+@pytest.mark.slow
+def test_each_timed_variant_is_right_and_takes_as_many_gradients_as_the_plain_run():
+    ran = run_python("-c", EVERY_VARIANT, cwd=ROOT / "benchmarks")
+    assert ran.returncode == 0, ran.stderr
+    assert len(ran.stdout.splitlines()) == 7

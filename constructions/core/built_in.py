@@ -43,6 +43,7 @@ class Shortcuts:
     # (p, "gd" or "sgd") -> a trial's cost on the tuned kernel in cpu/NAME.py, if there is one
     tuned_cost: Callable[[Point, str], Cost] | None = None
     # The same for the kernel in cpu/variants/NAME.py, if there is one, at one sample a step.
+    # It leaves out the shuffled indices, the batch and the step sizes.
     variant_cost: Callable[[Point, str], Cost] | None = None
     # (w, z, p, weight, grad, touched, count) adds weight·∇f to `grad`, and returns the new count.
     # It may list the coordinates that it changed, from touched[count] on, at most two for each

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.streams import below, block
+from ..core.streams import below
 from .compiler import Compiled, inlined, jitable
 from .draws import fill
-from .simd import BLOCKS, borrowed, counting, store_blocks
+from .simd import BLOCKS, borrowed, counting, store_blocks, unrolled_block
 
 REPLACEMENT, RESHUFFLE, SHUFFLE_ONCE, ONE_PASS = range(4)
 SCHEMES = {
@@ -41,7 +41,7 @@ def _shuffle(
 ) -> None:
     """Write `Stream.epoch_order` into `order`. `swaps` has room for one vector of blocks."""
     for first in range(0, len(order), _WORDS):
-        a, b, c, d = block(key, counting(epoch + 1, 0), counting(first // 4, 1))
+        a, b, c, d = unrolled_block(key, counting(epoch + 1, 0), counting(first // 4, 1))
         a, b = below(a, counting(first + 1, 4)), below(b, counting(first + 2, 4))
         c, d = below(c, counting(first + 3, 4)), below(d, counting(first + 4, 4))
         store_blocks(swaps, 0, a, b, c, d)
@@ -61,7 +61,7 @@ def _shuffle_several(
     """Fill `order` with the orders of epochs `epoch`, `epoch + stride` and so on, side by side."""
     epochs = len(order) // n
     for first in range(0, n, 4):
-        a, b, c, d = block(key, counting(epoch + 1, stride), counting(first // 4, 0))
+        a, b, c, d = unrolled_block(key, counting(epoch + 1, stride), counting(first // 4, 0))
         store_blocks(words, 0, a, b, c, d)
         for new in range(first, min(first + 4, n)):
             for each in range(epochs):

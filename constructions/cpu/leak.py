@@ -84,7 +84,7 @@ def _begin_with_samples(state: State, keys: Keys, part: int) -> None:
 
 
 @inlined
-def _flush(table: Vector) -> None:
+def flush(table: Vector) -> None:
     for row in range(table.shape[0]):
         for index in range(table.shape[1]):
             if abs(table[row, index]) < _NEGLIGIBLE:
@@ -114,8 +114,8 @@ def _gd(state: State, picks: Indices, count: int, remaining: int) -> None:
             residual = residual - load(sizes, multiplicity) * y
     store(state.x, NOW, x)
     store(state.x, TOTAL, total)
-    _flush(state.x[:1])
-    _flush(now)
+    flush(state.x[:1])
+    flush(now)
 
 
 @summing
@@ -138,9 +138,9 @@ def _sgd(state: State, picks: Indices, count: int, remaining: int) -> None:
         pull = to_pull * (x[NOW, 0] - state.y_sum[0])
         x[NOW, 0], x[TOTAL, 0] = x[NOW, 0] - pull, x[TOTAL, 0] + x[NOW, 0]
         state.y_sum[0] = _sweep(now, totals, state.data[picks[0, t]], state.eta / 2, pull)
-    _flush(x[:1])
-    _flush(state.y[NOW])
-    _flush(state.y_sum.reshape(1, 1))
+    flush(x[:1])
+    flush(state.y[NOW])
+    flush(state.y_sum.reshape(1, 1))
 
 
 @jitable

@@ -36,7 +36,7 @@ def _allocate(p: Point, full: bool) -> State:
 
 
 @summing
-def _dot(a: Vector, b: Vector) -> float:
+def dot(a: Vector, b: Vector) -> float:
     total = 0.0
     for index in range(len(a)):
         total += a[index] * b[index]
@@ -62,7 +62,7 @@ def _begin_gd(state: State, keys: Keys, part: int) -> None:
     for i in range(side):
         for j in range(side):
             wide = side < x.shape[1]
-            matrix[i, j] = rate * (_dot(x[i], x[j]) if wide else _dot(x[:, i], x[:, j]))
+            matrix[i, j] = rate * (dot(x[i], x[j]) if wide else dot(x[:, i], x[:, j]))
         matrix[side, i] = rate * x[i, 0] if side < x.shape[1] else matrix[i, 0]
 
 
@@ -73,7 +73,7 @@ def _gd(state: State, picks: Indices, count: int, remaining: int) -> None:
     now, total, b, move = c[NOW], c[TOTAL], matrix[side], matrix[side + 1]
     for _ in range(count):
         for i in range(side):
-            move[i] = _dot(matrix[i], now) - b[i]
+            move[i] = dot(matrix[i], now) - b[i]
         for i in range(side):
             total[i] += now[i]
             now[i] -= move[i]
@@ -85,7 +85,7 @@ def _sgd(state: State, picks: Indices, count: int, remaining: int) -> None:
     w, total = c[NOW], c[TOTAL]
     for t in range(count):
         x = samples[picks[0, t]]
-        factor = state.eta * (_dot(w, x) - x[0])
+        factor = state.eta * (dot(w, x) - x[0])
         for index in range(len(w)):
             total[index] += w[index]
             w[index] -= factor * x[index]
@@ -96,11 +96,11 @@ def _finish(state: State, lane: int, column: int, scale: float) -> tuple[float, 
     x, (n, d) = state.x, state.x.shape
     error, output = np.zeros(d), state.c[column]
     for index in range(d):
-        error[index] = scale * (output[index] if len(output) == d else _dot(x[:, index], output))
+        error[index] = scale * (output[index] if len(output) == d else dot(x[:, index], output))
     error[0] -= 1.0
-    excess, training = _dot(error, error) / (2 * d), 0.0
+    excess, training = dot(error, error) / (2 * d), 0.0
     for sample in range(n):
-        training += _dot(x[sample], error) ** 2
+        training += dot(x[sample], error) ** 2
     return excess, excess - training / (2 * n)
 
 

@@ -52,7 +52,10 @@ def _own_kernel(cell: Cell) -> "Kernel | TrialKernel | FittedKernel | None":
         return kernel_for(cell) if cell.tuned else None
     from .variant_runs import FittedKernel
 
-    kernel = kernels_of(f"variants.{cell.problem.name}").kernel(cell.point, cell.algorithm.name)
+    if cell.problem.shortcuts.variant_cost:
+        kernel = kernels_of(f"variants.{cell.problem.name}").kernel(cell.point, cell.algorithm.name)
+    else:
+        kernel = kernels_of("variants.adapters").reordered(kernel_for(cell))
     return FittedKernel(kernel, cell)
 
 

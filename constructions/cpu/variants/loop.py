@@ -13,14 +13,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ...core import definition
 from ...core.definition import Pause, Point, Trials, Vector
 from ...core.streams import DATA, PICKS, trial_key
 from ..batches import pick, size_batches
-from ..compiler import Compiled, jitable
+from ..compiler import Compiled, inlined, jitable
 from ..draws import BUFFER, SPARE
 from ..simd import borrowed
 
-NOW, OUTPUT = 0, 1
+NOW, OUTPUT = definition.NOW, definition.TOTAL
 
 
 class Plan(NamedTuple):
@@ -41,19 +42,26 @@ class Steps(NamedTuple):
     sizes: NDArray[np.int64]  # each step's batch size
     rates: Vector  # by step, then NOW and OUTPUT: the factor of the batch's summed descent
     single: bool  # whether every batch is one sample
+    remaining: int  # the iterates that could be averaged after the first of these steps
+
+
+@inlined
+def rates_of(steps: Steps, t: int, unit: float) -> tuple[float, float]:
+    """Return one step's rates of NOW and OUTPUT, each times `unit`."""
+    rates = steps.rates
+    return unit * rates[np.uint64(2 * t + NOW)], unit * rates[np.uint64(2 * t + OUTPUT)]
 
 
 @jitable
-def _write_rates(steps: Steps, etas: Vector, remaining: int, averaged: int) -> None:
-    """Set the rates from each step's size, or from one for all.
-
-    After the first of these steps, `remaining` iterates that could be averaged are still to come.
-    """
+def _write_rates(steps: Steps, etas: Vector, averaged: int) -> None:
+    """Set the rates from each step's size, or from one for all."""
     rates, sizes, share_of_one = steps.rates, steps.sizes, 1.0 / max(averaged, 1)
+    remaining, window = float(steps.remaining), float(averaged)
     for t in range(len(sizes)):
         rate = etas[0] if len(etas) == 1 else etas[t]
-        rate = rate if steps.single else rate / sizes[t]
-        share = 1.0 if remaining - t >= averaged else (remaining - t) * share_of_one
+        rate = rate if steps.single else rate / np.int32(sizes[t])
+        later = remaining - np.int32(t)  # AVX2 converts only 32-bit integers in vectors
+        share = 1.0 if later >= window else later * share_of_one
         rates[np.uint64(2 * t + NOW)], rates[np.uint64(2 * t + OUTPUT)] = rate, rate * share
 
 
@@ -62,7 +70,7 @@ class VariantKernel:
     """The kernel of one algorithm's variants on one construction. `Kernel` explains its fields."""
 
     name: str  # of its compiled code
-    allocate: Callable[[Point, int], Any]  # (p, the batch size)
+    allocate: Callable[[Point, Plan], Any]
     begin: Callable[[Any, NDArray[np.uint64], int], None]
     advance: Callable[[Any, Steps], None]
     finish: Callable[[Any, int], tuple[float, float]]  # (state, lane) -> excess risk, gap
@@ -110,13 +118,15 @@ class VariantKernel:
                         begin(state, lane_keys[0, :used], part)
                     for done in range(start, stop, most):
                         count = min(most, stop - done)
-                        steps = Steps(picks, sizes[:count], rates, batch == 1)
+                        steps = Steps(
+                            picks, sizes[:count], rates, batch == 1, plan.steps - done - 1
+                        )
                         read = size_batches(steps.sizes, scheme, n, batch, done)
                         for lane in range(used if stochastic else 0):
                             row = borrowed(steps).picks[lane]
                             pick(row, lane_keys[1, lane], orders[lane], scheme, n, *read)
                         own = etas[done - start :] if len(etas) > 1 else etas
-                        _write_rates(steps, own, plan.steps - done - 1, averaged)
+                        _write_rates(steps, own, averaged)
                         advance(state, steps)
                     for lane in range(used if stop == plan.steps else 0):
                         risks = finish(state, lane)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ...core.definition import Point, Vector
 from ..compiler import jitable
 from ..simd import WIDTH, aligned, load, store
-from .loop import NOW, OUTPUT, Steps, VariantKernel
+from .loop import NOW, OUTPUT, Plan, Steps, VariantKernel, rates_of
 from .pulls import Pulls, Tally, allocate_tally, by_columns, draw, risks
 
 _SHARE, _MEMBERS, _ROWS = 2, 3, 4
@@ -53,10 +53,10 @@ def _begin_column(state: State, column: int, key: np.uint64, copy: int) -> None:
 
 @jitable
 def _advance(state: State, steps: Steps) -> None:
-    classes, rates, target = state.classes, steps.rates, load(state.targets, 0)
+    classes, target = state.classes, load(state.targets, 0)
     rows = _ROWS * state.used.max()
     for t in range(len(steps.sizes)):
-        rate, output_rate = rates[np.uint64(2 * t + NOW)], rates[np.uint64(2 * t + OUTPUT)]
+        rate, output_rate = rates_of(steps, t, 1.0)
         total = 0.0 * target
         for row in range(0, rows, _ROWS):
             y = load(classes, row + NOW)
@@ -83,7 +83,7 @@ def _finish_column(state: State, column: int) -> tuple[float, float]:
 
 
 def gd_kernel(name: str, form_at: Callable[[Point], Pulls], of_one_trial: bool) -> VariantKernel:
-    def allocate(p: Point, batch: int) -> State:
+    def allocate(p: Point, plan: Plan) -> State:
         form, live, used = form_at(p), np.zeros(1, dtype=np.int64), np.zeros(WIDTH, dtype=np.int64)
         classes = aligned(_ROWS * math.isqrt(2 * p.n), WIDTH)  # distinct counts sum to at most n
         members = np.zeros(p.n + 1, dtype=np.uint32)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ...core.definition import Point, Vector
 from ..compiler import inlined, jitable, summing
 from ..simd import aligned, load, pair, registers, store
-from .loop import NOW, OUTPUT, Steps, VariantKernel
+from .loop import NOW, OUTPUT, Plan, Steps, VariantKernel
 from .pulls import Pulls, Tally, allocate_tally, by_columns, draw, most_slots, risks
 
 _COPIES, _TRIALS = 8, 4  # the columns of a state, if they are of one trial and if they are not
@@ -61,13 +61,13 @@ def _finish_column(state: State, column: int) -> tuple[float, float]:
 def sgd_kernel(name: str, form_at: Callable[[Point], Pulls], of_one_trial: bool) -> VariantKernel:
     columns = _COPIES if of_one_trial else _TRIALS
 
-    def allocate(p: Point, batch: int) -> State:
+    def allocate(p: Point, plan: Plan) -> State:
         form = form_at(p)
         live, used = np.zeros(1, dtype=np.int64), np.zeros(columns, dtype=np.int64)
         targets, y = aligned(2 * columns), aligned(2 * columns * most_slots(form))
         # An idle column needs valid places too, in its own part of y.
         places = np.tile(np.arange(0, len(y), len(y) // columns, dtype=np.uint32), p.n)
-        residuals = aligned(batch * columns)
+        residuals = aligned(plan.batch * columns)
         return State(form, live, targets, y, used, places, residuals, allocate_tally(form))
 
     @inlined

@@ -1,11 +1,18 @@
 """The tuned kernels against the reference back end, and against themselves."""
 
-import tracemalloc
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import INSTANCES, assert_mean_is, assert_same_trials, label, make_cell, outcomes
+from support import (
+    INSTANCES,
+    assert_mean_is,
+    assert_same_trials,
+    label,
+    make_cell,
+    outcomes,
+    peak_memory,
+)
 
 from scolab.constructions.core.streams import DATA, Stream, trial_key
 from scolab.constructions.cpu import witness_search
@@ -71,16 +78,6 @@ def test_one_trial_of_many_copies_is_shared_among_threads(algorithm, monkeypatch
     assert np.array_equal(outcomes(cell, threads=1), shared)
     monkeypatch.setattr(cpu, "_TASK_WORK", 2**40)
     assert_same_trials(outcomes(cell), shared)
-
-
-def peak_memory(cell):
-    outcomes(cell, threads=1)
-    tracemalloc.start()
-    try:
-        outcomes(cell, threads=1)
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
 
 
 @both_algorithms
