@@ -228,7 +228,8 @@ def tuned_cost(p: Point, algorithm: str) -> Cost:
 
 
 def variant_cost(p: Point, algorithm: str) -> Cost:
-    memory = p.n * (20 if algorithm == "gd" else 176 if p.start == "spread" else 96)
+    by_sample = 176 if p.start == "spread" else 96
+    memory = 20 * p.n + 800 * p.n**0.5 if algorithm == "gd" else by_sample * p.n
     return Cost(2 * tuned_cost(p, algorithm).updates, memory)
 
 

@@ -84,8 +84,10 @@ def tuned_cost(p: Point, algorithm: str) -> Cost:
 
 
 def variant_cost(p: Point, algorithm: str) -> Cost:
-    stepping = 4 * p.steps if algorithm == "gd" else 3 * p.steps
-    return Cost(stepping + 8 * p.n, 4 * p.d + (16 if algorithm == "gd" else 92) * p.n)
+    table = 8 * min(p.d, 4 * p.n)
+    if algorithm == "gd":
+        return Cost(4 * p.steps + 8 * p.n, table + 16 * p.n + 800 * p.n**0.5)
+    return Cost(3 * p.steps + 8 * p.n, table + 92 * p.n)
 
 
 _DIMENSION = Parameter(

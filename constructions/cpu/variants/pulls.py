@@ -35,8 +35,8 @@ class Tally(NamedTuple):
 
     slots: NDArray[np.uint32]  # by sample
     counts: NDArray[np.uint32]  # by slot: the samples that hold it
-    held: NDArray[np.uint32]  # by slot: its coordinate
-    slot_after: NDArray[np.uint32]  # by coordinate: its slot plus 1; all 0 between draws
+    held: NDArray[np.uint32]  # by slot plus 1: its coordinate
+    slot_after: NDArray[np.uint32]  # a hash table, by a coordinate's low bits: its slot plus 1
 
 
 def most_slots(form: Pulls) -> int:
@@ -44,7 +44,8 @@ def most_slots(form: Pulls) -> int:
 
 
 def allocate_tally(form: Pulls) -> Tally:
-    lengths = most_slots(form), most_slots(form) + 1, form.coordinates
+    hashed = min(form.coordinates, 4 * form.n) if form.coordinates > form.n else 1
+    lengths = most_slots(form), most_slots(form) + 1, 1 << (hashed - 1).bit_length()
     return Tally(index_buffer(form.n), *(np.zeros(each, dtype=np.uint32) for each in lengths))
 
 
@@ -59,16 +60,16 @@ def draw(tally: Tally, form: Pulls, key: np.uint64, copy: int) -> int:
     fill(slots, key, copy, 0, form.n, form.coordinates)
     counts[:], used = 0, len(counts)
     if form.coordinates > form.n:  # most may be in no sample, and those need no slot
-        used = 0
+        slot_after[:], used, mask = 0, 0, len(slot_after) - 1
         for sample in range(form.n):
             coordinate = slots[sample]
-            known = np.int64(slot_after[coordinate])
-            held[np.uint64(used)] = coordinate
+            entry = np.uint64(coordinate & mask)
+            while (slot_after[entry] != 0) & (held[slot_after[entry]] != coordinate):
+                entry = np.uint64((np.int64(entry) + 1) & mask)
+            known = np.int64(slot_after[entry])
             used += known == 0
-            slot_after[coordinate] = after = known if known else used
-            slots[sample] = after - 1
-        for slot in range(used):
-            slot_after[held[slot]] = 0
+            slot_after[entry] = after = known if known else used
+            held[np.uint64(after)], slots[sample] = coordinate, after - 1
     for sample in range(form.n):
         counts[slots[sample]] += 1
     return used

@@ -102,7 +102,7 @@ def test_lattice_s_tuned_steps_follow_any_order(parts, steps, monkeypatch):
         ("lattice", {"iterate": "suffix"}),
         ("lemma19", {"batch": 2, "momentum": 0.5}),
         ("lemma19", {"batch": 2, "radius": 1}),
-        ("lemma19", {"batch": 2, "metric": "norm"}),
+        ("lemma19", {"batch": 2, "metric": "gradient_norm"}),
     ],
     ids=label,
 )
@@ -154,6 +154,16 @@ def test_a_batch_too_large_to_keep_runs_on_the_general_kernel(monkeypatch):
 def test_gd_holds_as_many_classes_as_a_sample_can_give():
     cell = cell_of("lemma19", "gd", SCHEDULED, 0.9, 40, 2000, 19, d=60)
     assert_same_trials(outcomes(cell), on_the_general_kernel(cell))
+
+
+@pytest.mark.parametrize("algorithm", ["gd", "sgd"])
+def test_coordinates_that_share_a_hash_stay_apart(algorithm):
+    cell = cell_of("lemma19", algorithm, SCHEDULED, 0.9, 200, 64, 19, d=1000)
+    assert_same_trials(outcomes(cell), on_the_general_kernel(cell))
+
+
+def test_memory_does_not_grow_with_lemma19_s_dimension():
+    assert peak_memory(cell_of("lemma19", "sgd", {"batch": "2"}, 0.5, 8, 8, 4, d=2**30)) < 200_000
 
 
 def test_a_suffix_average_keeps_its_digits_far_below_the_start():

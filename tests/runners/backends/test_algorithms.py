@@ -48,7 +48,7 @@ def cell_of(source, name, parts, eta=0.4, steps=23, n=7, trials=9, **params):
 
 @pytest.mark.parametrize(("name", "parts"), VARIANTS, ids=label)
 @pytest.mark.parametrize(("source", "params"), [*INSTANCES, (USERS, {})], ids=label)
-def test_the_general_kernel_matches_the_reference(source, params, name, parts):
+def test_a_variant_matches_the_reference(source, params, name, parts):
     cell = cell_of(source, name, parts, n=3 if params.get("copies") == 9 else 7, **params)
     assert not cell.tuned
     assert_same_trials(outcomes(cell), outcomes(cell, "reference"))
