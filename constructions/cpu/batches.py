@@ -66,7 +66,7 @@ def _shuffle_several(
         for new in range(first, min(first + 4, n)):
             for each in range(epochs):
                 word = np.uint64(words[np.uint64(4 * each + new - first)])
-                _insert(order, each * n, new, np.int64(below(word, np.uint64(new + 1))))
+                _insert(order, each * n, new, int(np.int64(below(word, np.uint64(new + 1)))))
 
 
 @jitable
