@@ -7,7 +7,7 @@ from typing import Any
 from ...core.definition import NOW, TOTAL, Point
 from ..compiler import jitable
 from ..kernel import Kernel, Keys
-from .loop import Plan, Steps, VariantKernel
+from .loop import Plan, Steps, VariantKernel, named
 
 
 def _like(tuned: Kernel, **fields: Any) -> VariantKernel:
@@ -23,20 +23,22 @@ def restepped(
 
     `start_output` sets that to the start, in a state that has just begun.
     """
-    tuned_begin, tuned_finish = tuned.begin, tuned.finish
+    name, tuned_begin, tuned_finish = _name_of(tuned), tuned.begin, tuned.finish
 
     @jitable
+    @named(name)
     def begin(state: Any, keys: Keys, part: int) -> None:
         tuned_begin(state, keys, part)
         start_output(state)
 
     @jitable
+    @named(name)
     def finish(state: Any, lane: int) -> tuple[float, float]:
         return tuned_finish(state, lane, TOTAL, 1.0)
 
     return _like(
         tuned,
-        name=_name_of(tuned),
+        name=name,
         allocate=lambda p, plan: tuned.allocate(p),
         begin=begin,
         advance=advance,
@@ -47,24 +49,27 @@ def restepped(
 @cache
 def reordered(tuned: Kernel) -> VariantKernel:
     """Give a tuned kernel's own steps their samples in another order. Nothing else may vary."""
+    name = f"{_name_of(tuned)}_reordered"
     tuned_begin, tuned_advance, tuned_finish = tuned.begin, tuned.advance, tuned.finish
 
     def allocate(p: Point, plan: Plan) -> tuple[Any, int, float]:
         return tuned.allocate(p), *((TOTAL, 1 / p.steps) if plan.averaged else (NOW, 1.0))
 
     @jitable
+    @named(name)
     def begin(state: Any, keys: Keys, part: int) -> None:
         tuned_begin(state[0], keys, part)
 
     @jitable
+    @named(name)
     def advance(state: Any, steps: Steps) -> None:
         tuned_advance(state[0], steps.picks, len(steps.sizes), steps.remaining)
 
     @jitable
+    @named(name)
     def finish(state: Any, lane: int) -> tuple[float, float]:
         return tuned_finish(state[0], lane, state[1], state[2])
 
-    name = f"{_name_of(tuned)}_reordered"
     return _like(tuned, name=name, allocate=allocate, begin=begin, advance=advance, finish=finish)
 
 

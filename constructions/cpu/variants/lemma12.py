@@ -16,4 +16,4 @@ def _descent(w: Real, push: Real, flatness: float) -> Real:
     return flatness * w - push
 
 
-kernel = scalar_kernels(tuned.kernel, _pushes, _descent)
+kernel = scalar_kernels("lemma12", tuned.kernel, _pushes, _descent)

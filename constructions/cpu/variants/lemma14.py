@@ -21,12 +21,12 @@ def _form(p: Point) -> Pulls:
 
 
 _KERNELS = {
-    ("spread", "gd"): gd_kernel("spread", _form, True),
-    ("spread", "sgd"): sgd_kernel("spread", _form, True),
+    ("spread", "gd"): gd_kernel(_form, of_one_trial=True),
+    ("spread", "sgd"): sgd_kernel(_form, of_one_trial=True),
     ("witness", "gd"): replace(
-        gd_kernel("witness", _form, False), moving=has_witness, same_path=True
+        gd_kernel(_form, of_one_trial=False), moving=has_witness, same_path=True
     ),
-    ("witness", "sgd"): replace(sgd_kernel("witness", _form, False), moving=has_witness),
+    ("witness", "sgd"): replace(sgd_kernel(_form, of_one_trial=False), moving=has_witness),
 }
 
 

@@ -11,7 +11,10 @@ def _form(p: Point) -> Pulls:
     return Pulls(p.n, p.d, copies=1, target=DENORMAL_FLOOR, start=1.0, alpha=0.0, unit=1 / p.d)
 
 
-_KERNELS = {"gd": gd_kernel("lemma19", _form, False), "sgd": sgd_kernel("lemma19", _form, False)}
+_KERNELS = {
+    "gd": gd_kernel(_form, of_one_trial=False),
+    "sgd": sgd_kernel(_form, of_one_trial=False),
+}
 
 
 def kernel(p: Point, algorithm: str) -> VariantKernel:

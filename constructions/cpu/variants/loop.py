@@ -8,7 +8,8 @@ second the same move times the share of the averaged iterates that are still to 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from types import FunctionType
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +23,18 @@ from ..draws import BUFFER, SPARE
 from ..simd import borrowed
 
 NOW, OUTPUT = definition.NOW, definition.TOTAL
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def named(kernel: str) -> Callable[[_Function], _Function]:
+    """Name a closure after its kernel, since cached code is linked by its functions' names."""
+
+    def rename(function: _Function) -> _Function:
+        function.__qualname__ = f"{kernel}_{function.__name__}"
+        return function
+
+    return rename
 
 
 class Plan(NamedTuple):
@@ -65,6 +78,58 @@ def _write_rates(steps: Steps, etas: Vector, averaged: int) -> None:
         rates[np.uint64(2 * t + NOW)], rates[np.uint64(2 * t + OUTPUT)] = rate, rate * share
 
 
+# Each kernel's copy of `_run` has these fields as globals. Numba's cache would pickle a closure,
+# and with it the intrinsics that its functions use, which pickle differently in every process.
+_BOUND = ("begin", "advance", "finish", "lanes", "stochastic")
+_begin: Any = None
+_advance: Any = None
+_finish: Any = None
+_lanes: Any = None
+_stochastic: Any = None
+
+
+def _run(
+    state: Any,
+    orders: NDArray[np.uint32],
+    plan: Plan,
+    keys: tuple[np.uint64, np.uint64],
+    trials: Trials,
+    parts: tuple[int, int],
+    span: tuple[int, int],
+    etas: Vector,
+    out: Vector,
+) -> None:
+    state, orders, etas = borrowed((state, orders, etas))
+    (start, stop), (n, _, batch, scheme, _, averaged) = span, plan
+    most = max(1, BUFFER // batch)
+    picks = np.zeros((_lanes, most * batch + SPARE), dtype=np.uint32)
+    sizes, rates = np.empty(most, dtype=np.int64), np.empty(2 * most)
+    lane_keys = np.empty((2, _lanes), dtype=np.uint64)
+    for first in range(0, len(trials), _lanes):
+        used = min(_lanes, len(trials) - first)
+        for lane in range(used):
+            number = np.uint64(trials[first + lane])
+            lane_keys[0, lane] = trial_key(keys[0], number, DATA)
+            lane_keys[1, lane] = trial_key(keys[1], number, PICKS)
+        for part in range(*parts):
+            if start == 0:
+                _begin(state, lane_keys[0, :used], part)
+            for done in range(start, stop, most):
+                count = min(most, stop - done)
+                steps = Steps(picks, sizes[:count], rates, batch == 1, plan.steps - done - 1)
+                read = size_batches(steps.sizes, scheme, n, batch, done)
+                for lane in range(used if _stochastic else 0):
+                    row = borrowed(steps).picks[lane]
+                    pick(row, lane_keys[1, lane], orders[lane], scheme, n, *read)
+                own = etas[done - start :] if len(etas) > 1 else etas
+                _write_rates(steps, own, averaged)
+                _advance(state, steps)
+            for lane in range(used if stop == plan.steps else 0):
+                risks = _finish(state, lane)
+                for column in range(2):
+                    out[first + lane, column] += risks[column]
+
+
 @dataclass(frozen=True, kw_only=True)
 class VariantKernel:
     """The kernel of one algorithm's variants on one construction. `Kernel` explains its fields."""
@@ -87,50 +152,5 @@ class VariantKernel:
         `etas` has a step size for each of them, or one for all. The state and the lanes' `orders`
         are reused, so a call that covers only part of a run takes at most `lanes` trials.
         """
-        begin, advance, finish = self.begin, self.advance, self.finish
-        lanes, stochastic = self.lanes, self.stochastic
-
-        def run(
-            state: Any,
-            orders: NDArray[np.uint32],
-            plan: Plan,
-            keys: tuple[np.uint64, np.uint64],
-            trials: Trials,
-            parts: tuple[int, int],
-            span: tuple[int, int],
-            etas: Vector,
-            out: Vector,
-        ) -> None:
-            state, orders, etas = borrowed((state, orders, etas))
-            (start, stop), (n, _, batch, scheme, _, averaged) = span, plan
-            most = max(1, BUFFER // batch)
-            picks = np.zeros((lanes, most * batch + SPARE), dtype=np.uint32)
-            sizes, rates = np.empty(most, dtype=np.int64), np.empty(2 * most)
-            lane_keys = np.empty((2, lanes), dtype=np.uint64)
-            for first in range(0, len(trials), lanes):
-                used = min(lanes, len(trials) - first)
-                for lane in range(used):
-                    number = np.uint64(trials[first + lane])
-                    lane_keys[0, lane] = trial_key(keys[0], number, DATA)
-                    lane_keys[1, lane] = trial_key(keys[1], number, PICKS)
-                for part in range(*parts):
-                    if start == 0:
-                        begin(state, lane_keys[0, :used], part)
-                    for done in range(start, stop, most):
-                        count = min(most, stop - done)
-                        steps = Steps(
-                            picks, sizes[:count], rates, batch == 1, plan.steps - done - 1
-                        )
-                        read = size_batches(steps.sizes, scheme, n, batch, done)
-                        for lane in range(used if stochastic else 0):
-                            row = borrowed(steps).picks[lane]
-                            pick(row, lane_keys[1, lane], orders[lane], scheme, n, *read)
-                        own = etas[done - start :] if len(etas) > 1 else etas
-                        _write_rates(steps, own, averaged)
-                        advance(state, steps)
-                    for lane in range(used if stop == plan.steps else 0):
-                        risks = finish(state, lane)
-                        for column in range(2):
-                            out[first + lane, column] += risks[column]
-
-        return Compiled(run, f"variants_{self.name}")
+        own = {f"_{name}": getattr(self, name) for name in _BOUND}
+        return Compiled(FunctionType(_run.__code__, globals() | own), f"variants_{self.name}")

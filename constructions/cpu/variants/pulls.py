@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from ..compiler import inlined, jitable
 from ..draws import fill, index_buffer
+from .loop import named
 
 
 class Pulls(NamedTuple):
@@ -88,6 +89,7 @@ def risks(
 
 
 def by_columns(
+    name: str,
     columns: int,
     of_one_trial: bool,
     begin_column: Callable[[Any, int, np.uint64, int], None],
@@ -97,6 +99,7 @@ def by_columns(
     """Return the fields of a `VariantKernel` that share its trials and copies among its columns."""
 
     @jitable
+    @named(name)
     def begin(state: Any, keys: NDArray[np.uint64], part: int) -> None:
         clear(state)
         copies = min(columns, state.form.copies - part * columns)
@@ -106,6 +109,7 @@ def by_columns(
             begin_column(state, column, key, copy)
 
     @jitable
+    @named(name)
     def finish(state: Any, lane: int) -> tuple[float, float]:
         excess, gap = 0.0, 0.0
         for column in range(lane, state.live[0] if of_one_trial else lane + 1):
@@ -113,5 +117,10 @@ def by_columns(
             excess, gap = excess + own[0], gap + own[1]
         return excess, gap
 
-    fields = {"begin": begin, "finish": finish, "lanes": 1 if of_one_trial else columns}
+    fields = {
+        "name": name,
+        "begin": begin,
+        "finish": finish,
+        "lanes": 1 if of_one_trial else columns,
+    }
     return fields | ({"parts": lambda p: -(-p.copies // columns)} if of_one_trial else {})

@@ -82,14 +82,13 @@ def _finish_column(state: State, column: int) -> tuple[float, float]:
     return risks(form, target, unmoved, population, training)
 
 
-def gd_kernel(name: str, form_at: Callable[[Point], Pulls], of_one_trial: bool) -> VariantKernel:
+def gd_kernel(form_at: Callable[[Point], Pulls], of_one_trial: bool) -> VariantKernel:
     def allocate(p: Point, plan: Plan) -> State:
         form, live, used = form_at(p), np.zeros(1, dtype=np.int64), np.zeros(WIDTH, dtype=np.int64)
         classes = aligned(_ROWS * math.isqrt(2 * p.n), WIDTH)  # distinct counts sum to at most n
         members = np.zeros(p.n + 1, dtype=np.uint32)
         return State(form, live, aligned(1, WIDTH), classes, used, members, allocate_tally(form))
 
-    layout = by_columns(WIDTH, of_one_trial, _begin_column, _finish_column, _clear)
-    return VariantKernel(
-        name=f"{name}_gd", allocate=allocate, advance=_advance, stochastic=False, **layout
-    )
+    name = "gd_on_copies" if of_one_trial else "gd_on_trials"
+    layout = by_columns(name, WIDTH, of_one_trial, _begin_column, _finish_column, _clear)
+    return VariantKernel(allocate=allocate, advance=_advance, stochastic=False, **layout)

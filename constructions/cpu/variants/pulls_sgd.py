@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ...core.definition import Point, Vector
 from ..compiler import inlined, jitable, summing
 from ..simd import aligned, load, pair, registers, store
-from .loop import NOW, OUTPUT, Plan, Steps, VariantKernel
+from .loop import NOW, OUTPUT, Plan, Steps, VariantKernel, named
 from .pulls import Pulls, Tally, allocate_tally, by_columns, draw, most_slots, risks
 
 _COPIES, _TRIALS = 8, 4  # the columns of a state, if they are of one trial and if they are not
@@ -58,8 +58,8 @@ def _finish_column(state: State, column: int) -> tuple[float, float]:
     return risks(form, target, form.coordinates - used, population, training)
 
 
-def sgd_kernel(name: str, form_at: Callable[[Point], Pulls], of_one_trial: bool) -> VariantKernel:
-    columns = _COPIES if of_one_trial else _TRIALS
+def sgd_kernel(form_at: Callable[[Point], Pulls], of_one_trial: bool) -> VariantKernel:
+    name, columns = ("sgd_on_copies", _COPIES) if of_one_trial else ("sgd_on_trials", _TRIALS)
 
     def allocate(p: Point, plan: Plan) -> State:
         form = form_at(p)
@@ -71,6 +71,7 @@ def sgd_kernel(name: str, form_at: Callable[[Point], Pulls], of_one_trial: bool)
         return State(form, live, targets, y, used, places, residuals, allocate_tally(form))
 
     @inlined
+    @named(name)
     def locate(offsets: NDArray[np.uint64], state: State, steps: Steps, position: int) -> None:
         """Find each column's coordinate, before any is written: a store may delay later loads."""
         for column in range(columns):
@@ -78,6 +79,7 @@ def sgd_kernel(name: str, form_at: Callable[[Point], Pulls], of_one_trial: bool)
             offsets[column] = state.places[np.uint64(sample * columns + column)]
 
     @jitable
+    @named(name)
     def singly(state: State, steps: Steps) -> None:
         y, alpha = state.y, state.form.alpha
         targets, offsets = registers(columns, pair(0.0, 0.0)), registers(columns, np.uint64(0))
@@ -94,6 +96,7 @@ def sgd_kernel(name: str, form_at: Callable[[Point], Pulls], of_one_trial: bool)
             store(state.targets, 2 * column, targets[column])
 
     @jitable
+    @named(name)
     def in_batches(state: State, steps: Steps) -> None:
         y, residuals, alpha, done = state.y, state.residuals, state.form.alpha, 0
         targets, sums = registers(columns, 0.0), registers(columns, 0.0)
@@ -122,13 +125,12 @@ def sgd_kernel(name: str, form_at: Callable[[Point], Pulls], of_one_trial: bool)
             store(state.targets, 2 * column, pair(targets[column], targets[column]))
 
     @jitable
+    @named(name)
     def advance(state: State, steps: Steps) -> None:
         if steps.single:
             singly(state, steps)
         else:
             in_batches(state, steps)
 
-    layout = by_columns(columns, of_one_trial, _begin_column, _finish_column, _clear)
-    return VariantKernel(
-        name=f"{name}_sgd", allocate=allocate, advance=advance, stochastic=True, **layout
-    )
+    layout = by_columns(name, columns, of_one_trial, _begin_column, _finish_column, _clear)
+    return VariantKernel(allocate=allocate, advance=advance, stochastic=True, **layout)

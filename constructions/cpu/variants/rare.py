@@ -16,4 +16,4 @@ def _descent(w: Real, rate: Real, flatness: float) -> Real:
     return rate * w - rate * DENORMAL_FLOOR
 
 
-kernel = scalar_kernels(tuned.kernel, _rates, _descent)
+kernel = scalar_kernels("rare", tuned.kernel, _rates, _descent)

@@ -10,7 +10,7 @@ from ..compiler import inlined, jitable
 from ..kernel import Kernel
 from ..simd import WIDTH, load, registers, store
 from .adapters import restepped
-from .loop import NOW, OUTPUT, Steps, VariantKernel, rates_of
+from .loop import NOW, OUTPUT, Steps, VariantKernel, named, rates_of
 
 _MEAN, _LANES = 2, 4
 
@@ -21,6 +21,7 @@ def _start_output(state: Any) -> None:
 
 
 def scalar_kernels(
+    name: str,
     tuned_kernel: Callable[[Point, str], Kernel],
     table_of: Callable[[Any], Vector],
     descent: Callable[[Real, Real, float], Real],
@@ -32,6 +33,7 @@ def scalar_kernels(
     """
 
     @jitable
+    @named(name)
     def full(state: Any, steps: Steps) -> None:
         rows, unit, flatness = state.rows, 1.0 / state.eta, 1.0 / state.steps
         w, output, mean = load(rows, NOW), load(rows, OUTPUT), load(rows, _MEAN)
@@ -42,6 +44,7 @@ def scalar_kernels(
         store(rows, OUTPUT, output)
 
     @inlined
+    @named(name)
     def in_batches(state: Any, steps: Steps, single: bool) -> None:
         rows, unit, flatness = state.rows, 1.0 / state.eta, 1.0 / state.steps
         table, picks, done = table_of(state), steps.picks, 0
@@ -64,6 +67,7 @@ def scalar_kernels(
             rows[NOW, lane], rows[OUTPUT, lane] = w[lane], output[lane]
 
     @jitable
+    @named(name)
     def stochastic(state: Any, steps: Steps) -> None:
         if steps.single:
             in_batches(state, steps, True)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from support import (
     INSTANCES,
+    ROOT,
     assert_same_trials,
     cells_of,
     label,
@@ -13,15 +14,16 @@ from support import (
     measures,
     outcomes,
     peak_memory,
+    run_python,
 )
 
 from scolab.constructions import BUILT_IN
 from scolab.constructions.core.streams import Stream
 from scolab.constructions.cpu import batches
 from scolab.constructions.cpu.draws import SPARE
-from scolab.runners.backends import cpu, general_cost
+from scolab.runners.backends import cpu, variant_cost
 from scolab.runners.backends.general import GeneralRunner
-from scolab.runners.backends.general_cost import has_variant_kernel
+from scolab.runners.backends.variant_cost import has_variant_kernel
 from scolab.runners.planning.variants import variants
 
 SPREAD = {"start": "spread", "copies": 19, "c": 3}
@@ -146,7 +148,7 @@ def test_a_batch_may_exceed_the_buffer(name, params, sampling):
 def test_a_batch_too_large_to_keep_runs_on_the_general_kernel(monkeypatch):
     cell = cell_of("lemma19", "sgd", {"batch": "5"}, 0.3, 21, 20, 9)
     kept = outcomes(cell)
-    monkeypatch.setattr(general_cost, "_LARGEST_KEPT_BATCH", 4)
+    monkeypatch.setattr(variant_cost, "_LARGEST_KEPT_BATCH", 4)
     assert not has_variant_kernel(cell)
     assert_same_trials(outcomes(cell), kept)
 
@@ -216,3 +218,20 @@ def test_the_picks_are_the_stream_s_epochs_in_turn(sampling, n, batch):
         found += picks[0, : sizes.sum()].tolist()
     numbers = range(epochs) if sampling == "reshuffle" else [0] * epochs
     assert found == [index for epoch in numbers for index in Stream(key).epoch_order(n, epoch)]
+
+
+LOADED = """
+from scolab.runners.backends.cpu import _own_kernel
+from support import cells_of, outcomes
+for name in ("lemma19", "rare"):
+    [cell] = cells_of(name, algorithm="sgd", batch=2, eta=0.5, steps=4, n=4, trials=2)
+    outcomes(cell)
+    print(len(_own_kernel(cell)._kernel.run._dispatcher.stats.cache_hits))
+"""
+
+
+def test_another_process_finds_them_in_the_cache():
+    for name in ("lemma19", "rare"):
+        outcomes(cell_of(name, "sgd", {"batch": "2"}, 0.5, 4, 4, 2))
+    ran = run_python("-c", LOADED, cwd=ROOT / "tests")
+    assert ran.stdout.split() == ["1", "1"], ran.stderr
