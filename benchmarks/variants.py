@@ -17,7 +17,7 @@ from workloads import (
     scolab_side,
 )
 
-from scolab.runners.backends.general_cost import has_variant_kernel
+from scolab.runners.backends.variant_cost import has_variant_kernel
 from scolab.runners.cells import Cell
 from scolab.runners.planning.variants import variants
 

@@ -16,9 +16,10 @@ from ...constructions.core.definition import Cost, Pause, Trials, Vector
 from ...constructions.core.streams import DATA
 from ..cells import Cell
 from . import preflight, reference
-from .general_cost import CALL_WORK, has_variant_kernel, trial_cost, variant_cost
+from .general_cost import CALL_WORK, trial_cost
 from .runner import Runner
 from .task import Backend, Task, blocks, spans
+from .variant_cost import has_variant_kernel, variant_cost
 
 if TYPE_CHECKING:
     from ...constructions.cpu.kernel import Kernel, TrialKernel

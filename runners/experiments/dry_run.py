@@ -4,6 +4,7 @@ from pathlib import Path
 
 from ...analysis.wording import algorithm_label, duration, paragraph, table
 from ..backends.task import Backend
+from ..backends.variant_cost import has_variant_kernel
 from ..cells import pieces_of
 from ..engine import store
 from ..engine.batches import trial_work
@@ -47,7 +48,8 @@ def preview(plan: Plan, folder: Path, threads: int | None, precision: Precision 
         cell, facts = stored.cell, stored.facts
         p, algorithm = cell.point, cell.algorithm
         memory.append(max(backend.cost(piece).memory for piece in cell.pieces))
-        slowed = _BEYOND_THE_CACHE if cell.pieces[0].tuned and memory[-1] > _CACHE else 1
+        tuned = cell.pieces[0].tuned or has_variant_kernel(cell.pieces[0])
+        slowed = _BEYOND_THE_CACHE if tuned and memory[-1] > _CACHE else 1
         seconds.append(count * trial_work(cell, backend) * _SECONDS_AN_UPDATE * slowed)
         disk += count and 8 * count * len(facts["columns"]) + 600
         params = " ".join(f"{name}={value}" for name, value in p.params if name in varying)
