@@ -107,6 +107,7 @@ def _run(
     lane_keys = np.empty((2, _lanes), dtype=np.uint64)
     for first in range(0, len(trials), _lanes):
         used = min(_lanes, len(trials) - first)
+        picks[used:] = 0  # idle lanes are stepped too, and a shuffle leaves words that exceed n
         for lane in range(used):
             number = np.uint64(trials[first + lane])
             lane_keys[0, lane] = trial_key(keys[0], number, DATA)

@@ -20,7 +20,7 @@ from support import (
 from scolab.constructions import BUILT_IN
 from scolab.constructions.core.streams import Stream
 from scolab.constructions.cpu import batches
-from scolab.constructions.cpu.draws import SPARE
+from scolab.constructions.cpu.draws import BUFFER, SPARE
 from scolab.runners.backends import cpu, variant_cost
 from scolab.runners.backends.general import GeneralRunner
 from scolab.runners.backends.variant_cost import has_variant_kernel
@@ -143,6 +143,13 @@ def test_a_batch_may_exceed_the_buffer(name, params, sampling):
     parts = {"batch": "600", "sampling": sampling}
     cell = cell_of(name, "sgd", parts, 0.9, 3, 1500, 5, **params)
     assert_same_trials(outcomes(cell), on_the_general_kernel(cell))
+
+
+@pytest.mark.parametrize("name", ["lemma19", "rare"])
+def test_idle_lanes_take_no_index_from_an_earlier_trial_s_shuffle(name):
+    """The last step begins an epoch, which leaves the generator's raw words among the picks."""
+    cell = cell_of(name, "sgd", {"sampling": "reshuffle"}, 0.01, BUFFER + 1, 8, 5)
+    assert_same_trials(outcomes(cell, threads=1), outcomes(cell, "reference"))
 
 
 def test_a_batch_too_large_to_keep_runs_on_the_general_kernel(monkeypatch):
