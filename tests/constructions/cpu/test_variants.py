@@ -212,6 +212,14 @@ def test_an_unstable_schedule_is_reported(name, params, algorithm, eta, diverges
     assert set(measures(cell)["ran_away"]) == {diverges}
 
 
+@every_layout
+@every_path
+def test_an_unstable_run_grows_as_the_reference_s_does(name, params, algorithm, parts):
+    cell = cell_of(name, algorithm, parts, 40, 12, 4, 5, **params)
+    found, expected = outcomes(cell), outcomes(cell, "reference")
+    np.testing.assert_allclose(found[:, 0], expected[:, 0], rtol=1e-8)
+
+
 @pytest.mark.parametrize("sampling", ["reshuffle", "shuffle_once"])
 @pytest.mark.parametrize(("n", "batch"), [(1, 1), (6, 4), (96, 1), (97, 97), (260, 7)])
 def test_the_picks_are_the_stream_s_epochs_in_turn(sampling, n, batch):
