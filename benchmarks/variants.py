@@ -63,7 +63,7 @@ def variants_of(plain: Cell) -> dict[str, Cell]:
 def check_against_the_reference(job: Cell) -> None:
     short = resized(job, min(job.point.steps, 1200 // job.batch), trials=2)
     if job.problem.name == "lattice":  # the reference back end holds all subsets of all m values
-        short = replace(short, point=job.problem.point(0.5, 40, 6, m=8, levels=3))
+        short = replace(short, point=job.problem.point(0.5, 40, 8, m=10, levels=4))
     check_answers({name: scolab_side(short, backend=name) for name in ("reference", "cpu")})
 
 

@@ -88,8 +88,9 @@ def test_both_kernels_match_the_reference(name, params, algorithm, parts):
     ],
     ids=label,
 )
-def test_lattice_s_tuned_steps_follow_any_order(parts, steps, monkeypatch):
-    cell = cell_of("lattice", "sgd", parts, 0.3, steps, 4, 3, m=6, levels=2)
+@pytest.mark.parametrize("n", [4, 8])
+def test_lattice_s_tuned_steps_follow_any_order(parts, steps, n, monkeypatch):
+    cell = cell_of("lattice", "sgd", parts, 0.3, steps, n, 3, m=n + 2, levels=n // 2)
     whole = outcomes(cell)
     assert_same_trials(whole, outcomes(cell, "reference"))
     monkeypatch.setattr(cpu, "_STEPS_PER_CALL", 3)
