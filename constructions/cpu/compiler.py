@@ -6,6 +6,7 @@ import sys
 import threading
 import types
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
@@ -13,7 +14,8 @@ from llvmlite import binding
 from numba.extending import register_jitable
 
 from ..core.sharing import SHARED
-from .sources import modules_behind, source_digest
+from . import pruning
+from .sources import files_of, reach_of, source_digest
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -84,13 +86,19 @@ class Compiled:
         if self._dispatcher is None:
             with self._lock:
                 if self._dispatcher is None:
-                    self._dispatcher = self._compile(args)
+                    self._dispatcher = self._load(args)
         return self._dispatcher(*args)
 
-    def _compile(self, args: tuple[Any, ...]) -> Any:
-        signature = tuple(numba.typeof(arg) for arg in args)
-        fingerprint = source_fingerprint(*modules_behind(self._function, args))
-        self._function.__qualname__ = f"{self._name}_{fingerprint}"
+    def _load(self, args: tuple[Any, ...]) -> Any:
+        reach = reach_of(self._function, args)
+        name = self._function.__qualname__ = f"{self._name}_{source_fingerprint(*reach.modules)}"
+        dispatcher = self._compile(tuple(numba.typeof(arg) for arg in args))
+        if folder := dispatcher.stats.cache_path:
+            files, compiled = reach.files | files_of(reach.modules), not dispatcher.stats.cache_hits
+            pruning.note_use(Path(folder), name, _target(), files, compiled)
+        return dispatcher
+
+    def _compile(self, signature: tuple[Any, ...]) -> Any:
         try:
             dispatcher = numba.njit(cache=self._cache, nogil=True, **_OPTIONS)(self._function)
             try:

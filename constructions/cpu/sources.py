@@ -5,10 +5,13 @@ import hashlib
 import sys
 import types
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import cache
 from importlib.util import resolve_name
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from numba.extending import is_jitted
 
 _ROOT = __name__.rsplit(".", 2)[0]
 _FOLDER = Path(__file__).parents[1]
@@ -81,31 +84,48 @@ def source_digest(modules: Iterable[str]) -> str:
 
 def _given_to(function: types.FunctionType) -> Iterator[object]:
     """Yield what a function can use besides its module's globals: its closure and bound callees."""
-    yield from (cell.cell_contents for cell in function.__closure__ or ())
+    for cell in function.__closure__ or ():
+        with suppress(ValueError):  # the cell is empty
+            yield cell.cell_contents
     own = getattr(sys.modules.get(function.__globals__.get("__name__", "")), "__dict__", {})
     if function.__globals__ is not own:
         yield from (v for name, v in function.__globals__.items() if own.get(name) is not v)
 
 
-def modules_behind(function: Callable[..., Any], arguments: tuple[object, ...] = ()) -> set[str]:
-    """Name the modules of a function, of the callees given to it, and of its arguments' classes.
+class Reach(NamedTuple):
+    modules: set[str]
+    files: set[str]  # in which the functions were written, a user's included
+
+
+def reach_of(function: Callable[..., Any], arguments: tuple[object, ...] = ()) -> Reach:
+    """Find where a function, the callees given to it and its arguments' classes are defined.
 
     The classes count because compiled code finds a named tuple's fields by their positions.
     """
-    modules, seen, waiting = set(), set(), list[object]((function, arguments))
+    reach, seen = Reach(set(), set()), set()
+    waiting: list[Any] = [function, arguments]
     while waiting:
-        value = waiting.pop()
+        if id(value := waiting.pop()) in seen:
+            continue
+        seen.add(id(value))
         if isinstance(value, tuple):
-            modules.add(type(value).__module__)
+            reach.modules.add(type(value).__module__)
             waiting += value
+        elif isinstance(value, type):
+            reach.modules.add(value.__module__)
         elif isinstance(value, types.ModuleType):
-            modules.add(value.__name__)
+            reach.modules.add(value.__name__)
+            if value is not sys.modules.get(value.__name__):  # the frozen copy of a user's module
+                waiting += vars(value).values()
         elif isinstance(value, types.FunctionType):
-            if value not in seen:
-                seen.add(value)
-                modules.add(value.__module__)
-                waiting += _given_to(value)
-        elif callable(value):  # a class, or one of Numba's dispatchers or intrinsics
-            modules.add(getattr(value, "__module__", ""))
-            waiting.append(getattr(value, "py_func", None))
-    return modules
+            reach.modules.add(value.__module__)
+            reach.files.add(value.__code__.co_filename)
+            waiting += _given_to(value)
+        elif is_jitted(value):
+            waiting.append(value.py_func)
+    return reach
+
+
+def files_of(modules: Iterable[str]) -> set[str]:
+    """Return the paths of the files in these modules' import closure."""
+    return {str(_SOURCES[module].file) for module in import_closure(modules)}

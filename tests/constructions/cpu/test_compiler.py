@@ -41,6 +41,7 @@ def test_the_cache_is_used_mends_itself_and_is_never_stale(copy):
     edited, hits = probe(copy, **cache)
     assert hits == 0
     assert edited > 1.5 * risk
+    assert len(list((copy / "cache").rglob("*lemma20*.nbc"))) == 1  # the outdated one is pruned
 
 
 @pytest.mark.slow

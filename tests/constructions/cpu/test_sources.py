@@ -9,7 +9,7 @@ from scolab.constructions.cpu import general, lemma14_spread, network, oracles, 
 
 
 def reached(function, *arguments):
-    modules = sources.import_closure(sources.modules_behind(function, arguments))
+    modules = sources.import_closure(sources.reach_of(function, arguments).modules)
     return {module.removeprefix("scolab.constructions.") for module in modules}
 
 
