@@ -2,6 +2,7 @@
 
 import _thread
 import argparse
+import gc
 import io
 import os
 import platform
@@ -9,6 +10,7 @@ import re
 import sys
 import threading
 from collections.abc import Sequence
+from contextlib import nullcontext
 from difflib import get_close_matches
 from typing import Any, NoReturn
 
@@ -30,6 +32,8 @@ from .commands import (
     trajectory,
     verify,
 )
+from .engine.drawing import painter_started
+from .engine.threads import available_cores
 
 COMMANDS = {
     "sweep": sweep,
@@ -154,17 +158,32 @@ def _interrupt_again(lost: "sys.UnraisableHookArgs") -> None:
         sys.__unraisablehook__(lost)
 
 
+def _tune_interpreter() -> None:
+    """Change the settings that a command may, and a library may not."""
+    sys.unraisablehook = _interrupt_again
+    # Importing and compiling make many lasting objects, which the collector would keep visiting.
+    gc.set_threshold(100_000)
+    # A kernel runs for milliseconds, and would then wait five more for a thread that is compiling.
+    sys.setswitchinterval(5e-4)
+
+
+def _wants_painter(args: argparse.Namespace) -> bool:
+    draws = args.run in (sweep.run, stability.run, run.run) and not args.dry_run
+    return draws and available_cores() > 1 and vars(args).get("threads") != "1"
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     # The output has Greek letters, which a redirected stream's own encoding may lack.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
     if arguments is None:
-        sys.unraisablehook = _interrupt_again
+        _tune_interpreter()
     status = 0
     try:
         args = parse(sys.argv[1:] if arguments is None else arguments)
-        status = args.run(args)
+        with painter_started() if arguments is None and _wants_painter(args) else nullcontext():
+            status = args.run(args)
         sys.stdout.flush()
     except InputError as error:
         print(f"scolab: {error}", file=sys.stderr)

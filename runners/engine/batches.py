@@ -11,8 +11,9 @@ import numpy as np
 from ...constructions.core.definition import Vector
 from ..backends.growth import RECORD
 from ..backends.task import Backend, spans
-from ..cells import Cell
+from ..cells import Cell, pieces_of
 from .divergence import last_iterate_twins, risk_is_beyond_reach
+from .scouting import first_tasks
 from .threads import Watch, stream_cells
 
 PART_UNFITTED = "part-unfitted "
@@ -101,7 +102,8 @@ def run_batches(
 
     ahead, behind = tee(map(narrowed, batches))
     weighed = ((run, batch.work / len(runs)) for batch, _, runs in ahead for run in runs)
-    with closing(stream_cells(weighed, backend, threads, 1, watch)) as done:
+    scouted = first_tasks(pieces_of(cells), backend) if threads > 1 else []
+    with closing(stream_cells(weighed, backend, threads, 1, watch, scouted)) as done:
         for batch, cell, runs in behind:
             ran = list(islice(done, len(runs)))
             with np.errstate(over="ignore", invalid="ignore"):

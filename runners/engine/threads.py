@@ -3,7 +3,7 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from functools import cache
 from itertools import chain, pairwise
@@ -17,6 +17,7 @@ from ..backends.growth import RECORD
 from ..backends.preflight import LARGEST_MEMORY
 from ..backends.task import Backend, Task
 from ..cells import Cell
+from .scouting import scout
 
 PATIENCE = 0.25  # seconds
 _QUEUED_PER_THREAD = 64
@@ -59,11 +60,17 @@ def _result(future: Future[Vector], watch: Watch) -> Vector:
 
 
 def stream_cells(
-    cells: Iterable[tuple[Cell, float]], backend: Backend, threads: int, sharers: int, watch: Watch
+    cells: Iterable[tuple[Cell, float]],
+    backend: Backend,
+    threads: int,
+    sharers: int,
+    watch: Watch,
+    scouted: Sequence[Task] = (),
 ) -> Generator[tuple[Cell, Vector], None, None]:
     """Yield each cell with its trials' measures, in order.
 
     Each input cell comes with its weight in the progress bar, and is split for `sharers` threads.
+    One thread first compiles the kernels of the `scouted` tasks.
 
     Results are gathered in the order of the tasks, never of their finishing, so they do not depend
     on the threads.
@@ -105,6 +112,8 @@ def stream_cells(
     # BLAS's own threads would spin on the cores that the pool needs.
     pool, limited = ThreadPoolExecutor(threads), _native_threads().limit(limits=1, user_api="blas")
     try:
+        if scouted:
+            pool.submit(scout, scouted, stop)
         outcomes = None
         for cell, trials, future, last in in_order():
             outcomes = np.zeros(_shape(cell)) if outcomes is None else outcomes

@@ -10,6 +10,7 @@ from ...analysis.reading.layout import layout_of
 from ...analysis.reports.summary import summarise
 from ...analysis.wording import paragraph
 from ..engine import output
+from ..engine.drawing import painted
 from ..result import Result
 
 if TYPE_CHECKING:
@@ -50,6 +51,6 @@ class SweepResult(Result):
         tables = {"results": self.results, "fits": self.fits, "trials": self.trials}
         return {
             **{f"{name}.csv": output.as_csv(t) for name, t in tables.items() if t is not None},
-            **output.as_png_and_pdf("rates", self.figure()),
+            **(painted("rates", self._sections) or output.as_png_and_pdf("rates", self.figure())),
             output.LAYOUT: layout_of(self._sections).encode(),
         }
