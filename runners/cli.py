@@ -9,12 +9,13 @@ import platform
 import re
 import sys
 import threading
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from difflib import get_close_matches
 from typing import Any, NoReturn
 
 from .. import __version__
+from ..constructions.user_code import importing
 from ..errors import InputError, match_name, shell_word
 from .commands import (
     ceiling,
@@ -32,8 +33,7 @@ from .commands import (
     trajectory,
     verify,
 )
-from .engine.drawing import painter_started
-from .engine.threads import available_cores
+from .engine.drawing import painter_allowed
 
 COMMANDS = {
     "sweep": sweep,
@@ -158,18 +158,19 @@ def _interrupt_again(lost: "sys.UnraisableHookArgs") -> None:
         sys.__unraisablehook__(lost)
 
 
-def _tune_interpreter() -> None:
-    """Change the settings that a command may, and a library may not."""
+@contextmanager
+def _as_the_whole_process() -> Iterator[None]:
+    """Take the liberties that a command may, and a library may not."""
     sys.unraisablehook = _interrupt_again
     # Importing and compiling make many lasting objects, which the collector would keep visiting.
     gc.set_threshold(100_000)
     # A kernel runs for milliseconds, and would then wait five more for a thread that is compiling.
     sys.setswitchinterval(5e-4)
-
-
-def _wants_painter(args: argparse.Namespace) -> bool:
-    draws = args.run in (sweep.run, stability.run, run.run) and not args.dry_run
-    return draws and available_cores() > 1 and vars(args).get("threads") != "1"
+    with painter_allowed():
+        yield
+    # Python's exit collects every module. Only a user's code may need that, to flush an open file.
+    if not importing.folders:
+        gc.freeze()
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -177,12 +178,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
-    if arguments is None:
-        _tune_interpreter()
     status = 0
     try:
-        args = parse(sys.argv[1:] if arguments is None else arguments)
-        with painter_started() if arguments is None and _wants_painter(args) else nullcontext():
+        with _as_the_whole_process() if arguments is None else nullcontext():
+            args = parse(sys.argv[1:] if arguments is None else arguments)
             status = args.run(args)
         sys.stdout.flush()
     except InputError as error:

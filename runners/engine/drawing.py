@@ -25,26 +25,34 @@ signal.signal(signal.SIGTERM, signal.default_int_handler)
 from scolab.analysis.figures.painter import main
 main()
 """
+_owners: list[ExitStack] = []
 _waiting: list[subprocess.Popen[bytes]] = []
 
 
 @contextmanager
-def painter_started() -> Iterator[None]:
-    """Keep a process ready for one call of `painted`. It also ends if this one is killed."""
-    with ExitStack() as stack:
-        with suppress(OSError):
-            painter = subprocess.Popen(
-                [sys.executable, "-c", _PROGRAM, *sys.path],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-                env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
-            )
-            stack.enter_context(painter)
-            stack.callback(painter.terminate)
-            stack.callback(_waiting.clear)
-            _waiting.append(painter)
+def painter_allowed() -> Iterator[None]:
+    """Let `start_painter` act in this block, which a library's caller never enters."""
+    with ExitStack() as owner:
+        _owners.append(owner)
+        owner.callback(_owners.clear)
+        owner.callback(_waiting.clear)
         yield
+
+
+def start_painter() -> None:
+    """Prepare a process for one call of `painted`. It ends with the block, or with this process."""
+    if _waiting or not _owners:
+        return
+    with suppress(OSError):
+        painter = subprocess.Popen(
+            [sys.executable, "-c", _PROGRAM, *sys.path],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+        )
+        _waiting.append(_owners[0].enter_context(painter))
+        _owners[0].callback(painter.terminate)
 
 
 def painted(stem: str, sections: Sequence["Section"]) -> dict[str, bytes]:

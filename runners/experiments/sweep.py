@@ -9,6 +9,8 @@ from ...errors import InputError, errors_prefixed
 from ..cells import pieces_of
 from ..engine import limits, output
 from ..engine.batches import BOOKKEEPING
+from ..engine.drawing import start_painter
+from ..engine.threads import available_cores
 from ..job import Job
 from ..lab import Lab, StoredCell
 from ..planning.declared import on_declared_backend
@@ -100,6 +102,9 @@ class Experiment(Job["SweepResult"]):
             )
         precision = _precision(options, plan, save_trials)
         record = request.record("stability" if coupled else "sweep", command)
+        draws = command and not options.get("dry_run")  # a claim's sweep has no command
+        if draws and min(placement.threads or 2, available_cores()) > 1:
+            start_painter()  # before a user's code is compiled, which leaves a core idle
         gpus_are_remote = placement.on_a_cluster and request.backend.name == "cuda"
         if not (options.get("dry_run") or gpus_are_remote) and (
             device := request.backend.prepare(pieces_of(plan.cells))

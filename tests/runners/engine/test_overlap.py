@@ -1,0 +1,91 @@
+"""The work that is done ahead: the scout's compiling, and the painter's figure."""
+
+import sys
+import threading
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from support import run_python
+
+import scolab
+from scolab.runners.backends import BACKENDS
+from scolab.runners.backends.task import Task
+from scolab.runners.engine import drawing, scouting
+from scolab.runners.engine.placement import Placement
+from scolab.runners.experiments.sweep import Experiment
+from scolab.runners.lab import Lab
+
+GRID = {"construction": "lemma19", "n": "4,8,16", "steps": 16, "trials": 4}
+COMMAND = """
+import sys
+from scolab.runners import cli, experiments
+experiments.sweep.available_cores = lambda: 2
+print(cli.main(), "matplotlib" in sys.modules)
+"""
+
+
+@pytest.fixture(scope="module")
+def result():
+    return scolab.sweep(**GRID)
+
+
+def figures_in(folder):
+    return {name: (folder / name).read_bytes() for name in ("rates.png", "rates.pdf")}
+
+
+@pytest.fixture(scope="module")
+def expected(result, tmp_path_factory):
+    result.save(folder := tmp_path_factory.mktemp("plain"))
+    return figures_in(folder)
+
+
+def test_a_command_s_painter_draws_what_python_does(expected, tmp_path):
+    flags = [f"--{key}={value}" for key, value in GRID.items()]
+    ran = run_python("-c", COMMAND, "sweep", *flags, "--out", tmp_path)
+    assert ran.stdout.splitlines()[-1] == "0 False", ran.stderr
+    assert figures_in(tmp_path) == expected
+
+
+@pytest.mark.parametrize("fault", ["ends early", "cannot start"])
+def test_the_figure_is_drawn_though_the_painter_fails(
+    result, expected, tmp_path, monkeypatch, fault
+):
+    monkeypatch.setattr(drawing, "_PROGRAM", "print('half an answer')")
+    if fault == "cannot start":
+        monkeypatch.setattr(sys, "executable", str(tmp_path / "missing"))
+    with drawing.painter_allowed():
+        drawing.start_painter()
+        result.save(tmp_path)
+    assert figures_in(tmp_path) == expected
+
+
+def test_no_painter_outlives_a_command_or_starts_outside_one():
+    with drawing.painter_allowed():
+        drawing.start_painter()
+        [painter] = drawing._waiting
+    assert painter.returncode is not None
+    drawing.start_painter()
+    assert not drawing._waiting
+
+
+def test_a_later_kernel_is_reached_while_earlier_cells_run_and_adds_nothing(monkeypatch):
+    monkeypatch.setattr(scouting, "_scouted", set())
+    cells = Experiment.checked(GRID, "").plan.cells
+    cells = sorted(cells, key=lambda cell: cell.algorithm.name)
+    sgd_reached = threading.Event()
+
+    def tasks(cell, threads):
+        def run(pause):
+            if cell.algorithm.name == "sgd":
+                sgd_reached.set()
+            pause(0.5)
+            # Without a scout both threads would wait here, in the first cells.
+            assert sgd_reached.wait(30)
+            return np.ones((len(cell.numbers), 2))
+
+        yield Task(cell.numbers, run)
+
+    with Lab.opened(Placement(threads=2)) as lab:
+        stored = lab.measure(cells, replace(BACKENDS["cpu"], tasks=tasks))
+        assert [each.row()["excess_risk"] for each in stored] == [1.0] * 6
