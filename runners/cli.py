@@ -162,8 +162,9 @@ def _interrupt_again(lost: "sys.UnraisableHookArgs") -> None:
 def _as_the_whole_process() -> Iterator[None]:
     """Take the liberties that a command may, and a library may not."""
     sys.unraisablehook = _interrupt_again
-    # Importing and compiling make many lasting objects, which the collector would keep visiting.
-    gc.set_threshold(100_000)
+    # Importing and compiling make many lasting objects, which full collections would keep visiting.
+    # Young cycles are collected as usual, since those of a user's sampler may hold large arrays.
+    gc.set_threshold(*gc.get_threshold()[:2], 1000)
     # A kernel runs for milliseconds, and would then wait five more for a thread that is compiling.
     sys.setswitchinterval(5e-4)
     with painter_allowed():

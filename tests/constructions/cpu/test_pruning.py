@@ -25,6 +25,24 @@ for module in sys.argv[1:]:
     value = kernel(np.zeros(1), (1.0,), oracles.Link(1, 1, 0, 0))
     print(value, len(kernel._dispatcher.stats.cache_hits))
 """
+USERS_FILE = """
+import numba, numpy as np, scolab
+@numba.njit(cache=True)
+def own_0123456789abcdef(): return 0
+construction = scolab.Construction(
+    loss=lambda w, z, p: 0.0,
+    gradient=lambda w, z, p: w - z,
+    sample=lambda rng, count, p: rng.normal(size=(count, p.d)),
+    start=lambda data, p: np.zeros(p.d),
+    risk=lambda w, p: w @ w,
+    minimiser=lambda p: np.zeros(p.d),
+    parameters={"d": 4},
+)
+"""
+SWEEP = """
+import scolab
+scolab.sweep("mine.py", algorithm="sgd", n=4, steps=4, trials=2, params={{"d": {}}})
+"""
 
 
 class Cache:
@@ -124,3 +142,22 @@ def test_edits_of_a_user_s_file_leave_one_kernel_of_it(tmp_path):
     assert run("mine") == ["2.0 0"]
     assert [len(list(tmp_path.rglob(f"*.{end}"))) for end in ("nbi", "nbc", "used")] == [2, 2, 2]
     assert run("mine", "other") == ["2.0 1", "5.0 1"]
+
+
+@pytest.mark.slow
+def test_an_edit_prunes_the_kernels_of_every_shape_and_none_of_the_user_s_own(tmp_path):
+    def stepping_kernels_after(code):
+        ran = run_python("-B", "-c", code, cwd=tmp_path, NUMBA_CACHE_DIR=str(tmp_path))
+        assert ran.returncode == 0, ran.stderr
+        return set(tmp_path.rglob("*advance*.nbc"))
+
+    (mine := tmp_path / "mine.py").write_text(USERS_FILE)
+    stepping_kernels_after("import mine; mine.own_0123456789abcdef()")
+    [own] = tmp_path.rglob("*own_*.nbc")
+    os.utime(own, (0, 0))
+    os.utime(next(tmp_path.rglob("*own_*.nbi")), (0, 0))
+    before = stepping_kernels_after(SWEEP.format([2, 3]))
+    mine.write_text(USERS_FILE.replace("w - z", "w + z"))
+    after = stepping_kernels_after(SWEEP.format(2))
+    assert (len(before), len(after), before & after) == (2, 1, set())
+    assert own.exists()

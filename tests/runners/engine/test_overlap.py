@@ -23,6 +23,15 @@ from scolab.runners import cli, experiments
 experiments.sweep.available_cores = lambda: 2
 print(cli.main(), "matplotlib" in sys.modules)
 """
+CYCLES = """
+import weakref
+from scolab.runners import cli
+def sample():
+    def recursive(): recursive()
+    return weakref.ref(recursive)
+with cli._as_the_whole_process():
+    print([sample() for _ in range(5000)][2500]())
+"""
 
 
 @pytest.fixture(scope="module")
@@ -45,6 +54,28 @@ def test_a_command_s_painter_draws_what_python_does(expected, tmp_path):
     ran = run_python("-c", COMMAND, "sweep", *flags, "--out", tmp_path)
     assert ran.stdout.splitlines()[-1] == "0 False", ran.stderr
     assert figures_in(tmp_path) == expected
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("platform", [sys.platform, "darwin"])
+def test_the_painter_tidies_up_with_a_fork_or_without(
+    result, expected, tmp_path, monkeypatch, platform
+):
+    # Matplotlib cannot make this folder, so it makes a temporary one.
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("MPLCONFIGDIR", str(tmp_path / "file/settings"))
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    program = drawing._PROGRAM.replace("main()", f"sys.platform = {platform!r}; main()")
+    monkeypatch.setattr(drawing, "_PROGRAM", program)
+    with drawing.painter_allowed():
+        drawing.start_painter()
+        assert drawing.painted("rates", result._sections) == expected
+    assert [path.name for path in tmp_path.iterdir()] == ["file"]
+
+
+def test_a_command_frees_the_cycles_that_a_sampler_leaves():
+    ran = run_python("-c", CYCLES)
+    assert ran.stdout == "None\n", ran.stderr
 
 
 @pytest.mark.parametrize("fault", ["ends early", "cannot start"])
