@@ -59,7 +59,7 @@ def note_use(
 
 def _prune(folder: Path, uses: _Uses) -> None:
     files: defaultdict[str, list[Path]] = defaultdict(list)
-    outdated, wanted = set(), set()
+    outdated, wanted = set[str](), set[str]()
     for file in folder.iterdir():
         if found := _MARKER.fullmatch(file.name):
             used_since_edit = _modified(file) >= uses.edited.get(found["origin"], 0.0)
