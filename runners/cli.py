@@ -2,17 +2,20 @@
 
 import _thread
 import argparse
+import gc
 import io
 import os
 import platform
 import re
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from difflib import get_close_matches
 from typing import Any, NoReturn
 
 from .. import __version__
+from ..constructions.user_code import importing
 from ..errors import InputError, match_name, shell_word
 from .commands import (
     ceiling,
@@ -30,6 +33,7 @@ from .commands import (
     trajectory,
     verify,
 )
+from .engine.drawing import painter_allowed
 
 COMMANDS = {
     "sweep": sweep,
@@ -154,17 +158,32 @@ def _interrupt_again(lost: "sys.UnraisableHookArgs") -> None:
         sys.__unraisablehook__(lost)
 
 
+@contextmanager
+def _as_the_whole_process() -> Iterator[None]:
+    """Take the liberties that a command may, and a library may not."""
+    sys.unraisablehook = _interrupt_again
+    # Importing and compiling make many lasting objects, which full collections would keep visiting.
+    # Young cycles are collected as usual, since those of a user's sampler may hold large arrays.
+    gc.set_threshold(*gc.get_threshold()[:2], 1000)
+    # A kernel runs for milliseconds, and would then wait five more for a thread that is compiling.
+    sys.setswitchinterval(5e-4)
+    with painter_allowed():
+        yield
+    # Python's exit collects every module. Only a user's code may need that, to flush an open file.
+    if not importing.folders:
+        gc.freeze()
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     # The output has Greek letters, which a redirected stream's own encoding may lack.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
-    if arguments is None:
-        sys.unraisablehook = _interrupt_again
     status = 0
     try:
-        args = parse(sys.argv[1:] if arguments is None else arguments)
-        status = args.run(args)
+        with _as_the_whole_process() if arguments is None else nullcontext():
+            args = parse(sys.argv[1:] if arguments is None else arguments)
+            status = args.run(args)
         sys.stdout.flush()
     except InputError as error:
         print(f"scolab: {error}", file=sys.stderr)
