@@ -115,6 +115,7 @@ _ABOUT = About(
 _SHORTCUTS = Shortcuts(
     size=lambda p: Size(dimension=1, sample=1),
     tuned_cost=tuned_cost,
+    variant_cost=tuned_cost,
     add_gradient=add_gradient,
     risk_gradient=lambda w, p: w / p.tau,
 )

@@ -83,6 +83,13 @@ def tuned_cost(p: Point, algorithm: str) -> Cost:
     return Cost(updates + 4 * p.n, 20 * slot_count(p) + 8 * p.n)
 
 
+def variant_cost(p: Point, algorithm: str) -> Cost:
+    table = 8 * min(p.d, 4 * p.n)
+    if algorithm == "gd":
+        return Cost(4 * p.steps + 8 * p.n, table + 16 * p.n + 800 * p.n**0.5)
+    return Cost(3 * p.steps + 8 * p.n, table + 92 * p.n)
+
+
 _DIMENSION = Parameter(
     name="d",
     summary="the dimension",
@@ -129,6 +136,7 @@ _ABOUT = About(
 _SHORTCUTS = Shortcuts(
     size=lambda p: Size(dimension=p.d, sample=1),
     tuned_cost=tuned_cost,
+    variant_cost=variant_cost,
     add_gradient=add_gradient,
     reduced=reduced,
     reduced_cost=lambda p, outputs: cost_of_blocks(32, 1, outputs, 4 * p.n),
