@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -40,6 +40,8 @@ class Cell:
     first: int = 0  # a batch leaves out the trials before this one
     whole: "Cell | None" = None  # the cell on the direct sum of which this is a part
     index: int = 0  # its position among the parts of that sum
+    # One object for all the batches of a cell in one run, under which they share their set-up.
+    origin: object = field(default=None, compare=False)
 
     def __str__(self) -> str:
         return f"{self.problem.name} {self.algorithm.name} at {self.point}"

@@ -5,7 +5,7 @@ Numba's own threading layers abort after a fork or when two threads enter them; 
 
 import importlib
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from types import ModuleType
 from typing import TYPE_CHECKING
 
@@ -135,6 +135,19 @@ def _runner(cell: Cell) -> Runner:
     return SphereRunner(cell) if cell.problem.sphere else GeneralRunner(cell)
 
 
+@lru_cache(maxsize=1)  # a cell's batches come one after another
+def _runners_from(origin: object) -> dict[object, Runner]:
+    return {}
+
+
+def _shared_runner(cell: Cell) -> Runner:
+    """Return one runner for all of a cell's batches, since setting one up costs several trials."""
+    runners = {} if cell.origin is None else _runners_from(cell.origin)
+    if (run := (cell.problem, cell.index, cell.algorithm.iterate)) not in runners:
+        runners[run] = _runner(cell)
+    return runners[run]
+
+
 @np.errstate(all="ignore")
 def every_output(cell: Cell) -> Vector:
     """Return all the output vectors of a small cell, indexed by trial and window."""
@@ -157,7 +170,7 @@ def tasks_of(
 def _tasks(cell: Cell, threads: int) -> Iterator[Task]:
     if kernel := _own_kernel(cell):
         return _tuned_tasks(cell, kernel, threads)
-    return tasks_of(cell, _runner(cell).run, trial_cost(cell), threads)
+    return tasks_of(cell, _shared_runner(cell).run, trial_cost(cell), threads)
 
 
 def _prepare(cells: Sequence[Cell]) -> None:

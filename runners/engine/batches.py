@@ -94,10 +94,12 @@ def _rows(cell: Cell, ran: list[tuple[Cell, Vector]]) -> Vector:
 def run_batches(
     cells: Sequence[Cell], batches: Iterable[Batch], backend: Backend, threads: int, watch: Watch
 ) -> Generator[tuple[Batch, Vector], None, None]:
+    origins = [object() for _ in cells]
+
     def narrowed(batch: Batch) -> tuple[Batch, Cell, list[Cell]]:
-        cell = cells[batch.cell_index]
+        cell, origin = cells[batch.cell_index], origins[batch.cell_index]
         if batch.trials != cell.numbers:
-            cell = replace(cell, first=batch.trials.start, trials=batch.trials.stop)
+            cell = replace(cell, first=batch.trials.start, trials=batch.trials.stop, origin=origin)
         return batch, cell, _runs(cell)
 
     ahead, behind = tee(map(narrowed, batches))
