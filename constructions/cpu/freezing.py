@@ -23,8 +23,8 @@ from .reductions import STAND_INS
 
 # Numba has its own versions of these packages' functions, or cannot compile them at all.
 _LIBRARIES = {"numpy", "scipy", "numba", *sys.stdlib_module_names}
-# With no fused multiply-adds, every kernel that inlines a function gets the same bits from it.
-_USERS_OPTIONS = {"boundscheck": True, "fastmath": False, "pipeline_class": users_code(STAND_INS)}
+_USERS_OPTIONS = {"boundscheck": True, "pipeline_class": users_code(STAND_INS)}
+_GRADIENT_OPTIONS = {"pipeline_class": users_code(STAND_INS, may_return_formula=True)}
 
 
 def _library(module: types.ModuleType) -> str | None:
@@ -45,12 +45,27 @@ class Frozen:
         self._open_modules: set[str] = set()
         self._open_functions: set[types.FunctionType] = set()
         self.functions = {name: self._freeze(value, set()) for name, value in functions.items()}
+        if checked and numba.extending.is_jitted(self.functions.get("gradient")):
+            self.functions["gradient"] = self._for_kernels_alone(self.functions["gradient"].py_func)
         self.fingerprint = self._digest.hexdigest()[:24]
 
     def rename(self, suffix: str) -> None:
         """Give the copies unique names, or cached kernels would call each other's `gradient`."""
         for number, copy in enumerate(self._copies.values()):
             copy.py_func.__qualname__ = f"{copy.py_func.__name__}_{number}_{suffix}"
+
+    def _for_kernels_alone(self, gradient: types.FunctionType) -> Any:
+        """Copy the gradient again to let it return a formula, which users' code cannot read."""
+        copy = types.FunctionType(
+            gradient.__code__,
+            gradient.__globals__,
+            None,
+            gradient.__defaults__,
+            gradient.__closure__,
+        )
+        copy.__kwdefaults__ = gradient.__kwdefaults__
+        self._copies[copy] = numba.njit(**CALLEE_OPTIONS | self._checks | _GRADIENT_OPTIONS)(copy)
+        return self._copies[copy]
 
     def _note(self, *facts: object) -> None:
         self._digest.update(repr(facts).encode())

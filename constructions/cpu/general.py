@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from ..core.definition import Samples, Vector
 from .arena import mark, release
+from .formulas import Formula
 from .pipelines import by_type, callee
 from .reductions import packed
 from .shapes import read_only
@@ -83,13 +84,18 @@ def number(value: Any) -> Any:
     return only_item if isinstance(value, types.Array) else lambda value: value
 
 
-@callee
-def dense(found: Any, dimension: int) -> Vector:
+@by_type
+def dense(found: Any, dimension: Any) -> Any:
     """Return a gradient as contiguous floats. So if it overlaps the iterate, it is the iterate."""
-    vector: Vector = packed(found)
-    if vector.ndim != 1 or len(vector) != dimension:
-        raise ValueError("the gradient does not have w's shape")
-    return vector
+
+    def of_array(found: Any, dimension: int) -> Vector:
+        vector: Vector = packed(found)
+        if vector.ndim != 1 or len(vector) != dimension:
+            raise ValueError("the gradient does not have w's shape")
+        return vector
+
+    # A formula's operands are contiguous, and are checked where it is read.
+    return (lambda found, dimension: found) if isinstance(found, Formula) else of_array
 
 
 @callee
@@ -101,6 +107,12 @@ def flushed(value: float) -> float:
 def _mean(total: float, count: float) -> float:
     """Divide the sum once, which is exact on equal terms and lets a step land right on a kink."""
     return total if count == 1 else total / count
+
+
+@callee
+def _descend(w: Vector, eta: float, found: Any) -> None:
+    """In the kernel itself, LLVM could merge a formula's products and sums, and change its bits."""
+    move(w, -eta, dense(found, len(w)))
 
 
 @callee
@@ -134,7 +146,7 @@ def advance_singly(runs: Runs, data: Samples, p: Any, steps: Steps, touched: Any
                 z = row(data, unsigned(firsts[trial] + steps.picks[trial, unsigned(t)]))
                 if steps.summed:
                     add_multiple(totals[trial], 1.0, w)
-                move(w, -steps.etas[unsigned(t)], dense(gradient(read_only(w), z, p), dimension))
+                _descend(w, steps.etas[unsigned(t)], gradient(read_only(w), z, p))
                 release(used)
                 project(w, steps.balls)
 

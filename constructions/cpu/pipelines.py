@@ -14,11 +14,13 @@ from llvmlite import binding
 from numba.core import ir, ir_utils
 from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_machinery import FunctionPass, register_pass
+from numba.core.typed_passes import NopythonRewrites
 from numba.core.untyped_passes import InlineClosureLikes
 from numba.extending import overload, register_jitable
 
 from .arena import has_room, with_arena, with_attributes
 from .checks import CHECKS
+from .formulas import INSTRUCTIONS, Formula, is_operand
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 # Each is keyed by the function or the method's name that it replaces, and the number of arguments.
@@ -104,6 +106,49 @@ class _RewriteCalls(FunctionPass):
         return True
 
 
+def _tree_of(expression: Any, operands: list[Any]) -> Any:
+    """Translate Numba's array expression for a `Formula`, or raise a KeyError."""
+    if isinstance(expression, ir.Var):
+        operands.append(expression)
+        return len(operands) - 1
+    if isinstance(expression, ir.Const):
+        return {int: float, float: float}[type(expression.value)](expression.value)
+    operation, inner = expression
+    return INSTRUCTIONS[operation, len(inner)], *(_tree_of(each, operands) for each in inner)
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _ReturnFormula(FunctionPass):
+    """Return a `Formula` from a function whose only `return` is of an array expression."""
+
+    _name = "scolab_return_formula"
+
+    def __init__(self) -> None:
+        FunctionPass.__init__(self)
+
+    def run_pass(self, state: Any) -> bool:
+        bodies = (block.body for block in state.func_ir.blocks.values())
+        returning = [body for body in bodies if isinstance(body[-1], ir.Return)]
+        operands: list[Any] = []
+        try:
+            [[*_, made, cast, returned]] = returning
+            flow = made.value.op, cast.value.op, cast.value.value, returned.value
+            tree = _tree_of(made.value.expr, operands)
+        except (AttributeError, KeyError, ValueError):  # the function has some other form
+            return False
+        kinds = tuple(state.typemap[each.name] for each in operands)
+        if flow != ("arrayexpr", "cast", made.target, cast.target) or not all(
+            map(is_operand, kinds)
+        ):
+            return False
+        state.return_type = Formula(tree, kinds)
+        returned.value = made.target.scope.redefine("$formula", made.loc)
+        state.typemap[returned.value.name] = state.return_type
+        packing = ir.Assign(ir.Expr.build_tuple(operands, made.loc), returned.value, made.loc)
+        returning[0][-3:-1] = [packing]
+        return True
+
+
 def _optimise(module: Any, machine: Any, level: int) -> None:
     options = binding.create_pipeline_tuning_options(speed_level=level)
     options.loop_vectorization = options.slp_vectorization = level == 3
@@ -168,6 +213,8 @@ class Callee(_Pipeline):
 # For a function that only kernels call, which needs no wrapper for Python or C.
 CALLEE_OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
+    # With no multiply-adds of LLVM's choosing, every kernel gets the same bits from a callee.
+    "fastmath": False,
     "forceinline": True,
     "no_cpython_wrapper": True,
     "no_cfunc_wrapper": True,
@@ -192,7 +239,7 @@ def by_type(choose: Callable[..., Any]) -> Callable[..., Any]:
     return stub
 
 
-def users_code(stand_ins: StandIns) -> type[Callee]:
+def users_code(stand_ins: StandIns, may_return_formula: bool = False) -> type[Callee]:
     """Make the pipeline that compiles these stand-ins in place of their originals."""
 
     class UsersCode(Callee):
@@ -200,6 +247,8 @@ def users_code(stand_ins: StandIns) -> type[Callee]:
             self.state.stand_ins = stand_ins
             [passes] = super().define_pipelines()
             passes.add_pass_after(_RewriteCalls, InlineClosureLikes)
+            if may_return_formula:
+                passes.add_pass_after(_ReturnFormula, NopythonRewrites)
             passes.finalize()
             return [passes]
 

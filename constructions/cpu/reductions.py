@@ -15,7 +15,7 @@ import numpy as np
 from numba import types
 
 from .pipelines import StandIns, by_type
-from .vectors import add_multiple, sum_of, sum_of_products
+from .vectors import add_four_multiples, add_multiple, sum_of, sum_of_products
 
 _MISMATCH = "the shapes in a product do not match"
 
@@ -56,8 +56,17 @@ def _by_columns(a: Any, b: Any) -> Any:
     def product(a: Any, b: Any) -> Any:
         if a.shape[1] != len(b):
             raise ValueError(_MISMATCH)
-        found = np.zeros(len(a))
-        for j in range(len(b)):
+        found, in_fours = np.zeros(len(a)), len(b) - len(b) % 4
+        for j in range(0, in_fours, 4):  # which passes over `found` a quarter as often
+            add_four_multiples(
+                found,
+                (b[j], b[j + 1], b[j + 2], b[j + 3]),
+                packed(a.T[j]),
+                packed(a.T[j + 1]),
+                packed(a.T[j + 2]),
+                packed(a.T[j + 3]),
+            )
+        for j in range(in_fours, len(b)):
             add_multiple(found, b[j], packed(a.T[j]))
         return found
 

@@ -1,4 +1,4 @@
-"""Loops over contiguous float arrays of one length, in explicit vectors. None checks a bound.
+"""Loops over contiguous float arrays of one length, in explicit vectors. No bound is checked.
 
 LLVM vectorises a short loop only if it knows that the arrays do not overlap, and a sum only if it
 may reorder it as it likes. These sums have one fixed order, so a result does not depend on how the
@@ -14,13 +14,14 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from .formulas import Formula, Reader, reader_of, spread
+
 # A coordinate that decays below this becomes 0, to keep it from the slow denormal numbers.
 NEGLIGIBLE = 1e-290
 _WIDTH = 8
 _CHAINS = 4  # independent partial sums, which hide the latency of an addition
 _FLOAT = ir.DoubleType()
 _VECTOR = ir.VectorType(_FLOAT, _WIDTH)
-_INDICES = ir.VectorType(ir.IntType(32), _WIDTH)
 
 
 def _llvm(builder: Any, name: str, *values: Any) -> Any:
@@ -32,13 +33,6 @@ def _llvm(builder: Any, name: str, *values: Any) -> Any:
     )
 
 
-def _spread(builder: Any, scalar: Any, kind: Any) -> Any:
-    if kind == _FLOAT:
-        return scalar
-    first = builder.insert_element(_VECTOR(None), scalar, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, _INDICES(None))
-
-
 def _across(builder: Any, vector: Any) -> Any:
     """Add up a vector's entries, by folding it in half again and again."""
     while (half := vector.type.count // 2) > 0:
@@ -48,7 +42,7 @@ def _across(builder: Any, vector: Any) -> Any:
 
 
 class _Arrays:
-    """The array arguments of an intrinsic, which are all as long as the first."""
+    """An intrinsic's arrays and then its formulas, which are all as long as the first array."""
 
     def __init__(self, context: Any, builder: Any, signature: Any, args: Sequence[Any]) -> None:
         pairs = zip(signature.args, args, strict=True)
@@ -56,13 +50,19 @@ class _Arrays:
         self._arrays = [context.make_array(kind)(context, builder, a) for kind, a in arrays]
         self._builder, self.length = builder, self._arrays[0].nitems
         self._done = self.length.type(0)
+        self._formulas: list[Reader] = [
+            reader_of(context, builder, kind, value, length=self.length, widest=_VECTOR)
+            for kind, value in zip(signature.args, args, strict=True)
+            if isinstance(kind, Formula)
+        ]
 
     def _pointer(self, array: Any, index: Any, kind: Any) -> Any:
         entry = self._builder.gep(array.data, [index], inbounds=True)
         return self._builder.bitcast(entry, kind.as_pointer())
 
     def load(self, index: Any, kind: Any) -> list[Any]:
-        return [self._builder.load(self._pointer(a, index, kind), align=8) for a in self._arrays]
+        stored = [self._builder.load(self._pointer(a, index, kind), align=8) for a in self._arrays]
+        return stored + [read(index, kind) for read in self._formulas]
 
     def loop(self, stride: int, body: Callable[[Any], object]) -> None:
         """Go on through the entries, `stride` at a time, for as long as that many are left."""
@@ -72,11 +72,11 @@ class _Arrays:
             body(index)
         self._done = stop
 
-    def replace_first(self, formula: Callable[..., Any]) -> None:
-        """Set each entry of the first array to a formula of the arrays' entries there."""
+    def replace_first(self, rule: Callable[..., Any]) -> None:
+        """Set each entry of the first array by a rule of the arrays' entries there."""
 
         def body(kind: Any, index: Any) -> None:
-            value = formula(*self.load(index, kind))
+            value = rule(*self.load(index, kind))
             self._builder.store(value, self._pointer(self._arrays[0], index, kind), align=8)
 
         self.loop(_WIDTH, partial(body, _VECTOR))
@@ -124,29 +124,37 @@ def sum_of_products(typing_context: Any, a: Any, b: Any) -> Any:
 
 
 def _flushed(builder: Any, value: Any) -> Any:
-    limit = _spread(builder, _FLOAT(NEGLIGIBLE), value.type)
+    limit = spread(builder, _FLOAT(NEGLIGIBLE), value.type)
     negligible = builder.fcmp_ordered("<", _llvm(builder, "fabs", value), limit)
     return builder.select(negligible, value.type(None), value)
 
 
-def _writing(formula: Callable[..., Any], flush: bool, *kinds: Any) -> Any:
-    """Type an intrinsic that sets each entry of its first array to a formula.
+def _writing(rule: Callable[..., Any], flush: bool, *kinds: Any) -> Any:
+    """Type an intrinsic that sets each entry of its first array by a rule.
 
-    The formula takes the builder, the intrinsic's arguments, and the arrays' entries there.
+    The rule takes the builder, the intrinsic's arguments, and the arrays' entries there.
     """
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         def entry(*entries: Any) -> Any:
-            value = formula(builder, args, *entries)
+            value = rule(builder, args, *entries)
             return _flushed(builder, value) if flush else value
 
         _Arrays(context, builder, signature, args).replace_first(entry)
 
-    return (types.void(*kinds), generate) if _contiguous(kinds[0], kinds[-1]) else None
+    readable = isinstance(kinds[-1], Formula) or _contiguous(kinds[-1])
+    return (types.void(*kinds), generate) if _contiguous(kinds[0]) and readable else None
 
 
 def _plus_multiple(builder: Any, args: Any, before: Any, entry: Any) -> Any:
-    return _llvm(builder, "fmuladd", _spread(builder, args[1], entry.type), entry, before)
+    return _llvm(builder, "fmuladd", spread(builder, args[1], entry.type), entry, before)
+
+
+def _plus_multiples(builder: Any, args: Any, total: Any, *entries: Any) -> Any:
+    for position, entry in enumerate(entries):
+        factor = spread(builder, builder.extract_value(args[1], position), entry.type)
+        total = _llvm(builder, "fmuladd", factor, entry, total)
+    return total
 
 
 def _copied(builder: Any, args: Any, before: Any, entry: Any) -> Any:
@@ -157,6 +165,15 @@ def _copied(builder: Any, args: Any, before: Any, entry: Any) -> Any:
 def add_multiple(typing_context: Any, total: Any, factor: Any, v: Any) -> Any:
     """Add factor·v to `total`."""
     return _writing(_plus_multiple, False, total, types.float64, v)
+
+
+@intrinsic
+def add_four_multiples(
+    typing_context: Any, total: Any, factors: Any, a: Any, b: Any, c: Any, d: Any
+) -> Any:
+    """Give the bits of four calls of `add_multiple`, in one pass."""
+    kinds = total, types.UniTuple(types.float64, 4), a, b, c, d
+    return _writing(_plus_multiples, False, *kinds) if _contiguous(a, b, c) else None
 
 
 @intrinsic
