@@ -13,6 +13,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import models, register_model
 
+from .simd import broadcast
+
 # LLVM's instructions, by the operator and its number of operands.
 INSTRUCTIONS: dict[tuple[object, int], str] = {
     (operator.add, 2): "fadd",
@@ -50,20 +52,12 @@ def is_operand(kind: Any) -> bool:
     return types.unliteral(kind) in (types.float64, types.int64)
 
 
-def spread(builder: Any, scalar: Any, kind: Any) -> Any:
-    """Return the scalar as this LLVM type, which is a float or a vector of them."""
-    if kind == _FLOAT:
-        return scalar
-    first = builder.insert_element(kind(None), scalar, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), kind.count)(None))
-
-
 def _array_reader(builder: Any, array: Any, widest: Any) -> Reader:
     """An array of one entry is broadcast from a copy, since the kernel may overwrite that entry."""
     word, copy = array.nitems.type, cgutils.alloca_once(builder, widest)
     single = builder.icmp_signed("==", array.nitems, word(1))
     with builder.if_then(single):
-        builder.store(spread(builder, builder.load(array.data), widest), copy)
+        builder.store(broadcast(builder, builder.load(array.data), widest), copy)
     data = builder.select(single, builder.bitcast(copy, array.data.type), array.data)
     stride = builder.select(single, word(0), word(1))
 
@@ -75,7 +69,7 @@ def _array_reader(builder: Any, array: Any, widest: Any) -> Reader:
 
 
 def _scalar_reader(builder: Any, scalar: Any) -> Reader:
-    return lambda index, kind: spread(builder, scalar, kind)
+    return lambda index, kind: broadcast(builder, scalar, kind)
 
 
 def reader_of(
@@ -104,7 +98,7 @@ def reader_of(
         if isinstance(tree, int):
             return readers[tree](index, kind)
         if isinstance(tree, float):
-            return spread(builder, _FLOAT(tree), kind)
+            return broadcast(builder, _FLOAT(tree), kind)
         return getattr(builder, tree[0])(*(read(index, kind, each) for each in tree[1:]))
 
     return read

@@ -54,6 +54,11 @@ class Kernel:
     # Every trial that moves takes the same path, so only one is simulated.
     same_path: bool = False
 
+    @property
+    def name(self) -> str:
+        """The name of its compiled code, from the file and the function that take its steps."""
+        return self.advance.__module__.rpartition(".")[2] + self.advance.__name__
+
     @cached_property
     def run(self) -> Compiled:
         """The compiled loop, which takes steps `start` to `stop` and adds the risks to `out`.
@@ -97,4 +102,4 @@ class Kernel:
                         out[first + lane, 0] += excess
                         out[first + lane, 1] += gap
 
-        return Compiled(run, f"{advance.__module__.rpartition('.')[2]}{advance.__name__}")
+        return Compiled(run, self.name)

@@ -112,7 +112,9 @@ def _tree_of(expression: Any, operands: list[Any]) -> Any:
         operands.append(expression)
         return len(operands) - 1
     if isinstance(expression, ir.Const):
-        return {int: float, float: float}[type(expression.value)](expression.value)
+        if type(expression.value) not in (int, float):
+            raise KeyError(expression.value)
+        return float(expression.value)
     operation, inner = expression
     return INSTRUCTIONS[operation, len(inner)], *(_tree_of(each, operands) for each in inner)
 
@@ -137,9 +139,8 @@ class _ReturnFormula(FunctionPass):
         except (AttributeError, KeyError, ValueError):  # the function has some other form
             return False
         kinds = tuple(state.typemap[each.name] for each in operands)
-        if flow != ("arrayexpr", "cast", made.target, cast.target) or not all(
-            map(is_operand, kinds)
-        ):
+        returned_at_once = flow == ("arrayexpr", "cast", made.target, cast.target)
+        if not (returned_at_once and all(map(is_operand, kinds))):
             return False
         state.return_type = Formula(tree, kinds)
         returned.value = made.target.scope.redefine("$formula", made.loc)

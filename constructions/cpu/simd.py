@@ -83,11 +83,21 @@ def _shuffle(builder: Any, left: Any, right: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(left, right, ir.VectorType(_INT32, len(order))(order))
 
 
-def _broadcast(builder: Any, value: Any, vector: _VectorType) -> Any:
-    if value.type == vector.llvm:
+def broadcast(builder: Any, value: Any, kind: Any) -> Any:
+    """Return a value as this LLVM type, which is its own or a vector of such values."""
+    if value.type == kind:
         return value
-    first = builder.insert_element(vector.llvm(None), value, _INT32(0))
-    return _shuffle(builder, first, first, [0] * vector.width)
+    first = builder.insert_element(kind(None), value, _INT32(0))
+    return _shuffle(builder, first, first, [0] * kind.count)
+
+
+def call_llvm(builder: Any, name: str, *values: Any) -> Any:
+    """Call one of LLVM's own functions on floats, or on vectors of them."""
+    kind = values[0].type
+    width = f"v{kind.count}" if isinstance(kind, ir.VectorType) else ""
+    signature = ir.FunctionType(kind, [kind] * len(values))
+    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.{width}f64")
+    return builder.call(function, values)
 
 
 def _loading(vector: _VectorType, array: Any, index: Any) -> Any:
@@ -139,9 +149,7 @@ def multiply_add(typing_context: Any, factor: Any, vector: Any, addend: Any) -> 
     """Return factor·vector + addend, fused wherever it stands. LLVM may part the two operators."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind = ir.FunctionType(vector.llvm, [vector.llvm] * 3)
-        name = f"llvm.fmuladd.v{vector.width}f64"
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+        return call_llvm(builder, "fmuladd", *args)
 
     return vector(vector, vector, vector), generate
 
@@ -157,7 +165,7 @@ def store(typing_context: Any, array: Any, index: Any, vector: Any) -> Any:
 @intrinsic
 def pair(typing_context: Any, first: Any, second: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.insert_element(_broadcast(builder, args[0], _PAIR), args[1], _INT32(1))
+        return builder.insert_element(broadcast(builder, args[0], _PAIR.llvm), args[1], _INT32(1))
 
     return _PAIR(types.float64, types.float64), generate
 
@@ -167,7 +175,7 @@ def counting(typing_context: Any, first: Any, stride: Any) -> Any:
     """Return the BLOCKS words first, first + stride, and so on, in the order of `store_blocks`."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        first, stride = (_broadcast(builder, value, _WORDS) for value in args)
+        first, stride = (broadcast(builder, value, _WORDS.llvm) for value in args)
         return builder.add(first, builder.mul(stride, _WORDS.llvm(_BLOCK_AT)))
 
     return _WORDS(types.uint64, types.uint64), generate
@@ -198,7 +206,7 @@ def unrolled_block(typing_context: Any, key: Any, lanes: Any, numbers: Any) -> A
     """
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        words = block(*(_Traced(builder, _broadcast(builder, value, _WORDS)) for value in args))
+        words = block(*(_Traced(builder, broadcast(builder, value, _WORDS.llvm)) for value in args))
         return context.make_tuple(builder, signature.return_type, [each.words for each in words])
 
     return types.UniTuple(_WORDS, 4)(types.uint64, _WORDS, _WORDS), generate
@@ -273,7 +281,7 @@ def _define(operation: Callable[[Any, Any], Any], on_words: str, on_floats: str 
         vector = left if isinstance(left, _VectorType) else right
 
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            operands = [_broadcast(builder, value, vector) for value in args]
+            operands = [broadcast(builder, value, vector.llvm) for value in args]
             if vector == _WORDS:
                 return getattr(builder, on_words)(*operands)
             return getattr(builder, on_floats)(*operands, flags=("contract",))

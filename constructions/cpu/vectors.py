@@ -14,7 +14,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .formulas import Formula, Reader, reader_of, spread
+from .formulas import Formula, Reader, reader_of
+from .simd import broadcast, call_llvm
 
 # A coordinate that decays below this becomes 0, to keep it from the slow denormal numbers.
 NEGLIGIBLE = 1e-290
@@ -22,15 +23,6 @@ _WIDTH = 8
 _CHAINS = 4  # independent partial sums, which hide the latency of an addition
 _FLOAT = ir.DoubleType()
 _VECTOR = ir.VectorType(_FLOAT, _WIDTH)
-
-
-def _llvm(builder: Any, name: str, *values: Any) -> Any:
-    kind = values[0].type
-    full_name = f"llvm.{name}.{f'v{_WIDTH}' if kind == _VECTOR else ''}f64"
-    signature = ir.FunctionType(kind, [kind] * len(values))
-    return builder.call(
-        cgutils.get_or_insert_function(builder.module, signature, full_name), values
-    )
 
 
 def _across(builder: Any, vector: Any) -> Any:
@@ -91,7 +83,7 @@ def _sum(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     def add(total: Any, index: Any) -> None:
         before = builder.load(total)
         terms = *arrays.load(index, before.type), before
-        after = builder.fadd(*terms) if len(args) == 1 else _llvm(builder, "fmuladd", *terms)
+        after = builder.fadd(*terms) if len(args) == 1 else call_llvm(builder, "fmuladd", *terms)
         builder.store(after, total)
 
     def add_to_each(index: Any) -> None:
@@ -124,8 +116,8 @@ def sum_of_products(typing_context: Any, a: Any, b: Any) -> Any:
 
 
 def _flushed(builder: Any, value: Any) -> Any:
-    limit = spread(builder, _FLOAT(NEGLIGIBLE), value.type)
-    negligible = builder.fcmp_ordered("<", _llvm(builder, "fabs", value), limit)
+    limit = broadcast(builder, _FLOAT(NEGLIGIBLE), value.type)
+    negligible = builder.fcmp_ordered("<", call_llvm(builder, "fabs", value), limit)
     return builder.select(negligible, value.type(None), value)
 
 
@@ -147,13 +139,13 @@ def _writing(rule: Callable[..., Any], flush: bool, *kinds: Any) -> Any:
 
 
 def _plus_multiple(builder: Any, args: Any, before: Any, entry: Any) -> Any:
-    return _llvm(builder, "fmuladd", spread(builder, args[1], entry.type), entry, before)
+    return call_llvm(builder, "fmuladd", broadcast(builder, args[1], entry.type), entry, before)
 
 
 def _plus_multiples(builder: Any, args: Any, total: Any, *entries: Any) -> Any:
     for position, entry in enumerate(entries):
-        factor = spread(builder, builder.extract_value(args[1], position), entry.type)
-        total = _llvm(builder, "fmuladd", factor, entry, total)
+        factor = broadcast(builder, builder.extract_value(args[1], position), entry.type)
+        total = call_llvm(builder, "fmuladd", factor, entry, total)
     return total
 
 

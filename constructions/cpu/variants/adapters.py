@@ -23,7 +23,7 @@ def restepped(
 
     `start_output` sets that to the start, in a state that has just begun.
     """
-    name, tuned_begin, tuned_finish = _name_of(tuned), tuned.begin, tuned.finish
+    name, tuned_begin, tuned_finish = tuned.name, tuned.begin, tuned.finish
 
     @jitable
     @named(name)
@@ -49,7 +49,7 @@ def restepped(
 @cache
 def reordered(tuned: Kernel) -> VariantKernel:
     """Give a tuned kernel's own steps their samples in another order. Nothing else may vary."""
-    name = f"{_name_of(tuned)}_reordered"
+    name = f"{tuned.name}_reordered"
     tuned_begin, tuned_advance, tuned_finish = tuned.begin, tuned.advance, tuned.finish
 
     def allocate(p: Point, plan: Plan) -> tuple[Any, int, float]:
@@ -71,7 +71,3 @@ def reordered(tuned: Kernel) -> VariantKernel:
         return tuned_finish(state[0], lane, state[1], state[2])
 
     return _like(tuned, name=name, allocate=allocate, begin=begin, advance=advance, finish=finish)
-
-
-def _name_of(tuned: Kernel) -> str:
-    return tuned.advance.__module__.rpartition(".")[2] + tuned.advance.__name__
