@@ -1,6 +1,6 @@
 """Find the source files that a kernel can reach, so that only an edit to those recompiles it."""
 
-import ast
+import dis
 import hashlib
 import sys
 import types
@@ -36,12 +36,16 @@ def _read_sources() -> dict[str, _Source]:
 _SOURCES = _read_sources()
 
 
-def _statements(node: ast.AST) -> Iterator[ast.AST]:
-    """Walk a tree like `ast.walk`, but skip the expressions, which are most of it."""
-    for block in ("body", "orelse", "finalbody", "handlers", "cases"):
-        for child in getattr(node, block, ()):
-            yield child
-            yield from _statements(child)
+def _imports(code: types.CodeType) -> Iterator[tuple[types.CodeType, str, tuple[str, ...]]]:
+    """Yield each import's enclosing code, its module with any leading dots, and its names."""
+    if dis.opmap["IMPORT_NAME"] in code.co_code[::2]:
+        steps = [each for each in dis.get_instructions(code) if each.opname != "EXTENDED_ARG"]
+        for level, names, step in zip(steps, steps[1:], steps[2:], strict=False):
+            if step.opname == "IMPORT_NAME":
+                yield code, "." * level.argval + step.argval, names.argval or ()
+    for inner in code.co_consts:
+        if isinstance(inner, types.CodeType):
+            yield from _imports(inner)
 
 
 @cache
@@ -49,19 +53,18 @@ def _imported_by(module: str) -> set[str]:
     if module == _ROOT:  # it imports the built-ins by listing its folder
         return set(_SOURCES)
     found: set[str] = set()
+    source = _SOURCES[module]
     try:
-        tree = ast.parse(_SOURCES[module].text)
+        # This runs in threads, where Python 3.11's `ast.parse` can fail (CPython issue 106905).
+        whole = compile(source.text, source.file, "exec", dont_inherit=True)
     except (SyntaxError, ValueError):  # a file in mid-edit, which has not been imported either
         return found
-    for node in _statements(tree):
-        if isinstance(node, ast.Import):
-            found.update(alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            base = resolve_name("." * node.level + (node.module or ""), _SOURCES[module].package)
-            inner = (f"{base}.{alias.name}" for alias in node.names)
-            names = {name if name in _SOURCES else base for name in inner}
-            # A function that looks up a built-in by name as it runs gives a kernel no code.
-            found |= names if node in tree.body else names - {_ROOT}
+    for code, written, names in _imports(whole):
+        base = resolve_name(written, source.package)
+        inner = (f"{base}.{name}" for name in names)
+        modules = {name if name in _SOURCES else base for name in inner} or {base}
+        # A function that looks up a built-in by name as it runs gives a kernel no code.
+        found |= modules if code is whole else modules - {_ROOT}
     return found & _SOURCES.keys()
 
 

@@ -1,5 +1,8 @@
 """Which source files name a kernel."""
 
+import ast
+import gc
+
 import numba
 import pytest
 from support import run_python
@@ -30,6 +33,23 @@ def test_a_model_is_reached_through_a_closure_or_a_bound_callee():
 def test_the_class_of_an_argument_is_reached():
     steps = sphere.Steps(*[0] * len(sphere.Steps._fields))
     assert "cpu.sphere" in reached(lambda nested: 0, (1, steps)) - reached(lambda nested: 0)
+
+
+def test_imports_are_found_while_other_code_parses_python():
+    """A collection can hand over to another thread, and Python 3.11 shares the parser's state."""
+
+    def parse_meanwhile(phase, info):
+        ast.parse("1")
+
+    thresholds = gc.get_threshold()
+    gc.set_threshold(10)
+    gc.callbacks.append(parse_meanwhile)
+    try:
+        found = sources._imported_by.__wrapped__(lemma14_spread.__name__)
+    finally:
+        gc.callbacks.remove(parse_meanwhile)
+        gc.set_threshold(*thresholds)
+    assert "scolab.constructions.cpu.simd" in found
 
 
 @pytest.mark.slow
