@@ -48,8 +48,8 @@ class Construction:
     radius: confines the problem to the ball of this radius about 0, by projection.
     parameters: each name, read as `p.name`, with its default: a float, an int for a whole number,
         a function of p, or a tuple of words whose first is the default.
-    convex, smoothness, realizable, start_distance, start_uses_sample: what `check` tests. None
-        claims nothing, and a function of p may stand for the last two and the smoothness.
+    convex, realizable, smoothness, lipschitz, start_distance, start_uses_sample: what `check`
+        tests. None claims nothing, and a function of p may stand for any but the first two.
     quadratic: that each sample's loss is quadratic in w, which the spectral back end needs.
     claim: the rate that a sweep's verdicts are about.
     grid: the sweep that runs by default, such as {"n": "8:128:5", "horizon": "4*n"}.
@@ -69,6 +69,7 @@ class Construction:
 
     convex: bool | None = None
     smoothness: Stated = None
+    lipschitz: Stated = None
     quadratic: bool | None = None
     realizable: bool | None = None
     start_distance: Stated = None

@@ -57,7 +57,7 @@ def _check_description(construction: Construction) -> None:
             "the excess risk needs something to be measured from. Give minimiser=lambda p: ..., "
             "or minimum_risk=... if no minimiser is known."
         )
-    for name in ("minimum_risk", "radius", "smoothness", "start_distance"):
+    for name in ("minimum_risk", "radius", "smoothness", "lipschitz", "start_distance"):
         value = getattr(construction, name)
         lowest = -math.inf if name == "minimum_risk" else 0
         is_number = isinstance(value, Real) and lowest <= float(value) < math.inf

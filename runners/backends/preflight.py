@@ -112,6 +112,6 @@ def try_out(cell: Cell) -> tuple[Vector, Samples]:
             f"{problem.name}: at {p} the risk is not finite at the start or the minimiser. "
             "Look for a division by 0."
         )
-    for what in ("smoothness", "start_distance"):
+    for what in ("smoothness", "lipschitz", "start_distance"):
         problem.stated(what, p)
     return w, few

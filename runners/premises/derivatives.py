@@ -1,4 +1,4 @@
-"""Test the premises on one sample's loss: its gradient, its convexity and its smoothness."""
+"""Test the premises on one sample's loss: its gradient, convexity and regularity."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -152,6 +152,23 @@ def smoothness(probes: Probes, tested: list[Pair]) -> Finding:
     if not (formula := problem.about.formulas.get("smoothness", "1")).isdigit():
         text += f", against {formula.partition(';')[0]}"
     return Finding("smoothness", verdict, text, claimed, measured, *worst)
+
+
+def lipschitz(probes: Probes, tested: list[Pair], claimed: float) -> Finding:
+    """Test the gradient's norm against a stated Lipschitz constant, at both ends of each segment."""
+    ends = (
+        probe._replace(w=other, origin=f"near {probe.origin}")
+        for probe, other in tested
+        if np.isfinite(probes.loss(other, probe.z))
+    )
+
+    def norm(probe: Probe) -> float:
+        return float(np.nan_to_num(np.linalg.norm(probes.gradient(probe.w, probe.z))))
+
+    worst = max(*probes.all, *ends, key=norm)
+    verdict = judged(claimed, norm(worst) > claimed * (1 + TOLERANCE) + 1e-12)
+    text = f"the largest ‖∇f(w, z)‖ is {norm(worst):.6g}"
+    return Finding("Lipschitz constant", verdict, text, claimed, norm(worst), worst)
 
 
 def quadratic(probes: Probes, tested: list[Pair]) -> Finding:

@@ -76,11 +76,12 @@ def _findings(problem: Problem, p: Point, seed: int) -> list[Finding]:
     if problem.sphere:
         premises = derivatives.gradient, derivatives.homogeneity, population.population_risk
         return [premise(probes) for premise in premises]
-    pairs = derivatives.pairs(probes)
+    pairs, lipschitz = derivatives.pairs(probes), problem.stated("lipschitz", p)
     return [
         derivatives.gradient(probes),
         derivatives.convexity(probes, pairs),
         derivatives.smoothness(probes, pairs),
+        *([] if lipschitz is None else [derivatives.lipschitz(probes, pairs, lipschitz)]),
         *([derivatives.quadratic(probes, pairs)] if problem.construction.quadratic else []),
         optimum.realizability(probes),
         optimum.weak_growth(probes),

@@ -46,6 +46,20 @@ def test_a_true_construction_passes_under_any_seed(changes, seed):
     assert set(found.drop("population risk" if changes else [])) == {"holds"}
 
 
+@pytest.mark.parametrize(("stated", "verdict"), [(3.0, "holds"), (2.9, "fails")])
+def test_a_stated_lipschitz_constant_is_tested(stated, verdict):
+    cone = lab.Construction(
+        loss=lambda w, z, p: 3 * np.linalg.norm(w - z),
+        gradient=lambda w, z, p: 3 * (w - z) / np.linalg.norm(w - z),
+        sample=lambda rng, count, p: rng.normal(size=(count, 5)),
+        start=lambda data, p: np.ones(5),
+        minimiser=lambda p: np.zeros(5),
+        lipschitz=lambda p: stated,
+    )
+    found = verdicts(cone).loc["Lipschitz constant"]
+    assert (found["verdict"], found["measured"]) == (verdict, pytest.approx(3))
+
+
 def with_term(term, slope, **changes):
     """The true construction, with a function of w alone added to its loss and risk."""
     return least_squares(
