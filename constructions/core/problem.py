@@ -61,6 +61,11 @@ class Problem(Parametrised):
         return all(part.about.alias for part in self.parts)
 
     @property
+    def is_smooth_and_convex(self) -> bool:
+        stated = (part.construction for part in self.parts)
+        return all(each.convex and each.smoothness is not None for each in stated)
+
+    @property
     def deterministic(self) -> bool:
         return self.construction.sample is None
 

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 # Small, for speed. No two of η, T, n and τ are equal, so that confusing them shows.
 DEFAULT_POINTS = ({"eta": "0.5", "steps": "12", "n": "4"}, {"eta": "0.25", "steps": "80", "n": "7"})
+SMALLEST_POINT = {"eta": "0.3", "steps": "5", "n": "2"}  # for a dimension that is exponential in n
 MOST_POINTS = 32
 LARGEST_DIMENSION = 2**15
 LARGEST_SAMPLE = 2**9
@@ -34,7 +35,10 @@ class Report(NamedTuple):
     findings: list[Finding]
 
 
-def _points(problem: Problem, given: dict[str, str]) -> list[tuple[Problem, Point]]:
+_Parts = list[tuple[Problem, Point]]
+
+
+def _parts_at(problem: Problem, defaults: dict[str, str], given: dict[str, str]) -> _Parts:
     """Return the points to check, with every choice of each text parameter that is not given."""
     words = {
         each.name: ",".join(each.choices)
@@ -43,31 +47,46 @@ def _points(problem: Problem, given: dict[str, str]) -> list[tuple[Problem, Poin
     }
     if problem.sphere:  # a network has too many combinations of choices
         words = {}
-    points: list[Point] = []
-    for defaults in DEFAULT_POINTS[: 1 if CORE.keys() & given.keys() else None]:
-        settings = defaults | words | given
-        if "horizon" in given and "steps" not in given:
-            del settings["steps"]
-        points += Grid.parse(problem, settings).points()
-    points = list(dict.fromkeys(points))
+    settings = defaults | words | given
+    if "horizon" in given and "steps" not in given:
+        del settings["steps"]
+    points = Grid.parse(problem, settings).points()
     if len(points) > MOST_POINTS:
         raise InputError(
             f"that is {len(points)} points, and a check takes {MOST_POINTS}. Shorten a list."
         )
     # A direct sum meets a premise if each of its parts does.
-    parts = list(dict.fromkeys(part for p in points for part in problem.parts_at(p)))
-    for part, p in parts:
-        if (
-            p.n > LARGEST_N
-            or part.sample_size(p) > LARGEST_SAMPLE
-            or part.size(p).dimension > LARGEST_DIMENSION
-        ):
+    return [part for p in points for part in problem.parts_at(p)]
+
+
+def _too_large(parts: _Parts) -> _Parts:
+    return [
+        (part, p)
+        for part, p in parts
+        if p.n > LARGEST_N
+        or part.sample_size(p) > LARGEST_SAMPLE
+        or part.size(p).dimension > LARGEST_DIMENSION
+    ]
+
+
+def _points(problem: Problem, given: dict[str, str]) -> _Parts:
+    """Return the points to check. A default one that is too large gives way to the smallest."""
+    found: _Parts = []
+    for defaults in DEFAULT_POINTS[: 1 if CORE.keys() & given.keys() else None]:
+        if not _too_large(parts := _parts_at(problem, defaults, given)):
+            found += parts
+            continue
+        smallest = _parts_at(problem, SMALLEST_POINT, given)
+        if _too_large(smallest):
+            [(part, p), *_] = _too_large(parts)
             raise InputError(
                 f"{part.name} at {p} is too large to check. The limits are n = {LARGEST_N}, "
                 f"{LARGEST_DIMENSION} dimensions and {LARGEST_SAMPLE} numbers in a sample. "
                 "Choose a smaller point."
             )
-    return parts
+        found += smallest
+        break
+    return list(dict.fromkeys(found))
 
 
 @np.errstate(all="ignore")

@@ -24,7 +24,7 @@ class Study(NamedTuple):
     statement: str
     formula: str  # mathtext
     run: Callable[["Bench"], "Evidence"]
-    constructions: tuple[str, ...] = ()  # those that it runs; empty means any convex one
+    constructions: tuple[str, ...] = ()  # those that it runs; empty means any smooth convex one
     other_names: tuple[str, ...] = ()  # aliases for `scolab verify`
     extra: str = ""  # the optional dependency that it needs
 
@@ -61,7 +61,7 @@ class CheckedPaper:
     def runs(self, part: Problem) -> bool:
         """Return whether one of the paper's claims or studies may run this construction."""
         return any(claim.construction == part.name for claim in self.claims) or any(
-            part.name in study.constructions if study.constructions else not part.sphere
+            part.name in study.constructions if study.constructions else part.is_smooth_and_convex
             for study in self.studies
         )
 

@@ -59,8 +59,8 @@ def _chapters(selection: Selection, lab: Lab) -> Iterator[tuple[Target, Chapter]
 
 def _instances(selection: Selection) -> dict[str, Mapping[str, str]]:
     studies = [item for item in selection.targets if isinstance(item, Study)]
-    convex = [entry.name for entry in catalogue.LISTED if not entry.problem.sphere]
-    names = {name for study in studies for name in study.constructions or convex}
+    smooth = [entry.name for entry in catalogue.LISTED if entry.problem.is_smooth_and_convex]
+    names = {name for study in studies for name in study.constructions or smooth}
     families = [run.plan.request.entry.problem for run in selection.runs]
     families += [entry.problem for entry in catalogue.LISTED if entry.name in names]
     found: dict[str, Mapping[str, str]] = {}

@@ -1,4 +1,4 @@
-"""Test Lemma 4's weak growth on each realizable instance, and Lemma 16's premises on lemma14."""
+"""Test Lemma 4's weak growth on each smooth realizable instance, and Lemma 16 on lemma14."""
 
 from collections.abc import Iterator
 
@@ -43,7 +43,7 @@ def run(bench: Bench) -> Evidence:
     checks = []
     points: list[dict[str, object]] = []
     for name, problem in BUILT_IN.items():
-        if not problem.construction.realizable:
+        if not (problem.construction.realizable and problem.construction.smoothness):
             continue
         params: dict[str, Value] = {"start": "spread", "copies": 4} if name == "lemma14" else {}
         probes = Probes(
