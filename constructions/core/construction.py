@@ -45,6 +45,7 @@ class Construction:
     empirical_minimiser(data, p): the minimiser of the training risk that `erm` returns.
     exact(p, algorithm, iterate): the expected excess risk of plain "gd" or "sgd" with the
         "average" or "last" iterate, or None where it is not known.
+    ridge_minimiser(data, ridge, p): the same with ridge·‖w‖²/2 added, for a ridge above 0.
     radius: confines the problem to the ball of this radius about 0, by projection.
     parameters: each name, read as `p.name`, with its default: a float, an int for a whole number,
         a function of p, or a tuple of words whose first is the default.
@@ -63,6 +64,7 @@ class Construction:
     minimiser: Callable[[Point], ArrayLike] | None = None
     minimum_risk: Stated = None
     empirical_minimiser: Callable[[Any, Point], ArrayLike] | None = None
+    ridge_minimiser: Callable[[Any, float, Point], ArrayLike] | None = None
     radius: Stated = None
     exact: Callable[[Point, str, str], float | None] | None = None
     parameters: Mapping[str, Any] = field(default_factory=dict)

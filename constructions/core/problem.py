@@ -195,6 +195,12 @@ class Problem(Parametrised):
         given = self.construction.empirical_minimiser
         return self._vector("empirical_minimiser", p, data, p) if given else None
 
+    def ridge_minimiser(self, data: Samples, ridge: float, p: Point) -> Vector | None:
+        if ridge == 0:
+            return self.empirical_minimiser(data, p)
+        given = self.construction.ridge_minimiser
+        return self._vector("ridge_minimiser", p, data, ridge, p) if given else None
+
     def risk(self, w: Vector, p: Point) -> float:
         if self.construction.risk is None:
             assert self.deterministic

@@ -84,6 +84,9 @@ class DirectSum(Problem):
     def empirical_minimiser(self, data: Samples, p: Point) -> Vector | None:
         return _joined(self._each("empirical_minimiser", p, data))
 
+    def ridge_minimiser(self, data: Samples, ridge: float, p: Point) -> Vector | None:
+        return _joined(self._each("ridge_minimiser", p, data, [ridge] * len(data)))
+
     def risk(self, w: Vector, p: Point) -> float:
         return float(sum(self._each("risk", p, self._split(w, p))))
 

@@ -26,6 +26,7 @@ _ARGUMENTS = {
     "risk": ("w", "p"),
     "minimiser": ("p",),
     "empirical_minimiser": ("data", "p"),
+    "ridge_minimiser": ("data", "ridge", "p"),
     "exact": ("p", "algorithm", "iterate"),
 }
 _REQUIRED = ("loss", "gradient", "start")

@@ -54,7 +54,7 @@ def _has_converged(training: Any, ridge: float, w: Any) -> bool:
 
 
 def solve(training: Any, h: scolab.Point) -> tuple[Any, bool]:
-    own, radius = None if h.ridge else training.minimiser, training.radius
+    own, radius = training.ridge_minimiser(h.ridge), training.radius
     if own is not None and np.linalg.norm(own) <= radius * (1 + 1e-12):
         return own, True
     w = _by_lbfgs(training, h.ridge)
@@ -65,7 +65,7 @@ def solve(training: Any, h: scolab.Point) -> tuple[Any, bool]:
 
 
 def caption(construction: scolab.Construction, h: scolab.Point) -> str:
-    if construction.empirical_minimiser and not h.ridge:
+    if construction.ridge_minimiser if h.ridge else construction.empirical_minimiser:
         return "ERM returns the construction's own minimiser, unless a ball excludes it."
     return "ERM returns the minimiser that SciPy's L-BFGS reaches from the start."
 

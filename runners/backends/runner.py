@@ -100,7 +100,7 @@ class Runner(ABC):
             pause(0.0)
             return self.mean_gradient(self._like(trial.start, w), data)
 
-        start, own = within_balls(trial.start.copy(), cell), self.problem.empirical_minimiser
+        start, own = within_balls(trial.start.copy(), cell), self.problem.ridge_minimiser
         training = Training(
             data,
             self.p,
@@ -110,7 +110,7 @@ class Runner(ABC):
             gradient,
             noise.normal,
             noise.uniform,
-            partial(own, data, self.p),
+            lambda ridge: own(data, ridge, self.p),
         )
         w, converged = cell.algorithm.rule.solve(training, cell.hyperparameters)
         return within_balls(self._like(trial.start, w), cell), converged

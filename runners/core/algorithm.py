@@ -19,7 +19,8 @@ class Algorithm:
     state(w, h): the first state, a tuple of numbers and arrays. Leave it out for none.
     solve(training, h): the output, or a pair of it and whether the solver converged. It is plain
         Python. `training` has `data`, `p`, `start`, `radius`, `loss(w)`, `gradient(w)`,
-        `normal(k)`, `uniform(k)`, and the construction's own `minimiser` of that loss, or None.
+        `normal(k)`, `uniform(k)`, and the construction's own `minimiser` of that loss and
+        `ridge_minimiser(ridge)`, each None if it gives none.
     hyperparameters: each name, read as `h.name`, with its default, as for a construction's
         parameters. `h` also has `eta`, `T`, `n` and `tau`.
     ranges: the interval that a hyperparameter must lie in, such as {"beta": "[0, 1)"}.

@@ -70,8 +70,8 @@ class Training:
     gradient: Callable[[Vector], Vector]
     normal: Callable[[int], Vector]
     uniform: Callable[[int], Vector]
-    _minimiser: Callable[[], Vector | None]
+    ridge_minimiser: Callable[[float], Vector | None]
 
     @property
     def minimiser(self) -> Vector | None:
-        return self._minimiser()
+        return self.ridge_minimiser(0.0)
