@@ -64,7 +64,7 @@ def exact(p: Point, algorithm: str, iterate: str) -> Decimal:
 
 
 @precisely
-def exact_distance(p: Point, iterate: str) -> Decimal:
+def exact_distance(p: Point, algorithm: str, iterate: str) -> Decimal:
     """Return the expected distance between the outputs on neighbouring training sets.
 
     The replaced sample moves the mean by 2/n half the time, and every step pushes the same way.

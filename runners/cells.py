@@ -53,7 +53,14 @@ class Cell:
     @property
     def deterministic(self) -> bool:
         """Whether every trial gives the same result."""
-        return self.problem.deterministic and not self.algorithm.rule.noisy
+        rule, problem = self.algorithm.rule, self.problem
+        fixed = self.on_own_pair and not (rule.stochastic or problem.estimated)
+        return (problem.deterministic or fixed) and not rule.noisy
+
+    @property
+    def on_own_pair(self) -> bool:
+        """Whether stability is measured on the construction's own two training sets."""
+        return bool(self.coupled and self.problem.construction.neighbours)
 
     @cached_property
     def parts(self) -> tuple["Cell", ...]:

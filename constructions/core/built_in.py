@@ -31,8 +31,8 @@ class About:
     validate: Callable[[Point], None] = lambda p: None
     # The excess risk below which a result is rounding error.
     roundoff: Callable[[Point], float] = lambda p: 0.0
-    # (p, iterate) -> the expected distance of plain GD's or SGD's outputs on neighbouring samples
-    exact_distance: Callable[[Point, str], float | None] | None = None
+    # (p, "gd" or "sgd", iterate) -> the expected distance of the outputs on neighbouring samples
+    exact_distance: Callable[[Point, str, str], float | None] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -43,6 +43,8 @@ class Construction:
     risk(w, p): the population risk. Leave it out to have it estimated on fresh samples.
     minimiser(p), minimum_risk: what the excess is measured from. Give at least one.
     empirical_minimiser(data, p): the minimiser of the training risk that `erm` returns.
+    neighbours(p): two training sets that differ in one sample, on which stability is measured.
+        Leave it out to have a random sample of a random training set replaced.
     exact(p, algorithm, iterate): the expected excess risk of plain "gd" or "sgd" with the
         "average" or "last" iterate, or None where it is not known.
     ridge_minimiser(data, ridge, p): the same with ridge·‖w‖²/2 added, for a ridge above 0.
@@ -66,6 +68,7 @@ class Construction:
     empirical_minimiser: Callable[[Any, Point], ArrayLike] | None = None
     ridge_minimiser: Callable[[Any, float, Point], ArrayLike] | None = None
     radius: Stated = None
+    neighbours: Callable[[Point], tuple[Any, Any]] | None = None
     exact: Callable[[Point, str, str], float | None] | None = None
     parameters: Mapping[str, Any] = field(default_factory=dict)
 

@@ -166,19 +166,44 @@ class Problem(Parametrised):
         if self.construction.sample is None:
             return samples.read_only(np.zeros(count))
         wanted = f"`count` samples, one a row ({count} were asked for)"
+        return self._samples("sample", p, self._call("sample", p, stream, count, p), count, wanted)
 
+    def _samples(self, what: str, p: Point, given: Any, count: int, wanted: str) -> Samples:
         def checked(column: Any) -> Vector:
-            array = self._numbers("sample", p, column, wanted)
+            array = self._numbers(what, p, column, wanted)
             if array.shape[:1] != (count,):
-                raise self._bad_result("sample", p, wanted, array)
+                raise self._bad_result(what, p, wanted, array)
             if array.dtype.kind == "f" and not np.isfinite(array).all():
-                raise InputError(f"{self.name}: at {p} sample gave a number that is not finite.")
+                raise InputError(f"{self.name}: at {p} {what} gave a number that is not finite.")
             # Narrow numbers would wrap or round in NumPy, where compiled code widens them.
             wide = {"f": np.float64, "b": np.bool_}.get(array.dtype.kind, np.int64)
             return samples.read_only(np.array(array, dtype=wide, order="C"))
 
-        drawn = self._call("sample", p, stream, count, p)
-        return tuple(map(checked, drawn)) if isinstance(drawn, tuple) else checked(drawn)
+        return tuple(map(checked, given)) if isinstance(given, tuple) else checked(given)
+
+    def neighbours(self, p: Point) -> samples.Neighbours:
+        """Return the construction's own pair of training sets, in the form of its samples."""
+        given, wanted = self._call("neighbours", p, p), f"two training sets of n = {p.n} samples"
+        if not (isinstance(given, tuple | list) and len(given) == 2):
+            raise self._bad_result(
+                "neighbours", p, f"{wanted}, as in `return first, second`", given
+            )
+        drawn = self.sample(Stream(np.uint64(0)), 1, p)
+        first, second = (
+            samples.like(drawn, self._samples("neighbours", p, each, p.n, wanted)) for each in given
+        )
+        if first is None or second is None:
+            raise InputError(
+                f"{self.name}: at {p} the samples of neighbours differ in shape or type from "
+                "those that sample draws. Give each set in the form that sample returns."
+            )
+        differing = samples.differing(first, second)
+        if len(differing) != 1:
+            raise InputError(
+                f"{self.name}: the two sets of neighbours must differ in exactly one sample, but "
+                f"at {p} they differ in {len(differing)}."
+            )
+        return samples.Neighbours(first, second, int(differing[0]))
 
     def draw_training_set(self, stream: Stream, p: Point) -> Samples:
         if self.shortcuts.training_set:

@@ -1,12 +1,20 @@
 """A set of samples: an array with one a row, or a tuple of such sets, as in (x, y)."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .definition import Samples, Vector
+
+
+class Neighbours(NamedTuple):
+    """Two training sets that differ in one sample."""
+
+    first: Samples
+    second: Samples
+    replaced: int  # the index of that sample
 
 
 def columns(data: Samples) -> tuple[NDArray[Any], ...]:
@@ -37,6 +45,24 @@ def with_row(data: Samples, index: int, new: Any) -> Samples:
     for column, value in zip(columns(changed), columns(new), strict=True):
         column[index] = value
     return each(read_only, changed)
+
+
+def differing(first: Samples, second: Samples) -> NDArray[np.intp]:
+    """Return the indices of the samples in which two sets of one form differ."""
+    pairs = zip(columns(first), columns(second), strict=True)
+    unequal = [(one != other).reshape(len(one), -1).any(axis=1) for one, other in pairs]
+    return np.flatnonzero(np.any(unequal, axis=0))
+
+
+def like(example: Samples, data: Samples) -> Samples | None:
+    """Convert a set to the example's types. Return None if its shapes or values do not allow it."""
+    if isinstance(example, tuple) or isinstance(data, tuple):
+        if type(example) is not type(data) or len(example) != len(data):
+            return None
+        found = tuple(map(like, example, data))
+        return None if any(column is None for column in found) else found
+    converted = read_only(data.astype(example.dtype))
+    return converted if data.shape[1:] == example.shape[1:] and (converted == data).all() else None
 
 
 def rows(data: Samples) -> list[Any]:

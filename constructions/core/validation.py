@@ -27,6 +27,7 @@ _ARGUMENTS = {
     "minimiser": ("p",),
     "empirical_minimiser": ("data", "p"),
     "ridge_minimiser": ("data", "ridge", "p"),
+    "neighbours": ("p",),
     "exact": ("p", "algorithm", "iterate"),
 }
 _REQUIRED = ("loss", "gradient", "start")
@@ -58,6 +59,8 @@ def _check_description(construction: Construction) -> None:
             "the excess risk needs something to be measured from. Give minimiser=lambda p: ..., "
             "or minimum_risk=... if no minimiser is known."
         )
+    if construction.neighbours and not construction.sample:
+        raise InputError("neighbours needs samples. Give sample=, or leave it out.")
     for name in ("minimum_risk", "radius", "smoothness", "lipschitz", "start_distance"):
         value = getattr(construction, name)
         lowest = -math.inf if name == "minimum_risk" else 0

@@ -114,4 +114,15 @@ def try_out(cell: Cell) -> tuple[Vector, Samples]:
         )
     for what in ("smoothness", "lipschitz", "start_distance"):
         problem.stated(what, p)
+    if cell.on_own_pair:
+        _check_pair_is_fixed(problem, p)
     return w, few
+
+
+def _check_pair_is_fixed(problem: Problem, p: Point) -> None:
+    one, again = (problem.neighbours(p)[:2] for _ in range(2))
+    if samples.differing(one, again).size:
+        raise InputError(
+            f"{problem.name}: neighbours gives another pair each time. For a fixed random one, "
+            "use np.random.default_rng(0)."
+        )

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -76,12 +76,19 @@ class Runner(ABC):
         pairs = zip(trials, outputs, strict=True)
         return np.array([[self.mean_loss(w, trial.data) for w in own] for trial, own in pairs])
 
+    @cached_property
+    def _own_pair(self) -> samples.Neighbours:
+        return self.problem.neighbours(self.p)
+
     def draw(self, numbers: range) -> list[Trial]:
         cell, problem, p, trials = self.cell, self.problem, self.p, []
         start, more = cell.starts(numbers), max(bool(cell.coupled), self._held_out)
         for row, stream in enumerate(cell.streams(numbers, DATA, self.stream_type)):
             spare = None
-            if more:
+            if cell.on_own_pair:
+                data, other, index = self._own_pair
+                spare = samples.row(other, slice(index, index + 1))
+            elif more:
                 drawn = problem.sample(stream, p.n + more, p)
                 data, spare = samples.row(drawn, slice(p.n)), samples.row(drawn, slice(p.n, None))
             else:
@@ -162,13 +169,19 @@ class Runner(ABC):
         """Return a growth monitor for runs from these starts, if the cell needs one."""
         return GrowthWatch(self.cell, starts) if self.cell.watched else None
 
+    def _replaced(self, numbers: range) -> NDArray[np.int64]:
+        """Return the index of the sample in which each trial's two training sets differ."""
+        if self.cell.on_own_pair:
+            return np.full(len(numbers), self._own_pair.replaced)
+        zero = np.uint64(0)
+        words = block(self.cell.keys_of(numbers, REPLACED), zero, zero)[0]
+        return np.asarray(below(words, np.uint64(self.p.n)), dtype=np.int64)
+
     def _stability(
         self, numbers: range, trials: Sequence[Trial], outputs: Outputs, pause: Pause
     ) -> Vector:
         """Compute `measures.COUPLED`. A data-dependent start uses each run's own training set."""
-        zero, start = np.uint64(0), self.cell.starts(numbers)
-        words = block(self.cell.keys_of(numbers, REPLACED), zero, zero)[0]
-        replaced = below(words, np.uint64(self.p.n)).astype(np.int64)
+        start, replaced = self.cell.starts(numbers), self._replaced(numbers)
         neighbours = []
         for row, (trial, index) in enumerate(zip(trials, replaced, strict=True)):
             data = samples.with_row(trial.data, index, samples.row(trial.spare, 0))

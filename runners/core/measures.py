@@ -92,7 +92,8 @@ CONDITIONS = ("", "conditional_")
 # These come from a pair of runs, and add over the parts of a direct sum.
 COUPLED = tuple(f"{c}{name}" for c in CONDITIONS for name in ("squared_distance", "implied_gap"))
 OF_A_PAIR = (*COUPLED, *(f"{condition}distance" for condition in CONDITIONS))
-STABILITY = ("distance", "squared_distance", "conditional_squared_distance", "implied_gap")
+DISTANCES = ("distance", "squared_distance", "conditional_squared_distance")
+STABILITY = (*DISTANCES, "implied_gap")
 
 
 def with_distances(found: dict[str, Vector]) -> dict[str, Vector]:

@@ -66,7 +66,11 @@ def _finite(value: float | None) -> float | None:
 
 def _stability_facts(cell: Cell) -> dict[str, float | None]:
     formula, algorithm = cell.problem.about.exact_distance, cell.algorithm
-    exact = formula(cell.point, algorithm.iterate) if formula and algorithm.plain else None
+    exact = (
+        formula(cell.point, algorithm.name, algorithm.iterate)
+        if formula and algorithm.plain
+        else None
+    )
     return {"distance_exact": _finite(exact), "t0": cell.t0 if cell.conditional else None}
 
 
@@ -87,7 +91,8 @@ def facts_of(cell: Cell, backend: Backend, version: str, own_claim: bool) -> dic
         more[BEYOND_BALL] = minimiser_beyond_ball(cell)
     # A closed form may be slow to evaluate, and is shown only beside a final output.
     searching = cell.common_key is not None
-    exact = None if cell.checkpoints or searching else _finite(sum(exact_risks(cell)))
+    unknown = cell.checkpoints or searching or cell.on_own_pair
+    exact = None if unknown else _finite(sum(exact_risks(cell)))
     under_the_paper = all(replace(c, metrics=()).tuned for c in cell.parts) and not own_claim
     roundoff = sum(part.problem.roundoff(part.point) for part in cell.parts)
     facts = {

@@ -103,7 +103,12 @@ def method_of(cells: list[Cell], backend: str = "cpu") -> str:
         )
     if first.problem.sphere:
         sentences.append("Losses and accuracies are those of the weights' direction.")
-    if first.coupled:
+    if first.on_own_pair:
+        sentences.append(
+            f"Each trial is a pair of runs on {first.problem.name}'s own fixed pair of "
+            "neighbouring training sets, so the risks and gaps are not means over training sets."
+        )
+    elif first.coupled:
         sentences.append("Each trial is a pair of runs on samples that differ in one place.")
     if first.coupled and any(cell.conditional for cell in cells):
         sentences.append(

@@ -128,7 +128,9 @@ def metrics_from(
 ) -> tuple[tuple[str, ...], tuple[Measure, ...]]:
     """Read `metric`. Return the columns to fit, and the metrics that are scored only on demand."""
     if (given := options.get("metric")) is None:
-        return measures.STABILITY if coupled else (EXCESS,), ()
+        # Only on random training sets is the implied gap an estimate of the generalization gap.
+        of_a_pair = measures.DISTANCES if problem.construction.neighbours else measures.STABILITY
+        return of_a_pair if coupled else (EXCESS,), ()
     usual = [each.name for each in (*measures.BASIC, *(ON_THE_SPHERE if problem.sphere else ()))]
     if coupled:
         usual += measures.OF_A_PAIR

@@ -111,6 +111,12 @@ def _backend(options: Mapping[str, Any]) -> Backend:
 def _coupling(options: Mapping[str, Any], problem: Problem) -> Expression:
     if problem.deterministic:
         raise InputError(f"{problem.name} has no samples to replace. Choose another construction.")
+    for part in (part for part in problem.parts if part is not problem):
+        if part.construction.neighbours:
+            raise InputError(
+                f"{part.name} has its own pair of training sets, which a sum cannot take. Measure "
+                "its stability alone."
+            )
     with errors_prefixed("--t0"):
         typed = text_of(options, "t0") or DEFAULT_T0
         return parse_expression(typed, (*VARIABLES, *problem.numeric_parameters))

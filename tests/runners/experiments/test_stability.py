@@ -69,6 +69,56 @@ def test_a_pair_that_never_draws_the_sample_ends_together():
     assert not found["conditional_distance"].any()
 
 
+def pulled(neighbours):
+    """Under GD at η = 1, the last iterate is the mean of the samples' second entries."""
+    return scolab.Construction(
+        loss=lambda w, z, p: (w[0] - z[1]) ** 2 / 2,
+        gradient=lambda w, z, p: w - z[1],
+        sample=lambda rng, count, p: (rng.normal(size=(count, 2)), rng.normal(size=count)),
+        start=lambda data, p: np.zeros(1),
+        risk=lambda w, p: (w[0] ** 2 + 1) / 2,
+        minimiser=lambda p: np.zeros(1),
+        exact=lambda p, algorithm, iterate: 1 / (2 * p.n),
+        neighbours=neighbours,
+    )
+
+
+def with_label(p, index, label):
+    return np.zeros((p.n, 2)), [label * (each == index) for each in range(p.n)]
+
+
+@pytest.mark.parametrize("backend", ["cpu", "reference"])
+def test_a_user_s_own_pair_is_used_and_named(backend):
+    mine = pulled(lambda p: (with_label(p, 2, 0), with_label(p, 2, 100)))
+    job = {"n": [4, 5, 10], "steps": 6, "eta": 1, "iterate": "last", "backend": backend}
+    result = scolab.stability(mine, algorithm="gd", **job)
+    assert list(result.results["distance"]) == pytest.approx([25, 20, 10])
+    assert set(result.results["trials"]) == {1}
+    assert result.results["exact"].isna().all()
+    assert "own fixed pair" in " ".join(str(result).split())
+    assert "implied_gap" not in set(result.fits["metric"])
+    # SGD ends on its last sample, which a conditional pair may not draw here.
+    rows = scolab.stability(mine, algorithm="sgd", t0="T", trials=60, **job).results
+    assert rows["distance"].any()
+    assert not rows["conditional_distance"].any()
+
+
+@pytest.mark.parametrize(
+    ("neighbours", "message"),
+    [
+        (lambda p: None, "is its `return` missing"),
+        (lambda p: (with_label(p, 0, 1), with_label(p, 0, 1)), "they differ in 0"),
+        (lambda p: (with_label(p, 0, 1), with_label(p, 1, 1)), "they differ in 2"),
+        (lambda p: (np.zeros(p.n), np.eye(p.n)[0]), "in the form that sample returns"),
+        (lambda p: (np.zeros(p.n + 1), np.zeros(p.n)), "two training sets of n = 4 samples"),
+        (lambda p: (with_label(p, 0, 0), with_label(p, 0, np.random.rand())), "another pair"),  # noqa: NPY002
+    ],
+)
+def test_a_faulty_pair_is_refused(neighbours, message):
+    with pytest.raises(scolab.InputError, match=message):
+        scolab.stability(pulled(neighbours), n=4, steps=6, backend="reference")
+
+
 def test_the_command_judges_a_rate_and_writes_its_files(scolab, tmp_path):
     line = "stability --construction lemma12 -T 256 --n 8:256:6 --trials 2000 --rate"
     ran = scolab(f"{line} 1/n --bound upper --toward large")
