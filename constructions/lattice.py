@@ -199,8 +199,8 @@ _SHORTCUTS = Shortcuts(
     size=lambda p: Size(dimension=dimension(p), sample=1),
     tuned_cost=tuned_cost,
     risk_gradient=risk_gradient,
-    reduced=reduced,
-    reduced_cost=reduced_cost,
+    quadratic=reduced,
+    quadratic_cost=reduced_cost,
 )
 
 PROBLEM = adopt(CONSTRUCTION, _ABOUT, _SHORTCUTS)

@@ -184,8 +184,8 @@ _SHORTCUTS = Shortcuts(
     variant_cost=variant_cost,
     add_gradient=add_gradient,
     training_set=training_set,
-    reduced=reduced,
-    reduced_cost=lambda p, outputs: cost_of_blocks(1, len(chances(p)) + 1, outputs, p.n),
+    quadratic=reduced,
+    quadratic_cost=lambda p, outputs: cost_of_blocks(1, len(chances(p)) + 1, outputs, p.n),
     risk_gradient=lambda w, p: gradient(w, np.full(p.d, inclusion_probability(p)), p),
 )
 

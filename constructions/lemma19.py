@@ -138,8 +138,8 @@ _SHORTCUTS = Shortcuts(
     tuned_cost=tuned_cost,
     variant_cost=variant_cost,
     add_gradient=add_gradient,
-    reduced=reduced,
-    reduced_cost=lambda p, outputs: cost_of_blocks(32, 1, outputs, 4 * p.n),
+    quadratic=reduced,
+    quadratic_cost=lambda p, outputs: cost_of_blocks(32, 1, outputs, 4 * p.n),
     risk_gradient=lambda w, p: w / p.d,
 )
 

@@ -96,8 +96,8 @@ _SHORTCUTS = Shortcuts(
     tuned_cost=tuned_cost,
     variant_cost=tuned_cost,
     add_gradient=add_gradient,
-    reduced=reduced,
-    reduced_cost=lambda p, outputs: cost_of_blocks(1, p.d, outputs, p.n * p.d),
+    quadratic=reduced,
+    quadratic_cost=lambda p, outputs: cost_of_blocks(1, p.d, outputs, p.n * p.d),
     risk_gradient=lambda w, p: (w - np.eye(1, p.d)[0]) / p.d,
 )
 

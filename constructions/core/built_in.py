@@ -60,5 +60,5 @@ class Shortcuts:
     moving_size: Callable[[Point], Size] | None = None
     # For the spectral back end: the reduced quadratic that GD sees on the training set drawn from a
     # stream, and the cost of solving it for this many outputs.
-    reduced: Callable[[Stream, Point], Solvable] | None = None
-    reduced_cost: Callable[[Point, int], Cost] | None = None
+    quadratic: Callable[[Stream, Point], Solvable] | None = None
+    quadratic_cost: Callable[[Point, int], Cost] | None = None

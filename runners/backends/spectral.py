@@ -14,9 +14,9 @@ from .task import Backend, Task
 _PYTHON_PER_TRIAL = 400_000
 
 
-def is_reduced(cell: Cell) -> bool:
+def has_own_quadratic(cell: Cell) -> bool:
     """Test if the reduced problem applies. Coupled runs and metrics need the whole output."""
-    return bool(cell.problem.shortcuts.reduced) and not (cell.coupled or cell.metrics)
+    return bool(cell.problem.shortcuts.quadratic) and not (cell.coupled or cell.metrics)
 
 
 def _check(cell: Cell) -> None:
@@ -38,9 +38,9 @@ def _check(cell: Cell) -> None:
 def _cost(cell: Cell) -> Cost:
     _check(cell)
     p, shortcuts, outputs = cell.point, cell.problem.shortcuts, len(cell.windows)
-    if shortcuts.reduced_cost and shortcuts.tuned_cost and is_reduced(cell):
+    if shortcuts.quadratic_cost and shortcuts.tuned_cost and has_own_quadratic(cell):
         drawing = shortcuts.tuned_cost(replace(p, steps=1), GD.name).updates
-        work, memory = shortcuts.reduced_cost(p, outputs)
+        work, memory = shortcuts.quadratic_cost(p, outputs)
         return Cost(_PYTHON_PER_TRIAL + drawing + work, memory)
     dimension, sample = preflight.size_of(cell)
     work = dimension * (dimension**2 + p.n * (40 + dimension + sample))
@@ -51,7 +51,7 @@ def _cost(cell: Cell) -> Cost:
 def _tasks(cell: Cell, threads: int) -> Iterator[Task]:
     from .spectral_runs import DenseRunner, run_reduced
 
-    if is_reduced(cell):
+    if has_own_quadratic(cell):
         return cpu.tasks_of(cell, lambda *args: run_reduced(cell, *args), _cost(cell), threads)
     return cpu.tasks_of(cell, DenseRunner(cell).run, _cost(cell), threads)
 

@@ -29,7 +29,7 @@ def _stops(cell: Cell) -> tuple[list[int], bool]:
 
 @np.errstate(all="ignore")  # a divergence is reported by its status
 def run_reduced(cell: Cell, numbers: range, pause: Pause) -> Vector:
-    reduced, p, stream = cell.problem.shortcuts.reduced, cell.point, CompiledStream(cell.data_key)
+    reduced, p, stream = cell.problem.shortcuts.quadratic, cell.point, CompiledStream(cell.data_key)
     assert reduced
     trials = np.arange(numbers.start, numbers.stop)
     # A trial that starts at the minimiser never leaves it.

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ...errors import InputError
 from ..backends.preflight import LARGEST_MEMORY
-from ..backends.spectral import is_reduced
+from ..backends.spectral import has_own_quadratic
 from ..backends.task import Backend
 from ..cells import Cell
 from ..core.rule import GD
@@ -97,7 +97,9 @@ def _what_would_fit(cell: Cell, backend: Backend) -> str:
     largest = {name: _largest_that_fits(cell, backend, name) for name in names}
     found = " or ".join(f"{name} = {value}" for name, value in largest.items() if value)
     spectral = backend.name == "cpu" and cell.algorithm.plain and cell.algorithm.rule is GD
-    faster = " The spectral back end runs GD at any T." if spectral and is_reduced(cell) else ""
+    faster = (
+        " The spectral back end runs GD at any T." if spectral and has_own_quadratic(cell) else ""
+    )
     return (f" It would fit with {found}." if found else "") + faster
 
 
