@@ -1,5 +1,7 @@
 """The kernel for example3. The output is minus the loss, and the model is just the degree H."""
 
+import numpy as np
+
 from ..core.definition import Vector
 from .compiler import inlined
 from .sphere import SphereKernel, power
@@ -7,7 +9,7 @@ from .sphere import SphereKernel, power
 
 @inlined
 def _forward(degree: float, u: Vector, x: Vector, square: float) -> float:
-    form = u[0] ** 2 + 2 * u[1] ** 2
+    form = np.square(u[0]) + 2 * np.square(u[1])
     return float(-form * power(form, degree / 2 - 1))
 
 
@@ -15,7 +17,7 @@ def _forward(degree: float, u: Vector, x: Vector, square: float) -> float:
 def _backward(
     degree: float, u: Vector, target: Vector, x: Vector, square: float, factor: float
 ) -> float:
-    shrink = -factor * degree * power(u[0] ** 2 + 2 * u[1] ** 2, degree / 2 - 1)
+    shrink = -factor * degree * power(np.square(u[0]) + 2 * np.square(u[1]), degree / 2 - 1)
     first, second = shrink * u[0], 2 * shrink * u[1]
     growth = first * (2 * u[0] + first) + second * (2 * u[1] + second)
     target[0] += first

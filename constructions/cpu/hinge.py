@@ -69,7 +69,7 @@ def _sgd(state: State, picks: Indices, count: int, remaining: int) -> None:
 def _finish(state: State, lane: int, column: int, scale: float) -> tuple[float, float]:
     w, training = scale * state.w[column], 0.0
     for z in state.z:
-        training += max(w - z, 0.0) ** 2
+        training += np.square(max(w - z, 0.0))
     return risk_at(w), risk_at(w) - training / (2 * state.n)
 
 

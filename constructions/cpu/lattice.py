@@ -209,7 +209,7 @@ def _twice_the_loss(state: SgdState, w: Vector, slot: int) -> float:
             for k in range(move[ACROSS]):
                 below = k * move[LOWER_WIDTH] + small if half else small * move[LOWER_WIDTH] + k
                 above = k * move[UPPER_WIDTH] + large if half else large * move[UPPER_WIDTH] + k
-                squares += (w[move[UPPER] + above] - w[move[LOWER] + below]) ** 2
+                squares += np.square(w[move[UPPER] + above] - w[move[LOWER] + below])
         total += state.charges[move[LEVEL]] * squares
     return total
 
@@ -220,7 +220,7 @@ def _finish(state: SgdState, lane: int, column: int, scale: float) -> tuple[floa
     w, fresh, own = state.w[column::2], 0.0, np.zeros(state.n)
     for begin, end, level in state.blocks.matrices:
         for index in range(begin, end if level < len(state.charges) else begin):
-            fresh += state.charges[level] * w[index] ** 2
+            fresh += state.charges[level] * np.square(w[index])
     for slot in range(state.n):
         if slot in state.slots:
             own[slot] = _twice_the_loss(state, w, slot)

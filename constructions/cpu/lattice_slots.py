@@ -48,4 +48,4 @@ def sgd_risks(
         if not met[slot]:
             met[slot], unseen, seen = 1.0, unseen - 1, seen + own[slot]
     risk = (unseen * fresh + seen) / m
-    return scale**2 * risk / 2, scale**2 * (risk - training) / 2
+    return np.square(scale) * risk / 2, np.square(scale) * (risk - training) / 2

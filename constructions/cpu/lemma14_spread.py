@@ -96,9 +96,9 @@ def _finish_sgd(state: SgdState, lane: int, column: int, scale: float) -> tuple[
             moved += y[np.uint64(first + 2 * coordinate)]
         target = 1.0 - state.alpha * scale * moved
         for index in range(n):
-            population += (target - scale * y[np.uint64(first + 2 * index)]) ** 2
+            population += np.square(target - scale * y[np.uint64(first + 2 * index)])
             offset = places[np.uint64(index * _TILE + copy)]
-            training += (target - scale * y[np.uint64(offset + column)]) ** 2
+            training += np.square(target - scale * y[np.uint64(offset + column)])
     unit = state.alpha / (2.0 * n * state.copies)
     return unit * population, unit * (population - training)
 
@@ -153,7 +153,7 @@ def _begin_gd(state: GdState, keys: Keys, part: int) -> None:
             row, rate = _ROWS * count, state.eta * count / state.n
             if rows[row + _MEMBERS, copy]:  # an empty class must not diverge
                 keep, drag = 1.0 - rate, state.alpha * rate * rows[row + _MEMBERS, copy]
-                rows[row + _KEEP, copy], rows[row + _DRAG, copy] = keep, drag * keep**2
+                rows[row + _KEEP, copy], rows[row + _DRAG, copy] = keep, drag * np.square(keep)
                 state.echoes[0, copy] += drag * keep
                 state.echoes[1, copy] += drag
         state.targets[1, copy] -= state.echoes[1, copy]
@@ -198,8 +198,8 @@ def _finish_gd(state: GdState, lane: int, column: int, scale: float) -> tuple[fl
             members, total = state.rows[row + _MEMBERS, copy], state.rows[row + _SUM, copy]
             if members:
                 residual = state.targets[0, copy] - rate * total if column == NOW else scale * total
-                population += members * residual**2
-                training += count * members * residual**2
+                population += members * np.square(residual)
+                training += count * members * np.square(residual)
     unit = state.alpha / (2.0 * state.n * state.copies)
     return unit * population, unit * (population - training)
 

@@ -77,7 +77,7 @@ def _finish(state: State, lane: int, column: int, scale: float) -> tuple[float, 
     target = 1.0 - state.alpha * scale * moved * (state.n / len(y))
     squares = 0.0
     for value in y:
-        squares += (target - scale * value) ** 2
+        squares += np.square(target - scale * value)
     return state.alpha * squares / (2.0 * len(y)), 0.0
 
 

@@ -89,9 +89,9 @@ def _finish_sgd(state: SgdState, lane: int, column: int, scale: float) -> tuple[
     size, w, places = len(state.w) // 2, state.w, state.places
     population, training = float(state.d - size), 0.0
     for slot in range(size):
-        population += (scale * w[np.uint64(2 * slot + column)]) ** 2
+        population += np.square(scale * w[np.uint64(2 * slot + column)])
     for sample in range(state.n):
-        training += (scale * w[np.uint64(places[sample] + column)]) ** 2
+        training += np.square(scale * w[np.uint64(places[sample] + column)])
     excess = population / (2.0 * state.d * state.d)
     return excess, excess - training / (2.0 * state.d * state.n)
 
@@ -158,7 +158,9 @@ def _finish_gd(state: GdState, lane: int, column: int, scale: float) -> tuple[fl
     population, training = 0.0, 0.0
     for row in range(0, 4 * state.groups[0], 4):
         for index in range(WIDTH):
-            squares = classes[row + _MEMBERS, index] * (scale * classes[row + column, index]) ** 2
+            squares = classes[row + _MEMBERS, index] * np.square(
+                scale * classes[row + column, index]
+            )
             population += squares / state.d
             training += squares * classes[row + _RATE, index] / state.eta
     return population / (2.0 * state.d), (population - training) / (2.0 * state.d)

@@ -164,7 +164,10 @@ def _update_normalized(model: Model, k: int, u: Vector, target: Vector) -> float
         _add(model.back[k], across, u[first : first + inputs])
         _add(target[first:], -shrink, u[first : first + width])
         _add(target[first:], across, seen)
-        growth += shrink * (shrink * squares[row] - 2 * across * products[row]) + across**2 * length
+        growth += (
+            shrink * (shrink * squares[row] - 2 * across * products[row])
+            + np.square(across) * length
+        )
     return growth
 
 

@@ -66,7 +66,7 @@ def _sgd(state: State, picks: Indices, count: int, remaining: int) -> None:
 
 @jitable
 def _finish(state: State, lane: int, column: int, scale: float) -> tuple[float, float]:
-    half_square = (scale * state.rows[column, lane]) ** 2 / 2
+    half_square = np.square(scale * state.rows[column, lane]) / 2
     return half_square / state.n, half_square * (
         1 / state.n - state.rows[_MEAN_RATE, lane] / state.eta
     )

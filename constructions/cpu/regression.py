@@ -100,7 +100,7 @@ def _finish(state: State, lane: int, column: int, scale: float) -> tuple[float, 
     error[0] -= 1.0
     excess, training = dot(error, error) / (2 * d), 0.0
     for sample in range(n):
-        training += dot(x[sample], error) ** 2
+        training += np.square(dot(x[sample], error))
     return excess, excess - training / (2 * n)
 
 

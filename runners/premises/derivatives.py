@@ -155,7 +155,7 @@ def smoothness(probes: Probes, tested: list[Pair]) -> Finding:
 
 
 def lipschitz(probes: Probes, tested: list[Pair], claimed: float) -> Finding:
-    """Test the gradient's norm against a stated Lipschitz constant, at both ends of each segment."""
+    """Test the gradient's norm against a stated Lipschitz constant, at the segments' ends."""
     ends = (
         probe._replace(w=other, origin=f"near {probe.origin}")
         for probe, other in tested

@@ -84,7 +84,7 @@ def risks(
 
     They are summed over the coordinates that are held, and over the samples.
     """
-    excess = (population + unmoved * (target - form.start) ** 2) / form.coordinates
+    excess = (population + unmoved * np.square(target - form.start)) / form.coordinates
     return form.unit / 2 * excess, form.unit / 2 * (excess - training / form.n)
 
 

@@ -76,7 +76,7 @@ def _finish_column(state: State, column: int) -> tuple[float, float]:
         target -= form.alpha * own[row + _MEMBERS] * (own[row + OUTPUT] - form.start)
         unmoved -= own[row + _MEMBERS]
     for row in range(0, len(own), _ROWS):
-        squares = own[row + _MEMBERS] * (target - own[row + OUTPUT]) ** 2
+        squares = own[row + _MEMBERS] * np.square(target - own[row + OUTPUT])
         population += squares
         training += form.n * own[row + _SHARE] * squares
     return risks(form, target, unmoved, population, training)

@@ -50,11 +50,11 @@ def _finish_column(state: State, column: int) -> tuple[float, float]:
         moved += y[np.uint64(first + 2 * slot)] - form.start
     target = form.target - form.alpha * moved
     for slot in range(used):
-        population += (target - y[np.uint64(first + 2 * slot)]) ** 2
+        population += np.square(target - y[np.uint64(first + 2 * slot)])
     for sample in range(form.n):
-        training += (
+        training += np.square(
             target - y[np.uint64(places[np.uint64(sample * columns + column)] + OUTPUT)]
-        ) ** 2
+        )
     return risks(form, target, form.coordinates - used, population, training)
 
 

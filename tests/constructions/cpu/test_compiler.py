@@ -1,5 +1,7 @@
 """The disk cache, seen from fresh processes over a copy of the source."""
 
+import ast
+
 import pytest
 from support import ROOT, run_python
 
@@ -75,3 +77,26 @@ def test_two_kinds_of_processor_never_share_a_cache_file(tmp_path):
     # Numba numbers the files of one index, and two machines could both take the same number.
     assert [file.suffixes[-2] for file in tmp_path.rglob("*.nbc")] == [".1"] * 4
     assert probe(ROOT, **cache)[1] == 1
+
+
+def test_no_kernel_takes_a_whole_power():
+    """Numba compiles `x**2` once a process, under the first caller's fast-math flags. A kernel's
+    last digits would then depend on what was compiled before it, so kernels call `np.square`."""
+    marks = {"jitable", "summing", "inlined", "shared_with_kernels"}
+    kernels = [
+        (file.name, node)
+        for file in (ROOT / "constructions").rglob("*.py")
+        for node in ast.walk(ast.parse(file.read_bytes()))
+        if marks & set(map(ast.unparse, getattr(node, "decorator_list", ())))
+    ]
+    assert len(kernels) > 100
+    powers = [
+        f"{name}:{node.lineno}"
+        for name, kernel in kernels
+        for node in ast.walk(kernel)
+        if isinstance(node, ast.BinOp)
+        and isinstance(node.op, ast.Pow)
+        and ast.unparse(node.right).isdigit()
+        and not isinstance(node.left, ast.Constant)
+    ]
+    assert not powers

@@ -111,7 +111,7 @@ def test_a_user_s_own_pair_is_used_and_named(backend):
         (lambda p: (with_label(p, 0, 1), with_label(p, 1, 1)), "they differ in 2"),
         (lambda p: (np.zeros(p.n), np.eye(p.n)[0]), "in the form that sample returns"),
         (lambda p: (np.zeros(p.n + 1), np.zeros(p.n)), "two training sets of n = 4 samples"),
-        (lambda p: (with_label(p, 0, 0), with_label(p, 0, np.random.rand())), "another pair"),  # noqa: NPY002
+        (lambda p: (with_label(p, 0, 0), with_label(p, 0, np.random.rand())), "another pair"),
     ],
 )
 def test_a_faulty_pair_is_refused(neighbours, message):
