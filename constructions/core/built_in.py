@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ..maths.quadratic import Solvable
 from .definition import Cost, Point, Samples, Vector
+from .reduced import ReducedForm
 from .streams import Stream
 
 
@@ -58,6 +59,7 @@ class Shortcuts:
     # Restricts the training set and the start to the coordinates that get a gradient.
     moving_part: Callable[[Samples, Vector, Point], tuple[Samples, Vector]] | None = None
     moving_size: Callable[[Point], Size] | None = None
+    reduced_form: ReducedForm | None = None  # for a dimension that no dense run can hold
     # For the spectral back end: the reduced quadratic that GD sees on the training set drawn from a
     # stream, and the cost of solving it for this many outputs.
     quadratic: Callable[[Stream, Point], Solvable] | None = None

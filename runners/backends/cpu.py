@@ -13,9 +13,9 @@ import numpy as np
 
 from ... import constructions
 from ...constructions.core.definition import Cost, Pause, Trials, Vector
-from ...constructions.core.streams import DATA
+from ...constructions.core.streams import DATA, PICKS
 from ..cells import Cell
-from . import preflight, reference
+from . import preflight, reduced, reference
 from .general_cost import CALL_WORK, trial_cost
 from .runner import Runner
 from .task import Backend, Task, blocks, spans
@@ -33,6 +33,7 @@ _WATCHED_TASKS, _TRIALS_TO_BURY_A_WATCH = 4, 256
 # Ctrl-C and the progress bar wait for no more than one compiled call.
 _STEPS_PER_CALL = 2**21
 _WORK_PER_CALL = 2**28
+_SCORING_WORK = 4000  # of one output, in Python
 
 
 @cache
@@ -61,6 +62,9 @@ def _own_kernel(cell: Cell) -> "Kernel | TrialKernel | FittedKernel | None":
 
 
 def _cost(cell: Cell) -> Cost:
+    if form := reduced.reduced_form_of(cell):
+        updates, memory = form.cost(reduced.run_of(cell))
+        return Cost(updates + _SCORING_WORK * len(cell.windows), memory + 1024 * len(cell.windows))
     if cell.tuned and (tuned_cost := cell.problem.shortcuts.tuned_cost):
         return tuned_cost(cell.point, cell.algorithm.name)
     return variant_cost(cell) if has_variant_kernel(cell) else trial_cost(cell)
@@ -107,6 +111,12 @@ def _run(
 def _run_each(cell: Cell, kernel: "TrialKernel", trials: range, pause: Pause) -> Vector:
     last = cell.algorithm.iterate == "last"
     return np.array([kernel.run(cell.point, k, last, pause) for k in cell.keys_of(trials, DATA)])
+
+
+def _run_reduced(cell: Cell, trials: range, pause: Pause) -> Vector:
+    keys = (cell.keys_of(trials, purpose) for purpose in (DATA, PICKS))
+    found = kernels_of(cell.problem.name).reduced(reduced.run_of(cell), *keys, pause)
+    return reduced.rows_of(cell, found)
 
 
 def _tuned_tasks(
@@ -168,13 +178,16 @@ def tasks_of(
 
 
 def _tasks(cell: Cell, threads: int) -> Iterator[Task]:
+    if reduced.reduced_form_of(cell):
+        return tasks_of(cell, partial(_run_reduced, cell), _cost(cell), threads)
     if kernel := _own_kernel(cell):
         return _tuned_tasks(cell, kernel, threads)
     return tasks_of(cell, _shared_runner(cell).run, trial_cost(cell), threads)
 
 
 def _prepare(cells: Sequence[Cell]) -> None:
-    tried = list(preflight.one_cell_per_plug_in(cells))
+    dense = [cell for cell in cells if not reduced.reduced_form_of(cell)]
+    tried = list(preflight.one_cell_per_plug_in(dense))
     if not tried and all(cell.problem.built_in for cell in cells):
         return
     from ...constructions.cpu.compile_errors import quietly

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ...errors import InputError
 from ..backends.preflight import LARGEST_MEMORY
+from ..backends.reduced import why_not_reduced
 from ..backends.spectral import has_own_quadratic
 from ..backends.task import Backend
 from ..cells import Cell
@@ -109,8 +110,9 @@ def _check_cost(cell: Cell, backend: Backend) -> None:
     cost = backend.cost(cell)
     other = " or use --backend cpu" if backend.name == "reference" else ""
     if cost.memory > LARGEST_MEMORY:
+        amount = f"about {cost.memory / 2**30:.3g}" if cost.memory < 2**80 else "over 1e+15"
         cause = (
-            f"needs about {cost.memory / 2**30:.3g} GiB of memory, and the limit is "
+            f"needs {amount} GiB of memory, and the limit is "
             f"{LARGEST_MEMORY / 2**30:g} GiB. Lower n or the dimension"
         )
     else:
@@ -119,4 +121,5 @@ def _check_cost(cell: Cell, backend: Backend) -> None:
             f"the {backend.name} back end's limit is {backend.largest_work:.0e} a cell. Lower "
             "--trials, T or the instance's size"
         )
-    raise InputError(f"{cell} {cause}{other}.{_what_would_fit(cell, backend)}")
+    reason = why_not_reduced(cell)
+    raise InputError(f"{cell} {cause}{other}.{_what_would_fit(cell, backend)} {reason}".strip())

@@ -14,6 +14,7 @@ from ...analysis.expressions import Expression
 from ...analysis.metrics import measuring
 from ...analysis.wording import AT_EDGE, SPECTRAL, SYMBOLS, in_words, listed
 from ...constructions.core.definition import Point
+from ..backends.reduced import reduced_caption
 from ..cells import Cell
 from ..claims import CheckedClaim
 from ..engine.ball import ball_caution
@@ -94,6 +95,8 @@ def method_of(cells: list[Cell], backend: str = "cpu") -> str:
     first, sentences = cells[0], [SPECTRAL] if backend == "spectral" else []
     for index, part in enumerate(first.problem.parts):
         sentences.append(part.about.method([cell.parts[index].point for cell in cells]))
+    if backend == "cpu":
+        sentences.append(reduced_caption(cells))
     sentences += map(algorithm_caption, cells)
     if first.problem.estimated:
         sentences.append(

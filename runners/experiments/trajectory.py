@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...errors import InputError
+from ..backends.reduced import reduced_caption
 from ..cells import Cell, pieces_of
 from ..engine import limits
 from ..engine.ball import ball_caution
@@ -99,5 +100,6 @@ class Trajectories(Job["TrajectoryResult"]):
         first, table = self.cells[0], self.recorded(lab, estimating=True)
         provenance = first.problem.provenance(first.point)
         methods = (part.problem.about.method([part.point]) for part in first.parts)
-        caution = " ".join(filter(None, [*methods, ball_caution(self.cells)]))
+        reduced = reduced_caption(self.cells) if self.request.backend.name == "cpu" else ""
+        caution = " ".join(filter(None, [*methods, reduced, ball_caution(self.cells)]))
         return TrajectoryResult(table, provenance, self.record, caution)

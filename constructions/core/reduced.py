@@ -1,0 +1,42 @@
+"""A reduced form gives a run's risks without its dense iterate, which may be too large to store.
+
+Its trials have the law of the literal loss's, but need not be drawn from the same numbers. It is
+for an instance whose minimiser is 0, where every sample's loss is the `minimum_risk`.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from .definition import Cost, Point
+
+# What a reduced form gives for each trial and window: the output's population and training risks
+# above the minimum, and its squared norm. A coupled run adds the four of `measures.COUPLED`.
+EXCESS, TRAINING_EXCESS, SQUARED_NORM, PAIR = range(4)
+
+
+class ReducedRun(NamedTuple):
+    """A built-in algorithm at a constant step, on one sample a step or on all of them."""
+
+    p: Point
+    algorithm: str
+    h: Point  # its hyperparameters
+    sampling: str
+    windows: tuple[range, ...]  # the steps that each output averages, as in `Cell.windows`
+    coupled: bool
+    t0: int | None  # the steps in which a conditional pair avoids the replaced sample, if one runs
+
+    @property
+    def repeats_samples(self) -> bool:
+        """Whether SGD can draw a sample twice."""
+        return self.p.steps > (1 if self.sampling == "replacement" else self.p.n)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReducedForm:
+    """Its trials come from `reduced(run, data_keys, pick_keys, pause)` in cpu/NAME.py."""
+
+    # "" where it is valid for the run. Otherwise a phrase that follows "Its reduced form".
+    obstacle: Callable[[ReducedRun], str]
+    cost: Callable[[ReducedRun], Cost]
+    caption: Callable[[ReducedRun], str] = lambda run: ""  # of any approximation that it makes
