@@ -31,7 +31,7 @@ class Entry(NamedTuple):
 
 def _default_algorithms(problem: Problem) -> tuple[str, ...]:
     if not problem.sphere:
-        return GRADIENT_METHODS
+        return problem.about.algorithms or GRADIENT_METHODS
     return (GD.name if problem.deterministic else SGD.name,)
 
 

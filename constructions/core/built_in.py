@@ -23,6 +23,7 @@ class About:
     summary: str = ""
     formulas: Mapping[str, str] = field(default_factory=dict)  # what `scolab list NAME` prints
     provenance: Callable[[Point], str] = lambda p: "user"
+    algorithms: tuple[str, ...] = ()  # those that run unless the user chooses, if not GD and SGD
     trials: int | None = None  # the default on a user's grid, if the usual would be too slow
     # A sentence for the reader on how these points were run, if any is needed.
     method: Callable[[Sequence[Point]], str] = lambda points: ""
