@@ -23,6 +23,7 @@ from .wording import (
     SEARCH_AT_EDGE,
     SYMBOLS,
     algorithm_label,
+    common_provenance,
 )
 
 FAR_FROM_EXACT = 5
@@ -251,8 +252,7 @@ class Section:
 
     @property
     def provenance(self) -> str:
-        found = {curve.provenance for curve in self.curves}
-        return "own" if "own" in found else found.pop()
+        return common_provenance(curve.provenance for curve in self.curves)
 
 
 def _fit_row(curve: Curve) -> dict[str, object]:

@@ -2,12 +2,16 @@
 
 import json
 import textwrap
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 PROVENANCE = {
     "reconstructed": "reconstructed from the paper's prose",
     "own": "scolab's own, and not the paper's; not peer-reviewed",
     "paper": "as the paper states it",
+    "printed": "printed in a paper",
+    "restated": "known only as another paper restates it, and as printed there",
+    "restated_variant": "known only as another paper restates it, and in part scolab's own variant",
+    "variant": "scolab's own variant of a paper's instance; not peer-reviewed",
     "illustration": "scolab's own, made to meet the paper's assumptions",
     "table": "a table from elsewhere",
     "user": "a user's own construction",
@@ -19,6 +23,12 @@ CAVEATS = {
     "here.",
     "own": "A paper's rate is tested as scolab restates it, which may differ from the printed one. "
     "A verdict is about the instance as implemented here.",
+    **dict.fromkeys(
+        ("restated", "restated_variant"),
+        "The original paper was not read, so its instance and claim may differ from their "
+        "restatement. A verdict is about the instance as implemented here.",
+    ),
+    "variant": "A verdict is about scolab's variant, and not about the paper's own instance.",
 }
 SPECTRAL = "Spectral back end: each trial's output comes from an eigendecomposition."
 OWN_PROBLEM = "An instance that depends on η, T or n is a different problem at each point."
@@ -54,6 +64,18 @@ def in_words(metric: str) -> str:
         aim, _, setting = metric.partition("_")
         return f"{aim} {SYMBOLS.get(setting, setting)}"
     return _METRICS.get(metric, metric.replace("_", " "))
+
+
+def common_provenance(provenances: Iterable[str]) -> str:
+    """Return the provenance of several instances together. A mixture is in no paper."""
+    first, *others = set(provenances)
+    return "own" if others else first
+
+
+def origins(instances: Iterable[tuple[str, str]]) -> str:
+    """Say where each instance comes from, given its name and provenance."""
+    sentences = (f"Instance {name}: {PROVENANCE[provenance]}." for name, provenance in instances)
+    return " ".join(dict.fromkeys(sentences))
 
 
 def caveats(provenances: Collection[str]) -> str:

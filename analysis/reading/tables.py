@@ -13,7 +13,7 @@ from ...errors import InputError, normalise_name
 from ..bounds import EVERY_AXIS, FEWEST_POINTS, axis_named, directions, own_bound
 from ..curves import Curve, Section, variables_of
 from ..metrics import measuring
-from ..wording import EXCESS, SPECTRAL, SYMBOLS, in_words, listed
+from ..wording import EXCESS, SPECTRAL, SYMBOLS, common_provenance, in_words, listed
 from .own_tables import CELL, origins, pool_seeds
 
 _ALGORITHM = ["algorithm", "algorithm_params", "iterate"]
@@ -210,7 +210,7 @@ def sections_in(
                         fixed=fixed,
                         params=held,
                         regime="",
-                        provenance="own" if "own" in sources else sources.pop(),
+                        provenance=common_provenance(sources),
                         bound=bound,
                         toward=ends.get(along, ends.get(EVERY_AXIS)),
                         correlated=along in hyper,

@@ -46,7 +46,7 @@ class Table(NamedTuple):
 def scoreboard_table(chapters: Sequence[Chapter], caption: str) -> Table:
     rows: list[Sequence[str]] = []
     for chapter in chapters:
-        rows += [[str(chapter.heading)], *(row[:4] for row in chapter.rows)]
+        rows += [[chapter.title], *(row[:4] for row in chapter.rows)]
     return Table(
         caption, ("Check", "Predicted", "Measured", "Verdict"), rows, (0.4, 0.14, 0.3, 0.16)
     )

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import pandas as pd
 
 from ..fits import Estimate
-from ..wording import listed, paragraph, signed, table
+from ..wording import listed, origins, paragraph, signed, table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -62,6 +62,7 @@ class Evidence(NamedTuple):
     figure: "Figure"
     numbers: pd.DataFrame
     meaning: str  # what the expected verdicts mean
+    instances: Sequence[tuple[str, str]] = ()  # the name and provenance of each that was run
 
 
 class Heading(NamedTuple):
@@ -108,6 +109,15 @@ class Chapter:
         return _worst(self.evidence.checks)
 
     @property
+    def origin(self) -> str:
+        """A sentence for each instance, on where it comes from."""
+        return origins(self.evidence.instances)
+
+    @property
+    def title(self) -> str:
+        return f"{self.heading}. {self.origin}".strip()
+
+    @property
     def meaning(self) -> str:
         if self.outcome == AS_EXPECTED:
             return self.evidence.meaning
@@ -143,6 +153,7 @@ def verdicts_table(chapters: Sequence[Chapter]) -> pd.DataFrame:
             **{key: getattr(check, key) for key in ("algorithm", "quantity", "predicted")},
             **dict(zip(("measured", "low", "high"), check.measured, strict=True)),
             **{key: getattr(check, key) for key in ("verdict", "expected", "outcome", "note")},
+            "instance": chapter.origin,
         }
         for chapter in chapters
         for check in chapter.evidence.checks
@@ -190,5 +201,5 @@ def printed(chapters: Sequence[Chapter]) -> str:
             for check in chapter.evidence.checks
             if check.note and (check.outcome != AS_EXPECTED or check.qualified)
         ]
-        blocks.append("\n".join([paragraph(f"{chapter.heading}."), table(rows, ""), *notes]))
+        blocks.append("\n".join([paragraph(chapter.title), table(rows, ""), *notes]))
     return "\n\n".join(blocks)

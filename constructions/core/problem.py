@@ -77,7 +77,7 @@ class Problem(Parametrised):
     def provenance(self, p: Point) -> str:
         """Return where the instance at p comes from, such as "paper", "own" or "user"."""
         found = {part.about.provenance(at) for part, at in self.parts_at(p)}
-        return next(word for word in ("user", "own", *found) if word in found)
+        return "user" if "user" in found else "own" if len(found) > 1 else found.pop()
 
     def point(self, eta: float, steps: int, n: int, /, **given: Value) -> Point:
         """Return the validated point with these settings and every default filled in."""

@@ -12,7 +12,7 @@ import pandas as pd
 from ...analysis.curves import Curve, Section
 from ...analysis.expressions import Expression
 from ...analysis.metrics import measuring
-from ...analysis.wording import AT_EDGE, SPECTRAL, SYMBOLS, in_words, listed
+from ...analysis.wording import AT_EDGE, SPECTRAL, SYMBOLS, common_provenance, in_words, listed
 from ...constructions.core.definition import Point
 from ..backends.reduced import reduced_caption
 from ..cells import Cell
@@ -81,7 +81,7 @@ def _curve(
         fixed=fixed,
         params=_params(line, ranges),
         regime=group.regime.name if group.regime else "",
-        provenance="own" if "own" in provenances else provenances.pop(),
+        provenance=common_provenance(provenances),
         bound=claim.bound if claim and claim.is_stated_for(first.algorithm) else None,
         toward=line.toward if claim else None,
         # Algorithms at one point share their training sets, as checkpoints do.

@@ -163,4 +163,7 @@ def evidence(runs: Sequence[Run], lab: Lab) -> Evidence:
         regime = each.run.sweep and each.run.sweep.regime
         alike.setdefault((regime, each.run.case, each.section.title), []).append(each)
     sections, checks = list(map(_joined, alike.values())), _told_apart(found)
-    return Evidence(checks, rates_figure(sections), _numbers(sections), _meaning(sections, checks))
+    # A user knows where their own instance comes from.
+    origins = [(s.title, s.provenance) for s in sections if s.provenance != "user"]
+    meaning = _meaning(sections, checks)
+    return Evidence(checks, rates_figure(sections), _numbers(sections), meaning, origins)
