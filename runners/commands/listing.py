@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ...analysis.wording import labelled, paragraph, table
+from ...analysis.wording import labelled, listed, paragraph, table
 from ...constructions import PLAIN_FILES
 from ...constructions.core.problem import Problem
 from ...errors import InputError, is_file_name, shell_word
@@ -63,6 +63,9 @@ def _overview() -> Iterator[str]:
             ),
         ]
     )
+    for topic in dict.fromkeys(paper.topic for paper in PAPERS if paper.topic):
+        names = listed([paper.name for paper in PAPERS if paper.topic == topic])
+        yield paragraph(f"`scolab verify {topic}` runs {names}.")
     yield "`scolab list NAME` shows a construction's loss, start, constants and sweeps."
     yield from (paragraph(f"Of {paper.name}: {paper.caveat}") for paper in PAPERS if paper.caveat)
 
@@ -105,14 +108,17 @@ def _details(entry: Entry) -> Iterator[str]:
             lines.append(labelled(each.name, text, 15))
         yield "\n".join(lines)
     yield from map(_claim, catalogue.claims_on(problem))
+    if others := [c.bound for c in CLAIMS if not c.declared and c.construction == entry.name]:
+        claims = (labelled(bound.name, bound.statement, 30) for bound in others)
+        yield "\n".join([f"Claims, for `scolab verify {entry.name}`", *claims])
+    grid = " ".join(f"--{k} {_as_typed(str(v))}" for k, v in problem.construction.grid.items())
     if backend := declared_backend(problem):
-        grid = problem.construction.grid.items()
         yield paragraph(
             f"These sweeps need --backend {backend}, which a sweep of plain GD takes unless it "
-            "sets its own grid or parameters. On any other back end the default grid is "
-            + " ".join(f"--{name} {_as_typed(str(text))}" for name, text in grid)
-            + "."
+            f"sets its own grid or parameters. On any other back end the default grid is {grid}."
         )
+    elif grid and not problem.sphere:
+        yield paragraph(f"The default grid is {grid}.")
     elif not problem.sphere:
         yield f"A sweep's η is {DEFAULT_GRID['eta']} unless given."
     yield from map(paragraph, filter(None, dict.fromkeys(map(_caveat, problem.parts))))

@@ -51,6 +51,7 @@ class CheckedPaper:
     citation: Citation
     cited: tuple[Citation, ...] = ()  # the other papers whose bounds it restates
     caveat: str = ""  # what a reader must know of every verdict on it
+    topic: str = ""  # a name under which `scolab verify` runs it with the others on that topic
     claims: tuple[CheckedClaim, ...] = ()
     studies: tuple[Study, ...] = ()
     instances: tuple[NamedInstance, ...] = ()

@@ -36,7 +36,10 @@ class Verification(Job["VerificationResult"]):
         targets = self.selection.targets.values()
         stems = [target.stem for target in targets] if self.names else []
         if self.names and self.selection.whole:
-            stems = sorted(paper.name for paper in self.selection.papers)
+            papers = self.selection.papers
+            stems = sorted(
+                {each.topic if each.topic in self.names else each.name for each in papers}
+            )
         named = stems if len(stems) < 3 else [stems[0], f"and-{len(stems) - 1}-more"]
         return "-".join(["verify", *named, *(["full"] if self.selection.full else [])])
 

@@ -30,6 +30,7 @@ from .validation import adopt
 
 _EVERY: tuple[CheckedClaim | Study, ...] = (*CLAIMS, *STUDIES)
 _KINDS = "Lemma|Theorem|Corollary|Proposition|Example|Figure|Definition"
+_TOPICS = dict.fromkeys(paper.topic for paper in PAPERS if paper.topic)
 _LISTED_FILES = {normalise_name(name): str(path) for name, path in PAPER_FILES.items()}
 
 
@@ -87,7 +88,7 @@ def _stem(item: CheckedClaim | Study) -> str:
 def _other_names(item: CheckedClaim | Study) -> list[str]:
     """Return a claim's aliases: its paper, short name, cited statements and construction."""
     source = item.source if isinstance(item, Study) else item.bound.source
-    cited = re.findall(rf"({_KINDS})s? (\d+)(?: and (\d+))?", source)
+    cited = re.findall(rf"({_KINDS})s? (\d+(?:\.\d+)?)(?: and (\d+))?", source)
     names = [f"{kind}{number}".lower() for kind, *numbers in cited for number in numbers if number]
     if isinstance(item, Study):
         names += item.other_names
@@ -99,6 +100,8 @@ def _other_names(item: CheckedClaim | Study) -> list[str]:
 def _named(typed: str) -> list[CheckedClaim | Study]:
     if whole := [item for item in _EVERY if normalise_name(_name(item)) == normalise_name(typed)]:
         return whole
+    if on_topic := [paper for paper in PAPERS if paper.topic == normalise_name(typed) != ""]:
+        return [item for paper in on_topic for item in (*paper.claims, *paper.studies)]
     paper, _, rest = typed.rpartition("/")
     among = [
         item
@@ -106,7 +109,7 @@ def _named(typed: str) -> list[CheckedClaim | Study]:
         if normalise_name(paper) in ("", normalise_name(_other_names(item)[0]))
     ]
     short = {name: None for item in among or _EVERY for name in _other_names(item)}
-    short |= dict.fromkeys(() if paper else PAPER_FILES)
+    short |= dict.fromkeys(() if paper else (*PAPER_FILES, *_TOPICS))
     try:
         name = normalise_name(match_name(rest if among else typed, short, "claim"))
     except InputError as error:
@@ -213,7 +216,7 @@ def select(names: Sequence[object], seed: int = 0, full: bool = False) -> Select
             whole &= not found[1]
         else:
             wanted.update(_built_in(str(given)))
-            whole &= any(given == paper.name for paper in PAPERS)
+            whole &= any(given in (paper.name, paper.topic) for paper in PAPERS)
     for study in STUDIES:
         if study in wanted and study.extra and (fix := lacking(study.extra)):
             wanted.remove(study)

@@ -262,7 +262,7 @@ def _claim(claim: Claim, paper: str, citations: Sequence[Citation]) -> CheckedCl
 
 
 def adopt(paper: Paper, **built_in: Any) -> CheckedPaper:
-    """Validate a paper. A built-in one also gives its studies, instances and table of results."""
+    """Validate a paper. A built-in one may also give its topic, studies, instances and table."""
     name = checked_name("paper", paper.name, "")
     with errors_prefixed("citation"):
         citation = citation_from(paper.citation)
