@@ -101,7 +101,7 @@ def _named(typed: str) -> list[CheckedClaim | Study]:
     if whole := [item for item in _EVERY if normalise_name(_name(item)) == normalise_name(typed)]:
         return whole
     if on_topic := [paper for paper in PAPERS if paper.topic == normalise_name(typed) != ""]:
-        return [item for paper in on_topic for item in (*paper.claims, *paper.studies)]
+        return [item for item in _EVERY if any(item in (*p.claims, *p.studies) for p in on_topic)]
     paper, _, rest = typed.rpartition("/")
     among = [
         item
