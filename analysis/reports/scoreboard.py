@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
@@ -96,6 +96,18 @@ def _by_algorithm(checks: Sequence[Check], texts: list[str], merge: bool = True)
     return ", ".join(f"{c.algorithm} {text}".strip() for c, text in zip(checks, texts, strict=True))
 
 
+def _by_row(checks: Sequence[Check]) -> dict[str, list[Check]]:
+    """Group the checks of one name, unless their algorithms' labels are too long to share a row."""
+    apart = {check.name for check in checks if "," in check.algorithm}
+    rows: dict[str, list[Check]] = {}
+    for check in checks:
+        if check.name in apart:
+            rows[f"{check.name}: {check.algorithm}"] = [replace(check, algorithm="")]
+        else:
+            rows.setdefault(check.name, []).append(check)
+    return rows
+
+
 @dataclass(frozen=True)
 class Chapter:
     """One claim's part of a verification report."""
@@ -127,8 +139,7 @@ class Chapter:
 
     @property
     def rows(self) -> Iterator[Row]:
-        for name in dict.fromkeys(check.name for check in self.evidence.checks):
-            checks = [check for check in self.evidence.checks if check.name == name]
+        for name, checks in _by_row(self.evidence.checks).items():
             verdicts = [
                 c.verdict + ("" if c.outcome == AS_EXPECTED else f" (expected {c.expected})")
                 for c in checks

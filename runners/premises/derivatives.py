@@ -127,7 +127,7 @@ def _gradient_ratio(probes: Probes, pair: Pair) -> float:
     (w, z, _), other = pair
     here, there = probes.gradient(w, z), probes.gradient(other, z)
     change = np.linalg.norm(here - there) - 1e-15 * np.linalg.norm(here)
-    return float(change / np.linalg.norm(w - other)) if np.isfinite(change) else 0.0
+    return float(max(change, 0) / np.linalg.norm(w - other)) if np.isfinite(change) else 0.0
 
 
 def _bisected(probes: Probes, pair: Pair) -> Pair:

@@ -1,4 +1,4 @@
-"""Choose the points at which premises are tested: along runs of GD and SGD, and at random."""
+"""Choose the points at which premises are tested: along runs, at minimisers, and at random."""
 
 from collections.abc import Callable, Iterator
 from itertools import islice
@@ -23,6 +23,7 @@ DATASETS = 64
 RANDOM = "a random point"
 _RUNS = 3
 _PER_SCALE = 8
+_MINIMISERS = 24
 _SAMPLES_SCANNED = 8192
 _GRADIENTS_A_RUN = 4096
 _SCALES = (1e-3, 1e-2, 0.1, 0.3, 1.0, 3.0, 10.0)
@@ -49,7 +50,7 @@ class Probes:
         self.scale = float(max(distances, default=0.0)) or 1.0
         candidates = [*self.on_runs, *self._at_random()]
         self.unusual = list(self._on_unusual_samples(candidates))
-        candidates += self.unusual
+        candidates += [*self._at_empirical_minimisers(), *self.unusual]
         losses = np.array([self.loss(probe.w, probe.z) for probe in candidates])
         # A loss may overflow, or have no value, far from where the algorithm goes.
         self.all = [probe for probe, f in zip(candidates, losses, strict=True) if np.isfinite(f)]
@@ -118,6 +119,16 @@ class Probes:
             length = np.sqrt(len(centre)) if number % 4 < 2 else 1.0
             shift = self.scale * _SCALES[number // _PER_SCALE] * length * self.direction()
             yield Probe(projected(centre + shift, 0.99 * self.radius), z, RANDOM)
+
+    def _at_empirical_minimisers(self) -> Iterator[Probe]:
+        """Probe where an instance overfits, which random points can miss altogether."""
+        if not self.problem.construction.empirical_minimiser:
+            return
+        drawn = self.problem.sample(self._cell.stream(0, FRESH), _MINIMISERS, self.p)
+        for trial, z in enumerate(samples.rows(drawn)):
+            w = self.problem.empirical_minimiser(self._data(trial), self.p)
+            assert w is not None
+            yield Probe(projected(w, 0.99 * self.radius), z, "an empirical minimiser")
 
     def _on_unusual_samples(self, candidates: list[Probe]) -> Iterator[Probe]:
         """Probe the rarest and most extreme samples of a large draw, where a fault may hide."""

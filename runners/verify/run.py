@@ -59,7 +59,9 @@ def _chapters(selection: Selection, lab: Lab) -> Iterator[tuple[Target, Chapter]
 
 def _instances(selection: Selection) -> dict[str, Mapping[str, str]]:
     studies = [item for item in selection.targets if isinstance(item, Study)]
-    smooth = [entry.name for entry in catalogue.LISTED if entry.problem.is_smooth_and_convex]
+    # A study that names no construction runs none that belongs to the papers of a topic.
+    smooth = {entry.name for entry in catalogue.LISTED if entry.problem.is_smooth_and_convex}
+    smooth -= {claim.construction for paper in PAPERS if paper.topic for claim in paper.claims}
     names = {name for study in studies for name in study.constructions or smooth}
     families = [run.plan.request.entry.problem for run in selection.runs]
     families += [entry.problem for entry in catalogue.LISTED if entry.name in names]
