@@ -92,6 +92,25 @@ def _long_horizons(rounds: int) -> None:
         print_row(name, *(f"{each / steps * 1e9:.2f} ns" for each in seconds.values()))
 
 
+def _reduced_forms(rounds: int) -> None:
+    """A dense run of amir has 2T·2^n coordinates, so its cost would grow as 2^n."""
+    sizes = (2**10, 10 * 2**10, 100 * 2**10)
+    print_row("amir, 8 trials", *(f"n = {n}" for n in sizes), header=True)
+    for name, (algorithm, sampling, epochs, soft) in {
+        "GD, T = n": ("gd", "replacement", 1, 0),
+        "One pass": ("sgd", "one_pass", 1, 0),
+        "Two epochs, soft = 1": ("sgd", "reshuffle", 2, 1),
+    }.items():
+        jobs = {}
+        for n in sizes:
+            job = cell("amir", algorithm, epochs * n, n, 8)
+            point = job.problem.point((epochs * n) ** -0.5, epochs * n, n, soft=soft)
+            variant = replace(job.algorithm, sampling=sampling)
+            jobs[str(n)] = replace(job, point=point, algorithm=variant)
+        seconds = _seconds(jobs, rounds)
+        print_row(name, *(f"{seconds[n] * 1e3:.0f} ms, {_peak_memory(jobs[n])}" for n in jobs))
+
+
 def _search(rounds: int) -> None:
     job = cell("lemma14", "gd", 1, 20, rounds, witness="search")
     sides = {"search": scolab_side(job, threads=1)}
@@ -106,7 +125,7 @@ def _search(rounds: int) -> None:
 def main() -> None:
     rounds = rounds_wanted(__doc__)
     print_machine()
-    for measure in (_threads, _sizes, _long_horizons, _search):
+    for measure in (_threads, _sizes, _long_horizons, _reduced_forms, _search):
         measure(rounds)
         print()
 

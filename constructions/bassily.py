@@ -32,8 +32,8 @@ def gradient(w: Vector, z: float, p: Point) -> Vector:
     grad = np.zeros(len(w))
     if z != 0:
         grad[:-1], grad[-1] = -LIFT, -z * p.drift
-    elif (index := kicked(w[:-1])) >= 0:
-        grad[index] = 1
+    elif kicked(w[:-1]) >= 0:
+        grad[kicked(w[:-1])] = 1
     return grad
 
 

@@ -20,7 +20,7 @@ hypothesis.settings.load_profile("seeded")
 @pytest.hookimpl(tryfirst=True)  # before xdist reads the groups
 def pytest_collection_modifyitems(items):
     for item in items:
-        for name in {"verified", "verified_homogeneous", "verified_lattice"} & {*item.fixturenames}:
+        for name in (name for name in item.fixturenames if name.startswith("verified")):
             item.add_marker(pytest.mark.xdist_group(name))  # so that only one worker runs it
             item.add_marker(pytest.mark.slow)
     needing = [item for item in items if item.get_closest_marker("gpu")]
@@ -88,6 +88,11 @@ def verified_homogeneous(tmp_path_factory):
 @pytest.fixture(scope="session")
 def verified_lattice(tmp_path_factory):
     return _verify("lattice", tmp_path_factory.mktemp("verified"))
+
+
+@pytest.fixture(scope="session")
+def verified_nonsmooth(tmp_path_factory):
+    return _verify("nonsmooth", tmp_path_factory.mktemp("verified"))
 
 
 def _verify(paper, folder):

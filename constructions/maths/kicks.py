@@ -47,7 +47,8 @@ def gradient(w: Vector, bits: Samples, tilt: Vector, p: Point) -> Vector:
     held, offset = bits * sunk(w, p), p.soft * p.eta
     norm = math.sqrt(offset * offset + np.sum(held * held))
     grad = tilt_weight(w, p) * tilt + held / (norm if norm else 1.0)
-    if (index := kicked(w)) >= 0:
+    index = kicked(w)
+    if index >= 0:
         grad[index] += 1
     return np.asarray(grad)
 

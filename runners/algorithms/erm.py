@@ -15,10 +15,17 @@ def _by_lbfgs(training: Any, ridge: float) -> Any:
     def objective(w: Any) -> tuple[float, Any]:
         return training.loss(w) + ridge * (w @ w) / 2, training.gradient(w) + ridge * w
 
+    def stop_far_out(w: Any) -> None:
+        """Give up on a loss that is still as steep so far from the start, as a linear one is."""
+        far = np.abs(w).max() > 1e9 * (1 + np.abs(training.start).max())
+        if far and np.abs(objective(w)[1]).max() > first / 2:
+            raise StopIteration
+
     # With these limits it runs until the gradient is round-off.
     first = np.abs(objective(training.start)[1]).max()
     limits: Any = {"ftol": 0, "gtol": 1e-15 * first, "maxiter": 5000}
-    return minimize(objective, training.start, jac=True, method="L-BFGS-B", options=limits).x
+    how: Any = {"jac": True, "method": "L-BFGS-B", "options": limits, "callback": stop_far_out}
+    return minimize(objective, training.start, **how).x
 
 
 def _on_the_ball(training: Any, ridge: float) -> Any:

@@ -56,7 +56,7 @@ _ONE_PASS = Claim(
     bound="upper",
     on="the problem on which GD overfits",
     conditions="T = n and η = 1/√n",
-    trials=100,
+    trials=400,
     sweeps=(Sweep("n", n="2^8:2^14:7", steps="n", eta="1/sqrt(n)"),),
     expected={"SGD, one pass": "loose", "SGD, one pass, last iterate": "tight"},
     headline="One pass of SGD generalizes on the same instance.",

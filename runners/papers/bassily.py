@@ -62,7 +62,7 @@ _SGD_LOWER = Claim(
     sweeps=(
         Sweep("epochs", n="2^6:2^12:7", steps="4*n", eta="2^-8", trials=1000),
         # At the shortest runs under 1% of the trials draw the sample in which the sets differ.
-        Sweep("part of an epoch", steps="2^6:2^10:5", eta="2^-8", n=8192, trials=100_000),
+        Sweep("part of an epoch", steps="2^6:2^10:5", eta="2^-8", n=8192, trials=300_000),
     ),
     headline="SGD is as unstable, once it has drawn the sample in which the sets differ.",
 )

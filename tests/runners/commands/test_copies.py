@@ -20,12 +20,15 @@ from scolab.constructions import BUILT_IN
 from scolab.constructions.core.streams import Stream
 from scolab.runners.catalogue import claims_on, find
 from scolab.runners.commands import copies
+from scolab.runners.papers import CLAIMS
 
 CONVEX = [name for name, problem in BUILT_IN.items() if not problem.sphere]
 # The law of the witness is a shortcut of the built-in's, and stores fewer copies.
-SETTINGS = [(name, {}) for name in CONVEX] + [
+SETTINGS = [(name, {"p": 0.5} if name == "koren" else {}) for name in CONVEX] + [
     (name, params) for name, params in INSTANCES if params and "witness" not in params
 ]
+# Their claims are about stability, or about sizes that no literal copy can hold.
+UNCLAIMED = ("lattice", "leak", "koren", "bassily", "zhang")
 POINTS = [(0.5, 6, 3), (0.125, 5, 5)]  # τ is above 1 at the first, and below at the second
 
 every_convex = pytest.mark.parametrize("name", CONVEX)
@@ -70,7 +73,15 @@ def test_the_functions_are_the_built_in_s(copied, name, params):
             calls |= {"start": (data,)}
             if built_in.construction.empirical_minimiser:
                 calls |= {"empirical_minimiser": (data,)}
-            for what in ("smoothness", "start_distance", "start_uses_sample", "radius"):
+            if built_in.construction.ridge_minimiser:
+                calls |= {"ridge_minimiser": (data, 0.3)}
+            for what in (
+                "smoothness",
+                "lipschitz",
+                "start_distance",
+                "start_uses_sample",
+                "radius",
+            ):
                 assert mine.stated(what, q) == pytest.approx(built_in.stated(what, p)), what
             for what, args in calls.items():
                 found, wanted = getattr(mine, what)(*args, q), getattr(built_in, what)(*args, p)
@@ -100,9 +111,12 @@ def test_it_states_what_the_built_in_states(copied, name):
         found, wanted = getattr(mine, field), getattr(built_in, field)
         assert (found is None) == (wanted is None), field
         assert found is wanted or not isinstance(wanted, bool), field
-    claims = [(claim.bound.rate.text, claim.bound.side) for claim in claims_on(BUILT_IN[name])]
-    if name == "lattice":  # its claim is about sizes that no literal copy can hold
+    stated = claims_on(BUILT_IN[name]) or [each for each in CLAIMS if each.construction == name]
+    claims = [(claim.bound.rate.text, claim.bound.side) for claim in stated]
+    if name in UNCLAIMED:
         claims = []
+    if name == "amir":  # its copy's grid has η√T ≤ 1, and so leaves out the minimum
+        claims = [(Rate.parse("eta*sqrt(T)").text, "lower")]
     assert bool(mine.claim) == bool(claims)
     assert not claims or (Rate.parse(mine.claim.rate).text, mine.claim.bound) in claims
 
@@ -133,7 +147,7 @@ def test_the_suggested_commands_pass_and_the_claim_holds(scolab, name):
     assert scolab(check).status == 0
     ran = scolab(f"{sweep} --out out" + (" --trials 100" if name == "lemma19" else ""))
     assert ran.status == 0, ran.err
-    verdict = {"hinge": "loose", "leak": "", "lattice": ""}.get(name, "tight")
+    verdict = "" if name in UNCLAIMED else "loose" if name == "hinge" else "tight"
     assert set(pd.read_csv("out/fits.csv", keep_default_na=False)["verdict"]) == {verdict}
 
 

@@ -13,7 +13,8 @@ WITNESS = {"start": "witness", "witness": "search"}
 @pytest.mark.parametrize(
     ("construction", "options"),
     [
-        *((name, {}) for name, problem in BUILT_IN.items() if not problem.deterministic),
+        *((name, {}) for name in BUILT_IN if name not in ("lemma20", "feldman", "koren")),
+        ("koren", {"params": {"p": 0.5}}),
         ("lemma14", {"params": WITNESS, "n": 3}),
         ("lemma19", {"batch": 2, "sampling": "replacement,reshuffle", "momentum": 0.3}),
         ("lemma19+lemma12+lemma20", {}),

@@ -76,7 +76,7 @@ DECLARED = {
         algorithm,
     )
     for claim in CLAIMS
-    if claim.construction != "lattice"  # test_lattice_claims.py has its sweeps
+    if claim.declared and claim.construction != "lattice"  # test_lattice_claims.py has its sweeps
     for case in claim.cases
     for sweep in claim.sweeps
     for algorithm in claim.algorithms

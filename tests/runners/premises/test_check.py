@@ -23,7 +23,8 @@ def verdicts(construction, **where):
 def test_every_built_in_passes(scolab, name):
     ran = scolab(f"check {name}")
     assert (ran.status, ran.err) == (0, "")
-    assert "not claimed" not in ran.out
+    unclaimed = [line.split()[0] for line in ran.out.splitlines() if "not claimed" in line]
+    assert unclaimed == ([] if BUILT_IN[name].construction.radius is None else ["smoothness"])
 
 
 def test_lemma14_is_one_plus_alpha_smooth_and_its_witness_looks_at_the_sample(scolab):

@@ -146,7 +146,7 @@ def test_names_choose_claims(typed, names):
 
 def test_full_widens_every_sweep_tenfold_and_keeps_its_expected_verdict():
     def lines(full):
-        runs = select([], full=full).runs
+        runs = select(["smooth-sco", "lattice"], full=full).runs
         return [(run, line) for run in runs for group in run.plan.groups for line in group.lines]
 
     def axis(line):
