@@ -43,7 +43,10 @@ def diagnosis(
     lowest, halfway = int(np.argmin(means)), max(0, int(np.searchsorted(steps, steps[-1] / 2)) - 1)
     rise, margin = _mean_and_margin(excess[:, -1] - excess[:, lowest])
     if rise - margin > _MATERIAL * last:
-        return f"overfitting: the risk is the sample's, and has risen since step {steps[lowest]}"
+        # A run that starts at the minimiser may rise, fall and only then overfit.
+        fallen = np.flatnonzero((means < np.maximum.accumulate(means) / 2) & (means < last / 2))
+        since = steps[fallen[np.argmin(means[fallen])] if len(fallen) else lowest]
+        return f"overfitting: the risk is the sample's, and has risen since step {since}"
     if rise + margin > 3 * _MATERIAL * last:
         return "the sample; these trials cannot tell whether it is overfitted, so raise --trials"
     if means[halfway] - last > _MATERIAL * last:

@@ -68,8 +68,8 @@ def in_words(metric: str) -> str:
 
 def common_provenance(provenances: Iterable[str]) -> str:
     """Return the provenance of several instances together. A mixture is in no paper."""
-    first, *others = set(provenances)
-    return "own" if others else first
+    first, *others = kinds = set(provenances)
+    return "variant" if kinds == {"printed", "variant"} else "own" if others else first
 
 
 def origins(instances: Iterable[tuple[str, str]]) -> str:

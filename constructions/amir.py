@@ -68,7 +68,7 @@ def _obstacle(run: ReducedRun) -> str:
         shrinkage = _most_kicks(run) * math.log2(1 + p.eta**2) / 2
         return f"{enough} where the ball acts this often" if shrinkage > 20 else ""
     if kicks.ball_can_bind(p):
-        return f"{enough} where η√T > 1"
+        return f"{enough} for SGD at η√T > 1, though not for --algorithm gd"
     drifts = run.sampling == "replacement" and p.steps > 2 * p.n + 1
     return f"{enough} for more than 2n draws with replacement" if drifts else ""
 

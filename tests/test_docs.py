@@ -18,7 +18,7 @@ TEXT = "\n".join(page.read_text("utf-8") for page in PAGES)
 CANNOT_RUN = {
     "needs a GPU": r".* --backend cuda\b.*",
     "needs a remote scheduler": r".* --scheduler .*",
-    "verifies a whole paper, as tests/runners/verify does": r"scolab verify( homogeneous| nonsmooth)?",
+    "verifies a whole paper, as other tests do": r"scolab verify( homogeneous| nonsmooth)?",
 }
 # Flags that shrink the work. Each is added where the line does not give it.
 SMALLER = {

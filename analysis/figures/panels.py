@@ -37,7 +37,7 @@ _LEFT_OUT = {
     "outside_regime": ("+", "outside the regime"),
 }
 _GREY = "0.4"
-_TITLE_ROOM = 33  # characters
+_TITLE_ROOM = 30  # characters
 
 
 def styles_for(labels: Sequence[str]) -> dict[str, dict[str, Any]]:

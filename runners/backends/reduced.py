@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from ...analysis.wording import listed
 from ...constructions.core import reduced
 from ...constructions.core.definition import Vector
 from ...constructions.core.reduced import ReducedForm, ReducedRun
-from ..cells import Cell
+from ..cells import Cell, pieces_of
 from ..core.measures import Measure
 from ..core.metric import Outcome
 from .scoring import score
@@ -19,9 +20,10 @@ def run_of(cell: Cell) -> ReducedRun:
     return ReducedRun(cell.point, *how, bool(cell.coupled), t0)
 
 
-def _reads_only_risks(metric: Measure) -> bool:
+def _needs_no_output(metric: Measure) -> bool:
     """A user's metric is not examined, since it may hand the trial to any other code."""
-    return not metric.version and set(metric.score.__code__.co_names) <= _KNOWN
+    known = set(metric.score.__code__.co_names) <= _KNOWN or metric.name == "distance_to_minimiser"
+    return known and not metric.version
 
 
 def _obstacle(cell: Cell, form: ReducedForm) -> str:
@@ -34,7 +36,7 @@ def _obstacle(cell: Cell, form: ReducedForm) -> str:
     if algorithm.rule.stochastic and cell.batch > 1:
         return "does not cover --batch"
     for metric in cell.metrics:
-        if not _reads_only_risks(metric):
+        if not _needs_no_output(metric):
             return f"does not give the whole output, which {metric.name} needs"
     return form.obstacle(run_of(cell))
 
@@ -54,11 +56,19 @@ def why_not_reduced(cell: Cell) -> str:
 
 def reduced_caption(cells: list[Cell]) -> str:
     """Say which of these cells run in a reduced form on the CPU back end."""
-    said = []
-    for piece in (piece for cell in cells for piece in cell.pieces):
-        if form := reduced_form_of(piece):
-            said.append(f"{piece.problem.name} runs in its reduced form where that is valid.")
-            said.append(form.caption(run_of(piece)))
+    said, pieces = [], pieces_of(cells)
+    forms = [(piece, reduced_form_of(piece)) for piece in pieces]
+    dense: dict[str, set[int]] = {piece.problem.name: set() for piece in pieces}
+    for piece in (piece for piece, form in forms if not form):
+        dense[piece.problem.name].add(piece.point.n)
+    for piece, form in forms:
+        if form:
+            sizes = listed([str(n) for n in sorted(dense[piece.problem.name])] or [""])
+            but = sizes and f", but for some runs at n = {sizes}"
+            said += [
+                f"{piece.problem.name} runs in its reduced form{but}.",
+                form.caption(run_of(piece)),
+            ]
     return " ".join(dict.fromkeys(filter(None, said)))
 
 
@@ -74,7 +84,7 @@ def rows_of(cell: Cell, found: Vector) -> Vector:
     def outcome(own: list[float]) -> Outcome:
         excess, training = own[reduced.EXCESS], own[reduced.TRAINING_EXCESS]
         risks = least + excess, excess, least + training, training
-        # A trajectory reads the output only for its distance from the minimiser.
+        # The output is read only for its distance from the minimiser.
         w = np.array([own[reduced.SQUARED_NORM] ** 0.5])
         return Outcome(w, None, cell.point, origin, *risks, _no_gradient)
 

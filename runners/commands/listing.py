@@ -39,6 +39,13 @@ def _plug_ins(title: str, folder: Folder[Any], more: Callable[[str], str] = lamb
     return "\n".join(lines)
 
 
+def _stated(claim: CheckedClaim) -> str:
+    options = claim.cases[0].options
+    how = (str(options[key]) for key in ("algorithm", "sampling") if key in options)
+    under = ", ".join(each if "_" in each or len(each) > 6 else each.upper() for each in how)
+    return claim.bound.statement + (under and f", under {under}")
+
+
 def _overview() -> Iterator[str]:
     lines = ["Constructions"]
     for entry in catalogue.LISTED:
@@ -55,7 +62,7 @@ def _overview() -> Iterator[str]:
     yield "\n".join(
         [
             "Other claims, for `scolab verify`",
-            *(labelled(c.bound.name, c.bound.statement, 30) for c in CLAIMS if not c.declared),
+            *(labelled(c.bound.name, _stated(c), 30) for c in CLAIMS if not c.declared),
             *(labelled(s.name, s.statement, 30) for s in STUDIES),
             *(
                 labelled(name, f"the claims in runners/papers/{name}.py", 30)
@@ -108,8 +115,8 @@ def _details(entry: Entry) -> Iterator[str]:
             lines.append(labelled(each.name, text, 15))
         yield "\n".join(lines)
     yield from map(_claim, catalogue.claims_on(problem))
-    if others := [c.bound for c in CLAIMS if not c.declared and c.construction == entry.name]:
-        claims = (labelled(bound.name, bound.statement, 30) for bound in others)
+    if others := [c for c in CLAIMS if not c.declared and c.construction == entry.name]:
+        claims = (labelled(claim.bound.name, _stated(claim), 30) for claim in others)
         yield "\n".join([f"Claims, for `scolab verify {entry.name}`", *claims])
     grid = " ".join(f"--{k} {_as_typed(str(v))}" for k, v in problem.construction.grid.items())
     if backend := declared_backend(problem):

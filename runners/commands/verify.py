@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--full",
         action="store_true",
-        help="Use the sweeps' wider grids; a built-in one's is at least ten times as wide.",
+        help="Use the sweeps' wider grids, which if built in are at least ten times as wide.",
     )
     flags.add(parser, "seed", out="results/verify, with the names and -full added")
     flags.add_where(parser)

@@ -115,7 +115,7 @@ def method_of(cells: list[Cell], backend: str = "cpu") -> str:
         sentences.append("Each trial is a pair of runs on samples that differ in one place.")
     if first.coupled and any(cell.conditional for cell in cells):
         sentences.append(
-            f"A conditional pair does not draw it in its first {first.coupled.text} steps."
+            f"A conditional pair avoids the changed sample for {first.coupled.text} steps."
         )
     if any(steps_beyond_stability(part) for cell in cells for part in cell.parts):
         sentences.append("Caution: some steps exceed 2/L, where the iterates can swing ever wider.")

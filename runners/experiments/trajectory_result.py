@@ -58,6 +58,9 @@ def _diverged(trials: Mapping[str, Vector]) -> NDArray[np.bool_]:
 def _diagnosis(cell: Cell, trials: Mapping[str, Vector]) -> str:
     if cell.problem.sphere and not cell.problem.sphere.best:
         return "not known, as this model has no minimiser to compare with"
+    roundoff = sum(part.problem.roundoff(part.point) for part in cell.parts)
+    if 0 < trials["excess_risk"][:, -1].mean() < roundoff:
+        return "no excess risk is left at the end, beyond round-off"
     parts = [name for name in trials if name.startswith(PART_UNFITTED)] or ["unfitted"]
     return diagnosis(cell.checkpoints, trials["excess_risk"], [trials[k][:, -1] for k in parts])
 

@@ -23,7 +23,13 @@ _GD_OVERFITS = Claim(
     on=SOME_LIPSCHITZ,
     trials=32,
     sweeps=(
-        Sweep("steps", steps="2^6:2^14:9", eta="2^-7", n=64, full={"steps": "2^4:2^14:11"}),
+        Sweep(
+            "steps",
+            steps="2^6:2^14:9",
+            eta="2^-7",
+            n=64,
+            full={"steps": "2^6:2^18:13", "eta": "2^-9"},
+        ),
         Sweep("n", n="2^6:2^14:9", steps="n", eta="1/sqrt(n)", full={"n": "2^6:2^18:13"}),
         # With 1/(3η²) bad coordinates, as in the proof, the kicks end before the ball binds.
         Sweep("plateau", steps="2^11:2^15:5", eta="1/16", n=64, params={"bad": "256/3"}),
@@ -41,7 +47,9 @@ _WITH_OPTIMIZATION_ERROR = Claim(
     on="some convex problem",
     conditions="η√T ≤ 1",
     trials=8,
-    sweeps=(Sweep("steps", steps="2^10:2^16:7", eta="T^-0.75", n=64),),
+    sweeps=(
+        Sweep("steps", steps="2^10:2^16:7", eta="T^-0.75", n=64, full={"steps": "2^10:2^20:11"}),
+    ),
     headline="At its best step size GD's risk falls only as the fourth root of T.",
     remark="The term 1/(ηT) comes from lemma20, where the paper has a maximum norm.",
 )
@@ -57,7 +65,7 @@ _ONE_PASS = Claim(
     on="the problem on which GD overfits",
     conditions="T = n and η = 1/√n",
     trials=400,
-    sweeps=(Sweep("n", n="2^8:2^14:7", steps="n", eta="1/sqrt(n)"),),
+    sweeps=(Sweep("n", n="2^8:2^14:7", steps="n", eta="1/sqrt(n)", full={"n": "2^8:2^18:11"}),),
     expected={"SGD, one pass": "loose", "SGD, one pass, last iterate": "tight"},
     headline="One pass of SGD generalizes on the same instance.",
     explanation="Fresh samples pull the kicked coordinates back, so only the latest are left.",
@@ -74,7 +82,7 @@ _ONE_PASS_WITH_OPTIMIZATION_ERROR = Claim(
     on="the problem on which GD's best rate is the fourth root",
     conditions="T = n and η = 1/√n",
     trials=8,
-    sweeps=(Sweep("n", n="2^10:2^14:5", steps="n", eta="1/sqrt(n)"),),
+    sweeps=(Sweep("n", n="2^10:2^14:5", steps="n", eta="1/sqrt(n)", full={"n": "2^10:2^18:9"}),),
     headline="With the optimization error added, one pass attains 1/√n.",
 )
 

@@ -17,8 +17,20 @@ _RECALLED = "as recalled, and not checked against the paper"
 _SLACK = "a distance of at most 1"
 # The two terms cross at T = n².
 _SWEEPS = (
-    Sweep("kicks", steps="2^6:2^14:9", eta="2^-8", n=4096),
-    Sweep("drift", steps="2^12:2^16:5", eta="2^-15", n=4),
+    Sweep(
+        "kicks",
+        steps="2^6:2^14:9",
+        eta="2^-8",
+        n=4096,
+        full={"steps": "2^6:2^18:13", "eta": "2^-10"},
+    ),
+    Sweep(
+        "drift",
+        steps="2^12:2^16:5",
+        eta="2^-15",
+        n=4,
+        full={"steps": "2^12:2^20:9", "eta": "2^-19"},
+    ),
     Sweep("n", n="2:16:4", eta="2^-16", steps="2^16", toward="small"),
 )
 

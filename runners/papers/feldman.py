@@ -33,9 +33,14 @@ _SOME_ERM = Claim(
     on=f"{amir.SOME_LIPSCHITZ} in 8·bits dimensions",
     trials=4000,
     sweeps=(
-        Sweep("linear dimension", n="8:1024:8"),
-        Sweep("fixed dimension", n="2^6:2^12:7", params={"bits": 12}),
-        Sweep("dimension", n=4096, params={"bits": "4:256:7"}),
+        Sweep("linear dimension", n="8:1024:8", full={"n": "8:2^20:18"}),
+        Sweep("fixed dimension", n="2^6:2^12:7", params={"bits": 12}, full={"n": "2^6:2^16:11"}),
+        Sweep(
+            "dimension",
+            n=4096,
+            params={"bits": "4:256:7"},
+            full={"n": 2**16, "params": {"bits": "4:4096:11"}},
+        ),
     ),
     headline="Some empirical minimiser has a risk of order d/n.",
     explanation="It is a word of the code that no training sample holds.",

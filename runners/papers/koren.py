@@ -44,7 +44,7 @@ _GENERALIZES = Claim(
     on="the problem that one pass underfits",
     conditions="T = n and η = 1/√n",
     trials=16,
-    sweeps=(Sweep("n", n="2^8:2^12:5", steps="n", eta="1/sqrt(n)"),),
+    sweeps=(Sweep("n", n="2^8:2^12:5", steps="n", eta="1/sqrt(n)", full={"n": "2^8:2^16:9"}),),
     expected="loose",
     headline="Yet the population risk falls, and faster than 1/√n.",
     explanation="A fresh sample holds a kicked coordinate with probability 1/n² only.",

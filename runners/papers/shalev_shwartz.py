@@ -39,7 +39,7 @@ _ONE_PASS = Claim(
     on="the problem on which ERM fails",
     conditions="T = n and η = 1/√n",
     trials=2,  # in the limit of large d they are all alike
-    sweeps=(Sweep("n", n="2^5:2^12:8", steps="n", eta="1/sqrt(n)"),),
+    sweeps=(Sweep("n", n="2^5:2^12:8", steps="n", eta="1/sqrt(n)", full={"n": "2^5:2^16:12"}),),
     expected={"SGD, one pass": "loose", "SGD, one pass, last iterate": "tight"},
     headline="One pass of SGD learns the same problem.",
 )

@@ -21,7 +21,7 @@ _CONVEX = Claim(
     bound="lower",
     on="some smooth convex problem",
     trials=4000,
-    sweeps=(Sweep("steps", steps="2^6:2^12:7", eta="2^-6", n=256),),
+    sweeps=(Sweep("steps", steps="2^6:2^12:7", eta="2^-6", n=256, full={"steps": "2^6:2^16:11"}),),
     headline="One flipped sample moves the output in proportion to the horizon.",
     remark="A smooth loss is the contrast to bassily: it has no term η√T.",
 )

@@ -119,6 +119,8 @@ def _with_counterexample_only(finding: Finding) -> Finding:
 def check_all(options: Mapping[str, Any]) -> Iterator[Report]:
     problem, seed = catalogue.find(options["construction"]).problem, seed_from(options)
     for part, p in _points(problem, settings_from(options, problem)):
+        if part.construction.neighbours:
+            part.neighbours(p)  # this raises unless the two sets differ in exactly one sample
         yield Report(part, p, list(map(_with_counterexample_only, _findings(part, p, seed))))
 
 

@@ -118,7 +118,13 @@ class VerificationResult(Result):
             for paper in self._papers
             if paper.caveat
         ]
-        self._caveat = " ".join([*caveats, *(f"Not run: {each}." for each in selection.skipped)])
+        caveats += (f"Not run: {each}." for each in selection.skipped)
+        unchanged = [r.claim.bound.name for r in selection.runs if not (r.sweep and r.sweep.full)]
+        if selection.full and unchanged:
+            caveats.append(
+                f"Some sweeps of {listed([*dict.fromkeys(unchanged)])} have no wider grid."
+            )
+        self._caveat = " ".join(caveats)
         key = (
             table([[f"{word}:", meaning] for word, meaning in self._key.items()])
             if self._key

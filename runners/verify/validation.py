@@ -236,7 +236,10 @@ def _claim(claim: Claim, paper: str, citations: Sequence[Citation]) -> CheckedCl
     cases = tuple(_case(case, claim, shared, sweeps) for case in dicts)
     algorithms = _words(shared.get("algorithm"), GRADIENT_METHODS, GRADIENT_METHODS)
     iterates = _words(shared.get("iterate"), ITERATES, ("average",))
-    named = isinstance(claim._construction, str)
+    named, metric = isinstance(claim._construction, str), shared.get("metric")
+    # Planning words it again, once it has loaded the algorithms and metrics.
+    whose = () if shared.get("algorithm") == "erm" else iterates
+    subject = subject_of(on, whose, metric if isinstance(metric, str) else EXCESS)
     return CheckedClaim(
         construction=claim._construction,
         bound=Bound(
@@ -247,7 +250,7 @@ def _claim(claim: Claim, paper: str, citations: Sequence[Citation]) -> CheckedCl
             else "upper",
             rate=_rate("rate", rate),
             conditions=_text("conditions", claim._conditions),
-            subject=subject_of(on, iterates),
+            subject=subject,
             up_to=None if claim._up_to is None else _rate("up_to", claim._up_to),
         ),
         on=on,

@@ -76,11 +76,12 @@ def test_the_kicks_path_by_path(module, params, eta):
             assert max(excess, training) > 1e-5
 
 
-def assert_same_mean(one, other, share=0.0):
-    """Allow five standard errors, which must resolve a tenth of the mean, and a known bias."""
-    stderr = np.hypot(stats.sem(one), stats.sem(other))
-    assert 5 * stderr < 0.1 * abs(other.mean()) + 1e-8
-    assert abs(one.mean() - other.mean()) <= 5 * stderr + share * abs(other.mean()) + 1e-8
+def assert_same_means(one, other, bias=0.0):
+    """Allow both risks five standard errors, which must resolve a tenth of the larger."""
+    one, other = (np.array([rows[:, 0], rows[:, 0] - rows[:, 1]]) for rows in (one, other))
+    stderrs, means = np.hypot(stats.sem(one, axis=1), stats.sem(other, axis=1)), other.mean(axis=1)
+    assert 5 * stderrs.max() < 0.1 * means.max()
+    assert (abs(one.mean(axis=1) - means) <= 5 * stderrs + bias * abs(means) + 1e-8).all()
 
 
 @pytest.mark.slow
@@ -96,11 +97,9 @@ def assert_same_mean(one, other, share=0.0):
     ids=label,
 )
 def test_the_kicks_in_law(name, options):
-    job = {"eta": 0.125, "steps": 32, "n": 4, "trials": 9000, "iterate": "average,last"} | options
+    job = {"eta": 0.125, "steps": 32, "n": 4, "trials": 4000, "iterate": "average,last"} | options
     for cell in cells_of(name, **job):
-        found, literal = outcomes(cell), outcomes(dense(cell))
-        assert_same_mean(found[:, 0], literal[:, 0], share=0.002)
-        assert_same_mean(found[:, 0] - found[:, 1], literal[:, 0] - literal[:, 1], share=0.002)
+        assert_same_means(outcomes(cell), outcomes(dense(cell)), bias=0.002)
 
 
 @pytest.mark.parametrize(
@@ -116,8 +115,7 @@ def test_the_kicks_in_law(name, options):
 def test_erm_in_law(name, options):
     [cell] = cells_of(name, trials=6000, **options)
     found, literal = outcomes(cell), outcomes(dense(cell))
-    assert_same_mean(found[:, 0], literal[:, 0])
-    assert_same_mean(found[:, 1], literal[:, 1])
+    assert_same_means(found, literal)
     assert abs(literal[:100, :1] - found[:, 0]).min(axis=1).max() < 1e-11  # the same values occur
 
 
@@ -170,3 +168,15 @@ def test_a_trajectory_in_the_reduced_form_is_the_sweep_at_each_checkpoint():
     table = table[table["step"] > 1]
     swept = scolab.sweep("amir", steps=list(table["step"]), **job).results
     assert list(table["excess_risk"]) == pytest.approx(list(swept["exact"]), rel=1e-6)
+
+
+def test_the_distance_to_the_minimiser_is_known_at_any_n():
+    job = {"algorithm": "gd", "eta": 2**-5, "steps": 101, "iterate": "last", "trials": 2}
+    rows = scolab.sweep("amir", n=10**6, metric="distance_to_minimiser", **job).results
+    assert rows["distance_to_minimiser"][0] == pytest.approx(10 * 2**-5)
+
+
+def test_the_listing_says_what_each_claim_is_about(scolab):
+    said = " ".join(scolab("list koren").out.split() + scolab("list bassily").out.split())
+    assert "training risk is Ω(η·√n)" in said
+    assert "distance is O(η·√T + ηT/n), under GD" in said

@@ -28,7 +28,7 @@ SETTINGS = [(name, {"p": 0.5} if name == "koren" else {}) for name in CONVEX] + 
     (name, params) for name, params in INSTANCES if params and "witness" not in params
 ]
 # Their claims are about stability, or about sizes that no literal copy can hold.
-UNCLAIMED = ("lattice", "leak", "koren", "bassily", "zhang")
+UNCLAIMED = ("lattice", "leak", "koren", "bassily", "feldman", "zhang")
 POINTS = [(0.5, 6, 3), (0.125, 5, 5)]  # τ is above 1 at the first, and below at the second
 
 every_convex = pytest.mark.parametrize("name", CONVEX)
@@ -145,7 +145,9 @@ def test_it_has_the_header_and_uses_only_public_names(copied, name):
 def test_the_suggested_commands_pass_and_the_claim_holds(scolab, name):
     check, sweep = re.findall(r"^  scolab (.*)", scolab(f"new mine.py --from {name}").out, re.M)
     assert scolab(check).status == 0
-    ran = scolab(f"{sweep} --out out" + (" --trials 100" if name == "lemma19" else ""))
+    ran = scolab(
+        f"{sweep} --out out" + (" --trials 100" if name in ("lemma19", *UNCLAIMED) else "")
+    )
     assert ran.status == 0, ran.err
     verdict = "" if name in UNCLAIMED else "loose" if name == "hinge" else "tight"
     assert set(pd.read_csv("out/fits.csv", keep_default_na=False)["verdict"]) == {verdict}

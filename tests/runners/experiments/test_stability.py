@@ -13,7 +13,12 @@ WITNESS = {"start": "witness", "witness": "search"}
 @pytest.mark.parametrize(
     ("construction", "options"),
     [
-        *((name, {}) for name in BUILT_IN if name not in ("lemma20", "feldman", "koren")),
+        *(
+            (name, {})
+            for name, problem in BUILT_IN.items()
+            if not (problem.deterministic or name in ("amir", "koren", "feldman"))
+        ),
+        ("amir", {"params": {"soft": 1}}),  # at soft = 0, round-off decides some ties
         ("koren", {"params": {"p": 0.5}}),
         ("lemma14", {"params": WITNESS, "n": 3}),
         ("lemma19", {"batch": 2, "sampling": "replacement,reshuffle", "momentum": 0.3}),

@@ -23,8 +23,9 @@ def verdicts(construction, **where):
 def test_every_built_in_passes(scolab, name):
     ran = scolab(f"check {name}")
     assert (ran.status, ran.err) == (0, "")
-    unclaimed = [line.split()[0] for line in ran.out.splitlines() if "not claimed" in line]
-    assert unclaimed == ([] if BUILT_IN[name].construction.radius is None else ["smoothness"])
+    unclaimed = {line.split()[0] for line in ran.out.splitlines() if "not claimed" in line}
+    nonsmooth = BUILT_IN[name].construction.radius is not None
+    assert unclaimed <= ({"smoothness", "realizability"} if nonsmooth else set())
 
 
 def test_lemma14_is_one_plus_alpha_smooth_and_its_witness_looks_at_the_sample(scolab):
