@@ -1,6 +1,7 @@
 """The words and tables that the summary, the figure and the listing share."""
 
 import json
+import re
 import textwrap
 from collections.abc import Collection, Iterable, Sequence
 
@@ -74,8 +75,13 @@ def common_provenance(provenances: Iterable[str]) -> str:
 
 def origins(instances: Iterable[tuple[str, str]]) -> str:
     """Say where each instance comes from, given its name and provenance."""
-    sentences = (f"Instance {name}: {PROVENANCE[provenance]}." for name, provenance in instances)
-    return " ".join(dict.fromkeys(sentences))
+    names: dict[str, dict[str, None]] = {}
+    for name, provenance in instances:  # a regime is no part of an instance's name
+        names.setdefault(provenance, {})[re.sub(", ηT [≤≥] n$", "", name)] = None
+    return " ".join(
+        f"Instance{'s' * (len(own) > 1)} {'; '.join(own)}: {PROVENANCE[provenance]}."
+        for provenance, own in names.items()
+    )
 
 
 def caveats(provenances: Collection[str]) -> str:

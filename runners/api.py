@@ -1,19 +1,18 @@
 """The public functions of the `scolab` package."""
 
 import functools
-import inspect
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, Unpack, get_args, get_type_hints
+from typing import TYPE_CHECKING, Any, Unpack
 
 import pandas as pd
 
 from ..analysis.curves import fits_table
 from ..analysis.wording import EXCESS
-from ..errors import InputError, flags_as_keys
+from ..errors import InputError
 from .experiments.ceiling import Ceilings
-from .experiments.redrawing import sections_of_table
+from .experiments.redrawing import drawn, sections_of_frame
 from .experiments.sweep import Experiment
 from .experiments.sweep_result import SweepResult
 from .experiments.trajectory import Trajectories
@@ -21,18 +20,20 @@ from .experiments.trajectory_result import TrajectoryResult
 from .job import Job, R
 from .lab import Lab
 from .options import (
-    PYTHON_DEFAULTS,
     CeilingOptions,
     CheckOptions,
     ClaimOptions,
+    FigureOptions,
     SeedOption,
     Source,
     StabilityOptions,
     SweepOptions,
     ThreadOptions,
     TrajectoryOptions,
+    public,
 )
 from .paper import Paper
+from .planning.looks import look_from
 from .premises.run import check_all, findings_table
 from .verify.job import Verification
 
@@ -42,37 +43,22 @@ if TYPE_CHECKING:
 
     from .verify.run import VerificationResult
 
-_P = ParamSpec("_P")
-_T = TypeVar("_T")
-
 
 class _VerifyOptions(SeedOption, ThreadOptions, total=False):
     store: str | os.PathLike[str] | None
     client: Any
+    verbose: bool | None
 
 
-def _public(function: Callable[_P, _T]) -> Callable[_P, _T]:
-    """Spell out a function's `**options` in its signature, and refuse any other keyword.
+class _FitOptions(ClaimOptions, total=False):
+    x: Hashable | None
+    y: Hashable | None
+    by: Hashable | Sequence[Hashable] | None
+    stderr: Hashable | None
 
-    The function's error messages then name keywords instead of command-line flags.
-    """
-    plain = inspect.signature(function)
-    *named, rest = plain.parameters.values()
-    keywords = [
-        inspect.Parameter(key, rest.KEYWORD_ONLY, default=PYTHON_DEFAULTS.get(key), annotation=hint)
-        for key, hint in get_type_hints(*get_args(rest.annotation)).items()
-    ]
-    signature = plain.replace(parameters=[*named, *keywords])
 
-    @functools.wraps(function)
-    def checked(*args: _P.args, **kwargs: _P.kwargs) -> _T:
-        for key in kwargs.keys() - signature.parameters.keys():
-            raise TypeError(f"{function.__name__}() got an unexpected keyword argument {key!r}")
-        with flags_as_keys():
-            return function(*args, **kwargs)
-
-    vars(checked)["__signature__"] = signature
-    return checked
+class _PlotOptions(_FitOptions, FigureOptions, total=False):
+    """The options of `plot`."""
 
 
 def _run(
@@ -95,7 +81,7 @@ def _run(
     return job.run(options.get("progress", True), folder)
 
 
-@_public
+@public
 def sweep(construction: Source, **options: Unpack[SweepOptions]) -> SweepResult:
     """Sweep a construction (a built-in's name, a file or a `Construction`) like `scolab sweep`.
 
@@ -107,27 +93,28 @@ def sweep(construction: Source, **options: Unpack[SweepOptions]) -> SweepResult:
     return _run("sweep", Experiment.checked, construction, options)
 
 
-@_public
+@public
 def stability(construction: Source, **options: Unpack[StabilityOptions]) -> SweepResult:
     """Run pairs on neighbouring training sets like `scolab stability`, with `sweep`'s arguments."""
     coupled = functools.partial(Experiment.checked, coupled=True)
     return _run("stability", coupled, construction, options)
 
 
-@_public
+@public
 def trajectory(construction: Source, **options: Unpack[TrajectoryOptions]) -> TrajectoryResult:
     """Follow single runs step by step, as `scolab trajectory` does. The arguments are `sweep`'s."""
     return _run("trajectory", Trajectories.checked, construction, options)
 
 
-@_public
+@public
 def verify(
     paper: Paper | str | os.PathLike[str], *, full: bool = False, **options: Unpack[_VerifyOptions]
 ) -> "VerificationResult":
     """Verify a `Paper`, a file, or a built-in paper or claim, as `scolab verify` does.
 
-    The result has the table `verdicts`, `as_expected`, the scoreboard as `summary`, and
-    `save(folder)`, which writes the report. `store` and `client` are as for `sweep`.
+    The result has the table `verdicts`, `as_expected`, the findings as `summary`, with every check
+    if `verbose`, and `save(folder)`, which writes the report. `store` and `client` are as for
+    `sweep`.
     """
 
     def check(given: Mapping[str, Any], command: str) -> Verification:
@@ -136,7 +123,7 @@ def verify(
     return _run("verify", check, paper, {"full": full, **options}, "paper")
 
 
-@_public
+@public
 def check(construction: Source, **options: Unpack[CheckOptions]) -> pd.DataFrame:
     """Test a construction's premises, as `scolab check` does, with a row for each at each point.
 
@@ -145,7 +132,7 @@ def check(construction: Source, **options: Unpack[CheckOptions]) -> pd.DataFrame
     return findings_table(list(check_all({"construction": construction, **options})))
 
 
-@_public
+@public
 def ceiling(**options: Unpack[CeilingOptions]) -> pd.DataFrame:
     """Compute the table of ceiling.csv, as `scolab ceiling` does."""
     job = Ceilings.checked(options)
@@ -153,29 +140,38 @@ def ceiling(**options: Unpack[CeilingOptions]) -> pd.DataFrame:
         return job.table(lab)
 
 
-@_public
+@public
 def fit(
-    results: pd.DataFrame, *, axis: str, metric: str = EXCESS, **claim: Unpack[ClaimOptions]
+    results: pd.DataFrame,
+    *,
+    axis: str | None = None,
+    metric: str = EXCESS,
+    **options: Unpack[_FitOptions],
 ) -> pd.DataFrame:
-    """Fit the slopes of a results table along `axis`, with the columns of fits.csv.
+    """Fit log-log slopes, and return them with the columns of fits.csv.
 
-    The rows are split into the fewest lines on which all else is fixed or moves with the axis.
-    With `rate` and `bound` each line gets a verdict. Only rows of status "ok" are fitted.
+    For any table, name its columns `x` and `y`, and any `by` and `stderr`, as for `scolab fit`.
+    For a results table, `axis` and `metric` are enough: its rows are split into the fewest lines on
+    which all else is fixed or moves with the axis. With `rate` and `bound` each gets a verdict.
     """
-    return fits_table(sections_of_table(results, axis, metric, **claim))
+    return fits_table(sections_of_frame(results, axis, metric, options))
 
 
-@_public
+@public
 def plot(
     results: pd.DataFrame,
     *,
-    axis: str,
+    axis: str | None = None,
     metric: str = EXCESS,
     ax: "Axes | Sequence[Axes] | None" = None,
-    **claim: Unpack[ClaimOptions],
+    **options: Unpack[_PlotOptions],
 ) -> "Figure":
-    """Plot the lines that `fit` fits, one panel each, on a new figure or on the given axes."""
-    from ..analysis.figures.rates import draw_on, rates_figure
+    """Plot the lines that `fit` fits, on a new figure or on the given axes.
 
-    sections = sections_of_table(results, axis, metric, **claim)
-    return rates_figure(sections) if ax is None else draw_on(ax, sections)
+    `style`, `width`, `size`, `panels`, `xlabel`, `ylabel`, `names` and `ratio` are the flags of
+    `scolab plot`.
+    """
+    from ..analysis.figures.drawings import draw_on_axes
+
+    look, sections = look_from(options), sections_of_frame(results, axis, metric, options)
+    return drawn(sections, look) if ax is None else draw_on_axes(ax, sections, look)

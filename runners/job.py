@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 
+from ..analysis.figures.look import Look
+from ..errors import InputError, shell_word
 from .engine import output
 from .engine.placement import Placement
 from .engine.store import Store
@@ -51,23 +53,29 @@ class Job(ABC, Generic[R]):
     def folder(self, out: str | None) -> Path:
         return Path("results", self.name) if out is None else output.folder_named(out)
 
-    def run_as_command(self, out: str | None) -> R:
+    def run_as_command(self, out: str | None, look: Look) -> R:
         """Run the job with its folder's store, write its files there, and print its summary."""
         began, folder, kind = time.perf_counter(), self.folder(out), str(self.record["kind"])
         if "device" in self.record:
             print(f"Running on {self.record['device']}", file=sys.stderr)
-        output.prepare(folder, kind, self.files)
+        stems = [name.removesuffix(".png") for name in self.files if name.endswith(".png")]
+        printable = [f"{stem}.{form}" for stem in stems for form in ("pdf", "tex") if look.style]
+        names = list(dict.fromkeys([*self.files, *printable]))
+        output.prepare(folder, kind, names)
         with Store.opened(folder) as store:  # this locks the folder until the files are written
             output.clear_leftovers(folder)
             output.require_replaceable(folder, kind)
             result = self._computed(store, show_progress=True)
             try:
-                result.save(folder)
+                faults = result._write(folder, look)
             finally:  # the numbers are shown even if the disk has filled
                 print(result.summary)
-        shown = [name for name in self.files if not name.endswith(".json")]  # JSON is for programs
+        shown = [name for name in names if not name.endswith(".json") and (folder / name).exists()]
         more = len(shown) + 1 - _FILES_NAMED
         rest = f"{more} more files" if more > 1 else output.RECORD
         print(f"\nWrote {', '.join(shown[:_FILES_NAMED])} and {rest} in {folder}", flush=True)
         print(f"Done in {time.perf_counter() - began:.1f} s", file=sys.stderr)
+        if faults:
+            again = f" `scolab plot {shell_word(str(folder))}` takes that." * (kind != "verify")
+            raise InputError(" ".join(faults) + again)
         return result

@@ -3,12 +3,26 @@
 planning/request.py reads their values.
 """
 
+import inspect
 import os
-from collections.abc import Mapping, Sequence
-from functools import cache
-from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, TypedDict, get_args
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, wraps
+from typing import (
+    Annotated,
+    Any,
+    Literal,
+    NamedTuple,
+    ParamSpec,
+    TypeAlias,
+    TypedDict,
+    TypeVar,
+    get_args,
+    get_type_hints,
+)
 
+from ..analysis.figures.look import STYLES, WIDTHS
 from ..constructions.core.construction import Construction, Values
+from ..errors import flags_as_keys
 from .backends import BACKENDS
 from .cells import DEFAULT_TEST_SAMPLES
 from .claims import REGIMES
@@ -24,7 +38,9 @@ Source: TypeAlias = Term | Sequence[Term]  # several stand for their direct sum
 Words: TypeAlias = str | Sequence[str]
 AlgorithmChoice: TypeAlias = str | os.PathLike[str] | Algorithm | Mapping[str, Any]
 MetricChoice: TypeAlias = str | os.PathLike[str] | Metric
-ASSIGNMENT, RANGE = "KEY=LIST", "KEY=LOW:HIGH"
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
+ASSIGNMENT, RANGE, RENAMING = "KEY=LIST", "KEY=LOW:HIGH", "OLD=NEW"
 
 
 class Flag(NamedTuple):
@@ -238,7 +254,39 @@ class CeilingOptions(GridOptions, IterateOption, ThreadOptions, total=False):
     """The options of `ceiling`."""
 
 
-class CommandOptions(TypedDict, total=False):
+class StyleOptions(TypedDict, total=False):
+    style: Annotated[
+        str | None,
+        Flag(
+            "NAME",
+            f"Draw for a venue, with the caption in a .tex file: {', '.join(STYLES)}.",
+        ),
+    ]
+    width: Annotated[
+        str | None, Flag("NAME", f"The width in that venue: {' or '.join(WIDTHS)}.", WIDTHS[0])
+    ]
+
+
+class FigureOptions(StyleOptions, total=False):
+    size: Annotated[
+        str | tuple[float, float] | None,
+        Flag("WxH", "The size, as 6x2.5 in inches or 14x6cm. The caption goes in a .tex file."),
+    ]
+    panels: Annotated[
+        int | str | Sequence[int] | None, Flag("LIST", "The panels to draw, such as 1,3.", "all")
+    ]
+    xlabel: Annotated[str | None, Flag("TEXT", "The label of the x axes.")]
+    ylabel: Annotated[str | None, Flag("TEXT", "The label of the y axes.")]
+    names: Annotated[
+        Mapping[str, str] | None,
+        Flag(
+            RENAMING, 'Rename a curve, as in "GD=full batch". Repeat it for more.', "", ("--name",)
+        ),
+    ]
+    ratio: Annotated[bool | None, Flag("", "Plot each curve divided by the claimed rate.")]
+
+
+class CommandOptions(StyleOptions, total=False):
     """These options are not Python keywords: Python has `client`, `store` and `save` instead."""
 
     construction: Annotated[
@@ -264,9 +312,39 @@ def flags_of(options: type) -> dict[str, Flag]:
 
 FLAGS = {
     key: flag
-    for options in (SweepOptions, StabilityOptions, TrajectoryOptions, CommandOptions)
+    for options in (
+        SweepOptions,
+        StabilityOptions,
+        TrajectoryOptions,
+        FigureOptions,
+        CommandOptions,
+    )
     for key, flag in flags_of(options).items()
 }
 TOML_KEYS = tuple(
     key for key in flags_of(CommandOptions) | flags_of(SweepOptions) if key != "dry_run"
 )
+
+
+def public(function: Callable[_P, _T]) -> Callable[_P, _T]:
+    """Spell out a function's `**options` in its signature, and refuse any other keyword.
+
+    The function's error messages then name keywords instead of command-line flags.
+    """
+    plain = inspect.signature(function)
+    *named, rest = plain.parameters.values()
+    keywords = [
+        inspect.Parameter(key, rest.KEYWORD_ONLY, default=PYTHON_DEFAULTS.get(key), annotation=hint)
+        for key, hint in get_type_hints(*get_args(rest.annotation)).items()
+    ]
+    signature = plain.replace(parameters=[*named, *keywords])
+
+    @wraps(function)
+    def checked(*args: _P.args, **kwargs: _P.kwargs) -> _T:
+        for key in kwargs.keys() - signature.parameters.keys():
+            raise TypeError(f"{function.__name__}() got an unexpected keyword argument {key!r}")
+        with flags_as_keys():
+            return function(*args, **kwargs)
+
+    vars(checked)["__signature__"] = signature
+    return checked

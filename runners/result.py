@@ -1,10 +1,18 @@
-"""Every job returns a result: a summary and some files, with one way to save them."""
+"""Every job returns a result: a summary, tables and figures, with one way to save them."""
 
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from typing import TYPE_CHECKING, Unpack
 
+from ..analysis.figures.look import USUAL, Look, NoRoomError
+from ..errors import InputError
 from .engine import output
+from .options import FigureOptions, public
+from .planning.looks import look_from
+
+if TYPE_CHECKING:
+    from ..analysis.figures.drawings import Drawing
 
 
 class Result(ABC):
@@ -18,12 +26,44 @@ class Result(ABC):
         return self.summary
 
     @abstractmethod
-    def _files(self) -> Mapping[str, output.Content]:
-        """Return the tables and figures by file name. Figures are drawn only when saved."""
+    def _tables(self) -> Mapping[str, output.Content]:
+        """Return every file but the figures, by name."""
 
-    def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write the files that the command writes."""
+    @abstractmethod
+    def _drawings(self) -> Mapping[str, "Drawing"]:
+        """Return what each figure shows, by the stem of its files."""
+
+    def _usual_figures(self) -> Mapping[str, output.Content]:
+        return self._figures(USUAL)[0]
+
+    def _figures(self, look: Look) -> tuple[dict[str, output.Content], list[str]]:
+        """Return the figures' files, and a sentence on each that does not fit its room."""
+        from ..analysis.figures.drawings import caution_of, figure_of, files_of
+
+        files: dict[str, output.Content] = {}
+        faults = []
+        for stem, drawing in self._drawings().items():
+            try:
+                figure = figure_of(drawing, look)
+                fault = caution_of(figure)
+                files |= files_of(stem, figure, look)
+            except NoRoomError as error:
+                fault = f"{error} It is drawn in the usual style instead."
+                files |= files_of(stem, figure_of(drawing), USUAL)
+            faults += [f"{stem}.pdf: {fault}"] * bool(fault)
+        return files, faults
+
+    def _write(self, folder: str | os.PathLike[str], look: Look) -> list[str]:
+        """Write every file, even if a figure does not fit, and return what is wrong with those."""
         path, kind = output.folder_named(os.fspath(folder)), str(self._record["kind"])
-        files = self._files()
+        figures, faults = (self._usual_figures(), []) if look == USUAL else self._figures(look)
+        files = {**self._tables(), **figures}
         output.prepare(path, kind, files)  # a file may have appeared there during the work
         output.write(path, kind, files, self._record)
+        return faults
+
+    @public
+    def save(self, folder: str | os.PathLike[str], **look: Unpack[FigureOptions]) -> None:
+        """Write the files that the command writes. The keywords are those of `scolab plot`."""
+        if faults := self._write(folder, look_from(look)):
+            raise InputError(f"the files are in {folder}, but see {' '.join(faults)}")

@@ -2,12 +2,15 @@
 
 import io
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from types import MappingProxyType
 from typing import Any
 
 import matplotlib.style
 from matplotlib.figure import Figure
+
+from ..reports.latex import Caption, with_symbols
 
 # In inches.
 EDGE, LINE, CHARACTER = 0.08, 0.15, 0.064
@@ -21,13 +24,22 @@ _STYLE: list[Any] = [
 
 
 class Canvas(Figure):
+    caption = Caption()
+    settings: Mapping[str, Any] = MappingProxyType({})  # a venue's, over scolab's own
+    caution = ""  # why it is not fit to print, if it is not
+
+    @contextmanager
+    def styled(self) -> Iterator[None]:
+        with house_style(), matplotlib.style.context(dict(self.settings)):
+            yield
+
     def _repr_png_(self) -> bytes:
         """Render for a notebook, which otherwise shows a figure only after importing pyplot."""
         return file_of(self, "png", dpi=130)
 
     def savefig(self, *args: Any, **kwargs: Any) -> None:
-        """Save in scolab's style, which must apply now too, since ticks are made at draw time."""
-        with house_style():
+        """Save in the figure's style, which must apply now too, as ticks are made at draw time."""
+        with self.styled():
             super().savefig(*args, **kwargs)
 
 
@@ -79,6 +91,7 @@ def panel_grid(
     }
     with house_style(), matplotlib.style.context(panels):
         figure = Canvas(figsize=(width, height))
+        figure.caption = Caption(lead=[with_symbols(title)], notes=[with_symbols(note)])
         plain: dict[str, Any] = {"x": EDGE / width, "parse_math": False}
         figure.text(y=1 - EDGE / height, s="\n".join(above), va="top", weight="bold", **plain)
         figure.text(y=EDGE / height, s="\n".join(below), va="bottom", color="0.3", **plain)

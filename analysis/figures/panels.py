@@ -12,6 +12,7 @@ from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, NullLocat
 from ..curves import Curve
 from ..fits import NORMAL_95
 from ..wording import signed
+from .lettering import literal
 from .shares import draw_shares
 
 # Okabe and Ito's colours. The markers differ in shape and fill too, for print in grey, and because
@@ -71,6 +72,11 @@ def has_variants(curves: Sequence[Curve]) -> bool:
     return any(curve.label not in STYLES for curve in curves)
 
 
+def legend_text(name: str) -> str:
+    """Escape a user's name for a legend, which hides a label that begins with _."""
+    return re.sub("^_", " _", literal(name))
+
+
 def _label(curve: Curve, named: bool) -> str:
     slope = "no fit"
     if curve.fit:
@@ -81,8 +87,7 @@ def _label(curve: Curve, named: bool) -> str:
         slope = f"risk/rate varies {curve.spread.value:.1f}-fold"
     if not named:
         return slope
-    # A legend reads $ as mathematics, and hides a label that begins with _.
-    name = re.sub("^_", " _", curve.label.replace("$", r"\$"))
+    name = legend_text(curve.label)
     return f"{name}: {slope}" if curve.fit else name
 
 
@@ -103,7 +108,7 @@ def _draw_measured(axes: Axes, curve: Curve, style: dict[str, Any], label: str) 
     bars[0].set_label(label)
 
 
-def _draw_claim(axes: Axes, curves: Sequence[Curve]) -> list[float]:
+def _draw_claim(axes: Axes, curves: Sequence[Curve], with_slope: bool) -> list[float]:
     """Draw the claimed rate, a factor of 2 to the claimed side, since a rate has no constant.
 
     If the sweep has a direction, the line is anchored at the end where the test begins, and a curve
@@ -118,7 +123,7 @@ def _draw_claim(axes: Axes, curves: Sequence[Curve]) -> list[float]:
     heights = curve.claimed * (min(ratios) / 2 if curve.bound.side == "lower" else max(ratios) * 2)
     rate = curve.bound.rate
     label = rf"claim $\propto {rate.latex}$" if len(rate.text) <= _LONGEST_RATE else "claim"
-    if not (math.isnan(curve.predicted) or curve.crossover):
+    if with_slope and not (math.isnan(curve.predicted) or curve.crossover):
         slope = round(curve.predicted, 2)
         label += ": slope " + (f"{slope:+g}".replace("-", "−") if slope else "0")
     axes.plot(curve.usable["x"], heights, "k--", linewidth=1, label=label)
@@ -198,30 +203,28 @@ def _verdict_text(curves: Sequence[Curve]) -> str:
     return ", ".join(f"{name} {word}" for name, word in words.items() if word)
 
 
-def draw_panel(
-    axes: Axes, curves: Sequence[Curve], key: dict[str, dict[str, Any]] | None = None
+def draw_curves(
+    axes: Axes,
+    curves: Sequence[Curve],
+    styles: dict[str, dict[str, Any]],
+    labels: Sequence[str],
+    roomy: bool = True,
 ) -> None:
-    """Draw the curves of one sweep, one for each algorithm, on the caller's axes.
-
-    `key` holds styles that are named elsewhere; with it the legend gives only the slopes.
-    """
-    styles, verdict = key or styles_of(curves), _verdict_text(curves)
-    first, numbers = curves[0], key_numbers(key)
+    """Draw one sweep's curves and their legend. If `roomy`, the legend gets room in the panel."""
+    axis = curves[0].axis
     axes.set(xscale="log", yscale="log")
-    axes.set_xlabel(AXIS_LABELS.get(first.axis, first.axis), parse_math=first.axis in AXIS_LABELS)
+    axes.set_xlabel(AXIS_LABELS.get(axis, axis), parse_math=axis in AXIS_LABELS)
     axes.set_autoscale_on(False)
     axes.minorticks_off()
+    axes.spines[["top", "right"]].set_visible(False)
     heights = [risk for curve in curves for risk in curve.usable["y"]]
-    for curve in curves:
-        label = _label(curve, named=key is None)
-        if key and not verdict:
-            label = label.removeprefix("slope ")
-        if not verdict and curve.verdict.word and len(curve.points) > 1:
-            label += f", {curve.verdict.word}"
-        _draw_measured(axes, curve, styles[curve.label], numbers.get(curve.label, "") + label)
+    for curve, label in zip(curves, labels, strict=True):
+        _draw_measured(axes, curve, styles[curve.label], label)
     if any((curve.usable["y_exact"] > 0).any() for curve in curves):
-        axes.plot([], [], color=_GREY, linewidth=0.9, label="exact expectation")
-    heights += _draw_claim(axes, curves) + _draw_left_out(axes, curves, styles)
+        axes.plot(
+            [], [], color=_GREY, linewidth=0.9, label="exact expectation" if roomy else "exact"
+        )
+    heights += _draw_claim(axes, curves, roomy) + _draw_left_out(axes, curves, styles)
     legend = axes.legend(
         loc="lower left",
         frameon=False,
@@ -234,7 +237,25 @@ def draw_panel(
     _set_x_axis(axes, sorted({float(x) for curve in curves for x in curve.points["x"]}))
     points = 72 * axes.get_window_extent().height / axes.figure.dpi
     row = 1.5 * float(legend.get_texts()[0].get_fontsize()) / points if legend.get_texts() else 0
-    _set_y_axis(axes, heights, row * len(legend.get_texts()))
+    _set_y_axis(axes, heights, roomy * row * len(legend.get_texts()))
+
+
+def draw_panel(
+    axes: Axes, curves: Sequence[Curve], key: dict[str, dict[str, Any]] | None = None
+) -> None:
+    """Draw the curves of one sweep, with their slopes and verdicts, on the caller's axes.
+
+    `key` holds styles that are named elsewhere; with it the legend gives only the slopes.
+    """
+    first, verdict, numbers, labels = curves[0], _verdict_text(curves), key_numbers(key), []
+    for curve in curves:
+        label = _label(curve, named=key is None)
+        if key and not verdict:
+            label = label.removeprefix("slope ")
+        if not verdict and curve.verdict.word and len(curve.points) > 1:
+            label += f", {curve.verdict.word}"
+        labels.append(numbers.get(curve.label, "") + label)
+    draw_curves(axes, curves, key or styles_of(curves), labels)
     title = axes.set_title(first.fixed, loc="left", fontsize="medium", pad=4, parse_math=False)
     title.set_fontsize(float(title.get_fontsize()) * min(1, _TITLE_ROOM / (len(first.fixed) or 1)))
     axes.annotate(
@@ -245,5 +266,4 @@ def draw_panel(
         textcoords="offset points",
         fontweight="bold",
     )
-    axes.spines[["top", "right"]].set_visible(False)
     draw_shares(axes, curves)

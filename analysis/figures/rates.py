@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 
 from ...errors import InputError
 from ..curves import Curve, Section
-from ..wording import EXCESS, PROVENANCE, SPECTRAL, caveats, in_words
+from ..wording import EXCESS, PROVENANCE, caveats, in_words
 from .canvas import CHARACTER, EDGE, LINE, Canvas, house_style, wrapped
 from .panels import MOST_CURVES, draw_panel, has_variants, key_numbers, styles_of
 from .shares import STRIP, share_key
@@ -24,7 +24,6 @@ MOST_PANELS = 12  # of one section
 _PANEL_WIDTH, _PANEL_HEIGHT = 1.92, 1.9
 _LEFT, _GAP, _RIGHT, _ABOVE, _BELOW = 0.66, 0.5, 0.14, 0.42, 0.5
 _MARK = 0.18
-_SMALLEST_PANEL = 1.5
 _CURVES_IF_SPLIT = 8
 
 
@@ -33,14 +32,14 @@ def _sweeps(section: Section) -> list[list[Curve]]:
     return [list(curves) for _, curves in panels]
 
 
-def _risk_label(curves: Sequence[Curve]) -> str:
+def risk_label(curves: Sequence[Curve]) -> str:
     first, *others = {curve.points["iterate"].iloc[0] for curve in curves}
     if curves[0].metric != EXCESS or others or first in ("", "solution"):
         return in_words(curves[0].metric)
     return f"excess risk, {first} iterate"
 
 
-def _split(curves: list[Curve]) -> list[list[Curve]]:
+def split(curves: list[Curve]) -> list[list[Curve]]:
     """Spread a sweep's curves evenly over several panels, if one cannot tell them apart."""
     if len(curves) <= MOST_CURVES:
         return [curves]
@@ -52,7 +51,7 @@ def _split(curves: list[Curve]) -> list[list[Curve]]:
 
 def _panels(section: Section) -> list[list[Curve]]:
     """Return the panels to draw. If the curves do not fit on a page, only the first are kept."""
-    parts = [_split(curves) for curves in _selected_sweeps(section)]
+    parts = [split(curves) for curves in _selected_sweeps(section)]
     most = max(MOST_PANELS // len(parts), 2)
     return [panel for panels in parts for panel in panels[:most]]
 
@@ -141,7 +140,7 @@ class _Page:
             axes = figure.add_axes(box)
             draw_panel(axes, curves, self._key)
             if column == 0 or self._each_labelled:
-                axes.set_ylabel(_risk_label(curves), parse_math=False)
+                axes.set_ylabel(risk_label(curves), parse_math=False)
         return figure
 
 
@@ -184,59 +183,21 @@ def numbered_panels(sections: Sequence[Section]) -> list[tuple[Section, list[Cur
     return [(section, curves) for section in sections for curves in _sweeps(section)]
 
 
-def _sized(panels: list[tuple[Section, list[Curve]]], size: tuple[float, float]) -> Figure:
-    """Draw just the panels and the instance's provenance at a given size, for use in a paper."""
-    width, height = size
-    panels = [(section, part) for section, curves in panels for part in _split(curves)]
-
-    def panel_size(columns: int) -> float:
-        return min(width / columns, height / math.ceil(len(panels) / columns))
-
-    columns = max(range(1, len(panels) + 1), key=panel_size)
-    if panel_size(columns) < _SMALLEST_PANEL:
-        raise InputError(
-            f"{len(panels)} panels would have under {_SMALLEST_PANEL} inches each. Give a larger "
-            "--size or none, or in `scolab plot` choose fewer with --panels."
-        )
-    sections = [section for section, _ in panels]
-    origins = dict.fromkeys(f"{s.title}: {PROVENANCE[s.provenance]}." for s in sections)
-    spectral = [SPECTRAL] if any(SPECTRAL in section.method for section in sections) else []
-    note = wrapped(" ".join([*origins, *spectral]), width / 0.72)
-    figure = Canvas(figsize=size, layout="constrained")
-    figure.supxlabel("\n".join(note), x=0.01, ha="left", size=6, color="0.3", parse_math=False)
-    grid = figure.subplots(math.ceil(len(panels) / columns), columns, squeeze=False).ravel()
-    for axes in grid[len(panels) :]:
-        axes.remove()
-    roomy = panel_size(columns) > 2.4
-    for axes, (_, curves) in zip(grid, panels, strict=False):
-        draw_panel(axes, curves)
-        label = _risk_label(curves) if roomy else in_words(curves[0].metric)
-        axes.set_ylabel(label, parse_math=False)
-    return figure
-
-
-def figure_of(
-    sections: Sequence[Section], numbers: Sequence[int], size: tuple[float, float] | None
-) -> Figure:
-    """Draw the panels with these numbers, counted from 1, or all if no number is given."""
+def with_only(sections: Sequence[Section], indices: Sequence[int]) -> list[Section]:
+    """Return the sections with only these of their numbered panels."""
     panels = numbered_panels(sections)
-    if max(numbers, default=0) > len(panels):
-        raise InputError(f"--panels: there are {len(panels)}. Run without it to see them listed.")
-    chosen = [panels[number - 1] for number in dict.fromkeys(numbers)] or panels
-    if size:
-        with house_style():
-            return _sized(chosen, size)
+    chosen = [panels[index] for index in indices]
     kept = []
     for _, group in groupby(chosen, key=lambda panel: id(panel[0])):
         [section, *_], curves = zip(*group, strict=True)
         own = replace(section, curves=tuple(chain(*curves)))
         # A headline describes all the section's panels, so it is dropped from a subset.
         kept.append(own if len(own.curves) == len(section.curves) else replace(own, headline=""))
-    return rates_figure(kept)
+    return kept
 
 
-def draw_on(given: Axes | Sequence[Axes], sections: Sequence[Section]) -> Figure:
-    """Draw one sweep on each of the caller's axes, in the caller's style."""
+def draw_on(given: Axes | Sequence[Axes], sections: Sequence[Section]) -> list[Axes]:
+    """Draw one sweep on each of the caller's axes, and return those."""
     sweeps = [curves for section in sections for curves in _sweeps(section)]
     every_axes: list[Axes] = list(np.ravel(np.array(given, dtype=object)))
     if len(every_axes) != len(sweeps):
@@ -247,5 +208,5 @@ def draw_on(given: Axes | Sequence[Axes], sections: Sequence[Section]) -> Figure
         )
     for axes, curves in zip(every_axes, sweeps, strict=True):
         draw_panel(axes, curves)
-        axes.set_ylabel(_risk_label(curves), parse_math=False)
-    return every_axes[0].figure.figure
+        axes.set_ylabel(risk_label(curves), parse_math=False)
+    return every_axes

@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ..fits import slope_of
 from ..wording import (
     CAVEATS,
     PROVENANCE,
@@ -103,6 +104,20 @@ def summarise_trajectories(recorded: pd.DataFrame, provenance: str) -> str:
     return "\n\n".join(
         [*blocks, paragraph(CAVEATS[provenance])] if provenance in CAVEATS else blocks
     )
+
+
+def ends_of(recorded: pd.DataFrame) -> pd.DataFrame:
+    """Return each run's last values, and its risk's log-log slope since a tenth of its steps."""
+    rows, names = [], _quantities(recorded)
+    for where, runs in _by_point(recorded):
+        for label, run in runs.items():
+            late, end = run[run["step"] >= run["step"].max() / 10], run.iloc[-1]
+            risks = late[next(iter(names))]
+            slope = slope_of(late["step"], risks) if len(late) > 1 and all(risks > 0) else np.nan
+            values = {in_words(name): end[name] for name in names}
+            said = {"slope in t, from T/10": slope, "source of the risk": end["diagnosis"]}
+            rows.append({"at": where, "algorithm": label, **values, **said})
+    return pd.DataFrame(rows)
 
 
 def _scale(axes: Axes, means: "pd.Series[float]", highs: "pd.Series[float]") -> None:

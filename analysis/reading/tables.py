@@ -97,11 +97,14 @@ def _checked(table: pd.DataFrame) -> pd.DataFrame:
         raise InputError("give a results table, such as result.results or a results.csv read in.")
     if "step" in table and "stderr" not in table:
         raise InputError(
-            "the table holds checkpoints of runs, which are not independent. Save it, and fit it "
-            "with `scolab fit trajectory.csv`, which allows for that."
+            "the table holds checkpoints of runs, which are not independent. `scolab fit` allows "
+            'for that, as does naming the columns in Python, as in x="step", y="excess_risk".'
         )
     if missing := [name for name in _NEEDED if name not in table]:
-        raise InputError(f"the table has no column {missing[0]!r}. Give a results table, whole.")
+        raise InputError(
+            f"the table has no column {missing[0]!r}. Give a results table, whole, or name the "
+            "columns of any other with --x and --y."
+        )
     if table.empty:
         raise InputError("the table has no rows. Look at how it was filtered.")
     table = table.reset_index(drop=True)

@@ -5,36 +5,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .citations import Citation
+from .latex import escaped
 from .scoreboard import Chapter
 
-MINUS_SIGN = re.compile(r"(?<![\w-])-(?=\d)")  # a hyphen that begins a number
 _MARKDOWN = re.compile(r"([\\`*_\[\]<>|$&~#!])")
-_LATEX = {
-    **{character: "\\" + character for character in "#$%&_{}"},
-    **{"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"},
-    **{"<": "$<$", ">": "$>$", "|": "$|$", "[": "{[}", "]": "{]}", "*": "{*}", "’": "'"},
-    **{
-        character: f"${command}$"
-        for character, command in {
-            **{"η": r"\eta", "τ": r"\tau", "α": r"\alpha", "Ω": r"\Omega", "√": r"\surd"},
-            **{"≤": r"\le", "≥": r"\ge", "²": "^2", "³": "^3", "−": "-", "·": r"\cdot"},
-            **{"‖": r"\|", "∇": r"\nabla", "≈": r"\approx", "±": r"\pm", "†": r"\dagger"},
-            **{"β": r"\beta", "μ": r"\mu", "ρ": r"\rho", "₁": "_1", "₂": "_2"},
-            **{"γ": r"\gamma", "δ": r"\delta", "λ": r"\lambda", "ε": r"\varepsilon"},
-        }.items()
-    },
-}
-
-
-class Typeset(str):
-    """A string written by scolab, which carries its own LaTeX and so is not escaped."""
-
-    latex: str
-
-    def __new__(cls, text: str, latex: str) -> "Typeset":
-        made = super().__new__(cls, text)
-        made.latex = latex
-        return made
 
 
 class Table(NamedTuple):
@@ -65,31 +39,21 @@ def markdown(table: Table) -> str:
     return "\n".join([*lines, "", text(table.caption), ""])
 
 
-def _latex_text(plain: str) -> str:
-    """Escape text for LaTeX. A character that would stop pdfLaTeX is shown as its code point."""
-    if isinstance(plain, Typeset):
-        return plain.latex
-    known = (
-        _LATEX.get(c, c if c < "\u0100" else f"(U+{ord(c):04X})") for c in " ".join(plain.split())
-    )
-    return MINUS_SIGN.sub("$-$", "".join(known))
-
-
 def latex(table: Table) -> str:
     def column(share: float) -> str:
         return rf">{{\raggedright\arraybackslash}}p{{\dimexpr{share}\linewidth-2\tabcolsep}}"
 
     def line(row: Sequence[str]) -> str:
         if len(row) > 1:
-            return " & ".join(map(_latex_text, row)) + r" \\"
+            return " & ".join(map(escaped, row)) + r" \\"
         across = rf"\multicolumn{{{len(table.header)}}}{{{column(1)}}}"
-        return rf"\addlinespace {across}{{\bfseries {_latex_text(row[0])}}} \\*"
+        return rf"\addlinespace {across}{{\bfseries {escaped(row[0])}}} \\*"
 
     lines = [
         r"% Needs \usepackage{array,booktabs,longtable}",
         r"{\footnotesize\setlength{\tabcolsep}{3pt}",
         rf"\begin{{longtable}}{{{''.join(map(column, table.widths))}}}",
-        rf"\caption{{{_latex_text(table.caption)}}} \\",
+        rf"\caption{{{escaped(table.caption)}}} \\",
         rf"\toprule {line(table.header)} \midrule \endfirsthead",
         rf"\toprule {line(table.header)} \midrule \endhead",
         *map(line, table.rows),
@@ -102,12 +66,12 @@ def latex(table: Table) -> str:
 def _bibtex_text(plain: str) -> str:
     """Escape text for BibTeX, which counts even escaped braces, and keep names' accents."""
 
-    def escaped(c: str) -> str:
+    def spelt(c: str) -> str:
         if c in "{}":
             return r"\textbraceleft{}" if c == "{" else r"\textbraceright{}"
-        return c if c == " " or (c.isalpha() and c < "\u0180") else _latex_text(c)
+        return c if c == " " or (c.isalpha() and c < "\u0180") else escaped(c)
 
-    return "".join(map(escaped, " ".join(plain.split())))
+    return "".join(map(spelt, " ".join(plain.split())))
 
 
 def _bibtex_entry(citation: Citation, key: str) -> str:

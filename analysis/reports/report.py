@@ -11,11 +11,17 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.mathtext import MathTextParser
 
 from ..figures.canvas import file_of, house_style
-from .exports import MINUS_SIGN, Table
-from .scoreboard import AS_EXPECTED, Chapter, conclusion, failing
+from ..figures.drawings import figure_of
+from ..figures.look import Look
+from ..figures.rates import numbered_panels
+from .exports import Table
+from .findings import Finding, conclusion, findings, tally, verdict_of
+from .latex import MINUS_SIGN
+from .scoreboard import AS_EXPECTED, Chapter
 
 _POINTS = 72
 _FORMULA_SIZE = 15
+_SMALL = 3.1, 2.1  # inches, which a phone can show
 
 
 def _data_url(content: bytes, kind: str) -> str:
@@ -38,6 +44,16 @@ def _entry(value: object) -> str:
     return str(value)
 
 
+def _small_picture(finding: Finding) -> str:
+    """Return the one panel that a finding quotes, if it is a sweep's."""
+    sections = finding.shown.evidence.sections
+    for number, (_, curves) in enumerate(numbered_panels(sections), start=1):
+        if any(curve.fit and curve.fit.slope == finding.check.measured for curve in curves):
+            figure = figure_of(sections, Look(size=_SMALL, panels=(number,)))
+            return _data_url(file_of(figure, "png"), "png")
+    return ""
+
+
 def report(
     chapters: Sequence[Chapter],
     pictures: Mapping[str, bytes],
@@ -51,6 +67,9 @@ def report(
     environment.filters |= {
         "typeset": typeset,
         "png": lambda name: _data_url(pictures[name], "png"),
+        "small_picture": _small_picture,
+        "verdict": verdict_of,
+        "tally": tally,
         "entry": _entry,
         "minus": lambda text: MINUS_SIGN.sub("−", text),
     }
@@ -59,7 +78,7 @@ def report(
         chapters=chapters,
         table1=table1,
         conclusion=conclusion(chapters),
-        failing=failing(chapters),
+        findings=findings(chapters),
         fine=AS_EXPECTED,
         **about,
     )

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
 
+from ..curves import Section
 from ..fits import Estimate
-from ..wording import listed, origins, paragraph, signed, table
+from ..wording import origins, paragraph, signed, table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -63,6 +64,7 @@ class Evidence(NamedTuple):
     numbers: pd.DataFrame
     meaning: str  # what the expected verdicts mean
     instances: Sequence[tuple[str, str]] = ()  # the name and provenance of each that was run
+    sections: Sequence[Section] = ()  # what the figure shows, if it is that of a sweep
 
 
 class Heading(NamedTuple):
@@ -70,6 +72,7 @@ class Heading(NamedTuple):
     source: str
     statement: str
     formula: str  # mathtext
+    rate: str = ""  # in short, if it claims one
 
     def __str__(self) -> str:
         return f"{self.name} ({self.source}): {self.statement}"
@@ -135,7 +138,7 @@ class Chapter:
             return self.evidence.meaning
         if self.outcome == INCONCLUSIVE:
             return "This run could not decide every check, and contradicts nothing."
-        return "This run contradicts what theory expects; see the checks that are marked."
+        return "This run contradicts what was expected; see the checks that are marked."
 
     @property
     def rows(self) -> Iterator[Row]:
@@ -169,36 +172,6 @@ def verdicts_table(chapters: Sequence[Chapter]) -> pd.DataFrame:
         for chapter in chapters
         for check in chapter.evidence.checks
     )
-
-
-def failing(chapters: Sequence[Chapter]) -> list[Chapter]:
-    """Return the chapters whose claim fails on its instance, as theory expects it to."""
-    return [
-        c for c in chapters if any(k.verdict == k.expected == "fails" for k in c.evidence.checks)
-    ]
-
-
-def conclusion(chapters: Sequence[Chapter]) -> str:
-    """Sum up in a paragraph which claims came out as theory expects."""
-    fine = sum(chapter.outcome == AS_EXPECTED for chapter in chapters)
-    said = (
-        f"{fine} of {len(chapters)} claims have the verdicts that theory expects of their "
-        "instances."
-    )
-    for outcome, meaning in (
-        (CONTRADICTED, "Contradicted by a clear measurement"),
-        (INCONCLUSIVE, "Inconclusive, which contradicts nothing"),
-    ):
-        if names := [chapter.heading.name for chapter in chapters if chapter.outcome == outcome]:
-            said += f" {meaning}: {listed(names)}."
-    for chapter in failing(chapters):
-        checks, (name, source, *_) = chapter.evidence.checks, chapter.heading
-        count = sum(check.verdict == "fails" for check in checks)
-        said += (
-            f" For {name} ({source}) that means failing {count} of its {len(checks)} checks, as "
-            "implemented here."
-        )
-    return said
 
 
 def printed(chapters: Sequence[Chapter]) -> str:

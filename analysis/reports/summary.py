@@ -26,6 +26,9 @@ from ..wording import (
     table,
 )
 
+SLOPE_COLUMNS = ("vary", "at", "algorithm", "slope", "95% interval", "predicted", "verdict")
+_GRAVEST_FIRST = ("fails", "unbounded", "differs", "loose")
+_MOST_QUOTED = 4
 _STATUSES = {
     "diverged": "the iterates ran away from the minimiser (lower η), or a step gave NaN",
     "outside_conditions": "the claims need 1/T ≤ η ≤ 1, and any condition of their own",
@@ -69,7 +72,7 @@ def _cells(results: pd.DataFrame, metric: str) -> str:
     return capped_table(rows, "results.csv")
 
 
-def _slope_row(curve: Curve) -> list[str]:
+def slope_row(curve: Curve) -> list[str]:
     slope = interval = "-"
     if curve.fit:
         value, low, high = curve.fit.slope
@@ -100,8 +103,8 @@ def _scope(section: Section) -> str:
 
 def _section(section: Section) -> Iterator[str]:
     curves = section.curves
-    header = ["vary", "at", "algorithm", "slope", "95% interval", "predicted", "verdict"]
-    rows = [header, *map(_slope_row, curves)]
+    header = list(SLOPE_COLUMNS)
+    rows = [header, *map(slope_row, curves)]
     if section.provenance == "table":
         header[2] = "curve"
         rows = [[symbol, *rest] for symbol, _, *rest in rows]
@@ -128,23 +131,57 @@ def _tally(section: Section) -> str:
     return listed([f"{word} on {count}" for word, count in counts.items()]) + f" of {total} sweeps"
 
 
-def _claim(sections: Sequence[Section]) -> Iterator[str]:
-    bound = sections[0].bound
-    if bound is None:
-        yield "No rate is claimed, so there is no verdict. Give one with --rate and --bound."
-    else:
-        name = "" if bound.name.endswith(bound.rate.formula) else f" {bound.name}"
-        yield paragraph(f"Claim{name} ({bound.source}): {bound.statement}.")
-    for section in sections:
-        yield from _section(section)
-    judged = [curve for section in sections for curve in section.curves if curve.bound]
-    if any(curve.verdict.word == "differs" for curve in judged):
-        yield "To tell whether a slope that differs is loose or fails, give --toward."
-    if bound and any(curve.toward for curve in judged):
-        tallies = "; ".join(f"{_tally(section)} ({section.title})" for section in sections)
-        yield paragraph(f"Conclusion on {bound.text}: {tallies}.")
-    if sections[0].remark:
-        yield paragraph(sections[0].remark)
+def _quoted(curve: Curve) -> str:
+    assert curve.fit
+    whose = f"{curve.label}'s slope in {curve.symbol}" + (curve.fixed and f" at {curve.fixed}")
+    return f"{whose} is {signed(curve.fit.slope.value, 2)}"
+
+
+def _worst(section: Section) -> str:
+    """Quote the slope that departs most gravely from the claim, if any does."""
+    for word in _GRAVEST_FIRST:
+        if own := [c for c in section.curves if c.verdict.word == word and not c.crossover]:
+            curve = max(own, key=lambda c: abs(c.fit.slope.value - c.predicted) if c.fit else 0)
+            return f" {_quoted(curve)}, against {signed(curve.predicted, 2)}."
+    return ""
+
+
+def _by_claim(sections: Sequence[Section]) -> list[list[Section]]:
+    swept = (section for section in sections if any(len(c.points) > 1 for c in section.curves))
+    return [list(own) for _, own in groupby(swept, key=lambda section: section.bound)]
+
+
+def conclusions(sections: Sequence[Section]) -> Iterator[str]:
+    """Yield what the sweeps say of each claim, in a block for each."""
+    for own in _by_claim(sections):
+        curves = [curve for section in own for curve in section.curves]
+        if (bound := own[0].bound) is None:
+            fitted = [c for c in curves if c.fit and c.metric == curves[0].metric]
+            said = "No rate is claimed, so there is no verdict. Give one with --rate and --bound."
+            if 0 < len(fitted) <= _MOST_QUOTED and len(own) == 1:
+                slopes = listed([_quoted(curve) for curve in fitted])
+                said = f"For the {in_words(curves[0].metric)}, {slopes}. {said}"
+            yield paragraph(said)
+        elif judged := [each for each in own if any(curve.bound for curve in each.curves)]:
+            lines = [paragraph(f"Conclusion on {bound.text} ({bound.source}):")]
+            for each in judged:
+                lines.append(
+                    paragraph(f"{each.title}: {_tally(each)}.{_worst(each)}", "  * ", "    ")
+                )
+            if any(curve.verdict.word == "differs" for curve in curves):
+                lines.append(
+                    "  To tell whether a slope that differs is loose or fails, give --toward."
+                )
+            yield "\n".join(filter(None, [*lines, paragraph(own[0].remark, "  ")]))
+
+
+def _details(sections: Sequence[Section]) -> Iterator[str]:
+    for own in _by_claim(sections):
+        if bound := own[0].bound:
+            name = "" if bound.name.endswith(bound.rate.formula) else f" {bound.name}"
+            yield paragraph(f"Claim{name} ({bound.source}): {bound.statement}.")
+        for section in own:
+            yield from _section(section)
 
 
 def _exact_check(results: pd.DataFrame, users: bool) -> Iterator[str]:
@@ -167,17 +204,16 @@ def _exact_check(results: pd.DataFrame, users: bool) -> Iterator[str]:
 
 
 def summarise_fits(sections: Sequence[Section]) -> str:
-    return "\n\n".join(block for section in sections for block in _claim([section]))
+    return "\n\n".join([*conclusions(sections), *_details(sections)])
 
 
 def summarise(results: pd.DataFrame, sections: Sequence[Section], show_cells: bool) -> str:
-    """Return a sweep's printed summary: its cells if asked for, its fits and its cautions."""
+    """Return a sweep's printed summary: its conclusion, fits, cells if asked for, and cautions."""
     metric = sections[0].curves[0].metric
     results = measuring(results, metric)
-    blocks = [_cells(results, metric)] if show_cells else []
-    swept = [section for section in sections if any(len(c.points) > 1 for c in section.curves)]
-    for _, of_one_claim in groupby(swept, key=lambda section: section.bound):
-        blocks += _claim(list(of_one_claim))
+    blocks = [*conclusions(sections), *_details(sections)]
+    blocks += [_cells(results, metric)] if show_cells else []
+    swept = [section for own in _by_claim(sections) for section in own]
     if not swept:
         blocks += map(paragraph, dict.fromkeys(section.method for section in sections))
     words = {curve.verdict.word for section in swept for curve in section.curves}

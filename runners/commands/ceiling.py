@@ -24,8 +24,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     output = "The output: the average of the iterates, the last one, or both. Default: average."
     parser.add_argument("--iterate", metavar="NAME", help=output)
     flags.add(parser, "seed", "threads", trials=DEFAULT_TRIALS, out="results/ceiling")
+    flags.add_style(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    Ceilings.checked(vars(args), args.command_line).run_as_command(args.out)
+    look = flags.style_from(args)
+    Ceilings.checked(vars(args), args.command_line).run_as_command(args.out, look)
     return 0

@@ -3,11 +3,12 @@
 import argparse
 from pathlib import Path
 
-from ...errors import errors_prefixed, normalise_name
+from ...errors import errors_prefixed
 from ...spreadsheets import file_content, read_sheet
 from ...spreadsheets.separators import SEPARATORS
 from ..engine import output
-from ..experiments.redrawing import Form, save, sections_of_table
+from ..experiments.redrawing import figure_files, save, sections_of_sheet
+from ..planning.looks import formats_from, look_from
 from . import flags
 
 SUMMARY = "fit a power law to any CSV table, and plot it"
@@ -48,27 +49,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    form, file = Form.checked(args.format, args.size, None), Path(args.file).expanduser()
+    look, formats = look_from(vars(args)), formats_from(args.format)
+    file = Path(args.file).expanduser()
     folder = (
         Path("results", f"{file.stem}-fit") if args.out is None else output.folder_named(args.out)
     )
     content = file_content(file)
 
     from ...analysis.curves import fits_table
-    from ...analysis.figures.rates import figure_of
-    from ...analysis.reading.any_table import Choice, section_of
-    from ...analysis.reading.own_tables import is_results, own_table
     from ...analysis.reports.summary import summarise_fits
 
-    choice = Choice(*(getattr(args, name) for name in Choice._fields))
     with errors_prefixed(str(file)):
         sheet = read_sheet(content, args.separator, (args.x, args.y))
-        if is_results(sheet) and not (args.by or args.stderr):
-            claim = args.rate, args.bound or (args.rate and "upper"), args.toward
-            sections = sections_of_table(own_table(sheet), args.x, normalise_name(args.y), *claim)
-        else:
-            sections = [section_of(sheet, choice, file.name)]
+        sections = sections_of_sheet(sheet, vars(args), file.name)
         summary, fits = summarise_fits(sections), output.as_csv(fits_table(sections))
-    files = {"fits.csv": fits, **form.files("rates", figure_of(sections, [], form.size))}
+    files = {"fits.csv": fits, **figure_files("rates", sections, look, formats)}
     print(summary, save(folder, "fit", files, args.command_line), sep="\n\n")
     return 0

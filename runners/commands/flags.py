@@ -3,7 +3,18 @@
 import argparse
 import os
 
-from ..options import FLAGS, AlgorithmOptions, ClaimOptions, PointOptions, flags_of
+from ...analysis.figures.look import Look
+from ..options import (
+    FLAGS,
+    RENAMING,
+    AlgorithmOptions,
+    ClaimOptions,
+    FigureOptions,
+    PointOptions,
+    StyleOptions,
+    flags_of,
+)
+from ..planning.looks import look_from
 
 Parser = argparse.ArgumentParser | argparse._ArgumentGroup
 WHERE = ("threads", "workers", "scheduler")
@@ -23,14 +34,14 @@ def add(parser: Parser, *keys: str, **defaults: object) -> None:
         spellings = flag.spellings or ("--" + key.replace("_", "-"),)
         default = defaults.get(key, flag.default)
         text = flag.meaning if default == "" else f"{flag.meaning} Default: {default}."
-        if flag.value.startswith("KEY="):  # such a flag may be repeated
+        if "=" in flag.value:  # such a flag may be repeated
             parser.add_argument(
                 *spellings,
                 dest=key,
                 metavar=flag.value,
                 help=text,
                 action="append",
-                type=_assignment,
+                type=str if flag.value == RENAMING else _assignment,
             )
         elif flag.value:
             parser.add_argument(*spellings, metavar=flag.value, help=text)
@@ -73,13 +84,18 @@ def add_sweep(parser: argparse.ArgumentParser, grid: str, metrics: str) -> None:
     add_claim(fitted)
 
 
+def add_style(parser: argparse.ArgumentParser) -> None:
+    add(parser.add_argument_group("a figure for a paper"), *flags_of(StyleOptions))
+
+
+def style_from(args: argparse.Namespace) -> Look:
+    return look_from({key: getattr(args, key) for key in flags_of(StyleOptions)})
+
+
 def add_figure(parser: argparse.ArgumentParser, out: str) -> None:
-    parser.add_argument(
-        "--size",
-        metavar="WxH",
-        help="The figure's size in inches or cm, as 6x2.5 or 14x6cm. Captions are then omitted.",
-    )
-    parser.add_argument(
+    add(parser, out=out)
+    group = parser.add_argument_group("the figure")
+    add(group, *flags_of(FigureOptions))
+    group.add_argument(
         "--format", metavar="LIST", help="Any of png, pdf and svg. Default: png,pdf."
     )
-    add(parser, out=out)

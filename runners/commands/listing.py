@@ -7,7 +7,7 @@ from typing import Any
 from ...analysis.wording import labelled, listed, paragraph, table
 from ...constructions import PLAIN_FILES
 from ...constructions.core.problem import Problem
-from ...errors import InputError, is_file_name, shell_word
+from ...errors import InputError, is_file_name, normalise_name, shell_word
 from .. import catalogue
 from ..catalogue import Entry
 from ..claims import REGIMES, CheckedClaim
@@ -16,14 +16,20 @@ from ..core.plug_ins import Folder
 from ..papers import CLAIMS, PAPER_FILES, PAPERS, STUDIES
 from ..planning.declared import declared_backend
 from ..planning.plan import DEFAULT_GRID
+from ..verify.checked_paper import CheckedPaper
 
-SUMMARY = "show the built-in plug-ins, regimes and claims, or one construction in full"
+SUMMARY = "show the papers and their constructions, or one of them in full"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "name", nargs="?", metavar="NAME", help="A construction to show, such as lemma14."
+        "name",
+        nargs="?",
+        metavar="NAME",
+        help="A construction or a paper to show, such as lemma14.",
     )
+    about = "Describe every construction, algorithm, metric and claim."
+    parser.add_argument("--verbose", action="store_true", help=about)
 
 
 def _hyperparameters(name: str) -> str:
@@ -46,7 +52,53 @@ def _stated(claim: CheckedClaim) -> str:
     return claim.bound.statement + (under and f", under {under}")
 
 
+def _by_paper() -> Iterator[list[str]]:
+    """Yield each paper's row. A construction stands beside the first paper that runs it."""
+    left = {entry.name: entry for entry in catalogue.LISTED}
+    for paper in PAPERS:
+        named = [claim.construction for claim in paper.claims]
+        named += (each.name for each in paper.instances)
+        named += (name for study in paper.studies for name in study.constructions)
+        claimed = {claim.construction for other in PAPERS for claim in other.claims}
+        names = [
+            name
+            for name in left
+            if name in named and (name not in claimed or name in named[: len(paper.claims)])
+        ]
+        for name in names:
+            del left[name]
+        yield [paper.name, f"{len(paper.claims) + len(paper.studies):>2}", ", ".join(names) or "-"]
+    yield from ([name, "", "see its file, in runners/papers"] for name in PAPER_FILES)
+    if left or PLAIN_FILES:
+        yield ["(none)", "", ", ".join([*left, *PLAIN_FILES])]
+
+
 def _overview() -> Iterator[str]:
+    rows = [["Paper", "Claims", "Constructions"], *_by_paper()]
+    yield "\n".join(
+        paragraph(names, f"{paper:<16}{count:<8}", " " * 24) for paper, count, names in rows
+    )
+    others = {
+        "Algorithms": rule.FOLDER.names,
+        "Metrics": measures.FOLDER.names,
+        "Regimes": [f"{regime.name} ({regime.condition})" for regime in REGIMES.values()],
+    }
+    yield "\n".join(paragraph(", ".join(v), f"{k:<16}", " " * 16) for k, v in others.items())
+    topics = listed([*dict.fromkeys(paper.topic for paper in PAPERS if paper.topic)])
+    yield paragraph(
+        "`scolab list NAME` shows a construction's loss and sweeps, or a paper's claims, and "
+        f"--verbose describes everything. `scolab verify NAME` runs a paper, or the topic {topics}."
+    )
+
+
+def _of_paper(paper: CheckedPaper) -> Iterator[str]:
+    yield paragraph(f"{paper.name}: {paper.citation}")
+    lines = [labelled(claim.bound.name, _stated(claim), 34) for claim in paper.claims]
+    yield "\n".join([*lines, *(labelled(s.name, s.statement, 34) for s in paper.studies)])
+    yield from [paragraph(paper.caveat)] * bool(paper.caveat)
+
+
+def _everything() -> Iterator[str]:
     lines = ["Constructions"]
     for entry in catalogue.LISTED:
         names = ", ".join(parameter.name for parameter in entry.problem.parameters)
@@ -135,6 +187,17 @@ def run(args: argparse.Namespace) -> int:
     typed = args.name or ""
     if is_file_name(catalogue.file_for(typed)) or "+" in typed:
         raise InputError(f"`list` shows the built-in constructions. Try: scolab check {args.name}")
-    blocks = _overview() if args.name is None else _details(catalogue.find(args.name))
+    papers = [
+        p for p in PAPERS if normalise_name(typed) in {normalise_name(p.name), p.topic} - {""}
+    ]
+    if args.name is None:
+        blocks = [*(_everything() if args.verbose else _overview())]
+    elif papers and normalise_name(typed) not in catalogue.ENTRIES:
+        blocks = [block for paper in papers for block in _of_paper(paper)]
+    else:
+        blocks = [*_details(catalogue.find(args.name))]
+        blocks += (
+            paragraph(f"`scolab verify {p.name}` runs the claims of {p.citation}") for p in papers
+        )
     print(*blocks, sep="\n\n")
     return 0

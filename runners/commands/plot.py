@@ -10,7 +10,8 @@ from ...analysis.wording import EXCESS, capped_table, in_words
 from ...errors import InputError, errors_prefixed
 from ...spreadsheets import Sheet, file_content, read_sheet
 from ..engine import output
-from ..experiments.redrawing import Form, provenance_of_row, save, sections_of_table
+from ..experiments.redrawing import figure_files, provenance_of_row, save, sections_of_table
+from ..planning.looks import formats_from, look_from
 from . import flags
 
 if TYPE_CHECKING:
@@ -24,7 +25,8 @@ EPILOG = """\
 It lists the panels, with the numbers that --panels takes.
 
 examples:
-  scolab plot results/lemma14-large_horizon --panels 1,2 --size 6x2.6 --format pdf,svg
+  scolab plot results/lemma14-large_horizon --panels 2,6 --style icml
+  scolab plot results/lemma14-large_horizon --size 6x2.6 --ratio --format pdf,svg
   scolab plot results.csv --x n --rate 1/n --bound lower
 """
 _TABLES = {"trajectory": "trajectory.csv", "ceiling": "ceiling.csv", "schedules": "schedules.csv"}
@@ -35,7 +37,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = EPILOG
     add = parser.add_argument
     add("source", metavar="DIR|FILE.csv", help="A command's output folder, or a results table.")
-    add("--panels", metavar="LIST", help="The panels to draw, such as 1,3. Default: all.")
     flags.add_figure(parser, "DIR/plot, or results/<FILE>-plot")
     group = parser.add_argument_group("override the sweep's axis, metric and claim")
     axis = "The axis: eta, steps, n or a parameter. Default: the one with the most points."
@@ -98,15 +99,16 @@ def _other_figure(kind: str, folder: Path) -> "Figure":
 
 
 def run(args: argparse.Namespace) -> int:
-    form, source = Form.checked(args.format, args.size, args.panels), Path(args.source).expanduser()
+    look, formats = look_from(vars(args)), formats_from(args.format)
+    source = Path(args.source).expanduser()
     if source.name in _TABLES.values() and output.kind_of(source.parent) in _TABLES:
         source = source.parent
     usual = source / "plot" if source.is_dir() else Path("results", f"{source.stem}-plot")
     folder = usual if args.out is None else output.folder_named(args.out)
     if (kind := output.kind_of(source)) in _TABLES:
-        if form.size or form.panels or any(getattr(args, name) for name in _CHOICES):
-            raise InputError(f"the figure of `scolab {kind}` takes only --format and --out.")
-        files = form.files(kind, _other_figure(kind, source))
+        if any(getattr(args, name) for name in _CHOICES):
+            raise InputError(f"the figure of `scolab {kind}` has its own axes, and no claim.")
+        files = figure_files(kind, _other_figure(kind, source), look, formats)
         print(save(folder, "plot", files, args.command_line))
         return 0
     file = source / "results.csv" if source.is_dir() else source
@@ -114,9 +116,9 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(f"{source} has no results.csv. Give the output folder of a sweep.")
     sections = _sections(file, args)
 
-    from ...analysis.figures.rates import figure_of, numbered_panels
+    from ...analysis.figures.rates import numbered_panels
 
-    files = form.files("rates", figure_of(sections, form.panels, form.size))
+    files = figure_files("rates", sections, look, formats)
     rows = [["panel", "of", "metric", "against", "at"]]
     for number, (section, [curve, *_]) in enumerate(numbered_panels(sections), start=1):
         rows.append([str(number), section.title, in_words(curve.metric), curve.symbol, curve.fixed])

@@ -20,6 +20,7 @@ from ..catalogue import terms_of
 from ..experiments.sweep import Experiment
 from ..options import TOML_KEYS
 from ..planning.grid import CORE
+from ..planning.looks import look_from
 from . import flags
 
 SUMMARY = "run the sweep that a TOML file describes"
@@ -42,6 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE.toml", help="The file that describes the sweep.")
     out = "the file's `out`, or results/<FILE>"
     flags.add(parser, "dry_run", "workers", "scheduler", out=out)
+    flags.add_style(parser)
 
 
 def _with_backslashes_kept(text: str) -> str:
@@ -118,7 +120,8 @@ def run(args: argparse.Namespace) -> int:
         options = read_options(path, content) | {"dry_run": args.dry_run}
         if args.workers or args.scheduler:
             options |= {"workers": args.workers, "scheduler": args.scheduler, "threads": None}
+        look = look_from(options | {k: v for k in ("style", "width") if (v := vars(args)[k])})
         experiment = Experiment.checked(options, args.command_line)
     out = options.get("out", str(Path("results", path.stem))) if args.out is None else args.out
-    experiment.run_or_preview(out, args.dry_run)
+    experiment.run_or_preview(out, args.dry_run, look)
     return 0

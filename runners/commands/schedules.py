@@ -22,8 +22,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     n = f"two thirds of a dataset's rows, or else {USUAL_N}"
     group = parser.add_argument_group("the run", "Only --eta may be a list, of step sizes to try.")
     flags.add(group, eta=DEFAULTS["eta"], steps=DEFAULTS["steps"], n=n, params="")
+    flags.add_style(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    Schedules.checked(vars(args), args.command_line).run_as_command(args.out)
+    look = flags.style_from(args)
+    Schedules.checked(vars(args), args.command_line).run_as_command(args.out, look)
     return 0

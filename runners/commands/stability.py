@@ -20,9 +20,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_run(parser, DEFAULT_TRIALS, out="results/<construction>-stability")
     flags.add(parser, "t0")
     flags.add_sweep(parser, "the grid", ", ".join(STABILITY))
+    flags.add_style(parser)
 
 
 def run(args: argparse.Namespace) -> int:
+    look = flags.style_from(args)
     experiment = Experiment.checked(vars(args), args.command_line, coupled=True)
-    experiment.run_or_preview(args.out, args.dry_run)
+    experiment.run_or_preview(args.out, args.dry_run, look)
     return 0

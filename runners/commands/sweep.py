@@ -26,8 +26,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_run(parser, trials, out="results/<construction>-<regime>")
     flags.add(parser, "regime")
     flags.add_sweep(parser, "your own grid, instead of the declared sweeps", "excess_risk")
+    flags.add_style(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    Experiment.checked(vars(args), args.command_line).run_or_preview(args.out, args.dry_run)
+    look = flags.style_from(args)
+    Experiment.checked(vars(args), args.command_line).run_or_preview(args.out, args.dry_run, look)
     return 0

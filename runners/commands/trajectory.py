@@ -19,8 +19,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add(parser, checkpoints=DEFAULT_CHECKPOINTS, metric="")
     flags.add_point(parser, "the grid point, or up to six of them")
     flags.add_algorithms(parser)
+    flags.add_style(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    Trajectories.checked(vars(args), args.command_line).run_as_command(args.out)
+    look = flags.style_from(args)
+    Trajectories.checked(vars(args), args.command_line).run_as_command(args.out, look)
     return 0

@@ -5,10 +5,10 @@ import argparse
 from ..verify.job import Verification
 from . import flags
 
-SUMMARY = "run a paper's claims, print a scoreboard, and write a report"
+SUMMARY = "run a paper's claims, say what fails, is loose or is tight, and write a report"
 EPILOG = """\
 It exits with 1 if a verdict differs from the one that theory expects.
-`scolab list` shows the claims.
+`scolab list PAPER` shows a paper's claims.
 
 examples:
   scolab verify
@@ -32,10 +32,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="Use the sweeps' wider grids, which if built in are at least ten times as wide.",
     )
+    parser.add_argument("--verbose", action="store_true", help="Print every check of every claim.")
     flags.add(parser, "seed", out="results/verify, with the names and -full added")
     flags.add_where(parser)
+    flags.add_style(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    result = Verification.checked(vars(args), args.command_line).run_as_command(args.out)
+    look = flags.style_from(args)
+    result = Verification.checked(vars(args), args.command_line).run_as_command(args.out, look)
     return 0 if result.as_expected else 1

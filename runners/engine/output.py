@@ -21,7 +21,6 @@ from ...spreadsheets import as_text
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.figure import Figure
 
 FORMAT_VERSION = 1
 RECORD = "run.json"
@@ -43,12 +42,6 @@ def as_csv(table: "pd.DataFrame") -> Content:
         safe.rename(columns=as_text).to_csv(path, index=False)
 
     return write
-
-
-def as_png_and_pdf(stem: str, figure: "Figure") -> dict[str, Content]:
-    from ...analysis.figures.canvas import file_of
-
-    return {f"{stem}.{form}": file_of(figure, form) for form in ("png", "pdf")}
 
 
 def folder_named(typed: str) -> Path:

@@ -1,26 +1,28 @@
-"""Show progress and the time left, as a bar in a terminal and as plain lines in a log."""
+"""Show progress and the time left, as a bar in a terminal or a notebook, or as lines in a log."""
 
 import sys
 import time
 from typing import Any
 
 from ...analysis.wording import duration
+from .notebook_bar import NotebookBar, in_a_notebook
 
 _FIRST_LINE, _LONGEST_PAUSE = 10.0, 300.0  # seconds
 
 
 class Progress:
     def __init__(self, wanted: bool = True) -> None:
-        # A notebook is not a terminal, but can show the bar too.
-        watched = wanted and (sys.stderr.isatty() or "ipykernel" in sys.modules)
-        self._logged, self._bar = wanted and not watched, None
-        if watched:
+        self._bar: Any = None
+        if wanted and in_a_notebook():
+            self._bar = NotebookBar()
+        elif wanted and sys.stderr.isatty():
             from tqdm import tqdm
 
             layout = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
             self._bar = tqdm(
                 total=1 + 1e-6, bar_format=layout, leave=False, miniters=0, smoothing=0
             )
+        self._logged = wanted and self._bar is None
         self.restart(1.0)
 
     def __enter__(self) -> "Progress":

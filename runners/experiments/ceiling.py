@@ -31,6 +31,7 @@ from ..result import Result
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
 
 DEFAULTS = {"eta": "1", "steps": "1:16:5", "n": "6"}
 DEFAULT_TRIALS = 2000
@@ -167,11 +168,11 @@ class CeilingResult(Result):
         self._ceilings, self._risks = ceilings, risks
         super().__init__(summarise_ceilings(ceilings, risks), record)
 
-    def _files(self) -> dict[str, output.Content]:
+    def _tables(self) -> dict[str, output.Content]:
+        tables = {"ceiling.csv": self._ceilings, "sandwich.csv": self._risks}
+        return {name: output.as_csv(table) for name, table in tables.items()}
+
+    def _drawings(self) -> dict[str, "Figure"]:
         from ...analysis.figures.sandwich import sandwich_figure
 
-        return {
-            "ceiling.csv": output.as_csv(self._ceilings),
-            **output.as_png_and_pdf("ceiling", sandwich_figure(self._ceilings, self._risks)),
-            "sandwich.csv": output.as_csv(self._risks),
-        }
+        return {"ceiling": sandwich_figure(self._ceilings, self._risks)}

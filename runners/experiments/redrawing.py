@@ -1,63 +1,26 @@
-"""Read saved results back, and write their figure in the forms asked for."""
+"""Find the curves in saved results or in any table, and write their figure as it is asked for."""
 
 import json
-import re
-from collections.abc import Mapping
+import sys
+import warnings
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any
 
+from ...analysis.figures.look import Look
+from ...analysis.wording import EXCESS
 from ...constructions.core.definition import Point
-from ...errors import InputError, errors_prefixed, match_name
+from ...errors import InputError, normalise_name, with_keys
+from ...spreadsheets import Sheet
 from ..catalogue import provenance_of
 from ..engine import output
-from ..planning.values import parse_count
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
     from ...analysis.curves import Section
-
-FORMATS = ("png", "pdf", "svg")
-_INCHES = {"": 1.0, "in": 1.0, "cm": 1 / 2.54, "mm": 1 / 25.4}
-_SIDES = 1.5, 50.0
-
-
-class Form(NamedTuple):
-    formats: list[str]
-    size: tuple[float, float] | None
-    panels: list[int]  # numbered from 1; empty means all
-
-    @classmethod
-    def checked(cls, formats: str | None, size: str | None, panels: str | None) -> "Form":
-        kinds = (
-            match_name(word.strip(" ."), FORMATS, "format")
-            for word in (formats or "png,pdf").split(",")
-        )
-        with errors_prefixed("--panels"):
-            numbers = (
-                [parse_count(word, "a panel", 1, 10**6) for word in panels.split(",")]
-                if panels
-                else []
-            )
-        return cls(list(dict.fromkeys(kinds)), None if size is None else _size(size), numbers)
-
-    def files(self, stem: str, figure: "Figure") -> dict[str, output.Content]:
-        from ...analysis.figures.canvas import file_of
-
-        return {f"{stem}.{kind}": file_of(figure, kind) for kind in self.formats}
-
-
-def _size(typed: str) -> tuple[float, float]:
-    number = r"(\d+\.?\d*)\s*(in|cm|mm|)"
-    if found := re.fullmatch(rf"\s*{number}\s*[x×]\s*{number}\s*", typed.lower()):
-        width, height = (float(found[k]) * _INCHES[found[k + 1] or found[4]] for k in (1, 3))
-        if _SIDES[0] <= min(width, height) <= max(width, height) <= _SIDES[1]:
-            return width, height
-    raise InputError(
-        f"--size is WIDTHxHEIGHT, as in 6x2.5 or 14x6cm, with sides from {_SIDES[0]:g} to "
-        f"{_SIDES[1]:g} inches, not {typed!r}."
-    )
+    from ...analysis.figures.drawings import Drawing
 
 
 def provenance_of_row(row: "pd.Series[str]") -> str:
@@ -77,6 +40,60 @@ def sections_of_table(
     from ...analysis.reading.tables import sections_in
 
     return list(sections_in(results, axis, rate, bound, toward, provenance_of_row, metric))
+
+
+def sections_of_sheet(sheet: Sheet, options: Mapping[str, Any], title: str) -> list["Section"]:
+    """Fit the columns that the options of `scolab fit` name."""
+    from ...analysis.reading.any_table import Choice, section_of
+    from ...analysis.reading.own_tables import is_results, own_table
+
+    choice = Choice._make(map(options.get, Choice._fields))
+    if not is_results(sheet) or choice.by or choice.stderr:
+        return [section_of(sheet, choice, title)]
+    claim = choice.rate, choice.bound or (choice.rate and "upper"), choice.toward
+    return sections_of_table(own_table(sheet), choice.x, normalise_name(choice.y), *claim)
+
+
+def sections_of_frame(
+    table: "pd.DataFrame", axis: str | None, metric: str, options: Mapping[str, Any]
+) -> list["Section"]:
+    """Fit a DataFrame: as `scolab fit` would if columns are named, and else as a results table."""
+    from ...analysis.reading.frames import column_choices, sheet_of
+
+    named = {
+        key: options[key] for key in ("x", "y", "by", "stderr") if options.get(key) is not None
+    }
+    if not named:
+        claim = (options.get(key) for key in ("rate", "bound", "toward"))
+        return sections_of_table(table, axis, metric, *claim)
+    if axis is not None or metric != EXCESS:
+        raise InputError("x= and y= take the place of axis= and metric=. Leave out one pair.")
+    if not {"x", "y"} <= named.keys():
+        raise InputError('name both columns, as in x="n", y="risk".')
+    sheet = sheet_of(table)
+    return sections_of_sheet(sheet, {**options, **column_choices(sheet, named)}, "the table")
+
+
+def drawn(drawing: "Drawing", look: Look) -> "Figure":
+    """Draw a figure for a caller in Python, with a warning if its text does not fit."""
+    from ...analysis.figures.drawings import caution_of, figure_of
+
+    figure = figure_of(drawing, look)
+    if caution := caution_of(figure):
+        warnings.warn(with_keys(caution), stacklevel=4)
+    return figure
+
+
+def figure_files(
+    stem: str, drawing: "Drawing", look: Look, formats: Sequence[str]
+) -> dict[str, bytes]:
+    """Draw a figure for a command, which says so if its text does not fit."""
+    from ...analysis.figures.drawings import caution_of, figure_of, files_of
+
+    figure = figure_of(drawing, look)
+    if caution := caution_of(figure):
+        print(f"Caution: {caution}", file=sys.stderr)
+    return files_of(stem, figure, look, formats)
 
 
 def save(folder: Path, kind: str, files: Mapping[str, output.Content], command: str) -> str:

@@ -20,6 +20,7 @@ from .trajectory import Trajectories
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
 
 DEFAULTS = {"construction": "network", "eta": "1e-5:10:7", "steps": "5e4", "trials": "8"}
 USUAL_N, TRAINING_SHARE = 1200, 2 / 3
@@ -83,15 +84,17 @@ class ScheduleResult(Result):
         self._runs = runs
         super().__init__(summarise_schedules(runs, method), record)
 
-    def _files(self) -> dict[str, output.Content]:
+    def _tables(self) -> dict[str, output.Content]:
+        return {"schedules.csv": output.as_csv(self._runs)}
+
+    def _drawings(self) -> dict[str, "Figure"]:
         from ...analysis.figures.schedules import schedules_figure
 
         first = self._runs.iloc[0]
         params = json.loads(first["params"])
         words = (Path(params[name]).name for name in ("data", "loss") if name in params)
         title = ", ".join([first["construction"], *words, f"n = {first['n']}"])
-        figures = output.as_png_and_pdf("schedules", schedules_figure({title: self._runs}))
-        return {"schedules.csv": output.as_csv(self._runs), **figures}
+        return {"schedules": schedules_figure({title: self._runs})}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ...analysis.expressions import parse_expression
+from ...analysis.figures.look import Look
 from ...errors import InputError, errors_prefixed
 from ..cells import pieces_of
 from ..engine import limits, output
@@ -149,10 +150,10 @@ class Experiment(Job["SweepResult"]):
         sections = sections_of(self.plan, table)
         return SweepResult(table, trials, sections, self.plan.own_grid, note, self.record)
 
-    def run_or_preview(self, out: str | None, dry_run: bool) -> None:
+    def run_or_preview(self, out: str | None, dry_run: bool, look: Look) -> None:
         """Run the sweep as a command, or with `dry_run` only show what it would cost."""
         if not dry_run:
-            self.run_as_command(out)
+            self.run_as_command(out, look)
             return
         from .dry_run import preview
 

@@ -1,7 +1,7 @@
 """Reduce recorded runs to a table, which is the result of `trajectory`."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 import pandas as pd
@@ -16,8 +16,11 @@ from ..cells import Cell
 from ..engine import output
 from ..engine.batches import BOOKKEEPING, PART_UNFITTED
 from ..lab import StoredCell
+from ..options import FigureOptions, public
+from ..planning.looks import look_from
 from ..result import Result
 from .assumptions import estimates
+from .redrawing import drawn
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -96,12 +99,22 @@ class TrajectoryResult(Result):
         blocks = summarise_trajectories(table, provenance), paragraph(caution)
         super().__init__("\n\n".join(filter(None, blocks)), record)
 
-    def figure(self) -> "Figure":
-        """Draw the figure of trajectory.png."""
+    @public
+    def figure(self, **look: Unpack[FigureOptions]) -> "Figure":
+        """Draw the figure of trajectory.png. The keywords are the flags of `scolab plot`."""
+        return drawn(self._drawings()["trajectory"], look_from(look))
+
+    def _repr_html_(self) -> str:
+        from ...analysis.figures.trajectories import ends_of
+        from ...analysis.reports import notebook
+
+        picture = notebook.picture(self.figure(), "The runs, step by step")
+        return notebook.page(picture, notebook.grid(ends_of(self.table)), summary=self.summary)
+
+    def _tables(self) -> dict[str, output.Content]:
+        return {"trajectory.csv": output.as_csv(self.table)}
+
+    def _drawings(self) -> dict[str, "Figure"]:
         from ...analysis.figures.trajectories import trajectory_figure
 
-        return trajectory_figure(self.table, self._provenance)
-
-    def _files(self) -> dict[str, output.Content]:
-        figures = output.as_png_and_pdf("trajectory", self.figure())
-        return {"trajectory.csv": output.as_csv(self.table), **figures}
+        return {"trajectory": trajectory_figure(self.table, self._provenance)}

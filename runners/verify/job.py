@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 class Verification(Job["VerificationResult"]):
     names: list[object]  # as typed, or from Python a paper or a path
     selection: Selection
+    verbose: bool
 
     @classmethod
     def checked(cls, options: Mapping[str, Any], command: str) -> "Verification":
@@ -28,7 +29,13 @@ class Verification(Job["VerificationResult"]):
         selection = select(names, seed, full)
         backends = sorted({run.plan.request.backend.name for run in selection.runs} or {"cpu"})
         record = {"kind": "verify", "command": command, "seed": seed, "backend": "+".join(backends)}
-        return cls(names=names, selection=selection, placement=placement, record=record)
+        return cls(
+            names=names,
+            selection=selection,
+            verbose=bool(options.get("verbose")),
+            placement=placement,
+            record=record,
+        )
 
     @property
     def name(self) -> str:
@@ -56,4 +63,4 @@ class Verification(Job["VerificationResult"]):
     def compute(self, lab: Lab) -> "VerificationResult":
         from .run import VerificationResult
 
-        return VerificationResult(self.selection, lab, self.record)
+        return VerificationResult(self.selection, lab, self.record, self.verbose)

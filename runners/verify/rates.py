@@ -55,7 +55,7 @@ def heading(name: str, runs: Sequence[Run]) -> Heading:
     )
     shown = [each.upper().replace("_", "-") for each in dict.fromkeys(names)]
     under = f", under {listed(shown)}" if shown and {*names} != {*GRADIENT_METHODS} else ""
-    return Heading(name, bound.source, bound.statement + under, formula)
+    return Heading(name, bound.source, bound.statement + under, formula, bound.text)
 
 
 def _check(curve: Curve, instance: str, expected: str) -> Check:
@@ -166,4 +166,4 @@ def evidence(runs: Sequence[Run], lab: Lab) -> Evidence:
     # A user knows where their own instance comes from.
     origins = [(s.title, s.provenance) for s in sections if s.provenance != "user"]
     meaning = _meaning(sections, checks)
-    return Evidence(checks, rates_figure(sections), _numbers(sections), meaning, origins)
+    return Evidence(checks, rates_figure(sections), _numbers(sections), meaning, origins, sections)

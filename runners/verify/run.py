@@ -5,15 +5,24 @@ from collections.abc import Iterator, Mapping
 import pandas as pd
 
 from ...analysis.figures.canvas import file_of
+from ...analysis.figures.drawings import Drawing
 from ...analysis.fits import TOLERANCE
 from ...analysis.reports import exports
 from ...analysis.reports.citations import Citation
+from ...analysis.reports.findings import (
+    HOLDS,
+    LOOSE,
+    TIGHT,
+    conclusion,
+    printed_findings,
+    verdict_of,
+)
 from ...analysis.reports.report import report
 from ...analysis.reports.scoreboard import (
     AS_EXPECTED,
     Chapter,
     Heading,
-    conclusion,
+    Row,
     printed,
     verdicts_table,
 )
@@ -30,6 +39,7 @@ from .checked_paper import CheckedPaper, Study
 from .selection import Selection, Target
 
 _DPI = 150
+_MOST_UNFOLDED = 3
 _MEANINGS = MEANINGS | {
     "agrees": f"it is within {TOLERANCE} of the predicted value, or the tolerance in its note",
     "holds": "the whole interval is on the side that is claimed",
@@ -90,20 +100,18 @@ def _citations(papers: list[CheckedPaper], text: str) -> list[Citation]:
 
 
 class VerificationResult(Result):
-    """The outcome of a verification. Printing it shows the scoreboard."""
+    """The outcome of a verification. Printing it shows the findings, and a line for each claim."""
 
-    def __init__(self, selection: Selection, lab: Lab, record: Mapping[str, object]) -> None:
-        self._of_claims: dict[str, output.Content] = {}
+    def __init__(
+        self, selection: Selection, lab: Lab, record: Mapping[str, object], verbose: bool
+    ) -> None:
+        self._targets: list[Target] = []
         self._pictures: dict[str, bytes] = {}
         self._chapters: list[Chapter] = []
         for target, chapter in _chapters(selection, lab.quiet()):
+            self._targets.append(target)
             self._chapters.append(chapter)
-            figure = chapter.evidence.figure
-            self._pictures[target.name] = file_of(figure, "png", _DPI)
-            self._of_claims[f"{target.stem}.png"] = self._pictures[target.name]
-            if target.vector:
-                self._of_claims[f"{target.stem}.pdf"] = file_of(figure, "pdf")
-            self._of_claims[f"{target.stem}.csv"] = output.as_csv(chapter.evidence.numbers)
+            self._pictures[target.name] = file_of(chapter.evidence.figure, "png", _DPI)
             lab.progress.update(1 / len(selection.targets))
         self._instances = _instances(selection)
         self._table1 = selection.table.fill(self._chapters) if selection.table else None
@@ -125,18 +133,36 @@ class VerificationResult(Result):
                 f"Some sweeps of {listed([*dict.fromkeys(unchanged)])} have no wider grid."
             )
         self._caveat = " ".join(caveats)
-        key = (
-            table([[f"{word}:", meaning] for word, meaning in self._key.items()])
-            if self._key
-            else ""
-        )
-        blocks = (
-            printed(self._chapters),
-            key,
-            paragraph(self._caveat),
-            paragraph(conclusion(self._chapters)),
-        )
-        super().__init__("\n\n".join(filter(None, blocks)), record)
+        super().__init__("\n\n".join(filter(None, self._blocks(verbose))), record)
+
+    def _blocks(self, verbose: bool) -> Iterator[str]:
+        chapters = self._chapters
+        yield paragraph(f"{conclusion(chapters)} {self._caveat}")
+        yield from printed_findings(chapters, {each.name: each.stem for each in self._targets})
+        whole = verbose or len(chapters) == 1
+        yield printed([each for each in chapters if whole or each.outcome != AS_EXPECTED])
+        if whole and self._key:
+            yield table([[f"{word}:", meaning] for word, meaning in self._key.items()])
+        if self.as_expected:
+            yield paragraph(
+                "No verdict differs from the one that was predicted for its instance."
+                + ("" if whole else " The report has every check, and --verbose prints them.")
+            )
+
+    def _repr_html_(self) -> str:
+        from ...analysis.reports import notebook
+
+        parts = [notebook.words(f"{conclusion(self._chapters)} {self._caveat}")]
+        for chapter in self._chapters:
+            rows = pd.DataFrame([row[:4] for row in chapter.rows], columns=Row._fields[:4])
+            content = notebook.words(f"{chapter.title}\n\n{chapter.meaning}")
+            content += notebook.picture(chapter.evidence.figure, chapter.heading.name)
+            title, verdict = chapter.heading.name, verdict_of(chapter)
+            unfolded = len(self._chapters) <= _MOST_UNFOLDED or verdict not in (LOOSE, TIGHT, HOLDS)
+            parts.append(
+                notebook.folded(f"{title}: {verdict}", content + notebook.grid(rows), unfolded)
+            )
+        return notebook.page(*parts, summary=self.summary)
 
     @property
     def verdicts(self) -> pd.DataFrame:
@@ -148,7 +174,21 @@ class VerificationResult(Result):
         """Whether every verdict is the one that theory expects."""
         return all(chapter.outcome == AS_EXPECTED for chapter in self._chapters)
 
-    def _files(self) -> dict[str, output.Content]:
+    def _drawings(self) -> dict[str, Drawing]:
+        evidence = (chapter.evidence for chapter in self._chapters)
+        return {
+            t.stem: e.sections or e.figure for t, e in zip(self._targets, evidence, strict=True)
+        }
+
+    def _usual_figures(self) -> dict[str, output.Content]:
+        files: dict[str, output.Content] = {}
+        for target, chapter in zip(self._targets, self._chapters, strict=True):
+            files[f"{target.stem}.png"] = self._pictures[target.name]
+            if target.vector:
+                files[f"{target.stem}.pdf"] = file_of(chapter.evidence.figure, "pdf")
+        return files
+
+    def _tables(self) -> dict[str, output.Content]:
         chapters, first_table = self._chapters, self._table1
         cited = " ".join([*(chapter.heading.source for chapter in chapters), str(first_table)])
         sources = _citations(self._papers, cited)
@@ -170,4 +210,6 @@ class VerificationResult(Result):
                 texts |= {f"{name}.md": exports.markdown(each), f"{name}.tex": exports.latex(each)}
         files = {name: text.encode(errors="replace") for name, text in texts.items()}
         verdicts = {"verdicts.csv": output.as_csv(self.verdicts)}
-        return {**verdicts, **files, **self._of_claims}
+        pairs = zip(self._targets, chapters, strict=True)
+        numbers = {f"{t.stem}.csv": output.as_csv(c.evidence.numbers) for t, c in pairs}
+        return {**verdicts, **files, **numbers}

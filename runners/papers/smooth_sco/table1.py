@@ -6,7 +6,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from ....analysis.reports.exports import Table, Typeset
+from ....analysis.reports.exports import Table
+from ....analysis.reports.latex import Typeset
 from ....analysis.reports.scoreboard import Chapter, Check
 from ...claims import LARGE, SMALL, CheckedClaim, Regime
 from .. import lattice

@@ -51,9 +51,23 @@ def test_the_report_opens_alone_and_fits_the_screen(browser, verified, tmp_path,
     shutil.copy(verified.folder / "report.html", alone)
     ask = show(browser, alone, width)
     claims = list(verified.verdicts["claim"].unique())
-    assert ask("document.querySelector('section').id") == "scoreboard"
-    assert ask("[...document.querySelectorAll('.claim h2')].map(h => h.textContent)") == claims
-    assert ask("[...document.images].filter(i => i.naturalWidth > 50).length") == 2 * len(claims)
+    assert "2 fail as implemented" in ask("document.getElementById('conclusion').innerText")
+    titles = ask("[...document.querySelectorAll('h2')].map(h => h.textContent)")
+    assert titles[:4] == ["Fails", "Loose", "Tight", "Every claim"]
+    assert ask("[...document.querySelectorAll('.claim .name')].map(h => h.textContent)") == claims
+    assert ask("[...document.images].every(i => i.naturalWidth > 50)")
+    assert ask("[...document.querySelectorAll('.finding')].every(f => f.querySelector('img'))")
+    assert len(ask("document.body.innerText").split()) < 1500
+    assert ask("document.documentElement.scrollWidth") <= width
+
+    # A finding's link unfolds its claim.
+    link = browser.find_element("css selector", ".finding a")
+    assert link.text == "smooth-sco/lemma14-large-horizon"
+    link.click()
+    assert ask("document.querySelector('details[open] .name').textContent") == link.text
+    assert abs(ask("document.querySelector(':target').getBoundingClientRect().top")) < 80
+
+    ask("document.querySelectorAll('details').forEach(d => d.open = true)")
     assert ask(
         "[...document.querySelectorAll('.claim')].every(c => "
         "c.querySelector('.meaning').innerText.length > 20 && "
@@ -61,20 +75,16 @@ def test_the_report_opens_alone_and_fits_the_screen(browser, verified, tmp_path,
     )
     assert ask("performance.getEntriesByType('resource').length") == 0
     assert browser.get_log("browser") == []
-
-    ask("document.querySelectorAll('details').forEach(d => d.open = true)")
     assert ask("document.documentElement.scrollWidth") <= width
-    assert ask(
-        "[...document.querySelectorAll('#scoreboard td')].every(c => c.scrollWidth <= "
-        "c.clientWidth)"
-    )
-
     assert "f(w, z) = w²/(2τ) + z·w" in ask("document.getElementById('instances').innerText")
-    assert "lemma14-large-horizon" in ask("document.querySelector('#conclusion a').innerText")
 
-    browser.find_element("link text", claims[5]).click()
-    assert ask("document.querySelector(':target h2').textContent") == claims[5]
-    assert abs(ask("document.querySelector(':target').getBoundingClientRect().top")) < 60
+
+def test_the_terminal_leads_with_what_fails(verified):
+    said = " ".join(verified.out.split())
+    assert said.startswith("Of 27 claims, 2 fail as implemented")
+    assert said.index("Fails:") < said.index("Loose:") < said.index("Tight:")
+    assert "See lemma14-large-horizon.png" in said
+    assert verified.out.count("\n") < 100
 
 
 def test_the_second_paper_s_report_fits_a_phone(browser, verified_homogeneous):
@@ -113,7 +123,7 @@ def test_users_text_stays_text_in_the_page(browser, tmp_path):
     ask = show(browser, tmp_path / "page.html", 360)
     assert ask("document.getElementById('mine')") is None
     for text in (
-        "querySelector('.claim h2').textContent",
+        "querySelector('.claim .name').textContent",
         "querySelector('.formula').alt",
         "querySelector('code').textContent",
     ):
@@ -129,7 +139,6 @@ def test_users_text_stays_text_in_markdown_and_latex():
     assert r'\<b id="mine"\>a\_b \& \$5\</b\> \| \\input{x} 100% "\#1" 名' in exports.markdown(
         table
     )
-    escaped = (
-        r'$<$b id="mine"$>$a\_b \& \$5$<$/b$>$ $|$ \textbackslash{}input\{x\} 100\% "\#1" (U+540D)'
-    )
+    escaped = r"a\_b \& \$5\ensuremath{<}/b\ensuremath{>} $|$ {\textbackslash}input\{x\} 100\% "
     assert escaped in exports.latex(table)
+    assert "U+540D" in exports.latex(table)

@@ -60,7 +60,7 @@ def test_panels_size_and_format(sweep, scolab):
     assert scolab("plot out --panels 5,2 --size 15.24x7.62cm --format PNG,svg,pdf").status == 0
     assert imread(folder / "plot/rates.png").shape[:2] == (600, 1200)
     drawn = (folder / "plot/rates.svg").read_text("utf-8")
-    assert (drawn.count('id="axes_'), "T = 128" in drawn, "n = 16" in drawn) == (2, True, True)
+    assert (drawn.count('id="axes_'), "$T$ = 128" in drawn, "$n$ = 16" in drawn) == (2, True, True)
     (folder / "figure.json").unlink()
     listed = scolab("plot out --x T --metric gap --rate 1/n --bound lower --format png").out
     assert listed.count("generalization gap  T") == 3

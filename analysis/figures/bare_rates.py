@@ -1,0 +1,111 @@
+"""A sweep's panels with nothing but their curves, and the caption and table that say the rest."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+
+from ..curves import Curve, Section
+from ..reports.latex import SYMBOL, Caption, Typeset, escaped, letters, with_symbols
+from ..wording import caveats, in_words, origins, signed
+from .canvas import Canvas, house_style
+from .lettering import literal
+from .panels import draw_curves, legend_text, styles_of
+
+Panel = tuple[Section, list[Curve]]
+
+
+def _titles(panels: Sequence[Panel]) -> Iterator[str]:
+    """Yield for each panel, as mathtext, what sets it apart from the others."""
+    names = [section.title.split(", ") for section, _ in panels]
+    common = len([*takewhile(lambda parts: len({*parts}) == 1, zip(*names, strict=False))])
+    varies = len({curves[0].fixed for _, curves in panels}) > 1
+    for name, (_, [curve, *_]) in zip(names, panels, strict=True):
+        fixed = re.sub(f"η|{SYMBOL.pattern}", r"$\g<0>$", literal(curve.fixed))
+        fixed = re.sub(r"(?<!\\)\$\$", "", fixed).replace("η", r"\eta ")
+        yield ", ".join(filter(None, [*map(literal, name[common:]), fixed if varies else ""]))
+
+
+def _described(panel: Panel, named: bool) -> str:
+    section, [curve, *_] = panel
+    if curve.provenance == "table":
+        return f"{in_words(curve.metric)} against {curve.axis}"
+    where = f"against {curve.symbol}" + (curve.fixed and f" at {curve.fixed}")
+    return with_symbols(f"{section.title}, {where}" if named else where)
+
+
+def _claims(sections: Sequence[Section]) -> Iterator[str]:
+    for bound in dict.fromkeys(section.bound for section in sections if section.bound):
+        order = {"Ω": r"\Omega", "Θ": r"\Theta"}.get(bound.text[0], "O")
+        before, _, after = f"Dashed is the claim ({bound.source}): {bound.statement}.".rpartition(
+            bound.text
+        )
+        formula = f"${order}({bound.rate.latex})$"
+        yield Typeset(bound.text, escaped(before) + formula + with_symbols(after).latex)
+        yield "A rate has no constant, so the line's height is arbitrary."
+
+
+def _numbers(curve: Curve) -> list[str]:
+    slope = "no fit"
+    if curve.crossover and curve.ratios:
+        slope = f"ratio varies {curve.spread.value:.1f}-fold"
+    elif curve.fit:
+        value, low, high = curve.fit.slope
+        margin = rf"\pm{max((high - low) / 2, 0.001):.3f}" if high > low else ""
+        slope = Typeset(signed(value), f"${signed(value)}{margin}$")
+    unclaimed = math.isnan(curve.predicted) or curve.crossover
+    claimed = "" if unclaimed else Typeset("", f"${signed(curve.predicted, 2)}$")
+    return [slope, claimed, curve.verdict.word]
+
+
+def caption_of(
+    panels: Sequence[Panel], quantities: Sequence[str], names: dict[str, str]
+) -> Caption:
+    sections = list({id(section): section for section, _ in panels}.values())
+    curves = [curve for _, own in panels for curve in own]
+    titles = list(dict.fromkeys(section.title for section in sections))
+    what = " and ".join(dict.fromkeys(quantities))
+    lead = [f"{what[:1].upper()}{what[1:]}" + (f", on {titles[0]}." if len(titles) == 1 else ".")]
+    # A headline describes all of its section's panels, so it is dropped from a subset.
+    whole = (s for s in sections if s.headline and all(curve in curves for curve in s.curves))
+    lead += (with_symbols(section.headline) for section in whole)
+    known = origins((s.title, s.provenance) for s in sections if s.provenance != "table")
+    marks = "Markers are means, with 95% intervals."
+    if any((curve.usable["y_exact"] > 0).any() for curve in curves):
+        marks += " Thin lines are exact expectations."
+    methods = (text for s in sections for text in re.split(r"(?<=\.) (?=[A-Z])", s.method))
+    cautions = caveats([section.provenance for section in sections])
+    notes = [marks, *_claims(sections), *(s.scope for s in sections), known, *methods]
+    rows, remarks = [], []
+    for letter, (_, own) in zip(letters(len(panels)), panels, strict=True):
+        label = f"({letter})" if len(panels) > 1 else ""
+        for curve in (curve for curve in own if len(curve.points) > 1):
+            name = names.get(curve.label, curve.label)
+            rows.append([label if curve is own[0] else "", name, *_numbers(curve)])
+            if curve.notes:
+                remarks.append(f"{label} {name}: {'; '.join(curve.notes)}.".strip())
+    return Caption(
+        name=titles[0],
+        lead=lead,
+        panels=[_described(panel, named=len(titles) > 1) for panel in panels],
+        notes=[*dict.fromkeys(filter(None, notes)), with_symbols(cautions)],
+        origins=known,
+        slopes=rows,
+        slope_notes=remarks,
+    )
+
+
+def bare_figure(panels: Sequence[Panel], labels: Sequence[str], names: dict[str, str]) -> Canvas:
+    """Draw the panels for `typeset` to arrange, with these y labels and new names of curves."""
+    styles = styles_of([curve for _, curves in panels for curve in curves])
+    with house_style():
+        figure = Canvas()
+        every_axes = figure.subplots(1, len(panels), squeeze=False)[0]
+        for axes, (_, curves), label, title in zip(
+            every_axes, panels, labels, _titles(panels), strict=True
+        ):
+            shown = [legend_text(names.get(curve.label, curve.label)) for curve in curves]
+            draw_curves(axes, curves, styles, shown, roomy=False)
+            axes.set_ylabel(label, parse_math=False)
+            axes.set_title(title, loc="left")
+    return figure

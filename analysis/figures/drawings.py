@@ -1,0 +1,164 @@
+"""Draw any result in the look that a user asks for, and write the figure's files."""
+
+import pickle
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, TypeAlias
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ...errors import InputError, errors_prefixed, match_name
+from ..bounds import Rate
+from ..curves import Curve, Section, variables_of
+from ..reports.latex import figure_environment
+from ..verdicts import Verdict
+from ..wording import in_words
+from .bare_rates import bare_figure, caption_of
+from .canvas import Canvas, file_of
+from .look import USUAL, Look
+from .panels import legend_text
+from .rates import draw_on, numbered_panels, rates_figure, risk_label, split, with_only
+from .typesetting import columns_for, typeset
+from .venues import spans_columns
+
+# The sections of a sweep, or any other figure as it is drawn in scolab's own style.
+Drawing: TypeAlias = Sequence[Section] | Figure
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class _OverRate(Curve):
+    """A curve divided by its claimed rate. It is only drawn, and keeps the original's verdict."""
+
+    original: Curve
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        return self.original.verdict
+
+
+def _over_rate(curve: Curve, section: Section) -> Curve:
+    if section.bound is None:
+        raise InputError("--ratio divides by a claimed rate. Give one with --rate and --bound.")
+    rows = curve.points
+    points = zip(rows["eta"], rows["steps"], rows["n"], variables_of(rows), strict=True)
+    rates = [section.bound.rate(*point) for point in points]
+    measured = [name for name in ("y", "y_stderr", "y_exact", "y_low", "y_high") if name in rows]
+    level = curve.bound and replace(curve.bound, rate=Rate.parse("1"))
+    divided = rows.assign(**{name: rows[name] / rates for name in measured})
+    same: dict[str, Any] = {each.name: getattr(curve, each.name) for each in fields(Curve)}
+    same.update(points=divided, bound=level)
+    return _OverRate(**same, original=curve)
+
+
+def _new_names(labels: Iterable[str], look: Look) -> dict[str, str]:
+    known = list(dict.fromkeys(labels))
+    with errors_prefixed("--name"):
+        names = {match_name(old, known, "curve"): new for old, new in look.names.items()}
+        if len({names.get(label, label) for label in known}) < len(known):
+            raise InputError("two curves would have the same name. Give each its own.")
+    return names
+
+
+def _names_in(sections: Sequence[Section], look: Look) -> dict[str, str]:
+    return _new_names((curve.label for section in sections for curve in section.curves), look)
+
+
+def _renamed(curve: Curve, names: dict[str, str]) -> Curve:
+    return replace(curve, name=names[curve.label]) if curve.label in names else curve
+
+
+def _as_shown(sections: Sequence[Section], look: Look) -> list[Section]:
+    """Return the chosen panels' sections, with their curves renamed and divided as asked."""
+    names, shown = _names_in(sections, look), []
+    for section in with_only(sections, look.chosen(len(numbered_panels(sections)))):
+        curves = [_renamed(curve, names) for curve in section.curves]
+        curves = [_over_rate(curve, section) if look.ratio else curve for curve in curves]
+        shown.append(replace(section, curves=tuple(curves)))
+    return shown
+
+
+def _relabel(panels: Iterable[Axes], look: Look) -> None:
+    for axes in panels:
+        if axes.get_ylabel() and look.ylabel is not None:
+            axes.set_ylabel(look.ylabel, parse_math=False)
+        elif axes.get_ylabel() and look.ratio:
+            axes.yaxis.label.set_text(f"{axes.get_ylabel().partition(',')[0]} / claimed rate")
+        for each in (axes, *axes.child_axes):  # under a direct sum, a strip has the x axis
+            if each.get_xlabel() and look.xlabel is not None:
+                each.set_xlabel(look.xlabel, parse_math=False)
+
+
+def _printed_rates(sections: Sequence[Section], look: Look) -> Canvas:
+    every, names = numbered_panels(sections), _names_in(sections, look)
+    chosen = (every[index] for index in look.chosen(len(every)))
+    panels = [(section, part) for section, curves in chosen for part in split(curves)]
+    columns_for(len(panels), look)  # this refuses too many before any is drawn
+    drawn = [(s, [_over_rate(c, s) for c in own] if look.ratio else own) for s, own in panels]
+    figure = bare_figure(drawn, [in_words(own[0].metric) for _, own in panels], names)
+    over = ", divided by the claimed rate" if look.ratio else ""
+    quantities = [risk_label(own) + over for _, own in panels]
+    caption = caption_of(panels, quantities, names)
+    # Two figures of one sweep must not have the same label.
+    name = " ".join([caption.name, *map(str, look.panels), "ratio" * look.ratio])
+    figure.caption = replace(caption, name=name)
+    _relabel(figure.axes, look)
+    typeset(figure, figure.axes, look)
+    return figure
+
+
+def _redrawn(original: Figure, look: Look) -> Canvas:
+    if look.ratio:
+        raise InputError("--ratio is for a sweep, which has a claimed rate. Leave it out.")
+    if look.panels and not look.for_print:
+        raise InputError("on this figure --panels needs --style or --size too. Give one.")
+    figure = pickle.loads(pickle.dumps(original))  # a deep copy stays tied to the original's lists
+    assert isinstance(figure, Canvas)
+    panels = [axes for axes in figure.axes if axes.axison]
+    legends = [legend for axes in panels if (legend := axes.get_legend())]
+    names = _new_names((text.get_text() for each in legends for text in each.get_texts()), look)
+    for axes in panels:
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True):
+            handle.set_label(legend_text(names[label]) if label in names else label)
+    for text in (text for each in legends for text in each.get_texts() if text.get_text() in names):
+        text.set_text(legend_text(names[text.get_text()]))
+    _relabel(panels, look)
+    if look.for_print:
+        typeset(figure, [panels[index] for index in look.chosen(len(panels))], look)
+    return figure
+
+
+def figure_of(drawing: Drawing, look: Look = USUAL) -> Figure:
+    if isinstance(drawing, Figure):
+        return drawing if look == USUAL else _redrawn(drawing, look)
+    if look.for_print:
+        return _printed_rates(drawing, look)
+    figure = rates_figure(_as_shown(drawing, look))
+    _relabel(figure.axes, look)
+    return figure
+
+
+def draw_on_axes(given: Axes | Sequence[Axes], sections: Sequence[Section], look: Look) -> Figure:
+    """Draw one sweep on each of the caller's axes, in the caller's style."""
+    if look.for_print:
+        raise InputError("your own axes keep their own style and size. Leave out ax, or those.")
+    every_axes = draw_on(given, _as_shown(sections, look))
+    _relabel(every_axes, look)
+    return every_axes[0].figure.figure
+
+
+def caution_of(figure: Figure) -> str:
+    return figure.caution if isinstance(figure, Canvas) else ""
+
+
+def files_of(
+    stem: str, figure: Figure, look: Look, formats: Sequence[str] = ("png", "pdf")
+) -> dict[str, bytes]:
+    """Return a figure's files by name. One that is for print has its caption beside it."""
+    dpi = 300 if look.style else 200
+    files = {f"{stem}.{kind}": file_of(figure, kind, dpi) for kind in formats}
+    if look.for_print and isinstance(figure, Canvas):
+        text = figure_environment(stem, figure.caption, spans_columns(look))
+        files[f"{stem}.tex"] = text.encode()
+    return files

@@ -1,0 +1,135 @@
+"""What a referee wants first from a verification: what fails, what is loose and what is tight."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from ..fits import TOLERANCE
+from ..wording import PROVENANCE, listed, paragraph, table
+from .scoreboard import AS_EXPECTED, CONTRADICTED, INCONCLUSIVE, Chapter, Check
+
+FAILS, LOOSE, TIGHT, HOLDS = "fails", "loose", "tight", "holds"
+# A claim has the first of these verdicts that any of its checks has.
+_WORDS = {FAILS: (FAILS, "unbounded", "differs"), LOOSE: (LOOSE, "vacuous"), TIGHT: (TIGHT,)}
+_TITLES = {
+    CONTRADICTED: "Contradicted: a clear measurement is not the one that was expected",
+    INCONCLUSIVE: "Inconclusive: this run could not decide, and contradicts nothing",
+    FAILS: "Fails: the instance, as implemented, does not obey the claim",
+    LOOSE: "Loose: the bound holds with slack on this instance, and may be tight on another",
+    TIGHT: f"Tight: every fitted slope is within {TOLERANCE} of the claimed one",
+}
+# The verb for one claim, and for several.
+_VERBS = {
+    CONTRADICTED: ("is contradicted", "are contradicted"),
+    INCONCLUSIVE: ("is inconclusive", "are inconclusive"),
+    FAILS: ("fails as implemented", "fail as implemented"),
+    LOOSE: ("is loose", "are loose"),
+    TIGHT: ("is tight", "are tight"),
+    HOLDS: ("holds", "hold"),
+}
+
+
+class Finding(NamedTuple):
+    chapters: Sequence[Chapter]  # those that it is about
+    shown: Chapter  # the one whose measurement it quotes
+    check: Check
+    text: str  # it follows the chapters' names
+
+
+def verdict_of(chapter: Chapter) -> str:
+    if chapter.outcome != AS_EXPECTED:
+        return chapter.outcome
+    found = {check.verdict for check in chapter.evidence.checks}
+    return next((word for word, words in _WORDS.items() if found.intersection(words)), HOLDS)
+
+
+def tally(chapter: Chapter) -> str:
+    counts = Counter(check.verdict for check in chapter.evidence.checks)
+    return ", ".join(f"{count} {word}" for word, count in counts.most_common())
+
+
+def conclusion(chapters: Sequence[Chapter]) -> str:
+    """Count the claims by their verdicts, in a sentence."""
+    counts = Counter(map(verdict_of, chapters))
+    if len(chapters) == 1:
+        return f"{chapters[0].heading.name} {_VERBS[verdict_of(chapters[0])][0]}."
+    parts = [f"{counts[word]} {_VERBS[word][counts[word] > 1]}" for word in _VERBS if counts[word]]
+    return f"Of {len(chapters)} claims, {listed(parts)}."
+
+
+def _behind(chapter: Chapter, verdict: str) -> list[Check]:
+    """Return the checks that give a claim its verdict."""
+    words = _WORDS.get(verdict, ())
+    return [c for c in chapter.evidence.checks if c.outcome == verdict or c.verdict in words]
+
+
+def _departure(check: Check) -> float:
+    distance = abs(check.measured.value - check.predicted)
+    return -math.inf if math.isnan(distance) else distance
+
+
+def _quoted(check: Check) -> str:
+    measured, whose = check.shown(check.measured.value, 2), check.algorithm
+    said = f"{check.name} is {measured}{whose and f' for {whose}'}, against {check.prediction}"
+    expected = "" if check.outcome == AS_EXPECTED else f", and should be {check.expected}"
+    return f"{check.name} has no value" if measured == "-" else said + expected
+
+
+def _caveat(chapters: Sequence[Chapter]) -> str:
+    kinds = dict.fromkeys(kind for each in chapters for _, kind in each.evidence.instances)
+    phrases = (f"{PROVENANCE[kind].replace('; ', ', and ')}" for kind in kinds)
+    return f" Instance{'s' * (len(kinds) > 1)}: {'; '.join(phrases)}." if kinds else ""
+
+
+def _of_one(chapter: Chapter, verdict: str) -> Iterator[Finding]:
+    if checks := _behind(chapter, verdict):
+        check, (_, source, statement, _, rate) = max(checks, key=_departure), chapter.heading
+        share = f"{len(checks)} of {len(chapter.evidence.checks)} checks"
+        text = f"({source}) claims {rate or f'that {statement}'}. On {share}: {_quoted(check)}."
+        why = f" {chapter.meaning}" if verdict == FAILS else ""
+        yield Finding([chapter], chapter, check, text + why + _caveat([chapter]))
+
+
+def _of_the_tight(chapters: Sequence[Chapter]) -> Finding:
+    pairs = ((each, check) for each in chapters for check in _behind(each, TIGHT))
+    shown, check = max(pairs, key=lambda pair: _departure(pair[1]))
+    whose = f"{shown.heading.name}'s " if len(chapters) > 1 else ""
+    text = f"{'are' if whose else 'is'} tight. The farthest: {whose}{_quoted(check)}."
+    return Finding(chapters, shown, check, text + _caveat(chapters))
+
+
+def findings(chapters: Sequence[Chapter]) -> dict[str, list[Finding]]:
+    """Return the findings under their titles, the gravest first."""
+    found = {}
+    for verdict, title in _TITLES.items():
+        own = [chapter for chapter in chapters if verdict_of(chapter) == verdict]
+        if own and verdict == TIGHT:
+            found[title] = [_of_the_tight(own)]
+        elif own:
+            found[title] = [finding for chapter in own for finding in _of_one(chapter, verdict)]
+    return found
+
+
+def printed_findings(chapters: Sequence[Chapter], stems: dict[str, str]) -> Iterator[str]:
+    """Yield the blocks for the terminal. `stems` has the stem of each claim's figure, by name."""
+    papers = {chapter.heading.name.partition("/")[0] for chapter in chapters}
+    prefix = f"{papers.pop()}/" if len(papers) == 1 else ""
+    for title, own in findings(chapters).items():
+        lines = [title]
+        for those, shown, _, text in own:
+            said = f"{listed([each.heading.name for each in those])} {text}"
+            said = f"{said.replace(prefix, '')} See {stems[shown.heading.name]}.png."
+            lines.append(paragraph(said, "  * ", "    "))
+        yield "\n".join(lines)
+    if len(chapters) > 1:
+        rows = [
+            [
+                each.heading.name.removeprefix(prefix),
+                each.heading.rate,
+                verdict_of(each),
+                tally(each),
+            ]
+            for each in chapters
+        ]
+        yield table([["claim", "rate", "verdict", "its checks"], *rows])
