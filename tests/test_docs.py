@@ -1,24 +1,27 @@
 """The docs' commands run, and their links lead somewhere."""
 
 import re
+import runpy
 import shlex
 from pathlib import Path
 
 import pytest
 from support import ROOT
 
+from scolab.constructions import BUILT_IN
 from scolab.runners import cli
 from scolab.runners.planning.planner import make_plan
 from scolab.runners.planning.request import request_from
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-TEXT = "\n".join(page.read_text("utf-8") for page in PAGES)
+PAGES_BY_NAME = {page.name: page.read_text("utf-8") for page in PAGES}
+TEXT = "\n".join(PAGES_BY_NAME.values())
 
 # These are parsed, but not run.
 CANNOT_RUN = {
     "needs a GPU": r".* --backend cuda\b.*",
     "needs a remote scheduler": r".* --scheduler .*",
-    "verifies a whole paper, as other tests do": r"scolab verify( homogeneous| nonsmooth)?",
+    "verifies a whole paper, as other tests do": r"scolab verify( homogeneous| nonsmooth| smooth-sco)?",
 }
 # Flags that shrink the work. Each is added where the line does not give it.
 SMALLER = {
@@ -36,6 +39,8 @@ def blocks(page, language):
 
 def commands_in(page):
     lines = "".join(blocks(page, "(?:sh|bash)")).splitlines()
+    if page.name == "README.md":
+        lines += re.findall(r"`(scolab .*)` \|$", page.read_text("utf-8"), re.M)
     return [line for line in lines if line.startswith("scolab ")]
 
 
@@ -68,6 +73,8 @@ def create(name):
         case "mine.csv":
             rows = ((method, n, n**-0.5) for method in ("gd", "sgd") for n in (4, 16, 64))
             write_table(name, "method,n,risk", rows)
+        case "errors.csv":
+            write_table(name, "n,risk", ((n, 1 / n) for n in (4, 16, 64)))
         case "metrics.csv":
             write_table(name, "step,val_loss", ((t, 1 / t) for t in range(1, 9)))
         case "results.csv":
@@ -100,6 +107,10 @@ def test_the_python_and_toml_in_the_docs_run(scolab, tmp_path):
     names = {}
     exec(blocks("reference.md", "python")[0], names)
     assert list(names["fits"]["verdict"]) == ["tight", "tight"]
+    exec(blocks("figures.md", "python")[0], names)
+    assert (tmp_path / "for-the-paper/rates.tex").exists()
+    exec(blocks("../README.md", "python")[0].replace("print(", "result = ("), names)
+    assert set(names["result"].fits["verdict"]) == {"tight"}
     exec(blocks("your-algorithm.md", "python")[0], names)
     assert set(names["result"].results["algorithm"]) == {"sgd", "signum"}
     exec(blocks("your-paper.md", "python")[0], names)
@@ -151,6 +162,17 @@ def test_every_link_leads_somewhere(page):
 
     links = re.findall(r"\]\((?!https?:)([^)]+)", page.read_text("utf-8"))
     assert [link for link in links if not leads_somewhere(link)] == []
+
+
+def test_the_gallery_is_what_its_script_writes():
+    assert runpy.run_path(ROOT / "docs/gallery.py")["page"]() == PAGES_BY_NAME["gallery.md"]
+    assert {file.stem for file in (ROOT / "docs/gallery").iterdir()} == {*BUILT_IN}
+
+
+def test_the_readme_explains_its_words_before_it_uses_them():
+    prose = re.sub(r"```.*?```", "", PAGES_BY_NAME["README.md"], flags=re.S)
+    for word in ("horizon", "witness", "spread", "cell"):
+        assert prose.index(word) == prose.index(f"*{word}*") + 1
 
 
 def test_the_readme_lists_every_page():

@@ -30,7 +30,8 @@ _TIGHT: dict[str, Any] = {
 def _appearance(handle: Any) -> tuple[object, ...]:
     line = handle[0] if isinstance(handle, Container) else handle
     if isinstance(line, Line2D):
-        return to_hex(line.get_color()), line.get_marker(), line.get_linestyle()
+        marker = line.get_marker()
+        return to_hex(line.get_color()), marker, marker == "None" and line.get_linestyle()
     return (to_hex(line.get_facecolor()),)
 
 

@@ -1,6 +1,7 @@
 """What a referee wants first from a verification: what fails, what is loose and what is tight."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -11,7 +12,11 @@ from .scoreboard import AS_EXPECTED, CONTRADICTED, INCONCLUSIVE, Chapter, Check
 
 FAILS, LOOSE, TIGHT, HOLDS = "fails", "loose", "tight", "holds"
 # A claim has the first of these verdicts that any of its checks has.
-_WORDS = {FAILS: (FAILS, "unbounded", "differs"), LOOSE: (LOOSE, "vacuous"), TIGHT: (TIGHT,)}
+_WORDS = {
+    FAILS: (FAILS, "unbounded", "differs", "does not reproduce"),
+    LOOSE: (LOOSE, "vacuous"),
+    TIGHT: (TIGHT,),
+}
 _TITLES = {
     CONTRADICTED: "Contradicted: a clear measurement is not the one that was expected",
     INCONCLUSIVE: "Inconclusive: this run could not decide, and contradicts nothing",
@@ -23,7 +28,7 @@ _TITLES = {
 _VERBS = {
     CONTRADICTED: ("is contradicted", "are contradicted"),
     INCONCLUSIVE: ("is inconclusive", "are inconclusive"),
-    FAILS: ("fails as implemented", "fail as implemented"),
+    FAILS: ("fails", "fail"),
     LOOSE: ("is loose", "are loose"),
     TIGHT: ("is tight", "are tight"),
     HOLDS: ("holds", "hold"),
@@ -53,9 +58,12 @@ def conclusion(chapters: Sequence[Chapter]) -> str:
     """Count the claims by their verdicts, in a sentence."""
     counts = Counter(map(verdict_of, chapters))
     if len(chapters) == 1:
-        return f"{chapters[0].heading.name} {_VERBS[verdict_of(chapters[0])][0]}."
+        return (
+            f"{chapters[0].heading.name} {_VERBS[verdict_of(chapters[0])][0]}, as implemented here."
+        )
     parts = [f"{counts[word]} {_VERBS[word][counts[word] > 1]}" for word in _VERBS if counts[word]]
-    return f"Of {len(chapters)} claims, {listed(parts)}."
+    rule = "as implemented here and each judged by its worst check"
+    return f"Of {len(chapters)} claims, {rule}, {listed(parts)}."
 
 
 def _behind(chapter: Chapter, verdict: str) -> list[Check]:
@@ -70,10 +78,20 @@ def _departure(check: Check) -> float:
 
 
 def _quoted(check: Check) -> str:
-    measured, whose = check.shown(check.measured.value, 2), check.algorithm
-    said = f"{check.name} is {measured}{whose and f' for {whose}'}, against {check.prediction}"
-    expected = "" if check.outcome == AS_EXPECTED else f", and should be {check.expected}"
-    return f"{check.name} has no value" if measured == "-" else said + expected
+    measured = check.shown(check.measured.value, 2)
+    said = "no value" if measured == "-" else f"{measured} against {check.prediction}"
+    where = ", ".join(filter(None, [check.name, check.algorithm]))
+    expected = "" if check.outcome == AS_EXPECTED else f", where {check.expected} was expected"
+    return f"{said} ({where}){expected}"
+
+
+def _why(chapter: Chapter) -> str:
+    """Say what a claim's numbers mean: for a sweep in one sentence, and what follows from that."""
+    if not chapter.evidence.sections:
+        return chapter.meaning
+    first = re.split(r"(?<=\.) (?=[A-Z])", chapter.meaning)[0]
+    remarks = (section.remark for section in chapter.evidence.sections)
+    return " ".join(dict.fromkeys(filter(None, [first, *remarks])))
 
 
 def _caveat(chapters: Sequence[Chapter]) -> str:
@@ -86,16 +104,17 @@ def _of_one(chapter: Chapter, verdict: str) -> Iterator[Finding]:
     if checks := _behind(chapter, verdict):
         check, (_, source, statement, _, rate) = max(checks, key=_departure), chapter.heading
         share = f"{len(checks)} of {len(chapter.evidence.checks)} checks"
-        text = f"({source}) claims {rate or f'that {statement}'}. On {share}: {_quoted(check)}."
-        why = f" {chapter.meaning}" if verdict == FAILS else ""
+        text = f"({source}) claims {rate or f'that {statement}'}, and "
+        text += f"{_VERBS[verdict][0]} on {share}, at worst with {_quoted(check)}."
+        why = f" {_why(chapter)}" if verdict == FAILS else ""
         yield Finding([chapter], chapter, check, text + why + _caveat([chapter]))
 
 
 def _of_the_tight(chapters: Sequence[Chapter]) -> Finding:
     pairs = ((each, check) for each in chapters for check in _behind(each, TIGHT))
     shown, check = max(pairs, key=lambda pair: _departure(pair[1]))
-    whose = f"{shown.heading.name}'s " if len(chapters) > 1 else ""
-    text = f"{'are' if whose else 'is'} tight. The farthest: {whose}{_quoted(check)}."
+    whose = f" {shown.heading.name}'s" if len(chapters) > 1 else ""
+    text = f"{_VERBS[TIGHT][bool(whose)]}. The farthest slope is{whose} {_quoted(check)}."
     return Finding(chapters, shown, check, text + _caveat(chapters))
 
 

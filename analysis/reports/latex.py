@@ -58,7 +58,9 @@ def escaped(plain: str) -> str:
 def _mixed(text: str, formulas: re.Pattern[str], form: str) -> Typeset:
     plain, found = formulas.split(text), formulas.findall(text)
     pairs = zip(plain, [*map(form.format, found), ""], strict=True)
-    return Typeset(text, "".join(escaped(words) + formula for words, formula in pairs))
+    return Typeset(
+        text, "".join(escaped(words).replace(" = ", "~=~") + formula for words, formula in pairs)
+    )
 
 
 def with_symbols(text: str) -> Typeset:

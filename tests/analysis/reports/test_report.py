@@ -51,7 +51,7 @@ def test_the_report_opens_alone_and_fits_the_screen(browser, verified, tmp_path,
     shutil.copy(verified.folder / "report.html", alone)
     ask = show(browser, alone, width)
     claims = list(verified.verdicts["claim"].unique())
-    assert "2 fail as implemented" in ask("document.getElementById('conclusion').innerText")
+    assert "2 fail, 6 are loose" in ask("document.getElementById('conclusion').innerText")
     titles = ask("[...document.querySelectorAll('h2')].map(h => h.textContent)")
     assert titles[:4] == ["Fails", "Loose", "Tight", "Every claim"]
     assert ask("[...document.querySelectorAll('.claim .name')].map(h => h.textContent)") == claims
@@ -81,10 +81,10 @@ def test_the_report_opens_alone_and_fits_the_screen(browser, verified, tmp_path,
 
 def test_the_terminal_leads_with_what_fails(verified):
     said = " ".join(verified.out.split())
-    assert said.startswith("Of 27 claims, 2 fail as implemented")
+    assert "2 fail, 6 are loose, 12 are tight and 7 hold." in said[:130]
     assert said.index("Fails:") < said.index("Loose:") < said.index("Tight:")
     assert "See lemma14-large-horizon.png" in said
-    assert verified.out.count("\n") < 100
+    assert verified.out.count("\n") < 90
 
 
 def test_the_second_paper_s_report_fits_a_phone(browser, verified_homogeneous):

@@ -215,7 +215,12 @@ def test_lines_too_short_to_fit_are_dropped_where_longer_ones_show_their_cells(s
 
 
 def test_list(scolab):
-    overview, details = scolab("list").out, scolab("list k-copies").out
+    overview, details = scolab("list --verbose").out, scolab("list k-copies").out
+    by_paper = scolab("list").out
+    assert len(by_paper.splitlines()) <= 24
+    assert all(name in by_paper for name in BUILT_IN)
+    assert "smooth-sco/conjecture" in scolab("list smooth-sco").out
+    assert "koren/underfits" in scolab("list nonsmooth").out
     for word in ("lemma13", "lemma20", "copies", "large_horizon", "smooth-sco/lemma19", "Ω(ηT/n²)"):
         assert word in overview
     for word in ("√α·x_j − y_j(z_j)", "witness start", "spread start", "1 + α", "reconstructed"):

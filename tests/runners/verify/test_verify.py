@@ -170,7 +170,7 @@ def test_full_widens_every_sweep_tenfold_and_keeps_its_expected_verdict():
 @pytest.mark.parametrize(
     ("old", "new", "status", "outcome", "said"),
     [
-        ("d/n", "d/n^2", 0, "as expected", "is loose."),
+        ("d/n", "d/n^2", 0, "as expected", "is loose"),
         (
             "d/n",
             "d/sqrt(n)",
