@@ -77,10 +77,9 @@ def command_for(name: str) -> str:
 def _entry(name: str, problem: Problem) -> Iterator[str]:
     about, claim = problem.about, _claim_on(name)
     yield f"## `{name}`"
+    summary = about.summary.removeprefix("nonsmooth: ").removeprefix("smooth: ")
     origin = PROVENANCE[problem.provenance(problem.point(0.5, 16, 4))]
-    yield paragraph(
-        f"In short: {about.summary.removeprefix('nonsmooth: ').removeprefix('smooth: ')}. It is {origin}."
-    )
+    yield paragraph(f"In short: {summary}. It is {origin}.")
     label = next(key for key in ("loss", *about.formulas) if key in about.formulas)
     yield paragraph(about.formulas[label], "    ")
     if claim:

@@ -12,6 +12,8 @@ import pandas as pd
 import pytest
 from support import EXACT_FLOATS, ROOT, make_cell, outcomes, run_python
 
+from scolab.constructions import BUILT_IN
+
 
 def test_the_main_job(tmp_path):
     (tmp_path / "analysis.py").write_text("raise SystemExit('a user file was imported')")
