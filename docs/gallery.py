@@ -24,7 +24,8 @@ _OPENING = """\
 # Gallery
 
 Every built-in instance, with one of its sweeps. Markers are measured means, and a dashed line is
-the claimed rate, at an arbitrary height. One sweep is no verdict: `scolab verify NAME` runs them
+the claimed rate, at an arbitrary height. It is level where the sweep holds the rate fixed, as
+ηT = n² does ηT/n². One sweep is no verdict: `scolab verify NAME` runs them
 all, and `scolab list NAME` gives the rest of the definition. The symbols are in the
 [notation](constructions.md#notation). `python docs/gallery.py` writes this page.
 """
@@ -87,6 +88,9 @@ def _entry(name: str, problem: Problem) -> Iterator[str]:
         yield paragraph(f"Claim ({claim.bound.source}): {claim.bound.statement}. {headline}")
     else:
         yield f"No plain rate is claimed for it. `scolab list {name}` says what it is for."
+    defaults = [f"`{each.name}` = {each.default_text}" for each in problem.parameters]
+    if claim and defaults:
+        yield paragraph(f"By default {'; '.join(defaults)}.")
     yield f'<img src="gallery/{name}.png" alt="A sweep of {name}" width="400">'
     yield f"```sh\n{command_for(name)}\n```"
 

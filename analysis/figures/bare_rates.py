@@ -7,7 +7,8 @@ from itertools import takewhile
 
 from ..curves import Curve, Section
 from ..reports.latex import SYMBOL, Caption, Typeset, escaped, letters, with_symbols
-from ..wording import caveats, in_words, origins, signed
+from ..verdicts import MEANINGS
+from ..wording import caveats, in_words, listed, origins, signed
 from .canvas import Canvas, house_style
 from .lettering import literal
 from .panels import draw_curves, legend_text, styles_of
@@ -26,12 +27,15 @@ def _titles(panels: Sequence[Panel]) -> Iterator[str]:
         yield ", ".join(filter(None, [*map(literal, name[common:]), fixed if varies else ""]))
 
 
-def _described(panel: Panel, named: bool) -> str:
-    section, [curve, *_] = panel
-    if curve.provenance == "table":
-        return f"{in_words(curve.metric)} against {curve.axis}"
-    where = f"against {curve.symbol}" + (curve.fixed and f" at {curve.fixed}")
-    return with_symbols(f"{section.title}, {where}" if named else where)
+def _described(panels: Sequence[Panel]) -> Iterator[str]:
+    """Yield a phrase on each panel, which names its instance where that changes."""
+    titles = [section.title for section, _ in panels]
+    metrics = {curves[0].metric for _, curves in panels}
+    for index, (section, [curve, *_]) in enumerate(panels):
+        new = len({*titles}) > 1 and titles[index - 1 : index] != [section.title]
+        what = f"{section.title}, " * new + f"{in_words(curve.metric)} " * (len(metrics) > 1)
+        phrase = f"{what}against {curve.symbol}" + (curve.fixed and f" at {curve.fixed}")
+        yield phrase if curve.provenance == "table" else with_symbols(phrase)
 
 
 def _claims(sections: Sequence[Section]) -> Iterator[str]:
@@ -65,7 +69,8 @@ def caption_of(
     curves = [curve for _, own in panels for curve in own]
     titles = list(dict.fromkeys(section.title for section in sections))
     what = " and ".join(dict.fromkeys(quantities))
-    lead = [f"{what[:1].upper()}{what[1:]}" + (f", on {titles[0]}." if len(titles) == 1 else ".")]
+    named = len(titles) == 1 and curves[0].provenance != "table"  # a file's name is no title
+    lead = [f"{what[:1].upper()}{what[1:]}" + (f", on {titles[0]}." if named else ".")]
     # A headline describes all of its section's panels, so it is dropped from a subset.
     whole = (s for s in sections if s.headline and all(curve in curves for curve in s.curves))
     lead += (with_symbols(section.headline) for section in whole)
@@ -76,18 +81,24 @@ def caption_of(
     methods = (text for s in sections for text in re.split(r"(?<=\.) (?=[A-Z])", s.method))
     cautions = caveats([section.provenance for section in sections])
     notes = [marks, *_claims(sections), *(s.scope for s in sections), known, *methods]
-    rows, remarks = [], []
+    rows, remarked = [], dict[str, list[str]]()
     for letter, (_, own) in zip(letters(len(panels)), panels, strict=True):
         label = f"({letter})" if len(panels) > 1 else ""
         for curve in (curve for curve in own if len(curve.points) > 1):
             name = names.get(curve.label, curve.label)
             rows.append([label if curve is own[0] else "", name, *_numbers(curve)])
-            if curve.notes:
-                remarks.append(f"{label} {name}: {'; '.join(curve.notes)}.".strip())
+            for note in curve.notes:
+                remarked.setdefault(note, []).append(f"{label} {name}".strip())
+    verdicts = {curve.verdict.word for curve in curves}
+    remarks = [f"{word.capitalize()}: {MEANINGS[word]}." for word in MEANINGS if word in verdicts]
+    for note, whose in remarked.items():
+        remarks.append(
+            f"For {'every curve' if len(whose) == len(rows) else listed(whose)}: {note}."
+        )
     return Caption(
         name=titles[0],
         lead=lead,
-        panels=[_described(panel, named=len(titles) > 1) for panel in panels],
+        panels=[*_described(panels)],
         notes=[*dict.fromkeys(filter(None, notes)), with_symbols(cautions)],
         origins=known,
         slopes=rows,
@@ -98,6 +109,7 @@ def caption_of(
 def bare_figure(panels: Sequence[Panel], labels: Sequence[str], names: dict[str, str]) -> Canvas:
     """Draw the panels for `typeset` to arrange, with these y labels and new names of curves."""
     styles = styles_of([curve for _, curves in panels for curve in curves])
+    exact = any((c.usable["y_exact"] > 0).any() for _, curves in panels for c in curves)
     with house_style():
         figure = Canvas()
         every_axes = figure.subplots(1, len(panels), squeeze=False)[0]
@@ -106,6 +118,11 @@ def bare_figure(panels: Sequence[Panel], labels: Sequence[str], names: dict[str,
         ):
             shown = [legend_text(names.get(curve.label, curve.label)) for curve in curves]
             draw_curves(axes, curves, styles, shown, roomy=False)
+            for curve in (
+                () if exact else curves
+            ):  # where lines mean nothing else, they join markers
+                line = {"color": styles[curve.label]["color"], "linewidth": 0.6, "zorder": 1}
+                axes.plot(curve.usable["x"], curve.usable["y"], **line)
             axes.set_ylabel(label, parse_math=False)
             axes.set_title(title, loc="left")
     return figure

@@ -10,7 +10,7 @@ from typing import Any
 import matplotlib.style
 from matplotlib.figure import Figure
 
-from ..reports.latex import Caption, with_symbols
+from ..reports.latex import Caption, figure_environment, with_symbols
 
 # In inches.
 EDGE, LINE, CHARACTER = 0.08, 0.15, 0.064
@@ -32,6 +32,10 @@ class Canvas(Figure):
     def styled(self) -> Iterator[None]:
         with house_style(), matplotlib.style.context(dict(self.settings)):
             yield
+
+    def latex(self, name: str) -> str:
+        """Return the environment, caption and table for this figure, once saved as `name`.pdf."""
+        return figure_environment(name, self.caption)
 
     def _repr_png_(self) -> bytes:
         """Render for a notebook, which otherwise shows a figure only after importing pyplot."""

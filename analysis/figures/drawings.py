@@ -12,7 +12,6 @@ from matplotlib.figure import Figure
 from ...errors import InputError, errors_prefixed, match_name
 from ..bounds import Rate
 from ..curves import Curve, Section, variables_of
-from ..reports.latex import figure_environment
 from ..verdicts import Verdict
 from ..wording import in_words
 from .bare_rates import bare_figure, caption_of
@@ -21,7 +20,6 @@ from .look import USUAL, Look
 from .panels import legend_text
 from .rates import draw_on, numbered_panels, rates_figure, risk_label, split, with_only
 from .typesetting import columns_for, typeset
-from .venues import spans_columns
 
 # The sections of a sweep, or any other figure as it is drawn in scolab's own style.
 Drawing: TypeAlias = Sequence[Section] | Figure
@@ -159,6 +157,5 @@ def files_of(
     dpi = 300 if look.style else 200
     files = {f"{stem}.{kind}": file_of(figure, kind, dpi) for kind in formats}
     if look.for_print and isinstance(figure, Canvas):
-        text = figure_environment(stem, figure.caption, spans_columns(look))
-        files[f"{stem}.tex"] = text.encode()
+        files[f"{stem}.tex"] = figure.latex(stem).encode()
     return files

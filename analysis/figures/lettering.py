@@ -33,7 +33,7 @@ def wrap(label: Text, room: float, most_lines: float = math.inf) -> bool:
         return True
     # Spaces within a formula mean nothing, and a line may not end at one.
     text = FORMULA.sub(lambda found: re.sub(r"(?<!\\) ", "{}", found[0]), whole)
-    clauses = re.split(r"(?<=,) ", text if label.get_parse_math() else whole)
+    clauses = re.split(r"(?<=,) ", text) if label.get_parse_math() else [whole]
     words = [word for each in clauses for word in ([each] if fits(each) else each.split(" "))]
     lines = words[:1]
     for word in words[1:]:

@@ -15,6 +15,7 @@ from ..wording import (
     SPECTRAL,
     algorithm_label,
     in_words,
+    listed,
     paragraph,
     params_in_words,
     table,
@@ -166,10 +167,13 @@ def trajectory_figure(recorded: pd.DataFrame, provenance: str) -> Figure:
     }
     recorded = recorded.assign(**gaps)
     points, first = list(_by_point(recorded)), recorded.iloc[0]
-    title = f"{first['construction']}: the output after t steps of one run. " + " ".join(
-        f"{label}: {run['diagnosis'].iloc[-1]}."
-        for label, run in points[0][1].items()
-        if len(points) == 1 and "log10_norm" not in recorded
+    whose: dict[str, list[str]] = {}
+    for label, run in (
+        points[0][1].items() if len(points) == 1 and "log10_norm" not in recorded else ()
+    ):
+        whose.setdefault(run["diagnosis"].iloc[-1], []).append(label)
+    title = f"{first['construction']}: the output after t steps. " + " ".join(
+        f"{listed(labels)}: {diagnosis}." for diagnosis, labels in whose.items()
     )
     note = f"Instance: {PROVENANCE[provenance]}."
     if first["trials"] > 1:

@@ -16,10 +16,12 @@ from .canvas import Canvas
 from .legends import add_legend, merged_entries, tell_apart
 from .lettering import FORMULA, is_crowded, shown_ticks, thin_ticks, wrap
 from .look import Look, NoRoomError
-from .venues import Venue, venue_of
+from .venues import Venue, spans_columns, venue_of
 
 # In inches, for a panel with its labels.
-_SMALLEST, _NARROW, _MARGINS, _TALLEST = 1.1, 1.3, 0.42, 2.1
+_SMALLEST, _NARROW, _MARGINS, _TALLEST = 1.1, 1.5, 0.42, 2.1
+_PAGE_HEIGHT = 8.6  # of the text, in the shortest of the venues
+_PER_CHARACTER = 0.0105  # square inches of a caption at 10 points
 _DPI = 200
 _THIN = 0.6  # points
 _TURNS = "Where over two curves coincide, their markers take turns."
@@ -131,23 +133,47 @@ def _write_titles(panels: Sequence[Axes], titles: Sequence[str], most_lines: int
             return
 
 
-def _height(venue: Venue, look: Look, rows: int, columns: int, legend: float) -> float:
+def _above_caption(figure: Canvas, look: Look) -> float:
+    """Estimate the height that a page has for the figure, given the length of its caption."""
+    if look.size or look.style == "slides":
+        return math.inf
+    caption = figure.caption
+    length = sum(len(text) + 3 for text in (*caption.lead, *caption.panels, *caption.notes))
+    return _PAGE_HEIGHT - _PER_CHARACTER * length / figure.get_figwidth() - 0.3
+
+
+def _height(figure: Canvas, look: Look, rows: int, columns: int, legend: float) -> float:
+    most = figure.get_figheight()
     if look.size:
-        return venue.most_height
-    panel = min(_TALLEST, _MARGINS + 0.62 * venue.width / columns)
-    return min(venue.most_height, rows * panel + legend)
+        return most
+    usual = rows * min(_TALLEST, _MARGINS + 0.62 * figure.get_figwidth() / columns) + legend
+    return min(most, usual, max(_above_caption(figure, look), rows * _SMALLEST))
+
+
+def _describe(figure: Canvas, panels: Sequence[Axes], titles: list[str]) -> None:
+    """Say what each panel shows, unless the caption does. A lone title is about all of them."""
+    caption = figure.caption
+    if caption.panels:
+        return
+    if len(panels) > 1 and titles[0] and not any(titles[1:]):
+        caption = replace(caption, lead=[*caption.lead, from_mathtext(f"Here: {titles[0]}.")])
+        titles[0] = ""
+    labels = (axes.get_ylabel() if axes.yaxis.label.get_parse_math() else "" for axes in panels)
+    phrases = (title or label for title, label in zip(titles, labels, strict=True))
+    figure.caption = replace(caption, panels=[*map(from_mathtext, phrases)])
 
 
 def _arrange(figure: Canvas, panels: Sequence[Axes], look: Look, venue: Venue) -> None:
     columns = columns_for(len(panels), look)
     rows, titles = math.ceil(len(panels) / columns), _take_titles(panels)
+    _describe(figure, panels, titles)
     figure.set_size_inches(venue.width, venue.most_height)
     grid = figure.add_gridspec(rows, columns)
     for index, axes in enumerate(panels):
         axes.set_subplotspec(grid[index])
         _restyle(axes, scale=0.68 if venue.width / columns < 2.2 else 0.8)
     legend = add_legend(figure, merged_entries(panels, letters(len(panels))))
-    figure.set_size_inches(venue.width, _height(venue, look, rows, columns, legend))
+    figure.set_size_inches(venue.width, _height(figure, look, rows, columns, legend))
     for row in range(rows):
         _share_y(panels[row * columns : (row + 1) * columns])
     for column in range(columns):
@@ -174,12 +200,8 @@ def _arrange(figure: Canvas, panels: Sequence[Axes], look: Look, venue: Venue) -
         thin_ticks(axes)
     engine.execute(figure)
     figure.set_layout_engine("none")  # so that every format has this layout
-    turns = [tell_apart(axes) for axes in panels]
-    figure.caption = replace(
-        figure.caption,
-        panels=figure.caption.panels or [from_mathtext(title) for title in titles],
-        notes=[*figure.caption.notes, *[_TURNS] * any(turns)],
-    )
+    if sum(map(tell_apart, panels)):
+        figure.caption = replace(figure.caption, notes=[*figure.caption.notes, _TURNS])
 
 
 def typeset(figure: Canvas, panels: Sequence[Axes], look: Look) -> None:
@@ -189,6 +211,7 @@ def typeset(figure: Canvas, panels: Sequence[Axes], look: Look) -> None:
     words = (FORMULA.sub("", text.get_text()) for text in figure.findobj(Text))
     venue = venue_of(look, "".join(words).replace(r"\$", ""))
     figure.settings = venue.settings
+    figure.caption = replace(figure.caption, spans_columns=spans_columns(look))
     figure.set_dpi(_DPI)
     FigureCanvasAgg(figure)
     with figure.styled(), warnings.catch_warnings():
@@ -198,3 +221,5 @@ def typeset(figure: Canvas, panels: Sequence[Axes], look: Look) -> None:
         tiny = any(min(axes.bbox.size) < 0.4 * _DPI for axes in panels)
         if tiny or is_crowded(figure):
             figure.caution = f"The figure's text does not fit. {_advice(look)}"
+        elif figure.get_figheight() > _above_caption(figure, look) + 0.4:
+            figure.caution = f"The figure and its caption may not fit on a page. {_advice(look)}"

@@ -74,7 +74,9 @@ def _behind(chapter: Chapter, verdict: str) -> list[Check]:
 
 def _departure(check: Check) -> float:
     distance = abs(check.measured.value - check.predicted)
-    return -math.inf if math.isnan(distance) else distance
+    return (
+        -math.inf if math.isnan(distance) else float(f"{distance:.2g}")
+    )  # a near tie goes to the first
 
 
 def _quoted(check: Check) -> str:

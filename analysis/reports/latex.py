@@ -49,6 +49,7 @@ def _encoder() -> Any:
 def escaped(plain: str) -> str:
     if isinstance(plain, Typeset):
         return plain.latex
+    plain = re.sub(r'(?<![^\s(])"', "“", plain)
     text = _encoder().unicode_to_latex(
         MINUS_SIGN.sub("−", re.sub(r"[\s\x00-\x1f\x7f]+", " ", plain))
     )
@@ -90,6 +91,7 @@ class Caption:
     origins: str = ""  # the note on where its instances come from, if that is apart from the rest
     slopes: Sequence[Sequence[str]] = ()  # rows of panel, curve, slope, claimed slope and verdict
     slope_notes: Sequence[str] = ()
+    spans_columns: bool = False
 
 
 def _tables(caption: Caption, label: str) -> Iterator[str]:
@@ -116,7 +118,7 @@ def _tables(caption: Caption, label: str) -> Iterator[str]:
         )
 
 
-def figure_environment(stem: str, caption: Caption, spans_columns: bool) -> str:
+def figure_environment(stem: str, caption: Caption) -> str:
     """Return a file to \\input, for the figure whose files have this stem."""
     label = "-".join(dict.fromkeys(re.findall("[a-z0-9]+", f"{caption.name} {stem}".lower())))
     phrases = [escaped(phrase) for phrase in caption.panels]
@@ -124,10 +126,10 @@ def figure_environment(stem: str, caption: Caption, spans_columns: bool) -> str:
         lettered = zip(letters(len(phrases)), phrases, strict=True)
         panels = "; ".join(f"({letter})~{phrase}" for letter, phrase in lettered if phrase)
     else:
-        panels = "".join(f"Shown {phrase}" if caption.slopes else phrase for phrase in phrases)
+        panels = "".join(f"It is plotted {each}" if caption.slopes else each for each in phrases)
     table = rf"Table~\ref{{tab:{label}}} has the slopes." if caption.slopes else ""
     sentences = [*map(escaped, caption.lead), panels and f"{panels}.", *map(escaped, caption.notes)]
-    kind = "figure*" if spans_columns else "figure"
+    kind = "figure*" if caption.spans_columns else "figure"
     lines = [
         rf"% Needs \usepackage{{graphicx,booktabs,tabularx}}, and {stem}.pdf on the \graphicspath.",
         rf"\begin{{{kind}}}[tbp]",

@@ -45,8 +45,11 @@ def _entry(value: object) -> str:
 
 
 def _small_picture(finding: Finding) -> str:
-    """Return the one panel that a finding quotes, if it is a sweep's."""
-    sections = finding.shown.evidence.sections
+    """Return the one panel that a finding quotes, or all of a study's at a phone's width."""
+    sections, whole = finding.shown.evidence.sections, finding.shown.evidence.figure
+    if not sections and whole.axes:
+        size = _SMALL[0], _SMALL[1] + 1.5 * ((len(whole.axes) - 1) // 2) + 0.4
+        return _data_url(file_of(figure_of(whole, Look(size=size)), "png"), "png")
     for number, (_, curves) in enumerate(numbered_panels(sections), start=1):
         if any(curve.fit and curve.fit.slope == finding.check.measured for curve in curves):
             figure = figure_of(sections, Look(size=_SMALL, panels=(number,)))

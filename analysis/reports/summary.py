@@ -141,7 +141,10 @@ def _worst(section: Section) -> str:
     """Quote the slope that departs most gravely from the claim, if any does."""
     for word in _GRAVEST_FIRST:
         if own := [c for c in section.curves if c.verdict.word == word and not c.crossover]:
-            curve = max(own, key=lambda c: abs(c.fit.slope.value - c.predicted) if c.fit else 0)
+            # Of slopes that depart about as far, the first is quoted.
+            curve = max(
+                own, key=lambda c: round(abs(c.fit.slope.value - c.predicted), 1) if c.fit else 0
+            )
             return f" {_quoted(curve)}, against {signed(curve.predicted, 2)}."
     return ""
 

@@ -245,7 +245,7 @@ def test_users_text_is_escaped():
 def test_the_latex_compiles_in_two_columns_with_nothing_in_the_margin(tmp_path):
     every = " ".join(map(chr, [*range(33, 0x460), *range(0x2000, 0x2320), 0x540D]))
     jobs = {
-        "one": (sections(2, 2, [MARKUP, "[x] é"]), Look(style="icml")),
+        "one": (sections(8, 2, [MARKUP, "[x] é"]), Look(style="icml")),
         "two": (sections(8, 6), Look(style="aistats", width="page")),
     }
     for stem, (drawing, look) in jobs.items():
@@ -259,4 +259,7 @@ def test_the_latex_compiles_in_two_columns_with_nothing_in_the_margin(tmp_path):
     )
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper"]
     ran = subprocess.run(command, cwd=tmp_path, capture_output=True, check=False)
-    assert (ran.returncode, b"Overfull \\hbox" in ran.stdout) == (0, False), ran.stdout[-1500:]
+    assert (ran.returncode, bool(re.search(rb"Overfull .hbox|too large", ran.stdout))) == (
+        0,
+        False,
+    ), ran.stdout[-1500:]
