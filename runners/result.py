@@ -57,7 +57,10 @@ class Result(ABC):
         """Write every file, even if a figure does not fit, and return what is wrong with those."""
         path, kind = output.folder_named(os.fspath(folder)), str(self._record["kind"])
         figures, faults = (self._usual_figures(), []) if look == USUAL else self._figures(look)
-        files = {**self._tables(), **figures}
+        every = {**self._tables(), **figures}
+        files = {
+            name: every[name] for name in sorted(every, key=lambda name: name == output.LAYOUT)
+        }
         output.prepare(path, kind, files)  # a file may have appeared there during the work
         output.write(path, kind, files, self._record)
         return faults

@@ -62,7 +62,7 @@ def test_an_algorithm(copy):
     assert row.algorithm == "probe"
     assert row.distance_to_minimiser < 2**0.5 - 0.011  # 16 steps of length η, nearly along an axis
     assert row.distance_to_minimiser > 2**0.5 - 0.016
-    assert "Normalised SGD with momentum" in scolab_in(copy, "list").stdout
+    assert "Normalised SGD with momentum" in scolab_in(copy, "list --verbose").stdout
     assert "probe" in scolab_in(copy, "sweep --help").stdout
 
 
@@ -70,7 +70,7 @@ def test_a_metric(copy):
     assert scolab_in(copy, "new runners/metrics/probe.py --kind metric").returncode == 0
     table = swept(copy, "--construction lemma19 --metric probe")
     assert list(table["probe"]) == pytest.approx([16**-0.5] * 2)  # a coordinate that never moves
-    assert "largest coordinate" in scolab_in(copy, "list").stdout
+    assert "largest coordinate" in scolab_in(copy, "list --verbose").stdout
 
 
 def test_a_paper(copy):

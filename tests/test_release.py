@@ -105,5 +105,6 @@ def test_every_python_name_takes_its_arguments(name):
     old, new = SURFACE["python"][name], surface.python_names()[name]
     positional = [each for each in old if each[1] != "KEYWORD_ONLY"]
     assert new[: len(positional)] == positional
-    assert [each for each in old if each not in new] == []
+    optional = [[name, kind, "required"] for name, kind, _ in new]  # a default may be added
+    assert [each for each in old if each not in new + optional] == []
     assert [each for each in new if each not in old and each[2] == "required"] == []

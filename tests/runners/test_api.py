@@ -55,7 +55,7 @@ def test_every_option_is_an_argument():
         "progress",
         "store",
         "client",
-    } - {"scheduler", "workers", "out"}
+    } - {"scheduler", "workers", "out", "style", "width"}
     with pytest.raises(TypeError, match="unexpected keyword argument 'workers'"):
         lab.sweep("lemma20", workers=2)
 

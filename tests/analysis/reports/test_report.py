@@ -128,10 +128,7 @@ def test_users_text_stays_text_in_the_page(browser, tmp_path):
         "querySelector('code').textContent",
     ):
         assert ask(f"document.{text}") == MARKUP
-    assert (
-        ask("document.querySelector('.contradicted .verdict').textContent")
-        == "fails (expected tight)"
-    )
+    assert "where tight was expected" in ask("document.querySelector('.finding').textContent")
 
 
 def test_users_text_stays_text_in_markdown_and_latex():

@@ -219,7 +219,7 @@ def test_users_text_stays_text(marked_up):
     assert "<script" not in marked_up("report.html")
     assert "&lt;script&gt;" in marked_up("report.html")
     assert r"\<script\>x\</script\> \$\\frac\$ 100% a\_b" in marked_up("scoreboard.md")
-    escaped = r"\$\textbackslash{}frac\$ 100\% a\_b "
+    escaped = r"\${\textbackslash}frac\$ 100\% a\_b "
     assert escaped + r"\{" in marked_up("scoreboard.tex")
     bib = marked_up("sources.bib")
     assert bib.count(escaped + r"\textbraceleft{}") == 4

@@ -113,7 +113,7 @@ def test_the_latex_and_bibtex_compile(verified, tmp_path):
     )
     for command in ("pdflatex -halt-on-error paper", "bibtex paper"):
         subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
-    assert (tmp_path / "paper.bbl").read_text().count(r"\bibitem") == 5
+    assert (tmp_path / "paper.bbl").read_text().count(r"\bibitem") == 6
 
 
 def test_a_chapter_s_command_reproduces_its_numbers(verified, scolab, tmp_path):
@@ -176,14 +176,14 @@ def test_full_widens_every_sweep_tenfold_and_keeps_its_expected_verdict():
             "d/sqrt(n)",
             1,
             "contradicted",
-            "Contradicted by a clear measurement: user/my.",
+            "user/my is contradicted",
         ),
         (
             '"8:128:5"',
             '"8,9,10"',
             1,
             "inconclusive",
-            "Inconclusive, which contradicts nothing: user/my.",
+            "user/my is inconclusive",
         ),
     ],
 )
