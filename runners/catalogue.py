@@ -11,6 +11,7 @@ from ..constructions.core.definition import Point
 from ..constructions.core.problem import Problem
 from ..constructions.core.sums import direct_sum
 from ..constructions.core.validation import adopt
+from ..constructions.networks import RESNETS
 from ..constructions.user_code.loading import load
 from ..errors import InputError, is_file_name, match_name, normalise_name
 from .claims import CheckedClaim
@@ -99,6 +100,8 @@ def _single(given: object) -> Entry:
     typed = file_for(str(os.fspath(given)))
     if is_file_name(typed):
         return _user_entry(load(Path(os.path.expanduser(typed.strip()))))
+    if normalise_name(typed) in RESNETS:
+        raise InputError(f"only `scolab schedules` trains {typed}. See its --help.")
     if normalise_name(typed) not in ENTRIES and os.path.isfile(f"{typed}.py"):
         raise InputError(f"unknown construction {typed!r}. For your file, write {typed}.py.")
     return ENTRIES[match_name(typed, ENTRIES, "construction")]

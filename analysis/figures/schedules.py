@@ -1,6 +1,7 @@
 """Three schedules, each at its best first step: the table, the words and the figure."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,10 +12,10 @@ from ..fits import NORMAL_95, Estimate
 from ..wording import paragraph, params_in_words, table
 from .canvas import panel_grid
 from .panels import styles_for
+from .schedule_names import EFFECTIVE, INVERSE, NAMES, ROOT
 from .series import STEP, draw_means
 
-INVERSE, ROOT, EFFECTIVE = NAMES = "nominal 1/t", "nominal 1/√t", "effective 1/t"
-_ACCURACIES = ("training_accuracy", "accuracy")
+_ACCURACIES = {"training_accuracy": "training accuracy", "accuracy": "test accuracy"}
 SIMILAR = 0.02  # a difference of accuracies that counts as none
 
 
@@ -27,11 +28,13 @@ def chosen_ends(runs: pd.DataFrame) -> pd.DataFrame:
     return _at_the_end(runs[runs["chosen"]]).set_index("schedule").reindex(NAMES)
 
 
-def difference(runs: pd.DataFrame, first: str, second: str) -> Estimate:
-    """Return the first schedule's final training accuracy minus the second's."""
+def difference(
+    runs: pd.DataFrame, first: str, second: str, column: str = "training_accuracy"
+) -> Estimate:
+    """Return the first schedule's final accuracy minus the second's."""
     ends = chosen_ends(runs).loc[[first, second]]
-    one, other = ends["training_accuracy"]
-    return Estimate.normal(one - other, float(np.hypot(*ends["training_accuracy_stderr"])))
+    one, other = ends[column]
+    return Estimate.normal(one - other, float(np.hypot(*ends[f"{column}_stderr"])))
 
 
 def _compared(runs: pd.DataFrame, first: str, second: str) -> str:
@@ -64,23 +67,34 @@ def summarise_schedules(runs: pd.DataFrame, method: str) -> str:
     return "\n\n".join([paragraph(title), table(rows), paragraph(said), paragraph(method)])
 
 
+def draw_over_time(axes: Axes, own: pd.DataFrame, column: str, style: dict[str, Any]) -> None:
+    """Draw one schedule's accuracy from its best first step."""
+    best = own[own["chosen"]]
+    label = f"{best['schedule'].iloc[0]}, from {best['eta'].iloc[0]:.3g}"
+    mean, margin = best[column], NORMAL_95 * best[f"{column}_stderr"]
+    axes.plot(best["step"], mean, label=label, markevery=1 + len(best) // 10, **style)
+    band = mean - margin, mean + margin
+    axes.fill_between(best["step"], *band, color=style["color"], alpha=0.15, linewidth=0)
+    axes.set(xscale="log", xlabel=STEP, ylabel=_ACCURACIES[column])
+
+
+def draw_search(axes: Axes, own: pd.DataFrame, style: dict[str, Any]) -> None:
+    draw_means(axes, _at_the_end(own), "eta", "training_accuracy", linestyle="-", **style)
+    axes.set(
+        xscale="log", xlabel="first nominal step", ylabel="last training accuracy", ylim=(0, 1.02)
+    )
+
+
 def _draw(runs: pd.DataFrame, title: str, over_time: Axes, search: Axes, norm: Axes) -> None:
     for name, style in styles_for(NAMES).items():
         own = runs[runs["schedule"] == name]
+        draw_over_time(over_time, own, "training_accuracy", style)
+        draw_search(search, own, style)
         best = own[own["chosen"]]
-        label = f"{name}, from {best['eta'].iloc[0]:g}"
-        mean, margin = best["training_accuracy"], NORMAL_95 * best["training_accuracy_stderr"]
-        over_time.plot(best["step"], mean, label=label, markevery=3, **style)
-        band = mean - margin, mean + margin
-        over_time.fill_between(best["step"], *band, color=style["color"], alpha=0.15, linewidth=0)
-        draw_means(search, _at_the_end(own), "eta", "training_accuracy", linestyle="-", **style)
         norm.plot(best["step"], best["log10_norm_median"], markevery=3, **style)
-    over_time.set(xscale="log", xlabel=STEP, ylabel="training accuracy", ylim=(0.3, 1.02))
+    over_time.set_ylim(0.3, 1.02)
     over_time.set_title(title, parse_math=False)
     over_time.legend(loc="lower right")
-    search.set(
-        xscale="log", xlabel="first nominal step", ylabel="last training accuracy", ylim=(0, 1.02)
-    )
     norm.set(xscale="log", xlabel=STEP, ylabel=r"$\log_{10}\,\|w\|$")
     norm.ticklabel_format(axis="y", useOffset=False)
 

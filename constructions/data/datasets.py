@@ -3,6 +3,7 @@
 import hashlib
 import io
 import zipfile
+import zlib
 from collections import Counter
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -187,7 +188,7 @@ def _from_table(sheet: Sheet, label: str, ids: str) -> Examples:
     return _without_ids(found, list(map(sheet.column, dropped)), ids)
 
 
-def _arrays(content: bytes) -> dict[str, NDArray[Any]]:
+def npz_arrays(content: bytes) -> dict[str, NDArray[Any]]:
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             if sum(member.file_size for member in archive.infolist()) > 4 * LARGEST_FILE:
@@ -196,7 +197,7 @@ def _arrays(content: bytes) -> dict[str, NDArray[Any]]:
             return {name: np.asarray(arrays[name]) for name in arrays}
     except InputError:
         raise
-    except (ValueError, OSError, EOFError, zipfile.BadZipFile):
+    except (ValueError, OSError, EOFError, zipfile.BadZipFile, zlib.error):
         raise InputError(
             "it is not an NPZ file of plain arrays. Save it with np.savez(file, x=x, y=y), and "
             "text labels as y.astype(str)."
@@ -204,7 +205,7 @@ def _arrays(content: bytes) -> dict[str, NDArray[Any]]:
 
 
 def _from_arrays(content: bytes, label: str, ids: str) -> Examples:
-    arrays = _arrays(content)
+    arrays = npz_arrays(content)
     lists = [name for name, a in arrays.items() if a.ndim and a.size == len(a)]
     targets = [name for name in lists if name.lower() in _LABEL_NAMES] or lists
     if label != GUESSED:

@@ -7,6 +7,7 @@ from typing import Any
 from ...analysis.wording import labelled, listed, paragraph, table
 from ...constructions import PLAIN_FILES
 from ...constructions.core.problem import Problem
+from ...constructions.networks import RESNETS
 from ...errors import InputError, is_file_name, normalise_name, shell_word
 from .. import catalogue
 from ..catalogue import Entry
@@ -79,6 +80,7 @@ def _overview() -> Iterator[str]:
         paragraph(names, f"{paper:<16}{count:<8}", " " * 24) for paper, count, names in rows
     )
     others = {
+        "For schedules": RESNETS,
         "Algorithms": rule.FOLDER.names,
         "Metrics": measures.FOLDER.names,
         "Regimes": [f"{regime.name} ({regime.condition})" for regime in REGIMES.values()],

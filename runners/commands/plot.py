@@ -11,6 +11,7 @@ from ...errors import InputError, errors_prefixed
 from ...spreadsheets import Sheet, file_content, read_sheet
 from ..engine import output
 from ..experiments.redrawing import figure_files, provenance_of_row, save, sections_of_table
+from ..experiments.schedules import figure_of_schedules
 from ..planning.looks import formats_from, look_from
 from . import flags
 
@@ -36,7 +37,11 @@ _CHOICES = ("x", "metric", "rate", "bound", "toward")
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = EPILOG
     add = parser.add_argument
-    add("source", metavar="DIR|FILE.csv", help="A command's output folder, or a results table.")
+    add(
+        "source",
+        metavar="DIR|FILE.csv",
+        help="A command's output folder, a results table, or a Recorder's.",
+    )
     flags.add_figure(parser, "DIR/plot, or results/<FILE>-plot")
     group = parser.add_argument_group("override the sweep's axis, metric and claim")
     axis = "The axis: eta, steps, n or a parameter. Default: the one with the most points."
@@ -63,8 +68,11 @@ def _table(file: Path) -> "pd.DataFrame":
 def _sections(file: Path, args: argparse.Namespace) -> Sequence["Section"]:
     from ...analysis.reading.layout import sections_from
     from ...analysis.reading.own_tables import is_results, origins, own_table
+    from ...analysis.reading.recordings import is_recording, sections_of_recording
 
     with _opened(file) as sheet:
+        if is_recording(sheet.names):
+            return sections_of_recording(sheet, vars(args), file.name)
         if not is_results(sheet):
             raise InputError(
                 "it is not a results table. Try: scolab fit FILE.csv --x NAME --y NAME"
@@ -82,7 +90,6 @@ def _sections(file: Path, args: argparse.Namespace) -> Sequence["Section"]:
 
 def _other_figure(kind: str, folder: Path) -> "Figure":
     from ...analysis.figures.sandwich import sandwich_figure
-    from ...analysis.figures.schedules import schedules_figure
     from ...analysis.figures.trajectories import trajectory_figure
 
     table = _table(folder / _TABLES[kind])
@@ -90,7 +97,7 @@ def _other_figure(kind: str, folder: Path) -> "Figure":
         if kind == "ceiling":
             return sandwich_figure(table, _table(folder / "sandwich.csv"))
         if kind == "schedules":
-            return schedules_figure({f"{table['construction'][0]}, n = {table['n'][0]}": table})
+            return figure_of_schedules(table)
         return trajectory_figure(table, provenance_of_row(table.iloc[0]))
     except (KeyError, IndexError) as error:
         raise InputError(

@@ -59,10 +59,14 @@ def sections_of_frame(
 ) -> list["Section"]:
     """Fit a DataFrame: as `scolab fit` would if columns are named, and else as a results table."""
     from ...analysis.reading.frames import column_choices, sheet_of
+    from ...analysis.reading.recordings import is_recording, sections_of_recording
 
     named = {
         key: options[key] for key in ("x", "y", "by", "stderr") if options.get(key) is not None
     }
+    if not named and is_recording(getattr(table, "columns", ())):
+        chosen = {**options, "x": axis, "metric": metric != EXCESS and metric}
+        return sections_of_recording(sheet_of(table), chosen, "the table")
     if not named:
         claim = (options.get(key) for key in ("rate", "bound", "toward"))
         return sections_of_table(table, axis, metric, *claim)

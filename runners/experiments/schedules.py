@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ...analysis.figures.schedule_names import NAMES
 from ...errors import InputError
 from .. import catalogue
 from ..cells import Cell
@@ -24,7 +25,8 @@ if TYPE_CHECKING:
 
 DEFAULTS = {"construction": "network", "eta": "1e-5:10:7", "steps": "5e4", "trials": "8"}
 USUAL_N, TRAINING_SHARE = 1200, 2 / 3
-_MOST_FIRST_STEPS = 32
+MOST_FIRST_STEPS = 32
+FILES = ("schedules.csv", "schedules.png", "schedules.pdf")
 
 
 def _algorithms(scale: float) -> list[dict[str, str]]:
@@ -42,14 +44,17 @@ def comparison(options: Mapping[str, Any], command: str) -> Trajectories:
     }
     problem = catalogue.find(given["construction"]).problem
     if not problem.sphere or problem.deterministic:
-        raise InputError("schedules are compared on a homogeneous classifier: network or radial.")
-    p = Trajectories.checked(given | {"n": 1}, command, _MOST_FIRST_STEPS).cells[0].point
+        raise InputError(
+            "schedules are compared on a classifier: network, radial, "
+            "resnet18 or homogeneous_resnet18."
+        )
+    p = Trajectories.checked(given | {"n": 1}, command, MOST_FIRST_STEPS).cells[0].point
     rows = problem.sphere.spare(p) + p.n
     given.setdefault("n", USUAL_N if rows == math.inf else max(1, int(TRAINING_SHARE * rows)))
     # The scale makes one η give about the same first step under all three schedules.
     usual_norm = float(np.linalg.norm(problem.parts[0].start(None, p)))
     given |= {"algorithm": _algorithms(usual_norm ** (p.H - 2)), "checkpoints": 25}
-    job = Trajectories.checked(given, command, _MOST_FIRST_STEPS)
+    job = Trajectories.checked(given, command, MOST_FIRST_STEPS)
 
     def setting(cell: Cell) -> object:
         return cell.point.steps, cell.point.n, cell.point.params
@@ -63,8 +68,6 @@ def compare(job: Trajectories, lab: Lab) -> "pd.DataFrame":
     """Run the comparison. Scoring is costly, so only each schedule's best run gets checkpoints."""
     import pandas as pd
 
-    from ...analysis.figures.schedules import NAMES
-
     def recorded(cells: list[Cell]) -> pd.DataFrame:
         runs = replace(job, cells=cells).recorded(lab, estimating=False)
         return runs.assign(schedule=runs["algorithm_params"].map(names)).drop(columns="diagnosis")
@@ -75,6 +78,18 @@ def compare(job: Trajectories, lab: Lab) -> "pd.DataFrame":
     chosen = recorded([job.cells[index] for index in best])
     runs = pd.concat([chosen.assign(chosen=True), ends.drop(index=list(best)).assign(chosen=False)])
     return runs.sort_values(["schedule", "eta", "step"], ignore_index=True)
+
+
+def figure_of_schedules(runs: "pd.DataFrame") -> "Figure":
+    from ...analysis.figures.image_schedules import images_figure, is_of_images
+    from ...analysis.figures.schedules import schedules_figure
+
+    if is_of_images(runs):
+        return images_figure([runs])
+    first = runs.iloc[0]
+    params = json.loads(first["params"])
+    words = (Path(params[name]).name for name in ("data", "loss") if name in params)
+    return schedules_figure({", ".join([first["construction"], *words, f"n = {first['n']}"]): runs})
 
 
 class ScheduleResult(Result):
@@ -88,13 +103,7 @@ class ScheduleResult(Result):
         return {"schedules.csv": output.as_csv(self._runs)}
 
     def _drawings(self) -> dict[str, "Figure"]:
-        from ...analysis.figures.schedules import schedules_figure
-
-        first = self._runs.iloc[0]
-        params = json.loads(first["params"])
-        words = (Path(params[name]).name for name in ("data", "loss") if name in params)
-        title = ", ".join([first["construction"], *words, f"n = {first['n']}"])
-        return {"schedules": schedules_figure({title: self._runs})}
+        return {"schedules": figure_of_schedules(self._runs)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,7 +121,7 @@ class Schedules(Job[ScheduleResult]):
 
     @property
     def files(self) -> list[str]:
-        return ["schedules.csv", "schedules.png", "schedules.pdf"]
+        return list(FILES)
 
     def compute(self, lab: Lab) -> ScheduleResult:
         from .sections import method_of

@@ -26,7 +26,8 @@ class Study(NamedTuple):
     run: Callable[["Bench"], "Evidence"]
     constructions: tuple[str, ...] = ()  # those that it runs; empty means any smooth convex one
     other_names: tuple[str, ...] = ()  # aliases for `scolab verify`
-    extra: str = ""  # the optional dependency that it needs
+    extra: str = ""  # the optional dependencies that it needs, with spaces between
+    only_in_full: bool = False  # as it takes minutes
 
 
 class NamedInstance(NamedTuple):

@@ -217,8 +217,9 @@ def select(names: Sequence[object], seed: int = 0, full: bool = False) -> Select
         else:
             wanted.update(_built_in(str(given)))
             whole &= any(given in (paper.name, paper.topic) for paper in PAPERS)
-    for study in STUDIES:
-        if study in wanted and study.extra and (fix := lacking(study.extra)):
+    for study in (study for study in STUDIES if study in wanted):
+        slow = "takes minutes, and runs only with --full" * (study.only_in_full and not full)
+        if fix := slow or next(filter(None, map(lacking, study.extra.split())), ""):
             wanted.remove(study)
             skipped.append(f"{study.name} {fix}")
     if not (wanted or sources):

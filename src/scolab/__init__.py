@@ -61,8 +61,8 @@ if _typing.TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        if name == "homogeneous":
-            return _importlib.import_module(".homogeneous", __name__)
+        if name in ("homogeneous", "torch"):  # the second is not in __all__, as it needs an extra
+            return _importlib.import_module(f".{name}", __name__)
         if name not in _HOMES:
             raise AttributeError(f"module 'scolab' has no attribute {name!r}")
         return getattr(_importlib.import_module(_HOMES[name], __name__), name)

@@ -4,7 +4,12 @@ from importlib.util import find_spec
 
 from .errors import InputError
 
-_MODULES = {"digits": ("sklearn",), "ceiling": ("cvxpy", "clarabel"), "dask": ("distributed",)}
+_MODULES = {
+    "digits": ("sklearn",),
+    "ceiling": ("cvxpy", "clarabel"),
+    "dask": ("distributed",),
+    "torch": ("torch",),
+}
 
 
 def lacking(extra: str) -> str:

@@ -75,6 +75,15 @@ _STUDIES = (
     _study("schedules", "Figure 2", *_SCHEDULES, "network radial"),
     _study("schedules-digits", "Figure 2", *_SCHEDULES, "network", extra="digits"),
     _study(
+        "figure1",
+        "Figure 1",
+        "a ResNet-18 reaches a higher training and test accuracy with a step 1/√t than with 1/t "
+        "(tested on scikit-learn's digits, and not on CIFAR-10)",
+        r"\eta_t\propto\frac{1}{\sqrt{t}}\quad\mathrm{against}\quad\frac{1}{t}",
+        "resnet18 homogeneous_resnet18",
+        extra="torch digits",
+    )._replace(only_in_full=True),
+    _study(
         "stability",
         "Definition 2 and Proposition 3, after Hardt, Recht and Singer",
         "outputs on neighbouring samples stay near each other, which bounds the gap",

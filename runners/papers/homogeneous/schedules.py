@@ -5,21 +5,15 @@ from typing import Any
 
 import pandas as pd
 
-from ....analysis.figures.schedules import (
-    EFFECTIVE,
-    INVERSE,
-    ROOT,
-    SIMILAR,
-    difference,
-    schedules_figure,
-)
+from ....analysis.figures.schedule_names import EFFECTIVE, INVERSE, ROOT
+from ....analysis.figures.schedules import SIMILAR, difference, schedules_figure
 from ....analysis.reports.scoreboard import Evidence
 from ...experiments.schedules import compare, comparison
 from ...verify.bench import Bench
 from ...verify.checks import check_inequality
 
-_WORDS = "reproduces", "does not reproduce"
-_COLUMNS = [
+WORDS = "reproduces", "does not reproduce"
+COLUMNS = [
     "schedule",
     "eta",
     "trials",
@@ -45,12 +39,12 @@ def evidence(bench: Bench, jobs: Mapping[str, dict[str, Any]], meaning: str) -> 
     checks = []
     for name, each in runs.items():
         lead, lag = difference(each, ROOT, INVERSE), difference(each, EFFECTIVE, ROOT)
-        expected = _WORDS[0] if name == "radial" else _WORDS[1]  # only radial's norm shrinks
+        expected = WORDS[0] if name == "radial" else WORDS[1]  # only radial's norm shrinks
         checks += [
-            check_inequality(f"{name}: 1/√t less 1/t", lead, ">", 0, _WORDS),
-            check_inequality(f"{name}: 1/(t‖w‖) less 1/√t", lag, "≥", -SIMILAR, _WORDS, expected),
+            check_inequality(f"{name}: 1/√t less 1/t", lead, ">", 0, WORDS),
+            check_inequality(f"{name}: 1/(t‖w‖) less 1/√t", lag, "≥", -SIMILAR, WORDS, expected),
         ]
-    ends = {name: each.loc[each["step"] == each["steps"], _COLUMNS] for name, each in runs.items()}
+    ends = {name: each.loc[each["step"] == each["steps"], COLUMNS] for name, each in runs.items()}
     numbers = pd.concat(ends, names=["model"]).reset_index(level=0)
     return Evidence(checks, schedules_figure(runs), numbers, meaning)
 

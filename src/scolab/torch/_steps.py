@@ -1,0 +1,130 @@
+"""The effective step η·‖w‖^(H−2): a scheduler that sets it, and a recorder that measures it."""
+
+import math
+from collections.abc import Callable
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+import torch
+from torch.optim import Optimizer
+from torch.optim.lr_scheduler import LRScheduler
+
+from ..errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_RECORDED = ("step", "group", "norm", "nominal_step", "effective_step")
+
+
+def weight_norm(optimizer: Optimizer) -> float:
+    """Return the norm of all the optimiser's parameters together."""
+    weights = [w.detach() for group in optimizer.param_groups for w in group["params"]]
+    wide = (w.to(torch.promote_types(w.dtype, torch.float32)) for w in weights)
+    norms = torch.stack([torch.linalg.vector_norm(w).to(weights[0].device) for w in wide])
+    return math.hypot(*norms.tolist())
+
+
+def _power(norm: float, exponent: float) -> float:
+    """Where Python's own power would raise, this gives infinity, as for a run that diverged."""
+    return float(torch.tensor(norm, dtype=torch.float64) ** exponent)
+
+
+def _checked_degree(degree: object) -> float:
+    if not (isinstance(degree, Real) and math.isfinite(degree)):
+        raise InputError(f"degree is a number, as scolab.torch.degree gives, not {degree!r}.")
+    return float(degree)
+
+
+class EffectiveStep(LRScheduler):
+    """Sets each group's rate so that rate·‖w‖^(H−2) is its first rate times `schedule(t)`.
+
+    H is `degree`, w is all the optimiser's parameters, and t counts the steps from 1. Call `step`
+    after every step of the optimiser. `state_dict` holds all but the schedule, as for LambdaLR.
+    """
+
+    def __init__(
+        self,
+        optimizer: Optimizer,
+        degree: float,
+        schedule: Callable[[int], float],
+        last_epoch: int = -1,
+    ) -> None:
+        if not callable(schedule):
+            raise InputError(f"schedule is a function, such as lambda t: 1 / t, not {schedule!r}.")
+        self.degree, self.schedule = _checked_degree(degree), schedule
+        super().__init__(optimizer, last_epoch)
+
+    def get_lr(self) -> list[Any]:
+        step, norm = self.last_epoch + 1, weight_norm(self.optimizer)
+        if not 0 <= (factor := float(self.schedule(step))) < math.inf:
+            raise InputError(f"schedule({step}) is {factor}. It must be finite, and not negative.")
+        if norm == 0 and self.degree != 2:
+            raise InputError(
+                "every weight is 0, so no rate has that effective step. Start elsewhere."
+            )
+        return [first * factor * _power(norm, 2 - self.degree) for first in self.base_lrs]
+
+    def state_dict(self) -> dict[str, Any]:
+        return {key: value for key, value in super().state_dict().items() if key != "schedule"}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        """Resume, with the saved rates, whether the weights are loaded before this or after."""
+        super().load_state_dict(state_dict)
+        for group, rate in zip(self.optimizer.param_groups, self.get_last_lr(), strict=True):
+            group["lr"] = group["lr"].fill_(rate) if torch.is_tensor(group["lr"]) else rate
+
+
+class Recorder:
+    """Records the weights' norm and the nominal and effective steps, as the optimiser steps.
+
+    It takes the first step and each `every`-th, just before the weights move.
+    """
+
+    def __init__(self, optimizer: Optimizer, degree: float, every: int = 1) -> None:
+        if not isinstance(every, int) or every < 1:
+            raise InputError(f"every is a whole number of steps, from 1 up, not {every!r}.")
+        self._degree, self._every, self._step = _checked_degree(degree), every, 0
+        self._rows: list[dict[str, float]] = []
+        self._hook = optimizer.register_step_pre_hook(self._record)
+
+    def _record(self, optimizer: Optimizer, *arguments: object) -> None:
+        self._step += 1
+        if self._step == 1 or self._step % self._every == 0:
+            norm = weight_norm(optimizer)
+            for number, group in enumerate(optimizer.param_groups):
+                rate = float(group["lr"])
+                values = self._step, number, norm, rate, rate * _power(norm, self._degree - 2)
+                self._rows.append(dict(zip(_RECORDED, values, strict=True)))
+
+    def log(self, **values: float | torch.Tensor) -> None:
+        """Add columns of your own, such as the loss, to the step just taken, if it was recorded."""
+        if taken := values.keys() & {*_RECORDED}:
+            raise InputError(f"{min(taken)} is one of the recorder's columns. Use another name.")
+        if not self._step:
+            raise InputError("no step has been taken yet. Call log after optimizer.step().")
+        for row in reversed(self._rows):
+            if row["step"] != self._step:
+                break
+            row |= {
+                name: float(torch.as_tensor(v, dtype=torch.float64).detach())
+                for name, v in values.items()
+            }
+
+    @property
+    def table(self) -> "pd.DataFrame":
+        """A row for each recorded step, and for each group of parameters if there are several."""
+        import pandas as pd
+
+        table = pd.DataFrame(self._rows or {name: [] for name in _RECORDED})
+        return table if table["group"].any() else table.drop(columns="group")
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"step": self._step, "rows": [dict(row) for row in self._rows]}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self._step, self._rows = state_dict["step"], [dict(row) for row in state_dict["rows"]]
+
+    def remove(self) -> None:
+        """Stop recording."""
+        self._hook.remove()
