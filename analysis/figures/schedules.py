@@ -52,13 +52,17 @@ def summarise_schedules(runs: pd.DataFrame, method: str) -> str:
         shown = [f"{end[k]:.3f} ± {NORMAL_95 * end[k + '_stderr']:.3f}" for k in _ACCURACIES]
         norm = f"10^{end['log10_norm_median']:.2f}"
         if end["status"] != "ok":
-            norm += ", some diverged"
+            norm = "diverged" if np.isnan(end["log10_norm_median"]) else f"{norm}, some diverged"
         rows.append([str(name), f"{end['eta']:g}", *shown, norm])
     rows = [[entry.removesuffix(" ± nan") for entry in row] for row in rows]
     said = (
         f"In training accuracy {_compared(runs, ROOT, INVERSE)}, and "
         f"{_compared(runs, EFFECTIVE, ROOT)}."
     )
+    if first["trials"] == 1:
+        said += " One trial gives no interval, so that may be noise."
+    if not ends["training_accuracy"].any():
+        said = "No run learnt anything, as happens when all diverge. Lower --eta."
     edges = ends.index[ends["eta"].isin([runs["eta"].min(), runs["eta"].max()])]
     if len(edges) and runs["eta"].nunique() > 1:
         said += f" The best first step is at an end of the search for {', '.join(edges)}."
@@ -76,6 +80,7 @@ def draw_over_time(axes: Axes, own: pd.DataFrame, column: str, style: dict[str, 
     band = mean - margin, mean + margin
     axes.fill_between(best["step"], *band, color=style["color"], alpha=0.15, linewidth=0)
     axes.set(xscale="log", xlabel=STEP, ylabel=_ACCURACIES[column])
+    axes.tick_params(which="minor", labelbottom=False)
 
 
 def draw_search(axes: Axes, own: pd.DataFrame, style: dict[str, Any]) -> None:
@@ -83,6 +88,7 @@ def draw_search(axes: Axes, own: pd.DataFrame, style: dict[str, Any]) -> None:
     axes.set(
         xscale="log", xlabel="first nominal step", ylabel="last training accuracy", ylim=(0, 1.02)
     )
+    axes.tick_params(which="minor", labelbottom=False)
 
 
 def _draw(runs: pd.DataFrame, title: str, over_time: Axes, search: Axes, norm: Axes) -> None:

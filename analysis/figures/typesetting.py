@@ -66,6 +66,7 @@ def _restyle(axes: Axes, scale: float) -> None:
             axis.labelpad = 2
             axis.reset_ticks()
         each.tick_params(labelsize=settings["xtick.labelsize"], width=_THIN, length=2.2, pad=1.8)
+        each.tick_params(which="minor", labelbottom=False, labelleft=False, width=_THIN, length=1.2)
         each.spines[:].set_linewidth(_THIN)
     for line in axes.lines:
         line.set(markersize=scale * line.get_markersize(), linewidth=scale * line.get_linewidth())

@@ -199,8 +199,8 @@ def npz_arrays(content: bytes) -> dict[str, NDArray[Any]]:
         raise
     except (ValueError, OSError, EOFError, zipfile.BadZipFile, zlib.error):
         raise InputError(
-            "it is not an NPZ file of plain arrays. Save it with np.savez(file, x=x, y=y), and "
-            "text labels as y.astype(str)."
+            "it is damaged, or is not an NPZ file of plain arrays. Save it with np.savez(file, "
+            "x=x, y=y), and text labels as y.astype(str)."
         ) from None
 
 

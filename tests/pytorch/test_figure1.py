@@ -163,6 +163,7 @@ def test_the_python_in_the_docs_runs(scolab):
     names, page = {}, (ROOT / "docs/pytorch.md").read_text("utf-8")
     exec(re.search(r"```python\n(.*?)```", page, re.S)[1], names)
     assert names["H"] == 3
+    assert names["loss"] < 0.3  # from ln 2
     ran = scolab("fit steps.csv --x step --y effective_step --rate 1/step")
     assert "agrees on every sweep" in ran.out
     assert scolab("plot steps.csv").status == 0

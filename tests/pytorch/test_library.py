@@ -146,6 +146,26 @@ def test_a_normalized_convolution(norm, bias):
             st.normalized(wrong)
 
 
+@pytest.mark.parametrize("order", [("weight", "bias"), ("bias", "weight")])
+def test_removing_the_parametrizations_keeps_the_layer_s_outputs(order):
+    layer, x = st.normalized(nn.Linear(8, 4), "row"), torch.randn(5, 8)
+    before = layer(x)
+    for name in order:
+        nn.utils.parametrize.remove_parametrizations(layer, name)
+    assert (type(layer), torch.equal(layer(x), before)) == (nn.Linear, True)
+
+
+def test_a_value_logged_between_recorded_steps_is_kept():
+    model = three_layers().double()
+    optimizer, scheduler = training(model)
+    recorder = st.Recorder(optimizer, degree=4, every=10)
+    take_steps(model, optimizer, scheduler, 13)
+    recorder.log(accuracy=0.5)
+    assert recorder.table.set_index("step")["accuracy"].dropna().to_dict() == {13: 0.5}
+    with pytest.raises(lab.InputError, match="phase must be one number"):
+        recorder.log(phase="test")
+
+
 def training(model):
     groups = [{"params": model[0].parameters(), "lr": 0.02}, {"params": model[1:].parameters()}]
     optimizer = torch.optim.SGD(groups, lr=0.05)
@@ -201,7 +221,7 @@ def test_the_recorder_s_table_is_read_by_fit_and_plot(scolab):
     take_steps(model, optimizer, scheduler, 2)
     table = twin.table
     assert table.equals(recorder.table)
-    assert list(table["step"].unique()) == [1, *range(2, 41, 2)]
+    assert list(table.dropna()["step"].unique()) == [1, *range(2, 41, 2)]
     table.to_csv("steps.csv", index=False)
     for y, slope in (("effective_step", -1), ("loss", -2)):
         assert scolab(f"fit steps.csv --x step --y {y} --by group --format svg").status == 0

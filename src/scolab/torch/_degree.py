@@ -12,7 +12,7 @@ from ..errors import InputError
 
 _CAUSES = (
     "The usual causes are a bias after the first layer, a residual connection around unnormalized "
-    "layers, an activation such as GELU or tanh, a normalization with learnt scales or an epsilon, "
+    "layers, an activation such as GELU or tanh, the epsilon of a batch or layer norm, "
     "and a loss such as cross-entropy. For such a loss, return one of the model's outputs instead."
 )
 

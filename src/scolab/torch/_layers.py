@@ -14,15 +14,22 @@ _KINDS = (torch.nn.Linear, torch.nn.Conv1d, torch.nn.Conv2d, torch.nn.Conv3d)
 class _OverNorm(torch.nn.Module):
     """Divides a layer's weight or bias by the norm of the two together."""
 
-    def __init__(self, layer: torch.nn.Module, by_row: bool) -> None:
+    def __init__(self, layer: torch.nn.Module, by_row: bool, tensors: int) -> None:
         super().__init__()
         self._within = (layer,)  # a bare attribute would make the layer its own submodule
-        self.by_row = by_row
+        self.by_row, self._tensors = by_row, tensors
 
     def forward(self, raw: torch.Tensor) -> torch.Tensor:
-        originals = (each.original for each in self._within[0].parametrizations.values())
-        squares = torch.stack([each.reshape(len(each), -1).square().sum(1) for each in originals])
-        norms = (squares.sum(0) if self.by_row else squares.sum()).sqrt()
+        originals = [each.original for each in self._within[0].parametrizations.values()]
+        # `remove_parametrizations` divides one tensor for good, with gradients off. The other must
+        # then be divided by the norm that they had together.
+        if len(originals) < self._tensors:
+            norms = self._last_norms
+        else:
+            squares = torch.stack([w.reshape(len(w), -1).square().sum(1) for w in originals])
+            norms = (squares.sum(0) if self.by_row else squares.sum()).sqrt()
+        if self._tensors > 1 and not torch.is_grad_enabled():
+            self._last_norms: torch.Tensor = norms
         return raw / norms.reshape(-1, *[1] * (raw.ndim - 1))
 
     def right_inverse(self, value: torch.Tensor) -> torch.Tensor:
@@ -40,8 +47,9 @@ def normalized(layer: _Layer, norm: str = "frobenius") -> _Layer:
         raise InputError(
             f"give a plain Linear, Conv1d, Conv2d or Conv3d, not a {type(layer).__name__}."
         )
-    for name in ("weight", "bias"):
-        if getattr(layer, name) is not None:
-            # The check of a safe one would call it before the layer has its `parametrizations`.
-            parametrize.register_parametrization(layer, name, _OverNorm(layer, by_row), unsafe=True)
+    names = [name for name in ("weight", "bias") if getattr(layer, name) is not None]
+    over_norm = _OverNorm(layer, by_row, len(names))
+    for name in names:
+        # The check of a safe one would call it before the layer has its `parametrizations`.
+        parametrize.register_parametrization(layer, name, over_norm, unsafe=True)
     return layer

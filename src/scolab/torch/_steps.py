@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from itertools import takewhile
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -34,6 +35,13 @@ def _checked_degree(degree: object) -> float:
     if not (isinstance(degree, Real) and math.isfinite(degree)):
         raise InputError(f"degree is a number, as scolab.torch.degree gives, not {degree!r}.")
     return float(degree)
+
+
+def _number(name: str, value: Any) -> float:
+    try:
+        return float(torch.as_tensor(value, dtype=torch.float64).detach())
+    except (TypeError, ValueError, RuntimeError):
+        raise InputError(f"{name} must be one number, not {value!r:.60}. Log its mean.") from None
 
 
 class EffectiveStep(LRScheduler):
@@ -98,18 +106,16 @@ class Recorder:
                 self._rows.append(dict(zip(_RECORDED, values, strict=True)))
 
     def log(self, **values: float | torch.Tensor) -> None:
-        """Add columns of your own, such as the loss, to the step just taken, if it was recorded."""
+        """Add columns of your own, such as the loss, to the step just taken."""
         if taken := values.keys() & {*_RECORDED}:
             raise InputError(f"{min(taken)} is one of the recorder's columns. Use another name.")
         if not self._step:
             raise InputError("no step has been taken yet. Call log after optimizer.step().")
-        for row in reversed(self._rows):
-            if row["step"] != self._step:
-                break
-            row |= {
-                name: float(torch.as_tensor(v, dtype=torch.float64).detach())
-                for name, v in values.items()
-            }
+        numbers = {name: _number(name, value) for name, value in values.items()}
+        if self._rows[-1]["step"] != self._step:  # a step that `every` passed over
+            self._rows.append({"step": self._step, "group": 0})
+        for row in takewhile(lambda row: row["step"] == self._step, reversed(self._rows)):
+            row |= numbers
 
     @property
     def table(self) -> "pd.DataFrame":
