@@ -143,8 +143,8 @@ def run(bench: Bench) -> Evidence:
     meaning = (
         "At d = 2^n the risk stays near 0.018 as n grows, under both GD and SGD, so the conjecture "
         "as reconstructed fails on this instance. At a polynomial d it exceeds 1/n only by ln d. "
-        "The instance is scolab's own, and has not been peer-reviewed. `scolab verify lattice` "
-        "tests one that exceeds 1/n by a power, at polynomial horizons."
+        "The instance is scolab's own, and has not been peer-reviewed. The claims about "
+        "lattice test one that exceeds 1/n by a power, at polynomial horizons."
     )
     named = numbers[kept].rename(columns={"y": EXCESS, "y_stderr": "stderr"})
     return Evidence(list(chain(*checks)), conjecture_figure(*tables), named, meaning)
