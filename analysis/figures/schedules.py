@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from scipy.special import stdtrit
 
-from ..fits import NORMAL_95, Estimate
+from ..fits import Estimate, Noise
 from ..wording import paragraph, params_in_words, table
 from .canvas import panel_grid
 from .panels import styles_for
 from .schedule_names import EFFECTIVE, INVERSE, NAMES, ROOT
-from .series import STEP, draw_means
+from .series import STEP
 
 _ACCURACIES = {"training_accuracy": "training accuracy", "accuracy": "test accuracy"}
 SIMILAR = 0.02  # a difference of accuracies that counts as none
@@ -28,13 +29,18 @@ def chosen_ends(runs: pd.DataFrame) -> pd.DataFrame:
     return _at_the_end(runs[runs["chosen"]]).set_index("schedule").reindex(NAMES)
 
 
+def _margins(rows: pd.DataFrame, column: str) -> "pd.Series[float]":
+    """Return the half-widths of 95% intervals, by Student's t since the trials are few."""
+    return rows[f"{column}_stderr"].mul(stdtrit(rows["trials"] - 1, 0.975))
+
+
 def difference(
     runs: pd.DataFrame, first: str, second: str, column: str = "training_accuracy"
 ) -> Estimate:
-    """Return the first schedule's final accuracy minus the second's."""
+    """Return the first schedule's final accuracy minus the second's, with Welch's interval."""
     ends = chosen_ends(runs).loc[[first, second]]
-    one, other = ends[column]
-    return Estimate.normal(one - other, float(np.hypot(*ends[f"{column}_stderr"])))
+    noise = Noise(ends[f"{column}_stderr"].to_numpy(), np.maximum(ends["trials"].to_numpy() - 1, 1))
+    return noise.estimate(np.array([1.0, -1.0]), ends[column].to_numpy())
 
 
 def _compared(runs: pd.DataFrame, first: str, second: str) -> str:
@@ -49,7 +55,7 @@ def summarise_schedules(runs: pd.DataFrame, method: str) -> str:
     first, ends = runs.iloc[0], chosen_ends(runs)
     rows = [["schedule", "first step", "training accuracy", "test accuracy", "median norm"]]
     for name, end in ends.iterrows():
-        shown = [f"{end[k]:.3f} ± {NORMAL_95 * end[k + '_stderr']:.3f}" for k in _ACCURACIES]
+        shown = [f"{end[k]:.3f} ± {_margins(ends, k)[name]:.3f}" for k in _ACCURACIES]
         norm = f"10^{end['log10_norm_median']:.2f}"
         if end["status"] != "ok":
             norm = "diverged" if np.isnan(end["log10_norm_median"]) else f"{norm}, some diverged"
@@ -75,7 +81,7 @@ def draw_over_time(axes: Axes, own: pd.DataFrame, column: str, style: dict[str, 
     """Draw one schedule's accuracy from its best first step."""
     best = own[own["chosen"]]
     label = f"{best['schedule'].iloc[0]}, from {best['eta'].iloc[0]:.3g}"
-    mean, margin = best[column], NORMAL_95 * best[f"{column}_stderr"]
+    mean, margin = best[column], _margins(best, column)
     axes.plot(best["step"], mean, label=label, markevery=1 + len(best) // 10, **style)
     band = mean - margin, mean + margin
     axes.fill_between(best["step"], *band, color=style["color"], alpha=0.15, linewidth=0)
@@ -84,7 +90,8 @@ def draw_over_time(axes: Axes, own: pd.DataFrame, column: str, style: dict[str, 
 
 
 def draw_search(axes: Axes, own: pd.DataFrame, style: dict[str, Any]) -> None:
-    draw_means(axes, _at_the_end(own), "eta", "training_accuracy", linestyle="-", **style)
+    ends, column = _at_the_end(own), "training_accuracy"
+    axes.errorbar(ends["eta"], ends[column], _margins(ends, column), linestyle="-", **style)
     axes.set(
         xscale="log", xlabel="first nominal step", ylabel="last training accuracy", ylim=(0, 1.02)
     )

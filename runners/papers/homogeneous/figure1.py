@@ -15,7 +15,7 @@ from .schedules import COLUMNS, WORDS
 JOB = {
     "params": {"data": "digits", "width": 8, "batch": 32},
     "steps": 200,
-    "trials": 4,
+    "trials": 8,
 }
 
 
