@@ -54,12 +54,13 @@ def _compared(runs: pd.DataFrame, first: str, second: str) -> str:
 def summarise_schedules(runs: pd.DataFrame, method: str) -> str:
     first, ends = runs.iloc[0], chosen_ends(runs)
     rows = [["schedule", "first step", "training accuracy", "test accuracy", "median norm"]]
-    for name, end in ends.iterrows():
+    for name in NAMES:
+        end = ends.loc[name]
         shown = [f"{end[k]:.3f} ± {_margins(ends, k)[name]:.3f}" for k in _ACCURACIES]
         norm = f"10^{end['log10_norm_median']:.2f}"
         if end["status"] != "ok":
             norm = "diverged" if np.isnan(end["log10_norm_median"]) else f"{norm}, some diverged"
-        rows.append([str(name), f"{end['eta']:g}", *shown, norm])
+        rows.append([name, f"{end['eta']:g}", *shown, norm])
     rows = [[entry.removesuffix(" ± nan") for entry in row] for row in rows]
     said = (
         f"In training accuracy {_compared(runs, ROOT, INVERSE)}, and "
