@@ -122,7 +122,7 @@ class VerificationResult(Result):
         self._papers = selection.papers
         several = len({name.partition("/")[0] for name in self._pictures}) > 1
         caveats = [
-            f"Of {paper.name}: {paper.caveat}" if several else paper.caveat
+            f"A caveat on {paper.name}: {paper.caveat}" if several else paper.caveat
             for paper in self._papers
             if paper.caveat
         ]
