@@ -1,9 +1,10 @@
 """A claimed bound on the excess risk, and the direction in which it is put to the test."""
 
+import ast
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal, TypeAlias, cast
+from typing import Any, Literal, NamedTuple, TypeAlias, cast
 
 from ..errors import InputError, errors_prefixed, match_name, normalise_name
 from .expressions import parse_expression
@@ -37,10 +38,9 @@ class Rate:
         text, latex = (Notation(latex, parameters).write(parsed.tree) for latex in (False, True))
         return cls(parsed.text, text, latex)
 
-    def terms(self, eta: float, steps: int, n: int, params: Mapping[str, object]) -> list[float]:
-        """Return the value of each term that the rate adds up or takes the maximum of."""
-        values = variables_at(eta, steps, n, params)
-        return [term(values) for term in _parsed(self.formula, tuple(values)).terms]
+    def tree(self, variables: Collection[str]) -> ast.expr:
+        """Return the formula's syntax tree, given the names of the variables that it may use."""
+        return _parsed(self.formula, tuple(variables)).tree
 
     def __call__(self, eta: float, steps: int, n: int, params: Mapping[str, object]) -> float:
         values = variables_at(eta, steps, n, params)
@@ -63,42 +63,84 @@ class Bound:
     rate: Rate
     conditions: str = ""
     subject: str = "the average iterate's excess risk"
-    # The bound's logarithmic factors. Slopes are compared with the bare rate, which is stricter.
-    up_to: Rate | None = None
+    up_to: Rate | None = None  # a factor by which the risk may pass the rate
     sided: bool = True  # if False, the claim is only that the slopes agree, and `side` is unused
+    exact_constants: bool = False  # whether the claim is the inequality itself, at every point
+
+    @property
+    def breaking(self) -> int:
+        """The direction in which risk/rate breaks the bound: 1 for upward, or −1 for downward."""
+        return 1 if self.side == "upper" else -1
+
+    @property
+    def order(self) -> str:
+        """The rate with the symbol of its side, such as O(1/n)."""
+        if self.exact_constants:
+            return f"{'at least' if self.side == 'lower' else 'at most'} {self.rate.text}"
+        symbol = "Θ" if not self.sided else "Ω" if self.side == "lower" else "O"
+        return f"{symbol}({self.rate.text})"
+
+    @property
+    def latex(self) -> str:
+        """What `order` says, as a LaTeX formula."""
+        if self.exact_constants:
+            return (r"\geq " if self.side == "lower" else r"\leq ") + self.rate.latex
+        symbol = r"\Theta" if not self.sided else r"\Omega" if self.side == "lower" else "O"
+        return f"{symbol}({self.rate.latex})"
 
     @property
     def text(self) -> str:
-        return (
-            f"{'Θ' if not self.sided else 'Ω' if self.side == 'lower' else 'O'}({self.rate.text})"
-        )
+        return self.order + (f" up to a factor of {self.up_to.text}" if self.up_to else "")
 
     @property
     def statement(self) -> str:
-        up_to = f" up to a factor of {self.up_to.text}" if self.up_to else ""
-        return f"{self.subject} is {self.text}{up_to}" + (
-            self.conditions and f", for {self.conditions}"
+        return f"{self.subject} is {self.text}" + (self.conditions and f", for {self.conditions}")
+
+
+class TypedClaim(NamedTuple):
+    """A claim as the user gave it, with --rate and the options beside that."""
+
+    rate: str | None = None
+    bound: str | None = None
+    toward: str | Mapping[str, str] | None = None
+    up_to: str | None = None
+    exact_constants: bool | None = None
+
+    @classmethod
+    def among(cls, options: Mapping[str, Any]) -> "TypedClaim":
+        return cls._make(map(options.get, cls._fields))
+
+    def parsed(self, parameters: Collection[str]) -> Bound | None:
+        """Return the bound, or None if none is given. Its formulas may use the `parameters`."""
+        if not isinstance(self.exact_constants, bool | None):
+            raise InputError(f"--exact-constants is true or false, not {self.exact_constants!r}.")
+        if self.rate is None:
+            given = self.bound, self.up_to, self.exact_constants or None
+            for flag, value in zip(("--bound", "--up-to", "--exact-constants"), given, strict=True):
+                if value is not None:
+                    raise InputError(f'{flag} needs the rate too, as in --rate "1/n".')
+            return None
+        if self.bound is None:
+            raise InputError("--rate needs to know which side it bounds: --bound lower or upper.")
+        if self.exact_constants and self.up_to is not None:
+            raise InputError(
+                "--exact-constants leaves no factor open, and --up-to does. Write that factor "
+                "into --rate."
+            )
+        with errors_prefixed("--rate"):
+            rate = Rate.parse(str(self.rate), parameters)
+        with errors_prefixed("--up-to"):
+            up_to = None if self.up_to is None else Rate.parse(str(self.up_to), parameters)
+        side = match_name(str(self.bound), ("lower", "upper"), "bound")
+        return Bound(
+            name=f"{side} bound {rate.formula}",
+            source="given with the sweep",
+            side="lower" if side == "lower" else "upper",
+            rate=rate,
+            subject="the excess risk",
+            up_to=up_to,
+            exact_constants=bool(self.exact_constants),
         )
-
-
-def own_bound(rate: str | None, side: str | None, parameters: Collection[str]) -> Bound | None:
-    """Return the bound that a user gave with --rate and --bound, or None if neither is given."""
-    if rate is None and side is None:
-        return None
-    if rate is None:
-        raise InputError('--bound needs the rate too, as in --rate "1/n".')
-    if side is None:
-        raise InputError("--rate needs to know which side it bounds: --bound lower or upper.")
-    with errors_prefixed("--rate"):
-        parsed = Rate.parse(rate, parameters)
-    side = match_name(side, ("lower", "upper"), "bound")
-    return Bound(
-        name=f"{side} bound {parsed.formula}",
-        source="given with the sweep",
-        side="lower" if side == "lower" else "upper",
-        rate=parsed,
-        subject="the excess risk",
-    )
 
 
 def axis_named(typed: str, parameters: Collection[str]) -> str:

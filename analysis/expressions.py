@@ -5,7 +5,7 @@ import math
 import operator
 import re
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -54,22 +54,16 @@ class Expression:
             )
         return float(result)
 
-    @property
-    def terms(self) -> list["Expression"]:
-        """The terms of which this expression is the sum or the maximum."""
-        match self.tree:
-            case (
-                ast.BinOp(left=left, op=ast.Add(), right=right)
-                | ast.Call(func=ast.Name(id="max"), args=[left, right])
-            ):
-                return [term for tree in (left, right) for term in replace(self, tree=tree).terms]
-        return [self]
-
-    @np.errstate(all="ignore")
     def over(self, values: Mapping[str, float], t: NDArray[np.float64]) -> NDArray[np.float64]:
         """Evaluate the expression at each step t, with inf or NaN where it is undefined."""
         numbers = {name: np.float64(value) for name, value in values.items()}
-        return np.full(t.shape, _evaluate(self.tree, {**numbers, "t": t}, _ON_ARRAYS, np.float64))
+        return np.full(t.shape, on_arrays(self.tree, {**numbers, "t": t}))
+
+
+@np.errstate(all="ignore")
+def on_arrays(tree: ast.expr, values: Mapping[str, Any]) -> Any:
+    """Evaluate an expression's tree elementwise, with inf or NaN where it is undefined."""
+    return _evaluate(tree, values, _ON_ARRAYS, np.float64)
 
 
 def constant(number: float) -> Expression:

@@ -1,59 +1,54 @@
 """The slope of a curve on log-log axes, with an interval from the trials' own noise."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from scipy.special import fdtrc, stdtrit
+from numpy.typing import ArrayLike
+from scipy.special import fdtrc
+
+from .means import Array, Estimate, student_t
 
 TOLERANCE = 0.05
-NORMAL_95 = 1.96
-Array = NDArray[np.float64]
 # Lower-order terms of these powers are tried, to tell a bend from scatter.
 _BEND_POWERS = (-2, -1, -0.5, 0.5, 1, 2)
 _MOST_CORNERS = 32
-_FEWEST_FOR_ROUGHNESS = 6
-_MANY_DEGREES = 1000
-
-
-class Estimate(NamedTuple):
-    """A value with the ends of its confidence interval."""
-
-    value: float
-    low: float
-    high: float
-
-    @classmethod
-    def normal(cls, value: float, stderr: float) -> "Estimate":
-        return cls(value, value - NORMAL_95 * stderr, value + NORMAL_95 * stderr)
 
 
 @dataclass(frozen=True)
 class Noise:
-    """The noise in the logarithms of a curve's points."""
+    """The noise in several means, such as the logarithms of a curve's points."""
 
     stderrs: Array
-    freedom: Array  # the degrees of freedom behind each standard error
-    pooled: bool = False  # whether the standard errors are all one estimate
-    correlated: bool = False  # whether the points may share their noise
+    trials: Array  # the number behind each standard error
+    correlated: bool = False  # whether the means share their trials
+    correlation: Array | None = None  # the matrix of their correlations, where it was measured
+
+    def of(self, indices: Any) -> "Noise":
+        """Return the noise in some of the means, in the order of `indices`."""
+        known = None if self.correlation is None else self.correlation[indices][:, indices]
+        return replace(
+            self, stderrs=self.stderrs[indices], trials=self.trials[indices], correlation=known
+        )
 
     def margin(self, weights: Array, miss: float = 0.05) -> float:
         """Return the half-width of a weighted sum's confidence interval at level 1 − `miss`."""
-        shares = (weights * self.stderrs) ** 2
-        if shares.sum() == 0:
+        shares = weights * self.stderrs
+        variance, freedom = shares @ shares, self.trials.min() - 1
+        if variance == 0:
             return 0.0
-        if self.pooled or self.correlated:
-            freedom = self.freedom.min()
+        if self.correlation is not None:
+            variance = max(shares @ self.correlation @ shares, 0)
+        elif self.correlated:  # standard errors add at worst
+            variance = np.abs(shares).sum() ** 2
         else:  # the Welch–Satterthwaite approximation
-            freedom = 1 / np.sum((shares / shares.sum()) ** 2 / self.freedom)
-        # Standard errors add at worst, so their sum holds under any correlation.
-        stderr = np.sqrt(shares).sum() if self.correlated else np.sqrt(shares.sum())
-        return float(stdtrit(freedom, 1 - miss / 2) * stderr)
+            freedom = 1 / np.sum((shares**2 / variance) ** 2 / np.maximum(self.trials - 1, 1))
+        return float(student_t(freedom, miss) * np.sqrt(variance))
 
-    def estimate(self, weights: Array, logs: Array, miss: float = 0.05) -> Estimate:
-        value, margin = float(weights @ logs), self.margin(weights, miss)
+    def estimate(self, weights: Array, means: Array, miss: float = 0.05) -> Estimate:
+        value, margin = float(weights @ means), self.margin(weights, miss)
         return Estimate(value, value - margin, value + margin)
 
 
@@ -65,7 +60,6 @@ class Fit:
     straight: bool
     x: Array
     logs: Array  # the logarithms of the means, relative to the first
-    noise: Noise  # the noise about the curve itself, which may be bent
 
     @cached_property
     def local_slopes(self) -> tuple[float, ...]:
@@ -85,17 +79,13 @@ def slope_of(x: ArrayLike, y: ArrayLike) -> float:
     return float(slope_weights(x) @ (logs - logs[0]))
 
 
-def fit_slope(
-    x: ArrayLike, mean: ArrayLike, stderr: ArrayLike, trials: ArrayLike, correlated: bool = False
-) -> Fit:
-    """Fit positive means, in increasing x. They are independent unless `correlated` is given.
+def fit_means(x: Array, means: Array, noise: Noise) -> Fit:
+    """Fit positive means, in increasing x, given the noise in their logarithms.
 
     The points have equal weights. Weights from the noise would change which slope is estimated
     when the curve bends, and would be infinite for a deterministic cell.
     """
-    x, mean, stderr, trials = (np.asarray(a, dtype=np.float64) for a in (x, mean, stderr, trials))
-    logs, overall = np.log(mean / mean[0]), slope_weights(x)
-    noise = Noise(stderr / mean, np.maximum(trials - 1, 1), correlated=correlated)
+    logs, overall = np.log(means) - np.log(means[0]), slope_weights(x)
 
     def departs(left: int) -> bool:
         weights = -overall
@@ -104,12 +94,13 @@ def fit_slope(
         return departure.low > TOLERANCE or departure.high < -TOLERANCE
 
     straight = not any(map(departs, range(len(x) - 1)))
-    return Fit(noise.estimate(overall, logs), straight, x, logs, noise)
+    return Fit(noise.estimate(overall, logs), straight, x, logs)
 
 
-def _scatter(residuals: Array, freedom: int) -> Noise:
-    spread = np.sqrt(residuals @ residuals / freedom) if freedom else 0.0
-    return Noise(np.full(len(residuals), spread), np.array([max(freedom, 1)]), pooled=True)
+def fit_slope(x: ArrayLike, mean: ArrayLike, stderr: ArrayLike, trials: ArrayLike) -> Fit:
+    """Fit positive means that are independent, in increasing x."""
+    x, mean, stderr, trials = (np.asarray(a, dtype=np.float64) for a in (x, mean, stderr, trials))
+    return fit_means(x, mean, Noise(stderr / mean, trials))
 
 
 def _bends(log_x: Array) -> list[Array]:
@@ -123,21 +114,10 @@ def _bends(log_x: Array) -> list[Array]:
     ]
 
 
-def _turns_one_way(local: Array) -> bool:
+def turns_one_way(local: Array) -> bool:
+    """Tell whether a curve's local slopes only rise or only fall."""
     turns = np.diff(local)
     return bool(np.abs(turns).sum() < 1.02 * abs(turns.sum()))
-
-
-def _roughness(log_x: Array, logs: Array) -> float:
-    """Estimate the scatter's standard deviation from how far four neighbours lie off a parabola.
-
-    The median over all such windows ignores a few sharp turns, which no single bend would explain.
-    """
-    windows = np.lib.stride_tricks.sliding_window_view
-    apart = windows(log_x, 4)[:, :, None] - windows(log_x, 4)[:, None, :] + np.eye(4)
-    weights = 1 / apart.prod(axis=2)  # those of the third divided difference
-    errors = (weights * windows(logs, 4)).sum(axis=1) / np.linalg.norm(weights, axis=1)
-    return float(np.median(np.abs(errors)) / 0.6745)
 
 
 def fit_scattered(x: ArrayLike, y: ArrayLike) -> Fit:
@@ -156,20 +136,14 @@ def fit_scattered(x: ArrayLike, y: ArrayLike) -> Fit:
     residuals, shapes = off_the_line(logs), list(map(off_the_line, _bends(log_x)))
     fitted = [shape * (shape @ residuals) / (shape @ shape + 1e-300) for shape in shapes]
     bend = max(fitted, key=lambda each: float(each @ each))
-    about_line, about_bend = _scatter(residuals, freedom), _scatter(residuals - bend, freedom - 1)
-    ratio = bend @ bend / max(about_bend.stderrs[0] ** 2, 1e-300)
+    about_bend = np.sum((residuals - bend) ** 2) / max(freedom - 1, 1)
+    ratio = bend @ bend / max(about_bend, 1e-300)
     p_value = fdtrc(1, freedom - 1, ratio) if freedom > 1 else 1.0
     material = np.abs(np.diff(bend) / np.diff(log_x)).max() > TOLERANCE
     local = np.diff(logs) / np.diff(log_x)
     # Scatter sends neighbouring local slopes opposite ways, so it rarely puts four in order. Fewer
     # are often in order by chance, and show a bend only if they differ by more than scatter would.
-    smooth, least = _turns_one_way(local), 2 * TOLERANCE if len(local) >= 4 else 0.5
+    smooth, least = turns_one_way(local), 2 * TOLERANCE if len(local) >= 4 else 0.5
     bent = (p_value < 0.05 / len(shapes) and material) or (smooth and np.ptp(local) > least)
-    # The noise by which the curve's end is judged must not count a likely bend as scatter.
-    noise = about_bend if smooth or p_value < 0.05 else about_line
-    if smooth:
-        noise = replace(noise, freedom=np.array([_MANY_DEGREES]))
-    rough = _roughness(log_x, logs) if len(x) >= _FEWEST_FOR_ROUGHNESS else np.inf
-    if rough < noise.stderrs[0] / (1 if smooth else 3):
-        noise = replace(noise, stderrs=np.full(len(x), rough))
-    return Fit(about_line.estimate(overall, logs), not bent, x, logs, noise)
+    stderr = math.sqrt(residuals @ residuals / freedom * (overall @ overall))
+    return Fit(Estimate.of_mean(float(overall @ logs), stderr, freedom + 1), not bent, x, logs)

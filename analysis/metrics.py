@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from .wording import CLEAR_OF_NOISE, EXCESS, is_optimum
+from .wording import CLEAR_OF_NOISE, EXCESS, SKEWNESS, is_optimum
 
 _OF_THE_MEAN = ("ok", "zero", "roundoff", "noise", "negative")  # the statuses that judge one metric
 # A metric below the first is taken for round-off, or below the second where the excess risk is.
@@ -29,13 +29,15 @@ def statuses(mean: "pd.Series[float]", stderr: "pd.Series[float]") -> "pd.Series
 
 
 def measuring(table: pd.DataFrame, metric: str) -> pd.DataFrame:
-    """Return the table with this metric as `y`, `y_stderr` and `y_exact`, and with its `status`.
+    """Return the table with this metric as `y`, `y_stderr` and so on, and with its `status`.
 
     For a column that is stored as a logarithm, `y` is the geometric mean.
     """
+    stored = f"log10_{metric}" if f"log10_{metric}_stderr" in table else metric
+    table = table.assign(y_skewness=table.get(f"{stored}_{SKEWNESS}", math.nan))
     if metric == EXCESS:
         return table.assign(y=table[EXCESS], y_stderr=table["stderr"], y_exact=table["exact"])
-    if f"log10_{metric}_stderr" in table:
+    if stored != metric:
         with np.errstate(over="ignore"):
             mean = 10 ** table[f"log10_{metric}"]
         stderr = mean * math.log(10) * table[f"log10_{metric}_stderr"]

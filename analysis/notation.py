@@ -9,6 +9,7 @@ _SUM, _QUOTIENT, _PRODUCT, _POWER, _ATOM = range(5)
 # Higher powers keep their ^, since the LaTeX exports know only these two characters.
 _SUPERSCRIPTS = {"2": "²", "3": "³"}
 _SYMBOLS = {"eta": ("η", r"\eta"), "steps": ("T", "T"), "tau": ("τ", r"\tau")}
+_SYMBOLS["tau_"] = _SYMBOLS["tau"]  # a table's own column of that name
 _AROUND = {
     "sqrt": (r"\sqrt{", "}"),
     "ceil": (r"\lceil ", r"\rceil"),

@@ -1,66 +1,58 @@
-"""Compare a fitted slope with the predicted one."""
+"""A verdict, what each one means, and the verdicts that compare one number with another."""
 
 import math
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from .fits import TOLERANCE, Estimate
+from .fits import TOLERANCE
+from .means import Estimate
 
-WIDEST_RATIO = 10
+# A true risk is a sum only up to constants: a sum of two terms and their maximum differ twofold.
+WIDEST_RATIO = 2
+INCONCLUSIVE = "inconclusive"
 MEANINGS = {
-    "tight": f"the slope is within {TOLERANCE} of the predicted one",
-    "loose": "the bound holds with slack",
-    "holds": "the slope obeys the bound, but these points cannot tell tight from loose",
-    "fails": "this instance does not obey the claimed rate",
-    "bounded": f"where the terms cross, risk/rate stays within a factor of {WIDEST_RATIO}",
-    "unbounded": f"where the terms cross, risk/rate changes by over a factor of {WIDEST_RATIO}",
+    "tight": "risk/rate settles at a constant",
+    "loose": "the bound holds with slack that grows without limit",
+    "holds": "the bound holds, but these points do not show it to be tight or loose",
+    "fails": "this instance does not obey the claimed bound",
+    "bounded": f"with the terms' constants fitted, risk/rate varies at most {WIDEST_RATIO}-fold",
+    "unbounded": "no constants make the rate's terms describe the risk",
     "agrees": f"the slope is within {TOLERANCE} of the predicted one",
     "differs": f"the slope is more than {TOLERANCE} from the predicted one",
 }
+ONE_TRIAL = "one trial a point gives no interval"
 
 
 class Verdict(NamedTuple):
     word: str
-    advice: str = ""  # what would settle an inconclusive one
+    reason: str = ""  # what was seen, in one sentence with no full stop
+    advice: str = ""  # what would settle it, if it is not settled
 
 
-def judge_ratio(spread: Estimate) -> Verdict:
-    """Judge whether risk/rate is bounded. `spread` is its largest value over its smallest."""
-    if spread.high <= WIDEST_RATIO:
-        return Verdict("bounded")
-    if spread.low > WIDEST_RATIO:
-        return Verdict("unbounded")
-    return Verdict("inconclusive", "raise --trials")
+def more_trials(margin: float, wanted: float) -> str:
+    """Advise the number of trials that would shrink an interval's margin to the one wanted."""
+    factor = (margin / max(wanted, 1e-9)) ** 2
+    if factor > 1000:
+        return "raise --trials a thousandfold or more"
+    return f"raise --trials about {max(2, math.ceil(factor))}-fold"
 
 
-def judge(
-    slope: Estimate,
-    predicted: float,
-    side: Literal["lower", "upper"],
-    toward: Literal["small", "large"] | None,
-    has_trials: bool = True,
-) -> Verdict:
-    """Judge a fitted slope. Without a direction `toward`, it only agrees or differs.
+def compare_slope(slope: Estimate, predicted: float, has_trials: bool = True) -> Verdict:
+    """Judge whether a slope agrees with the predicted one.
 
     Without `has_trials` the interval comes from the scatter of single values.
     """
     if math.isnan(slope.low):
-        return Verdict("inconclusive", "one trial a point gives no interval; raise --trials")
-    sign = (-1 if toward == "small" else 1) * (1 if side == "lower" else -1)
-    low, high = sorted(sign * (end - predicted) for end in (slope.low, slope.high))
+        return Verdict(INCONCLUSIVE, ONE_TRIAL, "raise --trials")
+    reason = f"the slope is {abs(slope.value - predicted):.3f} from the rate's"
+    low, high = slope.low - predicted, slope.high - predicted
     if low >= -TOLERANCE and high <= TOLERANCE:
-        return Verdict("tight" if toward else "agrees")
-    if low > TOLERANCE:
-        return Verdict("loose" if toward else "differs")
-    if high < -TOLERANCE:
-        return Verdict("fails" if toward else "differs")
-    if toward and low >= -TOLERANCE:
-        return Verdict("holds")
-    if not has_trials:
-        return Verdict("inconclusive", "more points, or replicates of each, would settle it")
-    # The interval shrinks as 1/√trials. Aim at half the margin, since the slope will move too.
-    slack = sign * (slope.value - predicted)
-    margin = abs(slack + TOLERANCE) if toward else abs(abs(slack) - TOLERANCE)
-    factor = ((high - low) / max(margin, 1e-9)) ** 2
-    if factor > 1000:
-        return Verdict("inconclusive", "widen the grid, and raise --trials a thousandfold or more")
-    return Verdict("inconclusive", f"about {math.ceil(factor)} times the trials would settle it")
+        return Verdict("agrees", reason)
+    if low > TOLERANCE or high < -TOLERANCE:
+        return Verdict("differs", reason)
+    # This aims at half the distance to the tolerance, since the slope will move too.
+    advice = more_trials(slope.margin, abs(abs(slope.value - predicted) - TOLERANCE) / 2)
+    return Verdict(
+        INCONCLUSIVE,
+        f"{reason}, but is known only to ± {slope.margin:.3f}",
+        advice if has_trials else "add points, or replicates of each",
+    )

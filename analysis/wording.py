@@ -1,6 +1,7 @@
 """The words and tables that the summary, the figure and the listing share."""
 
 import json
+import math
 import re
 import textwrap
 from collections.abc import Collection, Iterable, Sequence
@@ -33,12 +34,15 @@ CAVEATS = {
 }
 SPECTRAL = "Spectral back end: each trial's output comes from an eigendecomposition."
 OWN_PROBLEM = "An instance that depends on η, T or n is a different problem at each point."
+T_INTERVALS = "95% intervals by Student's t"
 WIDTH = 100
-MOST_ROWS = 60  # of a printed table
+MOST_ROWS = 16  # of a printed table, so that a summary fits on a screen
 EXCESS = "excess_risk"
 BEYOND_BALL = "minimiser_beyond_ball"  # a column of the cells that have a radius
 HYPERPARAMETERS = "hyperparameters"  # a column of the cells whose algorithm has any
 QUANTILE = "_quantile_"  # joins a metric's name and a level, in the name of a column
+SKEWNESS = "skewness"  # ends the name of the column that holds a metric's skewness
+PAIRED = "paired"  # a column of the cells that share their training sets along a sweep
 AT_EDGE = "at_edge"  # a column with the searched settings that were found at an end of their range
 SEARCH_AT_EDGE = "the search ended at the edge of its range"
 SYMBOLS = {"eta": "η", "steps": "T", "horizon": "ηT"}
@@ -129,10 +133,10 @@ def table(rows: Sequence[Sequence[str]], indent: str = "  ") -> str:
     return "\n".join(indent + line for line in lines)
 
 
-def capped_table(rows: Sequence[Sequence[str]], file: str) -> str:
-    """Format a table of at most MOST_ROWS rows, and point to `file` for the rest."""
-    more = len(rows) - 1 - MOST_ROWS
-    return table(rows[: MOST_ROWS + 1]) + (f"\n  … and {more} more in {file}" if more > 0 else "")
+def capped_table(rows: Sequence[Sequence[str]], file: str, most: int = MOST_ROWS) -> str:
+    """Format a table of at most so many rows below its header, and point to `file` for the rest."""
+    more = len(rows) - 1 - most
+    return table(rows[: most + 1]) + (f"\n  … and {more} more in {file}" if more > 0 else "")
 
 
 def params_in_words(params_json: str) -> str:
@@ -155,3 +159,28 @@ def listed(items: Sequence[str]) -> str:
 def signed(number: float, digits: int = 3) -> str:
     """Format a number with its sign, and never as minus zero."""
     return f"{round(number, digits) + 0.0:+.{digits}f}"
+
+
+def rounded(value: float, digits: int) -> str:
+    """Write a positive number to so many significant digits, as 710, 0.03 or 2e8."""
+    value = float(f"{value:.{digits}g}")
+    text = f"{value:.0f}" if 10**digits <= value < 1e6 else f"{value:.{digits}g}"
+    return re.sub(r"e\+?(-?)0*", r"e\1", text)
+
+
+def plus_or_minus(value: float, margin: float, digits: int | None = None) -> str:
+    """Write a value with its margin, to the margin's first digit unless `digits` are given.
+
+    A margin too small for those digits is left out.
+    """
+    exponent = math.floor(math.log10(max(abs(value), margin) or 1))
+    exponent = 0 if digits is not None or -4 < exponent < 5 else exponent
+    value, margin = value / 10.0**exponent, margin / 10.0**exponent
+    if digits is None:
+        digits = max(0, -math.floor(math.log10(max(margin, abs(value) / 1000) or 1)))
+    said = f"{round(value, digits) + 0.0:.{digits}f}"
+    if round(margin, digits):
+        said = f"{said} ± {margin:.{digits}f}"
+    if not exponent:
+        return said
+    return f"({said})e{exponent}" if " " in said else f"{said}e{exponent}"

@@ -34,6 +34,7 @@ class Cell:
     coupled: Expression | None = None
     metrics: tuple[Measure, ...] = ()  # those that were asked for, beyond the usual ones
     quantiles: tuple[Quantile, ...] = ()  # these change its row, and not its trials
+    paired: bool = False  # whether it shares its random draws with the other points
     # In a search, all the candidates draw from this key, and so share their random numbers.
     common_key: int | None = None
     found: tuple[tuple[str, Any], ...] = ()  # the columns of the search that chose this cell
@@ -181,7 +182,7 @@ class Cell:
         if self.common_key is not None:
             return np.uint64(self.common_key)
         owner = self.whole or self
-        return owner.problem.stream_key(owner.point, self.seed)
+        return owner.problem.stream_key(None if self.paired else owner.point, self.seed)
 
     @cached_property
     def data_key(self) -> np.uint64:

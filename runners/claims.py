@@ -57,7 +57,7 @@ class CheckedSweep:
     regime: Regime | None
     options: Options
     full: Options  # the changes that --full makes
-    crossover: bool  # judged by the ratio to the rate, and not by the slope
+    crossover: bool  # whether the rate is to describe the whole curve, and not its limit
     # These describe it to `scolab sweep` and `scolab list`, if its claim is declared.
     grid: Mapping[str, str]  # the settings and parameters, as they would be typed
     axis: str
@@ -72,16 +72,17 @@ class Case:
     settings: Mapping[str, str] = field(default_factory=dict)  # its parameters, as typed
     # The expected verdicts, by sweep and algorithm. An empty name stands for any.
     verdicts: Mapping[tuple[str, str], str] = field(default_factory=dict)
+    usual: str = "tight"  # what is expected of the other sweeps, unless they are crossovers
     # These have every regime, and are shown only where the verdicts are the expected ones.
     headlines: Mapping[Regime | None, str] = field(default_factory=dict)
     explanations: Mapping[Regime | None, str] = field(default_factory=dict)
 
     def expected(self, sweep: CheckedSweep, *algorithm: str) -> str:
         """Return the expected verdict for an algorithm, named from the most specific way on."""
-        # A verdict for every sweep is about slopes, and so is not for a crossover.
+        # A verdict for every sweep is about limits, and so is not for a crossover.
         sweeps = [sweep.name] if sweep.crossover else [sweep.name, ""]
         keys = ((name, normalise_name(each)) for name in sweeps for each in (*algorithm, ""))
-        usual = "bounded" if sweep.crossover else "tight"
+        usual = "bounded" if sweep.crossover else self.usual
         return next((self.verdicts[key] for key in keys if key in self.verdicts), usual)
 
 

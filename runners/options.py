@@ -150,6 +150,12 @@ class ClaimOptions(TypedDict, total=False):
             "n=large,eta=small.",
         ),
     ]
+    up_to: Annotated[
+        str | None, Flag("EXPR", 'A factor that the bound leaves open, such as "log(T)^2".')
+    ]
+    exact_constants: Annotated[
+        bool | None, Flag("", "Test the inequality itself, constants included, at every point.")
+    ]
 
 
 class SeedOption(TypedDict, total=False):
@@ -207,6 +213,10 @@ class FittedOptions(RunOptions, ClaimOptions, total=False):
             "Maximise it over a parameter of the construction, as in a=1e-4:1. With --best, the "
             "result is the least of the worst cases.",
         ),
+    ]
+    paired: Annotated[
+        bool | None,
+        Flag("", "Run every point on the same random draws, so that noise cancels along a sweep."),
     ]
     save_trials: Annotated[bool, Flag("", "Also write trials.csv, with a row for each trial.")]
     precision: Annotated[

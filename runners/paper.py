@@ -15,11 +15,11 @@ Texts: TypeAlias = str | Mapping[str, str]
 class Sweep:
     """A grid on which a claim is tested.
 
-    The options are those of `scolab.sweep`, and override the claim's. A slope is judged along each
-    list of three values or more, at the end `toward`, which by default is "large".
+    The options are those of `scolab.sweep`, and override the claim's. The bound is judged along
+    each list of three values or more, at the end `toward`, which by default is "large".
 
     full: the options that `--full` changes, such as {"n": "8:8192:11"}.
-    crossover: that the rate's terms cross here, so its ratio is judged instead of its slope.
+    crossover: that the rate's terms cross here, and that the rate is to describe the whole curve.
     expected: the verdict that theory expects, or a dict of them by algorithm.
     """
 
@@ -40,18 +40,18 @@ class Sweep:
 
 
 class Claim:
-    """A bound on a metric of a construction, up to a constant, with the sweeps that test it.
+    """A bound on a metric of a construction, with the sweeps that test it.
 
     The options are those of `scolab.sweep`, and hold for every sweep. `rate` and `bound` are
-    required. The claim is about the first `metric`, or its `quantile`, under each `algorithm`.
+    required, and the bound is up to constants unless `exact_constants` is true. The claim is about
+    the first `metric`, or its `quantile`, under each `algorithm`.
 
     source: where it is stated, such as "Theorem 2". It may begin with a cited paper's authors.
     on: the problems that it is about, in words, such as "every smooth convex problem".
     conditions: its conditions in words, such as "T ≥ n".
     where(p): whether a point meets them. Any other point is left out of the fits.
-    up_to: a logarithmic factor, which is shown but not allowed for in the slope.
-    expected: the verdict that theory expects, by default "tight", or a dict of them by "SWEEP",
-        "ALGORITHM" or "SWEEP/ALGORITHM".
+    expected: the verdict that theory expects, or a dict of them by "SWEEP", "ALGORITHM" or
+        "SWEEP/ALGORITHM". By default it is "tight", or "holds" with `up_to` or `exact_constants`.
     headline, explanation: what the sweeps show and why, or a dict of that by regime. They appear
         only if the verdicts are the expected ones.
     remark: what follows for the paper.
@@ -69,7 +69,6 @@ class Claim:
         on: str = "",
         conditions: str = "",
         where: Callable[[Point], bool] | None = None,
-        up_to: str | None = None,
         expected: Texts | None = None,
         headline: Texts = "",
         explanation: Texts = "",
@@ -78,7 +77,7 @@ class Claim:
         **options: "Unpack[SweepOptions]",
     ) -> None:
         self._name, self._construction, self._options = name, construction, dict(options)
-        self._sweeps, self._cases, self._where, self._up_to = sweeps, cases, where, up_to
+        self._sweeps, self._cases, self._where = sweeps, cases, where
         self._source, self._on, self._conditions, self._remark = source, on, conditions, remark
         self._expected, self._headline, self._explanation = expected, headline, explanation
 

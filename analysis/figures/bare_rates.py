@@ -11,7 +11,7 @@ from ..verdicts import MEANINGS
 from ..wording import caveats, in_words, listed, origins, signed
 from .canvas import Canvas, house_style
 from .lettering import literal
-from .panels import draw_curves, legend_text, styles_of
+from .panels import draw_curves, intervals_of, legend_text, styles_of
 
 Panel = tuple[Section, list[Curve]]
 
@@ -40,19 +40,17 @@ def _described(panels: Sequence[Panel]) -> Iterator[str]:
 
 def _claims(sections: Sequence[Section]) -> Iterator[str]:
     for bound in dict.fromkeys(section.bound for section in sections if section.bound):
-        order = {"Ω": r"\Omega", "Θ": r"\Theta"}.get(bound.text[0], "O")
-        before, _, after = f"Dashed is the claim ({bound.source}): {bound.statement}.".rpartition(
-            bound.text
-        )
-        formula = f"${order}({bound.rate.latex})$"
-        yield Typeset(bound.text, escaped(before) + formula + with_symbols(after).latex)
-        yield "A rate has no constant, so the line's height is arbitrary."
+        whole = f"Dashed is the claim ({bound.source}): {bound.statement}."
+        before, _, after = whole.rpartition(bound.order)
+        yield Typeset(bound.order, f"{escaped(before)}${bound.latex}${with_symbols(after).latex}")
+        if not bound.exact_constants:
+            yield "A rate has no constant, so the line's height is arbitrary."
 
 
 def _numbers(curve: Curve) -> list[str]:
     slope = "no fit"
-    if curve.crossover and curve.ratios:
-        slope = f"ratio varies {curve.spread.value:.1f}-fold"
+    if curve.spread:
+        slope = f"ratio varies {curve.spread:.1f}-fold"
     elif curve.fit:
         value, low, high = curve.fit.slope
         margin = rf"\pm{max((high - low) / 2, 0.001):.3f}" if high > low else ""
@@ -75,7 +73,7 @@ def caption_of(
     whole = (s for s in sections if s.headline and all(curve in curves for curve in s.curves))
     lead += (with_symbols(section.headline) for section in whole)
     known = origins((s.title, s.provenance) for s in sections if s.provenance != "table")
-    marks = "Markers are means, with 95% intervals."
+    marks = f"Markers are measured, with {intervals_of(curves)}."
     if any((curve.usable["y_exact"] > 0).any() for curve in curves):
         marks += " Thin lines are exact expectations."
     methods = (text for s in sections for text in re.split(r"(?<=\.) (?=[A-Z])", s.method))
@@ -84,7 +82,7 @@ def caption_of(
     rows, remarked = [], dict[str, list[str]]()
     for letter, (_, own) in zip(letters(len(panels)), panels, strict=True):
         label = f"({letter})" if len(panels) > 1 else ""
-        for curve in (curve for curve in own if len(curve.points) > 1):
+        for curve in (curve for curve in own if curve.is_reported):
             name = names.get(curve.label, curve.label)
             rows.append([label if curve is own[0] else "", name, *_numbers(curve)])
             for note in curve.notes:

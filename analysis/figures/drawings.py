@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 
 from ...errors import InputError, errors_prefixed, match_name
 from ..bounds import Rate
-from ..curves import Curve, Section, variables_of
+from ..curves import Curve, Section
+from ..measured_curve import variables_of
 from ..verdicts import Verdict
 from ..wording import in_words
 from .bare_rates import bare_figure, caption_of
@@ -35,6 +36,10 @@ class _OverRate(Curve):
     def verdict(self) -> Verdict:
         return self.original.verdict
 
+    @property
+    def spread(self) -> float | None:
+        return self.original.spread
+
 
 def _over_rate(curve: Curve, section: Section) -> Curve:
     if section.bound is None:
@@ -43,7 +48,7 @@ def _over_rate(curve: Curve, section: Section) -> Curve:
     points = zip(rows["eta"], rows["steps"], rows["n"], variables_of(rows), strict=True)
     rates = [section.bound.rate(*point) for point in points]
     measured = [name for name in ("y", "y_stderr", "y_exact", "y_low", "y_high") if name in rows]
-    level = curve.bound and replace(curve.bound, rate=Rate.parse("1"))
+    level = curve.bound and replace(curve.bound, rate=Rate.parse("1"), up_to=None)
     divided = rows.assign(**{name: rows[name] / rates for name in measured})
     same: dict[str, Any] = {each.name: getattr(curve, each.name) for each in fields(Curve)}
     same.update(points=divided, bound=level)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import pandas as pd
 from matplotlib.figure import Figure
 
+from ..wording import T_INTERVALS
 from .canvas import panel_grid
 from .panels import styles_for
 from .schedule_names import NAMES
@@ -41,7 +42,7 @@ def method_of(*comparisons: pd.DataFrame) -> str:
 def images_figure(comparisons: Sequence[pd.DataFrame]) -> Figure:
     title = "ResNet-18 under three schedules, each from its best first step."
     several = comparisons[0]["trials"].iloc[0] > 1
-    note = "Means over seeds, with 95% intervals by Student's t. " * int(several)
+    note = f"Means over seeds, with {T_INTERVALS}. " * int(several)
     note += f"A run that diverges has accuracy 0. {method_of(*comparisons)}"
     with panel_grid(len(comparisons), 3, title, note) as (figure, grid):
         for runs, (training, test, search) in zip(comparisons, grid, strict=True):

@@ -10,8 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, NullLocator
 
 from ..curves import Curve
-from ..fits import NORMAL_95
-from ..wording import signed
+from ..wording import QUANTILE, T_INTERVALS, signed
 from .lettering import literal
 from .shares import draw_shares
 
@@ -72,6 +71,19 @@ def has_variants(curves: Sequence[Curve]) -> bool:
     return any(curve.label not in STYLES for curve in curves)
 
 
+def intervals_of(curves: Sequence[Curve]) -> str:
+    """Say what the error bars of these curves are, for a caption."""
+    means = [curve for curve in curves if QUANTILE not in curve.metric]
+    said = T_INTERVALS if means else "95% intervals from order statistics"
+    if any(curve.tails.widening > 1 for curve in means):
+        said += ", widened where the trials are skewed"
+    if 0 < len(means) < len(curves):
+        said += ", or from order statistics for a quantile"
+    if any(curve.tails.heavy for curve in means):
+        said += ", and unreliable where a few trials carry the mean"
+    return said
+
+
 def legend_text(name: str) -> str:
     """Escape a user's name for a legend, which hides a label that begins with _."""
     return re.sub("^_", " _", literal(name))
@@ -83,8 +95,8 @@ def _label(curve: Curve, named: bool) -> str:
         value, low, high = curve.fit.slope
         margin = f" ± {max((high - low) / 2, 0.001):.3f}" if high > low else ""
         slope = f"slope {signed(value)}{margin}".replace("-", "−")
-    if curve.crossover and curve.ratios:
-        slope = f"risk/rate varies {curve.spread.value:.1f}-fold"
+    if curve.spread:
+        slope = f"risk/rate varies {curve.spread:.1f}-fold"
     if not named:
         return slope
     name = legend_text(curve.label)
@@ -98,10 +110,7 @@ def _draw_measured(axes: Axes, curve: Curve, style: dict[str, Any], label: str) 
     axes.plot(exact["x"], exact["y_exact"], color=style["color"], linewidth=0.9, zorder=1, **dash)
     if rows.empty:
         return
-    margin = NORMAL_95 * rows["y_stderr"].fillna(0)
-    # A quantile has an interval of its own, which is not symmetric.
-    ends = (rows.get(name, margin * np.nan) for name in ("y_low", "y_high"))
-    margins = np.array([(end - rows["y"]).abs().fillna(margin) for end in ends])
+    margins = curve.margins.fillna(0).to_numpy().T
     bars = axes.errorbar(
         rows["x"], rows["y"], yerr=margins, linestyle="none", elinewidth=0.9, **style
     )
@@ -111,22 +120,28 @@ def _draw_measured(axes: Axes, curve: Curve, style: dict[str, Any], label: str) 
 def _draw_claim(axes: Axes, curves: Sequence[Curve], with_slope: bool) -> list[float]:
     """Draw the claimed rate, a factor of 2 to the claimed side, since a rate has no constant.
 
-    If the sweep has a direction, the line is anchored at the end where the test begins, and a curve
-    that then crosses it fails. Otherwise there is no such test, and the line clears every point.
+    A bound with explicit constants is drawn where it lies. Otherwise, if the sweep has a direction,
+    the line is anchored at the end where the test begins. With none, it clears every point.
     """
     curve = max(curves, key=lambda each: len(each.ratios))
-    if curve.bound is None or curve.claimed is None or len(curve.usable) < 2:
+    if curve.bound is None or curve.claimed is None:
+        return []
+    if len(curve.usable) < 2 and not curve.bound.exact_constants:
         return []
     anchors = {"small": slice(-1, None), "large": slice(1), None: slice(None)}
     anchor = anchors[None if curve.crossover else curve.toward]
     ratios = [ratio for each in curves for ratio in each.ratios[anchor]]
     heights = curve.claimed * (min(ratios) / 2 if curve.bound.side == "lower" else max(ratios) * 2)
-    rate = curve.bound.rate
-    label = rf"claim $\propto {rate.latex}$" if len(rate.text) <= _LONGEST_RATE else "claim"
-    if with_slope and not (math.isnan(curve.predicted) or curve.crossover):
+    rate, exact = curve.bound.rate, curve.bound.exact_constants
+    formula = curve.bound.latex if exact else rf"\propto {rate.latex}"
+    label = f"claim ${formula}$" if len(rate.text) <= _LONGEST_RATE else "claim"
+    if with_slope and not (math.isnan(curve.predicted) or curve.crossover or exact):
         slope = round(curve.predicted, 2)
         label += ": slope " + (f"{slope:+g}".replace("-", "−") if slope else "0")
-    axes.plot(curve.usable["x"], heights, "k--", linewidth=1, label=label)
+    if exact:
+        heights = curve.claimed
+    dash: dict[str, Any] = {"marker": "_", "markersize": 16} if len(heights) == 1 else {}
+    axes.plot(curve.usable["x"], heights, "k--", linewidth=1, label=label, **dash)
     return list(heights)
 
 
@@ -143,8 +158,17 @@ def _draw_left_out(
             marker, meaning = _LEFT_OUT.get(status, ("x", "left out"))
             markers[meaning] = marker
             style = {"marker": marker, "color": own["color"], "ms": own["markersize"] + 2}
-            placed = (rows["y"] > 0) & status.startswith("outside")
+            placed = (rows["y"] > 0) & status.startswith(("outside", "noise"))
             axes.plot(rows["x"][placed], rows["y"][placed], " ", **style)
+            if status == "noise":
+                # An interval that reaches below 0 runs off the foot of the panel.
+                margins = curve.margins_at(rows)
+                ends = (
+                    (rows["y"] - margins["below"]).clip(lower=1e-300),
+                    rows["y"] + margins["above"],
+                )
+                axes.vlines(rows["x"], *ends, color=own["color"], linewidth=0.9)
+                heights += list(ends[1][ends[1] > 0])
             edge = np.full((~placed).sum(), 0.98 if status == "diverged" else 0.0)
             on_edge = {"transform": axes.get_xaxis_transform(), "clip_on": False, **style}
             axes.plot(rows["x"][~placed], edge, " ", **on_edge)
@@ -194,7 +218,7 @@ def _set_y_axis(axes: Axes, heights: list[float], legend_share: float) -> None:
 
 def _verdict_text(curves: Sequence[Curve]) -> str:
     words = {curve.label: curve.verdict.word for curve in curves}
-    if len(curves[0].points) == 1:
+    if not curves[0].is_reported:
         return ""
     if len(set(words.values())) == 1:
         return curves[0].verdict.word
@@ -252,7 +276,7 @@ def draw_panel(
         label = _label(curve, named=key is None)
         if key and not verdict:
             label = label.removeprefix("slope ")
-        if not verdict and curve.verdict.word and len(curve.points) > 1:
+        if not verdict and curve.verdict.word and curve.is_reported:
             label += f", {curve.verdict.word}"
         labels.append(numbers.get(curve.label, "") + label)
     draw_curves(axes, curves, key or styles_of(curves), labels)

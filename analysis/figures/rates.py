@@ -15,7 +15,7 @@ from ...errors import InputError
 from ..curves import Curve, Section
 from ..wording import EXCESS, PROVENANCE, caveats, in_words
 from .canvas import CHARACTER, EDGE, LINE, Canvas, house_style, wrapped
-from .panels import MOST_CURVES, draw_panel, has_variants, key_numbers, styles_of
+from .panels import MOST_CURVES, draw_panel, has_variants, intervals_of, key_numbers, styles_of
 from .shares import STRIP, share_key
 
 MOST_PANELS = 12  # of one section
@@ -168,9 +168,9 @@ def _page_of(sections: Sequence[Section]) -> _Page:
         page.write(of_one_claim[0].remark, bold=True)
         page.height += LINE / 3
     cautions = caveats([section.provenance for section in sections])
-    page.write(
-        f"Bars and ± are 95% intervals; a claimed rate has no constant. {cautions}", color="0.3"
-    )
+    exact = any(section.bound and section.bound.exact_constants for section in sections)
+    constant = "" if exact else "; a claimed rate has no constant"
+    page.write(f"Bars and ± are {intervals_of(curves)}{constant}. {cautions}", color="0.3")
     return page
 
 

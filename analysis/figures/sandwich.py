@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..ceiling import SETTINGS
-from ..curves import FAR_FROM_EXACT
+from ..measured_curve import FAR_FROM_EXACT
 from ..wording import SYMBOLS, capped_table, paragraph
 from .canvas import panel_grid
 from .panels import AXIS_LABELS, styles_for

@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from scipy.special import stdtrit
 
-from ..fits import Estimate, Noise
-from ..wording import paragraph, params_in_words, table
+from ..fits import Noise
+from ..means import Estimate, margin_of
+from ..wording import T_INTERVALS, paragraph, params_in_words, table
 from .canvas import panel_grid
 from .panels import styles_for
 from .schedule_names import EFFECTIVE, INVERSE, NAMES, ROOT
-from .series import STEP
+from .series import STEP, draw_means
 
 _ACCURACIES = {"training_accuracy": "training accuracy", "accuracy": "test accuracy"}
 SIMILAR = 0.02  # a difference of accuracies that counts as none
@@ -30,8 +30,7 @@ def chosen_ends(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def _margins(rows: pd.DataFrame, column: str) -> "pd.Series[float]":
-    """Return the half-widths of 95% intervals, by Student's t since the trials are few."""
-    return rows[f"{column}_stderr"].mul(stdtrit(rows["trials"] - 1, 0.975))
+    return pd.Series(margin_of(rows[f"{column}_stderr"], rows["trials"]))
 
 
 def difference(
@@ -39,7 +38,7 @@ def difference(
 ) -> Estimate:
     """Return the first schedule's final accuracy minus the second's, with Welch's interval."""
     ends = chosen_ends(runs).loc[[first, second]]
-    noise = Noise(ends[f"{column}_stderr"].to_numpy(), np.maximum(ends["trials"].to_numpy() - 1, 1))
+    noise = Noise(ends[f"{column}_stderr"].to_numpy(), ends["trials"].to_numpy())
     return noise.estimate(np.array([1.0, -1.0]), ends[column].to_numpy())
 
 
@@ -92,7 +91,7 @@ def draw_over_time(axes: Axes, own: pd.DataFrame, column: str, style: dict[str, 
 
 def draw_search(axes: Axes, own: pd.DataFrame, style: dict[str, Any]) -> None:
     ends, column = _at_the_end(own), "training_accuracy"
-    axes.errorbar(ends["eta"], ends[column], _margins(ends, column), linestyle="-", **style)
+    draw_means(axes, ends, "eta", column, linestyle="-", **style)
     axes.set(
         xscale="log", xlabel="first nominal step", ylabel="last training accuracy", ylim=(0, 1.02)
     )
@@ -116,7 +115,8 @@ def _draw(runs: pd.DataFrame, title: str, over_time: Axes, search: Axes, norm: A
 def schedules_figure(comparisons: Mapping[str, pd.DataFrame]) -> Figure:
     """Draw a row of panels for each comparison, with its key as the title."""
     note = (
-        "Means over trials, with 95% intervals. The effective step is η·‖w‖^(H−2), so at H = 3 "
+        f"Means over trials, with {T_INTERVALS}. "
+        "The effective step is η·‖w‖^(H−2), so at H = 3 "
         "its 1/t is the nominal 1/(t‖w‖). An output of 0 counts as an error, and a trial that "
         "diverges has accuracy 0. The norm is that of the median trial."
     )

@@ -8,12 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.container import ErrorbarContainer
 from matplotlib.ticker import LogLocator
 
-from ..fits import NORMAL_95
-from ..wording import signed
+from ..means import margin_of
+from ..wording import T_INTERVALS, signed
 from .panels import AXIS_LABELS, styles_for
 
 SIZE, STEPS, STEP = AXIS_LABELS["n"], AXIS_LABELS["steps"], "step $t$"
-INTERVALS = "Markers are measured, with 95% intervals."
+INTERVALS = f"Markers are measured, with {T_INTERVALS}."
 
 
 def slope_text(slope: float, digits: int = 2) -> str:
@@ -32,7 +32,7 @@ def draw_means(
     axes: Axes, rows: pd.DataFrame, x: str, y: str = "y", stderr: str = "", **style: Any
 ) -> ErrorbarContainer:
     """Draw the column `y` with 95% intervals. By default `stderr` is the column `{y}_stderr`."""
-    margin = NORMAL_95 * rows[stderr or f"{y}_stderr"]
+    margin = margin_of(rows[stderr or f"{y}_stderr"], rows["trials"])
     style.setdefault("linestyle", "none")
     return axes.errorbar(rows[x], rows[y], margin, **style)
 

@@ -12,11 +12,13 @@ import pandas as pd
 
 from ...errors import InputError, errors_prefixed, normalise_name
 from ...spreadsheets import Sheet
-from ..bounds import Bound, directions
+from ..bounds import Bound, TypedClaim, directions
 from ..curves import Curve, Section
+from ..judging.whole_grid import judged_together
+from ..means import MANY_TRIALS, Array, Moments
 from ..metrics import statuses
-from ..wording import BEYOND_BALL
-from .error_columns import deviation_remark, error_column
+from ..wording import BEYOND_BALL, SKEWNESS
+from .error_columns import count_column, deviation_remark, error_column
 from .grouping import check_settings, columns_named, curve_labels, with_captions
 from .left_out import (
     DUPLICATE,
@@ -29,7 +31,7 @@ from .left_out import (
 from .own_tables import column_names, has_checkpoints
 from .rate_columns import claim_of, rate_names
 
-_ASSUMED_TRIALS = 10**6  # the trials assumed behind a standard error when the table gives none
+_MOST_NAMED = 3  # of the labels that have no curve
 _LOG_AXIS = re.compile(r"(?:.*[_/])?(?:step|epoch|iter|iteration)")
 
 
@@ -40,9 +42,7 @@ class Choice(NamedTuple):
     y: str
     stderr: str | None = None
     by: str | None = None
-    rate: str | None = None
-    bound: str | None = None
-    toward: str | None = None
+    claim: TypedClaim = TypedClaim()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -50,6 +50,7 @@ class _TableCurve(Curve):
     """A curve whose notes also account for the rows that gave it no point."""
 
     row_notes: tuple[str, ...]
+    family: str  # its label, without the columns that the rate uses
 
     @cached_property
     def notes(self) -> list[str]:
@@ -76,12 +77,16 @@ def _rows(sheet: Sheet, x: int, y: int, error: int | None) -> pd.DataFrame:
     if BEYOND_BALL in names:
         rows[BEYOND_BALL] = sheet.numbers(names.index(BEYOND_BALL), True)
     if error is not None:
-        counts = sheet.numbers(names.index("trials"), True) if "trials" in names else np.nan
-        rows = rows.assign(error=sheet.numbers(error, True), trials=counts)
+        count, skewness = count_column(sheet, y, {x, error}), f"{names[y]}_{SKEWNESS}"
+        rows = rows.assign(
+            error=sheet.numbers(error, True),
+            trials=np.nan if count is None else sheet.numbers(count, True),
+            skewness=sheet.numbers(names.index(skewness), True) if skewness in names else np.nan,
+        )
         if (negative := rows["error"] < 0).any():
             cause = "a standard error cannot be negative. Fix it, or choose another with --stderr."
             raise sheet.fault(int(np.argmax(negative)), error, cause)
-        rows = rows.fillna({"trials": _ASSUMED_TRIALS})
+        rows = rows.fillna({"trials": MANY_TRIALS})
     return rows.assign(reason=reasons_to_leave_out(sheet, rows, x, y))
 
 
@@ -96,9 +101,10 @@ def _points(rows: pd.DataFrame, sheet: Sheet, variables: list[str]) -> pd.DataFr
                 "add it to --by."
             )
     if "error" not in rows:
-        errors, trials = at_x["y"].sem(), at_x.size()
+        moments = Moments.of_groups(rows["y"], rows["x"])
+        errors, trials, skewness = moments.stderr, at_x.size(), moments.skewness
     elif rows["x"].is_unique:
-        errors, trials = at_x["error"].first(), at_x["trials"].first()
+        errors, trials, skewness = (at_x[name].first() for name in ("error", "trials", "skewness"))
     else:
         shared = rows.index[rows["x"] == at_x.size().idxmax()]
         raise InputError(
@@ -109,6 +115,7 @@ def _points(rows: pd.DataFrame, sheet: Sheet, variables: list[str]) -> pd.DataFr
     means = at_x["y"].mean()
     given = rows[rows["status"] != "ok"].groupby("x")["status"].first().reindex(means.index)
     points = pd.DataFrame({"y": means, "y_stderr": errors, "trials": trials, "y_exact": np.nan})
+    points["y_skewness"] = skewness
     if BEYOND_BALL in rows:
         points[BEYOND_BALL] = at_x[BEYOND_BALL].max()
     return points.assign(
@@ -128,15 +135,23 @@ class _Metric(NamedTuple):
     rows: pd.DataFrame
 
 
+def _same_numbers(sheet: Sheet, column: int, values: Array) -> bool:
+    numbers = sheet.holds_numbers(column) and sheet.numbers(column, skip_words=True)
+    return np.array_equal(numbers, values, equal_nan=True)
+
+
 def _metric(sheet: Sheet, choice: Choice, x: int, y: int, run: str) -> _Metric:
     by = columns_named(sheet, choice.by)
     error = error_column(sheet, y, choice.stderr, {x, *by})
-    bound, variables = claim_of(sheet, x, y, choice.rate, choice.bound, choice.y if run else None)
+    bound, variables = claim_of(sheet, x, y, choice.claim, choice.y if run else None)
     rows = _rows(sheet, x, y, error).assign(**{f"${k}": each for k, each in variables.items()})
     labels, kept = curve_labels(sheet, by), rows["reason"] == ""
     if kept.any():
         check_settings(sheet, rows["x"][kept], labels[kept], {x, y, error, *by}, choice.by)
     rows["label"] = [", ".join(filter(None, [run, each])) or sheet.names[y] for each in labels]
+    # Curves that differ only in variables of the rate share the rate's constants.
+    others = [k for k in by if not any(_same_numbers(sheet, k, v) for v in variables.values())]
+    rows["family"] = run + curve_labels(sheet, others) if len(others) < len(by) else rows["label"]
     for _, own in rows[kept].groupby("label"):
         rows.loc[own.index[duplicate_rows(own)], "reason"] = DUPLICATE
     return _Metric(y, error, bound, list(variables), rows)
@@ -144,8 +159,8 @@ def _metric(sheet: Sheet, choice: Choice, x: int, y: int, run: str) -> _Metric:
 
 def _curves(
     sheet: Sheet, choice: Choice, title: str, x: int, metric: _Metric, name: str
-) -> Iterator[Curve]:
-    ends = directions(choice.toward, ["x", *rate_names(sheet, metric.y).values()])
+) -> Iterator[_TableCurve]:
+    ends = directions(choice.claim.toward, ["x", *rate_names(sheet, metric.y).values()])
     steps = pd.Series(sheet.columns[sheet.find("step")]) if has_checkpoints(sheet) else None
     for label, rows in metric.rows.groupby("label", sort=False):
         kept = rows[rows["reason"] == ""]
@@ -176,11 +191,12 @@ def _curves(
             provenance="table",
             bound=metric.bound,
             toward=next(iter(ends.values()), None),
+            family=kept["family"].iloc[0],
             row_notes=tuple(filter(None, notes)),
         )
 
 
-def _method(sheet: Sheet, x: int, metric: _Metric, curves: list[Curve]) -> Iterator[str]:
+def _method(sheet: Sheet, x: int, metric: _Metric, curves: list[_TableCurve]) -> Iterator[str]:
     if any(curve.scatter for curve in curves):
         lack = "has only one row" if metric.error is None else "has no standard error"
         yield f"Intervals come from the scatter about the line, where some x {lack}."
@@ -188,6 +204,10 @@ def _method(sheet: Sheet, x: int, metric: _Metric, curves: list[Curve]) -> Itera
         yield "Intervals come from the replicates at each x."
     else:
         yield f"Intervals come from the standard errors in {sheet.column(metric.error)}."
+        if (count := count_column(sheet, metric.y, {x, metric.error})) is None:
+            yield "They assume many trials, as no column is called count or trials."
+        else:
+            yield f"The numbers of trials are in {sheet.column(count)}."
     if any(curve.correlated for curve in curves):
         yield (
             "Checkpoints of one run are not independent, so each interval is widened to hold "
@@ -203,7 +223,7 @@ def _method(sheet: Sheet, x: int, metric: _Metric, curves: list[Curve]) -> Itera
 
 def section_of(sheet: Sheet, choice: Choice, title: str) -> Section:
     """Fit the chosen columns of a table, and return their curves as one section."""
-    if choice.toward and not (choice.rate and choice.bound):
+    if choice.claim.toward and not (choice.claim.rate and choice.claim.bound):
         raise InputError("--toward needs a claim to test. Give one with --rate and --bound.")
     with errors_prefixed("--x"):
         x = sheet.find(choice.x)
@@ -224,5 +244,8 @@ def section_of(sheet: Sheet, choice: Choice, title: str) -> Section:
         for label, rows in metric.rows.groupby("label", sort=False)
         if label not in drawn
     ]
+    if len(empty) > _MOST_NAMED:
+        empty[_MOST_NAMED:] = [f"Nor is there one for {len(empty) - _MOST_NAMED} more."]
     method = " ".join(filter(None, [*_method(sheet, x, metrics[0], curves), *empty]))
-    return Section(title=title, curves=tuple(curves), bound=metrics[0].bound, method=method)
+    judged = judged_together(curves, lambda curve: curve.family)
+    return Section(title=title, curves=judged, bound=metrics[0].bound, method=method)

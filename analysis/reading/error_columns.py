@@ -15,6 +15,7 @@ _ERROR = re.compile(
 )
 _DEVIATION = re.compile(r"\b(?:std(?: ?dev)?|stdev|sd|standard deviation)\b")
 _SUMMARY = re.compile(r"\b(?:count|size|trials|runs|seeds|min|max|median|var)\b")
+_COUNT = re.compile(r"\b(?:(?:n|num|number of) )?(?:count|trials)\b")
 _FILLERS = {"mean", "avg", "average", "of"}
 
 
@@ -96,6 +97,31 @@ def error_column(sheet: Sheet, y: int, typed: str | None, settings: Collection[i
         offered = [f"{names[y]}_stderr", *(["stderr"] if names[y] == EXCESS else [])]
         return next((names.index(name) for name in offered if name in names), None)
     return _guessed(sheet, y, settings)
+
+
+def count_column(sheet: Sheet, y: int, used: Collection[int]) -> int | None:
+    """Return the column that counts the trials behind y's standard errors, if there is one.
+
+    It is called `count` or `trials`, perhaps with y's name, as pandas' `agg` writes it.
+    """
+    names = list(map(_words, sheet.names))
+    found = [
+        index
+        for index, name in enumerate(names)
+        if index != y
+        and index not in used
+        and _COUNT.search(name)
+        and _subject(_COUNT.sub("", name)) <= _subject(names[y])
+        and sheet.holds_numbers(index)
+    ]
+    # Of several, y's own is the first after it.
+    count = min(found, key=lambda index: (index < y, abs(index - y)), default=None)
+    if count is not None:
+        numbers = sheet.numbers(count, skip_words=True)
+        if (wrong := (numbers < 0) | (numbers % 1 > 0)).any():
+            cause = "a count of trials must be a whole number. Fix it, or rename the column."
+            raise sheet.fault(int(np.argmax(wrong)), count, cause)
+    return count
 
 
 def deviation_remark(sheet: Sheet, y: int, error: int | None) -> str:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ...errors import InputError, errors_prefixed, normalise_name, shell_word
 from ...spreadsheets import Sheet, is_number
-from .own_tables import CELL, column_names, is_own, origins
+from .own_tables import CELL, column_names, is_own, origins, searches
 
 _COUNTER = "(?:seed|trial|run|rep|replicate|replication|repeat|repetition|id|index|fold)"
 _COUNTER_NAME = re.compile(rf"(?:.*_)?seed(?:_.*)?|{_COUNTER}(?:_?(?:id|idx|index|no|num|number))?")
@@ -99,6 +99,8 @@ def curve_labels(sheet: Sheet, by: list[int]) -> "pd.Series[str]":
         names = column_names(sheet)
         table = pd.DataFrame(dict(zip(names, sheet.columns, strict=True)))
         parts.append(list(origins(table, [names[index] for index in by])))
+        if (found := searches(table)).nunique() > 1:
+            parts.append(list(found))
     joined = [", ".join(filter(None, each)) for each in zip(*parts, strict=True)]
     return pd.Series(joined or "", index=range(len(sheet.lines)))
 

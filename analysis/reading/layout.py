@@ -5,13 +5,16 @@ from collections.abc import Sequence
 from dataclasses import asdict, fields, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..bounds import Bound, Rate
 from ..curves import Curve, Section
+from ..judging.whole_grid import judged_together
 from ..metrics import measuring
 
 _CELL = ["params", "algorithm", "algorithm_params", "iterate", "eta", "steps", "n"]
+_SELDOM_SET = ("correlated", "correlation", "uncovered")
 _UNDER_A_CLAIM = ("outside_regime", "outside_conditions")
 
 
@@ -35,11 +38,8 @@ def layout_of(sections: Sequence[Section]) -> str:
         outside = {k: s for k, s in zip(keys, statuses, strict=True) if s in _UNDER_A_CLAIM}
         cells = {"cells": keys, "x": curve.points["x"].tolist(), "outside": outside}
         judged = {"judged": curve.bound is not None, "verdict": curve.verdict.word}
-        return (
-            _plain(curve, ("points", "bound", *([] if curve.correlated else ["correlated"])))
-            | cells
-            | judged
-        )
+        unused = [name for name in _SELDOM_SET if not getattr(curve, name)]
+        return _plain(curve, ("points", "bound", "grid", *unused)) | cells | judged
 
     return json.dumps(
         [
@@ -65,21 +65,25 @@ def sections_from(layout: str, table: pd.DataFrame) -> list[Section]:
     sections = []
     used: set[str] = set()
     for section in json.loads(layout):
-        bound, curves, same = section["bound"] and _bound(section["bound"]), [], True
+        bound, curves, verdicts = section["bound"] and _bound(section["bound"]), [], []
         for curve in section["curves"]:
             x = pd.Series(curve.pop("x"), index=curve.pop("cells"))
             rows = table.loc[x.index.intersection(table.index, sort=False)]
             points = measuring(rows, curve["metric"]).assign(x=x)
             outside = pd.Series(curve.pop("outside"), dtype=object).reindex(points.index)
             points["status"] = outside.where(outside.notna(), points["status"])
-            judged, verdict = curve.pop("judged"), curve.pop("verdict")
+            judged = curve.pop("judged")
+            verdicts.append(curve.pop("verdict"))
+            if "correlation" in curve:
+                kept = np.flatnonzero(x.index.isin(rows.index))
+                curve["correlation"] = np.array(curve["correlation"])[np.ix_(kept, kept)].tolist()
             if len(points):
                 own = bound if judged else None
                 curves.append(Curve(points=points.reset_index(drop=True), bound=own, **curve))
-            same &= len(points) > 0 and curves[-1].verdict.word == verdict
             used.update(rows.index)
         if curves:
-            found = Section(**section | {"bound": bound, "curves": tuple(curves)})
+            found = Section(**section | {"bound": bound, "curves": judged_together(curves)})
+            same = [curve.verdict.word for curve in found.curves] == verdicts
             sections.append(found if same else replace(found, headline="", explanation=""))
     if len(used) < len(table):
         raise ValueError("the table has other rows")

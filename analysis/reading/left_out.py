@@ -43,6 +43,7 @@ def reasons_to_leave_out(sheet: Sheet, rows: pd.DataFrame, x: int, y: int) -> "p
     """Return why each row cannot be fitted, or an empty text if it can."""
     x_name, y_name = sheet.names[x], sheet.names[y]
     measured = rows["status"] == "ok"
+    finite = measured & np.isfinite(rows["y"])
     failed = _column(sheet, "status").isin(_FAILURES) | _column(sheet, "state").isin(_FAILURES)
     names = column_names(sheet)
     searched = is_own(sheet) and names[x] == "step" and "chosen" in names
@@ -54,8 +55,7 @@ def reasons_to_leave_out(sheet: Sheet, rows: pd.DataFrame, x: int, y: int) -> "p
         f"with no number for {x_name}": rows["x"].isna(),
         f"with {x_name} ≤ 0": rows["x"] <= 0,
         f"with infinite {x_name}": np.isinf(rows["x"]),
-        f"with infinite {y_name}": np.isinf(rows["y"]) & measured,
-        "with an infinite standard error": np.isinf(rows.get("error", 0.0)) & measured,
+        "with an infinite standard error": np.isinf(rows.get("error", 0.0)) & finite,
     }
     return pd.Series(np.select(list(reasons.values()), list(reasons), ""), index=rows.index)
 

@@ -3,13 +3,15 @@
 import json
 import re
 from collections.abc import Collection
+from functools import reduce
 
 import numpy as np
 import pandas as pd
 
 from ...errors import normalise_name
 from ...spreadsheets import Sheet, is_missing
-from ..wording import AT_EDGE, HYPERPARAMETERS, QUANTILE
+from ..means import Moments
+from ..wording import AT_EDGE, HYPERPARAMETERS, PAIRED, QUANTILE, SKEWNESS, in_words, is_optimum
 
 CELL = ("construction", "params", "algorithm", "algorithm_params", "iterate", "eta", "steps", "n")
 _SHORT_VERSION = 8  # characters of its digest
@@ -28,7 +30,7 @@ _TEXT = (
     "instance",
     "seed",
 )
-_FLAGS = ("chosen", "covered")
+_FLAGS = ("chosen", "covered", PAIRED)
 TRUE = ("true", "1", "wahr", "vrai", "verdadero")
 _WHOLE = ("steps", "n", "step", "trials")
 _POSITIVE = ("eta", *_WHOLE)
@@ -53,7 +55,7 @@ def has_checkpoints(sheet: Sheet) -> bool:
 
 
 def origins(table: pd.DataFrame, named: Collection[str] = ()) -> "pd.Series[str]":
-    """Return for each row the version and back end that keep it apart from others, in words.
+    """Return for each row in words the version, back end and pairing that keep it apart.
 
     Versions of a construction are different problems. Back ends run the same problem, so they are
     kept apart only if they share a cell. Columns that are `named` elsewhere are passed over.
@@ -73,7 +75,24 @@ def origins(table: pd.DataFrame, named: Collection[str] = ()) -> "pd.Series[str]
         shared = table["backend"].groupby(cell, dropna=False).transform("nunique") > 1
         words = (found + ", " + table["backend"].astype(str) + " back end").str.removeprefix(", ")
         found = words.where(shared.groupby(construction).transform("any"), found)
+    if PAIRED in table and PAIRED not in named:
+        paired = table[PAIRED].astype(str).str.lower().isin(TRUE)
+        mixed = paired.groupby(construction).transform("nunique") > 1
+        found = found.mask(paired & mixed, (found + ", paired").str.removeprefix(", "))
     return found
+
+
+def searched_columns(table: pd.DataFrame) -> pd.DataFrame:
+    """Mark in which rows a search found each setting, under its column's name such as best_eta."""
+    names = [name for name in table.columns if is_optimum(str(name)) and f"{name}_stderr" in table]
+    return table[names].apply(pd.to_numeric, errors="coerce").notna()
+
+
+def searches(table: pd.DataFrame) -> "pd.Series[str]":
+    """Return for each row what a search found there, in words such as "best η"."""
+    found = searched_columns(table)
+    words = [", ".join(map(in_words, found.columns[row])) for row in found.to_numpy(bool)]
+    return pd.Series(words, index=table.index, dtype=str)
 
 
 def _json(sheet: Sheet, index: int) -> list[str]:
@@ -119,11 +138,12 @@ def pool_seeds(table: pd.DataFrame, cell: list[str]) -> pd.DataFrame:
         errors = [name for name in rows.columns if name.endswith("stderr")]
         for error in errors if len(rows) > 1 else ():
             mean = error.removesuffix("stderr").rstrip("_") or "excess_risk"
-            row[mean] = np.average(rows[mean], weights=counts)
-            squares = counts * (
-                (counts - 1) * rows[error].fillna(0) ** 2 + (rows[mean] - row[mean]) ** 2
-            )
-            row[error] = np.sqrt(squares.sum() / (counts.sum() - 1) / counts.sum())
+            skewness = rows.get(f"{mean}_{SKEWNESS}", counts * np.nan)
+            summaries = map(Moments.of_summary, counts, rows[mean], rows[error], skewness)
+            pooled = reduce(Moments.joined, summaries)
+            row[mean], row[error] = pooled.mean, pooled.stderr
+            if f"{mean}_{SKEWNESS}" in rows:
+                row[f"{mean}_{SKEWNESS}"] = pooled.skewness
             if QUANTILE in mean:  # the order statistics of the pooled trials are not in the table
                 row[[f"{mean}_low", f"{mean}_high"]] = np.nan
         row["trials"] = counts.sum()

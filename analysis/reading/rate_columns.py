@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ...errors import InputError, errors_prefixed
 from ...spreadsheets import Sheet
-from ..bounds import Bound, own_bound
+from ..bounds import Bound, Rate, TypedClaim
 from ..expressions import parse_expression
 from .own_tables import column_names
 
@@ -74,26 +74,32 @@ def _values(name: str, sheet: Sheet, x: int, y: int) -> NDArray[np.float64]:
     return first.values
 
 
+def _with_tau_renamed(rate: Rate) -> Rate:
+    return replace(rate, formula=re.sub(r"\btau\b", "tau_", rate.formula))
+
+
 def claim_of(
-    sheet: Sheet, x: int, y: int, rate: str | None, side: str | None, subject: str | None
+    sheet: Sheet, x: int, y: int, claim: TypedClaim, subject: str | None
 ) -> tuple[Bound | None, dict[str, NDArray[np.float64]]]:
     """Return the claimed bound, and each variable of its rate with its value in every row."""
+    rate, side = claim.rate, claim.bound
     if rate is None:
-        return own_bound(None, side, ()), {}
+        return claim.parsed(()), {}
     with errors_prefixed("--rate"):
-        typed = [
-            name for name in dict.fromkeys(_NAME.findall(rate)) if _meanings(name, sheet, x, y)
-        ]
+        names = dict.fromkeys(_NAME.findall(f"{rate}, {claim.up_to or ''}"))
+        typed = [name for name in names if _meanings(name, sheet, x, y)]
         variables = {"steps" if name == "T" else name: _values(name, sheet, x, y) for name in typed}
         parse_expression(
             rate, list(dict.fromkeys(["x", *variables, *rate_names(sheet, y).values()]))
         )
-    bound = own_bound(rate, side or "upper", variables)
+    # With no side the slopes can still agree, but a factor or an inequality needs one.
+    needs_a_side = side or claim.up_to or claim.exact_constants
+    bound = (claim if needs_a_side else claim._replace(bound="upper")).parsed(variables)
     assert bound
     if "tau" in variables:  # a Rate would compute tau from eta and steps, and ignore the column
         variables["tau_"] = variables.pop("tau")
-        formula = re.sub(r"\btau\b", "tau_", bound.rate.formula)
-        bound = replace(bound, rate=replace(bound.rate, formula=formula))
+        up_to = bound.up_to and _with_tau_renamed(bound.up_to)
+        bound = replace(bound, rate=_with_tau_renamed(bound.rate), up_to=up_to)
     bound = replace(
         bound, source="given with the table", subject=subject or sheet.names[y], sided=bool(side)
     )

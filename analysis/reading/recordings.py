@@ -6,6 +6,7 @@ from typing import Any
 
 from ...errors import normalise_name
 from ...spreadsheets import Sheet
+from ..bounds import TypedClaim
 from ..curves import Section
 from .any_table import Choice, section_of
 
@@ -20,10 +21,10 @@ def sections_of_recording(sheet: Sheet, options: Mapping[str, Any], title: str) 
     """Give a panel to each measured column, or to `metric` alone. A rate is about the last."""
     by = "group,none" if "group" in map(normalise_name, sheet.names) else "none"
     names = [options["metric"]] if options.get("metric") else _MEASURED
-    claim = [options.get(key) for key in ("rate", "bound", "toward")]
     sections = []
     for name in names:
-        choice = Choice(options.get("x") or "step", name, "none", by, *claim * (name == names[-1]))
+        claim = TypedClaim.among(options if name == names[-1] else {})
+        choice = Choice(options.get("x") or "step", name, "none", by, claim)
         sections.append(section_of(sheet, choice, title))
     # One legend serves all the panels, whose axes say what they show.
     curves = [c if "group" in by else replace(c, name="run") for s in sections for c in s.curves]

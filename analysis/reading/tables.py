@@ -1,33 +1,40 @@
 """Find the curves in a bare results table, which does not say how its grid was laid out."""
 
 import json
-import math
-import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from itertools import combinations
 
+import numpy as np
 import pandas as pd
 
 from ...errors import InputError, normalise_name
-from ..bounds import EVERY_AXIS, FEWEST_POINTS, axis_named, directions, own_bound
-from ..curves import Curve, Section, variables_of
+from ..bounds import EVERY_AXIS, FEWEST_POINTS, TypedClaim, axis_named, directions
+from ..curves import Curve, Section
+from ..judging.whole_grid import judged_together
+from ..measured_curve import variables_of
 from ..metrics import measuring
-from ..wording import EXCESS, SPECTRAL, SYMBOLS, common_provenance, in_words, listed
-from .own_tables import CELL, origins, pool_seeds
+from ..wording import EXCESS, PAIRED, SPECTRAL, SYMBOLS, common_provenance, in_words, listed
+from .own_tables import CELL, origins, pool_seeds, searched_columns, searches
 
 _ALGORITHM = ["algorithm", "algorithm_params", "iterate"]
 _NEEDED = [*CELL, "trials", "excess_risk", "stderr", "exact", "status"]
 _DERIVED = {"horizon": "ηT", "horizon/n": "ηT/n"}
 
 
-def _searched(table: pd.DataFrame) -> dict[str, str]:
-    """Map each column of a search, such as best_eta, to its setting."""
-    found = (re.fullmatch(r"((?:best|worst)_(.*))_stderr", name) for name in table.columns)
-    return {each[1]: each[2] for each in found if each and table[each[1]].notna().any()}
+def _searched(rows: pd.DataFrame) -> list[set[str]]:
+    """Return the settings that a search found in each row, such as eta where there is best_eta."""
+    found = searched_columns(rows)
+    return [{name.partition("_")[2] for name in found.columns[row]} for row in found.to_numpy(bool)]
 
 
-def _without(names: Collection[str], settings: "pd.Series[str]") -> list[str]:
+def _without_searched(rows: pd.DataFrame) -> list[str]:
+    """Return each row's `algorithm_params`, without the hyperparameters that a search found."""
+    pairs = zip(_searched(rows), rows["algorithm_params"], strict=True)
+    return [_without(names, [text])[0] for names, text in pairs]
+
+
+def _without(names: Collection[str], settings: Iterable[str]) -> list[str]:
     """Remove these names from each row's JSON."""
     rows = ({k: v for k, v in json.loads(text).items() if k not in names} for text in settings)
     return [json.dumps(each, sort_keys=True) for each in rows]
@@ -41,10 +48,13 @@ def _settings(table: pd.DataFrame) -> pd.DataFrame:
     rounded = derived.map(lambda value: float(f"{value:.10g}"))
     settings = pd.concat([table[["eta", "steps", "n"]], rounded, params], axis=1)
     # A setting that was searched follows from the others, and tells no two lines apart.
-    searched = set(_searched(table).values())
-    if searched & {"eta", "steps", "horizon"}:
-        searched |= {*_DERIVED, *(["steps"] if "horizon" in searched else [])}
-    return settings.assign(**dict.fromkeys(searched & {*settings.columns}, math.nan))
+    searched = _searched(table)
+    for names in searched:
+        if names & {"eta", "steps", "horizon"}:
+            names |= {*_DERIVED, *(["steps"] if "horizon" in names else [])}
+    for name in set().union(*searched) & {*settings.columns}:
+        settings[name] = settings[name].mask([name in names for names in searched])
+    return settings
 
 
 def _split(settings: pd.DataFrame, keys: list[str]) -> list[pd.DataFrame]:
@@ -108,8 +118,8 @@ def _checked(table: pd.DataFrame) -> pd.DataFrame:
     if table.empty:
         raise InputError("the table has no rows. Look at how it was filtered.")
     table = table.reset_index(drop=True)
-    cell = [*CELL, "origin"]
-    table = pool_seeds(table.assign(origin=origins(table)), cell)
+    cell = [*CELL, "origin", "search"]
+    table = pool_seeds(table.assign(origin=origins(table), search=searches(table)), cell)
     if table.duplicated(cell).any():
         raise InputError(
             "the table has a cell twice. Drop the duplicate rows, and give each of your "
@@ -143,20 +153,21 @@ def _longest_axis(rows: pd.DataFrame, hyper: pd.DataFrame) -> str:
     return max(lengths, key=lengths.__getitem__)
 
 
+def _family(curve: Curve) -> tuple[str, ...]:
+    """Return what the curves that share a bound's constants have in common."""
+    return curve.label, *curve.points[["origin", "search"]].iloc[0]
+
+
 def sections_in(
     table: pd.DataFrame,
     axis: str | None,
-    rate: str | None,
-    side: str | None,
-    toward: str | Mapping[str, str] | None,
+    claim: TypedClaim,
     provenance: Callable[["pd.Series[str]"], str],
     metric: str = EXCESS,
 ) -> Iterator[Section]:
     """Yield a section for each construction. `provenance` returns the provenance of a row."""
     for name, own_rows in measuring(_checked(table), metric).groupby("construction", sort=False):
-        searched = _searched(own_rows)
-        chosen = _without(searched.values(), own_rows["algorithm_params"])
-        rows = own_rows.assign(algorithm_params=chosen)
+        rows = own_rows.assign(algorithm_params=_without_searched(own_rows))
         hyper = _hyperparameters(rows)
         axis = axis or _longest_axis(rows, hyper)
         for each in (each for each in hyper if normalise_name(str(each)) == normalise_name(axis)):
@@ -170,9 +181,9 @@ def sections_in(
             raise InputError(
                 'a horizon is swept by one of its factors. Give axis="steps" or "eta".'
             )
-        along, bound = axis_named(axis, numeric), own_bound(rate, side, numeric)
+        along, bound = axis_named(axis, numeric), claim.parsed(numeric)
         bound = bound and replace(bound, subject=f"the {in_words(metric)}")
-        ends = directions(toward, numeric)
+        ends = directions(claim.toward, numeric)
         if not (settings[along] > 0).all():
             raise InputError(
                 f"{along} must be positive to lie on a logarithmic axis. Filter the rows."
@@ -181,7 +192,7 @@ def sections_in(
         # A text parameter may follow the axis, so it splits lines only where it must.
         lines = [
             (str(origin), own, line)
-            for origin, own in settings.groupby(rows["origin"], sort=False)
+            for (origin, _), own in settings.groupby([rows["origin"], rows["search"]], sort=False)
             for line in _lines(own, along)
             if len(line) > 1
         ]
@@ -196,8 +207,8 @@ def sections_in(
         for origin, of_origin, line in lines:
             on_line = of_origin.reset_index().merge(line)["index"]
             points = rows.loc[on_line].assign(x=settings[along].astype(float)).sort_values("x")
-            held_fixed = filter(None, [_fixed(line, along, varying), *map(in_words, searched)])
-            fixed = ", ".join(held_fixed) or "all else varying with it"
+            held_fixed = _fixed(line, along, varying), points["search"].iloc[0]
+            fixed = ", ".join(filter(None, held_fixed)) or "all else varying with it"
             fixed = f"{fixed}, {origin}" if origin else fixed
             held = {
                 each: line[each].tolist()[0] for each in parameters if line[each].nunique() == 1
@@ -216,7 +227,7 @@ def sections_in(
                         provenance=common_provenance(sources),
                         bound=bound,
                         toward=ends.get(along, ends.get(EVERY_AXIS)),
-                        correlated=along in hyper,
+                        correlated=along in hyper or bool(np.any(own.get(PAIRED, False))),
                     )
                 )
         said = [SPECTRAL] if any("spectral" in curve.backend for curve in curves) else []
@@ -225,4 +236,5 @@ def sections_in(
         if lone := [each for each in apart if each not in {origin for origin, _, _ in lines}]:
             said.append(f"Those of {listed(lone)} make no line, and are left out.")
         method = " ".join(said)
-        yield Section(title=str(name), curves=tuple(curves), bound=bound, method=method)
+        judged = judged_together(curves, _family)
+        yield Section(title=str(name), curves=judged, bound=bound, method=method)

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ..fits import TOLERANCE
+from ..verdicts import INCONCLUSIVE
 from ..wording import PROVENANCE, listed, paragraph, table
-from .scoreboard import AS_EXPECTED, CONTRADICTED, INCONCLUSIVE, Chapter, Check
+from .scoreboard import AS_EXPECTED, CONTRADICTED, Chapter, Check
 
 FAILS, LOOSE, TIGHT, HOLDS = "fails", "loose", "tight", "holds"
 # A claim has the first of these verdicts that any of its checks has.
@@ -22,7 +22,7 @@ _TITLES = {
     INCONCLUSIVE: "Inconclusive: this run could not decide, and contradicts nothing",
     FAILS: "Fails: the instance, as implemented, does not obey the claim",
     LOOSE: "Loose: the bound holds with slack on this instance, and may be tight on another",
-    TIGHT: f"Tight: every fitted slope is within {TOLERANCE} of the claimed one",
+    TIGHT: "Tight: on every sweep, the risk over the claimed rate settles at a constant",
 }
 # The verb for one claim, and for several.
 _VERBS = {
@@ -54,13 +54,21 @@ def tally(chapter: Chapter) -> str:
     return ", ".join(f"{count} {word}" for word, count in counts.most_common())
 
 
+def _up_to(chapter: Chapter) -> str:
+    """Return the words that qualify a verdict on a claim which leaves a factor open."""
+    factors = (s.bound.up_to for s in chapter.evidence.sections if s.bound and s.bound.up_to)
+    return next((f" up to a factor of {factor.text}" for factor in factors), "")
+
+
 def conclusion(chapters: Sequence[Chapter]) -> str:
     """Count the claims by their verdicts, in a sentence."""
     counts = Counter(map(verdict_of, chapters))
     if len(chapters) == 1:
-        return (
-            f"{chapters[0].heading.name} {_VERBS[verdict_of(chapters[0])][0]}, as implemented here."
-        )
+        name, verb = chapters[0].heading.name, _VERBS[verdict_of(chapters[0])][0]
+        up_to = _up_to(chapters[0])
+        if up_to and verdict_of(chapters[0]) != HOLDS:
+            up_to = f" (it is claimed{up_to})"
+        return f"{name} {verb}{up_to}, as implemented here."
     parts = [f"{counts[word]} {_VERBS[word][counts[word] > 1]}" for word in _VERBS if counts[word]]
     rule = "as implemented here and each judged by its worst check"
     return f"Of {len(chapters)} claims, {rule}, {listed(parts)}."
@@ -87,6 +95,20 @@ def _quoted(check: Check) -> str:
     return f"{said} ({where}){expected}"
 
 
+def _explained(check: Check) -> str:
+    """Say in a sentence or two which check came out as it did, and why."""
+    if not check.reason:
+        note = f": {check.note}" if check.note and check.outcome != AS_EXPECTED else ""
+        return f"The worst is {_quoted(check)}{note}."
+    said = check.reason if check.outcome == AS_EXPECTED else check.remarks
+    if check.quantity == "slope" and not math.isnan(check.measured.value):
+        return f"The worst is {_quoted(check)}: {said}."
+    expected = (
+        "" if check.outcome == AS_EXPECTED else f" The expected verdict was {check.expected}."
+    )
+    return f"For {check.title}, {said}.{expected}"
+
+
 def _why(chapter: Chapter) -> str:
     """Say what a claim's numbers mean: for a sweep in one sentence, and what follows from that."""
     if not chapter.evidence.sections:
@@ -107,7 +129,7 @@ def _of_one(chapter: Chapter, verdict: str) -> Iterator[Finding]:
         check, (_, source, statement, _, rate) = max(checks, key=_departure), chapter.heading
         share = f"{len(checks)} of {len(chapter.evidence.checks)} checks"
         text = f"({source}) claims {rate or f'that {statement}'}, and "
-        text += f"{_VERBS[verdict][0]} on {share}, at worst with {_quoted(check)}."
+        text += f"{_VERBS[verdict][0]} on {share}. {_explained(check)}"
         why = f" {_why(chapter)}" if verdict == FAILS else ""
         yield Finding([chapter], chapter, check, text + why + _caveat([chapter]))
 

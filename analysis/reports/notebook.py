@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from ..curves import Section
 from ..figures.canvas import file_of
 from ..wording import in_words
-from .summary import SLOPE_COLUMNS, slope_row
+from .summary import SLOPE_COLUMNS, remarks_on, slope_row
 
 _MOST_ROWS = 60
 
@@ -18,10 +18,10 @@ _MOST_ROWS = 60
 def slopes_of(sections: Sequence[Section]) -> pd.DataFrame:
     """Return the slopes in words, without a first column that is the same throughout."""
     rows = [
-        [section.title, in_words(curve.metric), *slope_row(curve), "; ".join(curve.notes)]
+        [section.title, in_words(curve.metric), *slope_row(curve), "; ".join(remarks_on(curve))]
         for section in sections
         for curve in section.curves
-        if len(curve.points) > 1
+        if curve.is_reported
     ]
     table = pd.DataFrame(rows, columns=["instance", "of", *SLOPE_COLUMNS, "note"])
     needless = [name for name in ("instance", "of") if table[name].nunique() == 1]

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, NamedTuple
 import pandas as pd
 
 from ..curves import Section
-from ..fits import Estimate
+from ..means import Estimate
+from ..verdicts import INCONCLUSIVE
 from ..wording import origins, paragraph, signed, table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-AS_EXPECTED, CONTRADICTED, INCONCLUSIVE = "as expected", "contradicted", "inconclusive"
+AS_EXPECTED, CONTRADICTED = "as expected", "contradicted"
 UNKNOWN = Estimate(math.nan, math.nan, math.nan)
 
 
@@ -31,6 +32,7 @@ class Check:
     verdict: str
     expected: str  # alternatives are joined by " or "
     note: str = ""
+    reason: str = ""  # for a sweep, what was seen, in a sentence with no full stop
     qualified: bool = False  # whether the note must be read even if the verdict is as expected
 
     @property
@@ -40,6 +42,17 @@ class Check:
         # A bound that holds may yet be tight or loose.
         undecided = self.verdict == "holds" and self.expected in ("tight", "loose")
         return INCONCLUSIVE if undecided or self.verdict == INCONCLUSIVE else CONTRADICTED
+
+    @property
+    def title(self) -> str:
+        return f"{self.algorithm}'s {self.name}" if self.algorithm else self.name
+
+    @property
+    def remarks(self) -> str:
+        """The reason, and then the note unless that repeats it."""
+        if self.note.startswith(self.reason):
+            return self.note
+        return "; ".join(filter(None, [self.reason, self.note]))
 
     def shown(self, number: float, digits: int = 3) -> str:
         if math.isnan(number):
@@ -136,9 +149,13 @@ class Chapter:
     def meaning(self) -> str:
         if self.outcome == AS_EXPECTED:
             return self.evidence.meaning
+        titles = [check.title for check in self.evidence.checks if check.outcome == self.outcome]
+        which = titles[0] if titles else "anything"
+        if len(titles) > 1:
+            which += f", and {len(titles) - 1} more of the checks that are marked"
         if self.outcome == INCONCLUSIVE:
-            return "This run could not decide every check, and contradicts nothing."
-        return "This run contradicts what was expected; see the checks that are marked."
+            return f"This run contradicts nothing, but could not decide {which}."
+        return f"This run contradicts what was expected of {which}."
 
     @property
     def rows(self) -> Iterator[Row]:
@@ -168,6 +185,7 @@ def verdicts_table(chapters: Sequence[Chapter]) -> pd.DataFrame:
             **dict(zip(("measured", "low", "high"), check.measured, strict=True)),
             **{key: getattr(check, key) for key in ("verdict", "expected", "outcome", "note")},
             "instance": chapter.origin,
+            "reason": check.reason,
         }
         for chapter in chapters
         for check in chapter.evidence.checks
@@ -181,9 +199,9 @@ def printed(chapters: Sequence[Chapter]) -> str:
         rows = [["", "check", "predicted", "measured", "verdict"]]
         rows += [["" if row.outcome == AS_EXPECTED else "!!", *row[:4]] for row in chapter.rows]
         notes = [
-            paragraph(f"{check.name}, {check.algorithm}: {check.note}.", "  * ", "    ")
+            paragraph(f"{check.name}, {check.algorithm}: {check.remarks}.", "  * ", "    ")
             for check in chapter.evidence.checks
-            if check.note and (check.outcome != AS_EXPECTED or check.qualified)
+            if check.reason or (check.note and (check.outcome != AS_EXPECTED or check.qualified))
         ]
         blocks.append("\n".join([paragraph(chapter.title), table(rows, ""), *notes]))
     return "\n\n".join(blocks)

@@ -8,9 +8,10 @@ from itertools import groupby
 
 import pandas as pd
 
-from ..curves import FAR_FROM_EXACT, Curve, Section, errors_from_exact
+from ..curves import Curve, Section
+from ..measured_curve import FAR_FROM_EXACT, errors_from_exact
 from ..metrics import measuring
-from ..verdicts import MEANINGS
+from ..verdicts import INCONCLUSIVE, MEANINGS
 from ..wording import (
     EXCESS,
     MOST_ROWS,
@@ -27,14 +28,14 @@ from ..wording import (
 )
 
 SLOPE_COLUMNS = ("vary", "at", "algorithm", "slope", "95% interval", "predicted", "verdict")
-_GRAVEST_FIRST = ("fails", "unbounded", "differs", "loose")
-_MOST_QUOTED = 4
+_GRAVEST_FIRST = ("fails", "unbounded", "differs", INCONCLUSIVE, "holds", "loose")
+_MOST_QUOTED, _MOST_EXPLAINED, _MOST_LOCAL_SLOPES = 4, 8, 10
 _STATUSES = {
     "diverged": "the iterates ran away from the minimiser (lower η), or a step gave NaN",
     "outside_conditions": "the claims need 1/T ≤ η ≤ 1, and any condition of their own",
     "outside_regime": "ηT is on the other side of n",
     "out_of_range": "it is beyond float64; results.csv has its logarithm",
-    "undefined": "the metric has no finite value in some trials",
+    "undefined": "the metric has no value in some trials; if it is estimated, raise --test-samples",
     "unconverged": "the solver did not converge in some trials; the column has their share",
     "zero": "it is exactly 0",
     "roundoff": "the risk is too small for float64 to resolve",
@@ -83,15 +84,37 @@ def slope_row(curve: Curve) -> list[str]:
     return [curve.symbol, curve.fixed, curve.label, slope, interval, predicted, verdict]
 
 
-def _notes(curve: Curve) -> Iterator[str]:
-    notes = "; ".join(curve.notes)
+def _gravity(curve: Curve) -> tuple[int, float]:
+    """Order curves from the gravest verdict on, and then by how far the slope is from the claim."""
+    word = curve.verdict.word
+    rank = _GRAVEST_FIRST.index(word) if word in _GRAVEST_FIRST else len(_GRAVEST_FIRST)
+    departure = abs(curve.fit.slope.value - curve.predicted) if curve.fit else 0.0
+    return rank, 0.0 if math.isnan(departure) else -round(departure, 1)
+
+
+def _gravest(curves: Sequence[Curve], most: int) -> list[Curve]:
+    """Return at most so many of the curves, in their own order."""
+    kept = set(sorted(curves, key=_gravity)[:most])
+    return [curve for curve in curves if curve in kept]
+
+
+def remarks_on(curve: Curve) -> list[str]:
+    """Return the sentence that comes with a curve's verdict, and then its notes."""
+    return list(dict.fromkeys(filter(None, [curve.verdict.reason, *curve.notes])))
+
+
+def _place(curve: Curve) -> str:
+    where = f"{curve.symbol} at {curve.fixed}, {curve.label}" if curve.fixed else curve.label
+    return where if curve.name or curve.metric == EXCESS else f"{in_words(curve.metric)}, {where}"
+
+
+def _explained(curve: Curve, in_the_headline: bool) -> str:
+    remarks = [r for r in remarks_on(curve) if not (in_the_headline and r == curve.verdict.reason)]
     if curve.fit and not (curve.fit.straight or curve.crossover):
-        notes += "; local slopes " + " ".join(signed(s, 2) for s in curve.fit.local_slopes)
-    if notes:
-        where = f"{curve.symbol} at {curve.fixed}, {curve.label}" if curve.fixed else curve.label
-        if not curve.name and curve.metric != EXCESS:
-            where = f"{in_words(curve.metric)}, {where}"
-        yield paragraph(f"{where}: {notes}.", "  * ", "    ")
+        slopes = curve.fit.local_slopes
+        if len(slopes) <= _MOST_LOCAL_SLOPES:
+            remarks.append("local slopes " + " ".join(signed(slope, 2) for slope in slopes))
+    return paragraph(f"{_place(curve)}: {'; '.join(remarks)}.", "  * ", "    ") if remarks else ""
 
 
 def _scope(section: Section) -> str:
@@ -102,7 +125,9 @@ def _scope(section: Section) -> str:
 
 
 def _section(section: Section) -> Iterator[str]:
-    curves = section.curves
+    # The rows that do not fit on a screen are the least grave ones.
+    shown = _gravest(section.curves, MOST_ROWS)
+    curves = [*shown, *(curve for curve in section.curves if curve not in shown)]
     header = list(SLOPE_COLUMNS)
     rows = [header, *map(slope_row, curves)]
     if section.provenance == "table":
@@ -111,12 +136,16 @@ def _section(section: Section) -> Iterator[str]:
     elif any(curve.metric != EXCESS for curve in curves):
         names = ["of", *(in_words(curve.metric) for curve in curves)]
         rows = [[name, *row] for name, row in zip(names, rows, strict=True)]
+    claimed = [curve for curve in curves if curve.bound]
+    remarked = [curve for curve in shown if remarks_on(curve)]
     lines = [
         paragraph(f"{section.title} ({PROVENANCE[section.provenance]})"),
         capped_table(rows, "fits.csv"),
-        *(note for curve in curves[:MOST_ROWS] for note in _notes(curve)),
+        *(_explained(curve, claimed == [curve]) for curve in _gravest(remarked, _MOST_EXPLAINED)),
     ]
-    yield "\n".join(lines)
+    if len(remarked) > _MOST_EXPLAINED:
+        lines.append("  * fits.csv has the reasons and notes for the other curves.")
+    yield "\n".join(filter(None, lines))
     if said := " ".join(
         filter(None, [section.headline, section.explanation, section.method, _scope(section)])
     ):
@@ -131,26 +160,42 @@ def _tally(section: Section) -> str:
     return listed([f"{word} on {count}" for word, count in counts.items()]) + f" of {total} sweeps"
 
 
-def _quoted(curve: Curve) -> str:
+def _trend(curve: Curve) -> str:
+    """Say how a curve with no claim moves, as in "train_loss grows as step^0.25"."""
     assert curve.fit
-    whose = f"{curve.label}'s slope in {curve.symbol}" + (curve.fixed and f" at {curve.fixed}")
-    return f"{whose} is {signed(curve.fit.slope.value, 2)}"
+    slope = round(curve.fit.slope.value, 2)
+    what = curve.metric if curve.provenance == "table" else f"the {in_words(curve.metric)}"
+    power = f"{'grows' if slope > 0 else 'falls'} as {curve.symbol}^{slope:.2f}"
+    said = f"{what} {power if slope else f'is level in {curve.symbol}'}"
+    if not curve.fit.straight:
+        said += " on average"
+    if curve.label == curve.metric:
+        return f"{said}."
+    return f"For {curve.label}{curve.fixed and f' at {curve.fixed}'}, {said}."
 
 
-def _worst(section: Section) -> str:
-    """Quote the slope that departs most gravely from the claim, if any does."""
-    for word in _GRAVEST_FIRST:
-        if own := [c for c in section.curves if c.verdict.word == word and not c.crossover]:
-            # Of slopes that depart about as far, the first is quoted.
-            curve = max(
-                own, key=lambda c: round(abs(c.fit.slope.value - c.predicted), 1) if c.fit else 0
-            )
-            return f" {_quoted(curve)}, against {signed(curve.predicted, 2)}."
-    return ""
+def _headline(section: Section) -> str:
+    """Count a section's verdicts, and give the reason for the gravest one."""
+    curves = [curve for curve in section.curves if curve.bound]
+    worst = min(curves, key=_gravity)
+    if len(curves) == 1:
+        return f"{section.title}: {worst.verdict.word}, because {worst.verdict.reason}."
+    said = [f"{section.title}: {_tally(section)}."]
+    if worst.verdict.word in _GRAVEST_FIRST:
+        where = f" in {worst.symbol} at {worst.fixed}" if worst.fixed else ""
+        said.append(f"For {worst.label}{where}, {worst.verdict.reason}.")
+    if grids := [curve.grid for curve in curves if curve.grid and not worst.crossover]:
+        grid = max(grids, key=lambda each: each.spread.value)
+        so = "" if grid.describes else ", so no constants make the rate describe the risk"
+        said.append(f"Over the whole grid {grid.sentence}{so}.")
+    if lost := Counter(s for curve in curves for s in curve.covered["status"] if s != "ok"):
+        counts = listed([f"{count} {status}" for status, count in lost.items()])
+        said.append(f"The slopes leave out cells: {counts}.")
+    return " ".join(said)
 
 
 def _by_claim(sections: Sequence[Section]) -> list[list[Section]]:
-    swept = (section for section in sections if any(len(c.points) > 1 for c in section.curves))
+    swept = (section for section in sections if any(c.is_reported for c in section.curves))
     return [list(own) for _, own in groupby(swept, key=lambda section: section.bound)]
 
 
@@ -160,17 +205,13 @@ def conclusions(sections: Sequence[Section]) -> Iterator[str]:
         curves = [curve for section in own for curve in section.curves]
         if (bound := own[0].bound) is None:
             fitted = [c for c in curves if c.fit and c.metric == curves[0].metric]
-            said = "No rate is claimed, so there is no verdict. Give one with --rate and --bound."
-            if 0 < len(fitted) <= _MOST_QUOTED and len(own) == 1:
-                slopes = listed([_quoted(curve) for curve in fitted])
-                said = f"For the {in_words(curves[0].metric)}, {slopes}. {said}"
-            yield paragraph(said)
+            said = ["No rate is claimed, so there is no verdict. Give one with --rate and --bound."]
+            if len(fitted) <= _MOST_QUOTED and len(own) == 1:
+                said[:0] = map(_trend, fitted)
+            yield paragraph(" ".join(said))
         elif judged := [each for each in own if any(curve.bound for curve in each.curves)]:
             lines = [paragraph(f"Conclusion on {bound.text} ({bound.source}):")]
-            for each in judged:
-                lines.append(
-                    paragraph(f"{each.title}: {_tally(each)}.{_worst(each)}", "  * ", "    ")
-                )
+            lines += (paragraph(_headline(each), "  * ", "    ") for each in judged)
             if any(curve.verdict.word == "differs" for curve in curves):
                 lines.append(
                     "  To tell whether a slope that differs is loose or fails, give --toward."
@@ -219,7 +260,9 @@ def summarise(results: pd.DataFrame, sections: Sequence[Section], show_cells: bo
     swept = [section for own in _by_claim(sections) for section in own]
     if not swept:
         blocks += map(paragraph, dict.fromkeys(section.method for section in sections))
-    words = {curve.verdict.word for section in swept for curve in section.curves}
+    # An inequality has no tight or loose, and its reason says all.
+    of_an_order = [each for each in swept if not (each.bound and each.bound.exact_constants)]
+    words = {curve.verdict.word for section in of_an_order for curve in section.curves}
     words.update(word for each in sections for c in each.curves for word in c.points["status"])
     key = [[f"{word}:", text] for word, text in (MEANINGS | _STATUSES).items() if word in words]
     if key:

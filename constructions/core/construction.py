@@ -22,6 +22,8 @@ class ClaimedRate:
     toward: the end of an axis at which the claim is tested; a mapping gives one for each axis.
     algorithm: built-in ones such as "gd,adam" for their plain forms, or "any" for every variant.
     iterate: "average", "last", "suffix", a list of them with commas, or "any".
+    up_to: a factor that the bound leaves open, such as "log(T)^2".
+    exact_constants: whether the claim is the inequality itself, at every point.
     """
 
     rate: str
@@ -30,6 +32,8 @@ class ClaimedRate:
     toward: str | Mapping[str, str] = "large"
     algorithm: str = "gd,sgd"
     iterate: str = "average"
+    up_to: str | None = None
+    exact_constants: bool = False
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -86,18 +86,20 @@ class Problem(Parametrised):
             part.about.validate(at)
         return p
 
-    def stream_key(self, p: Point, seed: int) -> np.uint64:
-        """Return the RNG key from which all random draws at this point derive.
+    def stream_key(self, p: Point | None, seed: int) -> np.uint64:
+        """Return the RNG key from which all random draws derive, at one point or else at them all.
 
         It omits parameters at their defaults, so that adding a parameter changes no draw. It also
         omits a user's name for a construction, so that renaming its file changes none.
         """
-        changed = {
-            name: value
-            for name, value in p.params
-            if self.parameter(name).keyed and value != self.parameter(name).default_if_any(p)
-        }
         name = "+".join(part.name if part.built_in else "" for part in self.parts)
+        if p is None:
+            return key_of({"construction": name, "seed": seed})
+        changed = {
+            key: value
+            for key, value in p.params
+            if self.parameter(key).keyed and value != self.parameter(key).default_if_any(p)
+        }
         where = {"eta": p.eta, "steps": p.steps, "n": p.n, "params": changed}
         return key_of({"construction": name, "seed": seed, **where})
 

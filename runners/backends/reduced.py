@@ -72,7 +72,7 @@ def reduced_caption(cells: list[Cell]) -> str:
     return " ".join(dict.fromkeys(filter(None, said)))
 
 
-def _no_gradient(w: Vector) -> Vector:
+def _no_gradient(w: Vector) -> tuple[Vector, Vector]:
     raise AssertionError("a metric that reads the gradient does not run in a reduced form")
 
 

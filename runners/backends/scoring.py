@@ -38,15 +38,23 @@ def gradient_is_unknown() -> InputError:
     )
 
 
-def _population_gradient(cell: Cell, losses: Losses, test: Samples, w: Vector) -> Vector:
+def _population_gradients(
+    cell: Cell, losses: Losses, test: Samples, w: Vector
+) -> tuple[Vector, Vector]:
+    """Return the gradient twice, or else its estimate from each half of the test samples."""
     problem, p = cell.problem, cell.point
     if not problem.estimated:
-        return problem.risk_gradient(w, p)
+        exact = problem.risk_gradient(w, p)
+        return exact, exact
     best = problem.minimiser(p)
     if best is None or any(part.construction.radius is not None for part in problem.parts):
         raise gradient_is_unknown()
+    if not (middle := cell.test_samples // 2):
+        raise InputError("the population gradient needs two test samples. Raise --test-samples.")
     # The minimiser's gradient has mean 0, and its noise cancels all but a fixed share of w's.
-    return losses.mean_gradient(w, test) - losses.mean_gradient(best, test)
+    halves = (samples.row(test, half) for half in (slice(middle), slice(middle, None)))
+    first, second = (losses.mean_gradient(w, z) - losses.mean_gradient(best, z) for z in halves)
+    return first, second
 
 
 def outcomes_of(
@@ -75,9 +83,9 @@ def outcomes_of(
         fitted = least if cell.checkpoints else math.nan
         if cell.checkpoints and best is not None:
             fitted = losses.mean_loss(best, samples.joined([data]))
-        gradient, found = partial(_population_gradient, cell, losses, test), []
+        gradients, found = partial(_population_gradients, cell, losses, test), []
         for w, training in zip(points, trainings, strict=True):
             risk = losses.mean_loss(w, test) if estimated else problem.risk(w, p)
             risks = risk, risk - least, training, training - fitted
-            found.append(Outcome(w, data, p, best, *risks, gradient))
+            found.append(Outcome(w, data, p, best, *risks, gradients))
         yield found

@@ -44,11 +44,12 @@ def _loss_and_accuracy(cell: Cell, rows: Vector, data: Samples) -> tuple[Vector,
     return losses, np.where(cell.problem.deterministic, np.nan, accuracies)
 
 
-def _tangent_gradient(cell: Cell, v: Vector) -> Vector:
+def _tangent_gradients(cell: Cell, v: Vector) -> tuple[Vector, Vector]:
     if cell.problem.estimated:
         raise gradient_is_unknown()
     grad = cell.problem.risk_gradient(v, cell.point)
-    return np.asarray(grad - (grad @ v) * v)
+    tangent = np.asarray(grad - (grad @ v) * v)
+    return tangent, tangent
 
 
 def outcomes_on_the_sphere(
@@ -58,7 +59,7 @@ def outcomes_on_the_sphere(
     assert sphere
     least, best = sphere.least(p), sphere.best(p) if sphere.best else None
     given = np.log10(algorithm.etas_at(p, [window.stop for window in cell.windows]))
-    gradient, count = partial(_tangent_gradient, cell), len(Record._fields)
+    gradient, count = partial(_tangent_gradients, cell), len(Record._fields)
     for data, test, found in zip(sets, held_out, samples.read_only(outputs), strict=True):
         rows, record = found[:, :-count], Record(*found[:, -count:].T)
         if sphere.population and best is not None:

@@ -73,7 +73,7 @@ def add_claim(parser: Parser) -> None:
 
 
 def add_sweep(parser: argparse.ArgumentParser, grid: str, metrics: str) -> None:
-    add(parser, "save_trials")
+    add(parser, "paired", "save_trials")
     add(parser.add_argument_group("long sweeps"), "precision", "max_trials", "dry_run")
     add_point(parser, grid)
     add_algorithms(parser)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...errors import InputError
 from ..engine import output
-from ..engine.rows import row_of
+from ..engine.rows import row_of, table_of
 from ..engine.store import FILE, Store
 
 SUMMARY = "merge the stored trials of several output folders, without duplicates"
@@ -43,11 +43,9 @@ def _copy(source: Store, target: Store) -> tuple[int, int]:
 
 
 def _write_table(store: Store, folder: Path, command: str) -> str:
-    import pandas as pd
-
     from ...analysis.reading.own_tables import origins
 
-    table = pd.DataFrame(
+    table = table_of(
         row_of(facts, store.batches(name)) | {"version": facts["version"]}
         for name, facts in store.cells()
         if not facts.keys() & {"checkpoints", "search"}

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ...analysis.bounds import TypedClaim
 from ...analysis.wording import EXCESS, capped_table, in_words
 from ...errors import InputError, errors_prefixed
 from ...spreadsheets import Sheet, file_content, read_sheet
@@ -31,7 +32,8 @@ examples:
   scolab plot results.csv --x n --rate 1/n --bound lower
 """
 _TABLES = {"trajectory": "trajectory.csv", "ceiling": "ceiling.csv", "schedules": "schedules.csv"}
-_CHOICES = ("x", "metric", "rate", "bound", "toward")
+_MOST_PANELS_LISTED = 60  # the list is the only place that gives their numbers
+_CHOICES = ("x", "metric", *TypedClaim._fields)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -84,8 +86,7 @@ def _sections(file: Path, args: argparse.Namespace) -> Sequence["Section"]:
                 return sections_from(file.with_name(output.LAYOUT).read_text("utf-8"), table)
             except (OSError, ValueError, KeyError, TypeError):
                 pass  # with no usable layout, the lines are inferred from the table
-        claim = args.rate, args.bound, args.toward
-        return sections_of_table(table, args.x, args.metric or EXCESS, *claim)
+        return sections_of_table(table, args.x, args.metric or EXCESS, TypedClaim.among(vars(args)))
 
 
 def _other_figure(kind: str, folder: Path) -> "Figure":
@@ -129,5 +130,6 @@ def run(args: argparse.Namespace) -> int:
     rows = [["panel", "of", "metric", "against", "at"]]
     for number, (section, [curve, *_]) in enumerate(numbered_panels(sections), start=1):
         rows.append([str(number), section.title, in_words(curve.metric), curve.symbol, curve.fixed])
-    print(capped_table(rows, "all"), save(folder, "plot", files, args.command_line), sep="\n\n")
+    panels = capped_table(rows, "all", _MOST_PANELS_LISTED)
+    print(panels, save(folder, "plot", files, args.command_line), sep="\n\n")
     return 0

@@ -26,7 +26,7 @@ _TAKEN = re.compile(
     r"|exact|status|test_samples|t0|t|tau|horizon|version|diagnosis|hyperparameters|method|x|y"
     r"|square|unfitted|training_excess|unconverged|(squared_)?distance|implied_gap|origin|at_edge"
     r"|minimiser_beyond_ball|(parts?|growth|ran_away)([ -].*)?|(log10|conditional|best|worst)_.*"
-    r"|.*_(stderr|exact|low|high)|.*quantile.*"
+    r"|paired|.*_(stderr|exact|low|high|skewness)|.*quantile.*"
 )
 
 

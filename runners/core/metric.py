@@ -13,7 +13,8 @@ class Metric:
 
     score(trial): the number, in plain Python. `trial` has the output `w`, the training set `data`
         and the point `p`. It also has the construction's `minimiser` or None, and at w the
-        `population_risk`, `excess_risk`, `training_risk` and `population_gradient`.
+        `population_risk`, `excess_risk`, `training_risk`, `population_gradient` and
+        `squared_gradient_norm`.
     name: the column's name. The default is the file's.
     """
 
@@ -36,8 +37,16 @@ class Outcome:
     excess_risk: float
     training_risk: float
     _training_excess: float  # over the minimiser's; NaN where the cell has no use for it
-    _gradient: Callable[[Vector], Vector]
+    # It gives two independent estimates of the population gradient, which are equal if exact.
+    _gradients: Callable[[Vector], tuple[Vector, Vector]]
 
     @property
     def population_gradient(self) -> Vector:
-        return self._gradient(self.w)
+        first, second = self._gradients(self.w)
+        return (first + second) / 2
+
+    @property
+    def squared_gradient_norm(self) -> float:
+        """An unbiased estimate of ‖∇F(w)‖². The square of one estimate would include its noise."""
+        first, second = self._gradients(self.w)
+        return float(first @ second)

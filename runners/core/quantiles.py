@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...analysis.means import student_t
 from ...analysis.wording import QUANTILE
 from ...constructions.core.definition import Vector
 
 _MISS = 0.025  # the chance that the interval misses on either one side
-_NORMAL_95 = 1.96
 
 
 class Quantile(NamedTuple):
@@ -39,6 +39,6 @@ class Quantile(NamedTuple):
         value, low, high = (
             float(ordered[0 if deterministic else rank - 1]) for rank in np.clip(ranks, 1, count)
         )
-        stderr = max(value - low, high - value) / _NORMAL_95
+        stderr = max(value - low, high - value) / float(student_t(count - 1))
         found = {"": value, "_stderr": stderr, "_low": low, "_high": high}
         return {self.column + suffix: number for suffix, number in found.items()}

@@ -48,4 +48,5 @@ def name_of(cell: Cell, facts: Mapping[str, Any]) -> str:
     files = [value.digest for _, value in cell.point.params if hasattr(value, "digest")]
     protocol = [cell.tested, cell.t0, *cell.checkpoints]
     protocol += [] if cell.common_key is None else [cell.common_key]
+    protocol += [int(cell.picks_key)] if cell.paired else []
     return _digest([facts["identity"], facts["version"], facts["columns"], files, *protocol])

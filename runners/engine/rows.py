@@ -8,11 +8,13 @@ import json
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from functools import reduce
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...analysis.wording import BEYOND_BALL, CLEAR_OF_NOISE, HYPERPARAMETERS
+from ...analysis.means import Moments
+from ...analysis.wording import BEYOND_BALL, CLEAR_OF_NOISE, HYPERPARAMETERS, PAIRED, SKEWNESS
 from ...constructions.core.definition import Point, Vector
 from ..backends.growth import RECORD, has_diverged
 from ..backends.task import Backend
@@ -20,6 +22,9 @@ from ..cells import Cell
 from ..core.measures import UNCONVERGED, with_distances
 from .ball import minimiser_beyond_ball
 from .batches import columns_of
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _BLOCK = 2**14  # trials summed at once; fixed, so that the batching cannot affect round-off
 _SOLVER_ROUNDOFF = 1e-18  # a solver that compares losses resolves about half of w's digits
@@ -56,8 +61,12 @@ def _step_size_is_allowed(p: Point) -> bool:
     return p.tau >= 1 - 1e-12 and p.eta <= 1
 
 
-def _within_conditions(part: Cell) -> bool:
-    return _step_size_is_allowed(part.point) and part.problem.about.conditions_hold(part.point)
+def within_conditions(cell: Cell) -> bool:
+    """Tell whether a cell meets the conditions of the claims on its built-in."""
+    return all(
+        _step_size_is_allowed(part.point) and part.problem.about.conditions_hold(part.point)
+        for part in cell.parts
+    )
 
 
 def _finite(value: float | None) -> float | None:
@@ -87,6 +96,8 @@ def facts_of(cell: Cell, backend: Backend, version: str, own_claim: bool) -> dic
     if caption := algorithm_caption(cell):
         more["method"] = caption
     more.update(cell.found)
+    if cell.paired:
+        more[PAIRED] = True
     if cell.algorithm.radius:
         more[BEYOND_BALL] = minimiser_beyond_ball(cell)
     # A closed form may be slow to evaluate, and is shown only beside a final output.
@@ -103,7 +114,7 @@ def facts_of(cell: Cell, backend: Backend, version: str, own_claim: bool) -> dic
         "exact": exact,
         "test_samples": cell.tested,
         "roundoff": max(roundoff, _SOLVER_ROUNDOFF if cell.algorithm.rule.solves else 0.0),
-        "outside_conditions": under_the_paper and not all(map(_within_conditions, cell.parts)),
+        "outside_conditions": under_the_paper and not within_conditions(cell),
         "more": more,
     }
     protocol = {"checkpoints": cell.checkpoints, "search": searching}
@@ -131,25 +142,23 @@ def by_column(facts: Mapping[str, Any], rows: Vector) -> dict[str, Vector]:
     return with_distances(dict(zip(facts["columns"], np.moveaxis(rows, -1, 0), strict=True)))
 
 
-def _means_and_errors(
+def _statistics(
     facts: Mapping[str, Any], batches: Iterable[tuple[int, Vector]]
-) -> tuple[int, dict[str, float], dict[str, float]]:
-    """Return the trial count and each column's mean and standard error, by Chan's formula."""
-    count, means, squares = 0, np.zeros(0), np.zeros(0)
+) -> tuple[int, dict[str, float], dict[str, float], dict[str, float]]:
+    """Return the trial count, and each column's mean, standard error and skewness."""
+    parts = []
     for block in _blocks(batches):
         named = by_column(facts, block)
-        values, size = np.array(list(named.values())), len(block)
-        if facts["deterministic"]:
-            values = values[:, :1]
-        own = values.sum(axis=1) / values.shape[1]
-        spread = ((values - own[:, None]) ** 2).sum(axis=1)
-        if count and not facts["deterministic"]:
-            spread += squares + (own - means) ** 2 * (count * size / (count + size))
-            own = (count * means + size * own) / (count + size)
-        count, means, squares = count + size, own, spread
-    errors = np.sqrt(squares / np.float64(count - 1)) / math.sqrt(count)
-    errors = np.zeros(len(means)) if facts["deterministic"] else errors
-    return count, *(dict(zip(named, each.tolist(), strict=True)) for each in (means, errors))  # type: ignore[return-value]
+        values = np.array(list(named.values()))
+        # The mean of equal values is not always equal to them, and their variance is not always 0.
+        moments = Moments.of(values[:, :1] if facts["deterministic"] else values, axis=1)
+        parts.append(moments._replace(trials=len(block)))
+    whole = reduce(Moments.joined, parts)
+    columns = whole.mean, whole.stderr, whole.skewness
+    if facts["deterministic"]:
+        columns = parts[0].mean, np.zeros(len(named)), parts[0].skewness
+    means, errors, skewness = (dict(zip(named, each.tolist(), strict=True)) for each in columns)
+    return whole.trials, means, errors, skewness
 
 
 def _status(facts: Mapping[str, Any], mean: float, stderr: float, in_regime: bool) -> str:
@@ -170,7 +179,7 @@ def _status(facts: Mapping[str, Any], mean: float, stderr: float, in_regime: boo
 def row_of(
     facts: Mapping[str, Any], batches: Iterable[tuple[int, Vector]], in_regime: bool = True
 ) -> dict[str, Any]:
-    count, means, errors = _means_and_errors(facts, batches)
+    count, means, errors, skewness = _statistics(facts, batches)
     mean, stderr = means.pop("excess_risk"), errors["excess_risk"]
     diverged = has_diverged([means.pop(name, 0.0) for name in RECORD], count)
     status = "diverged" if diverged else _status(facts, mean, stderr, in_regime)
@@ -187,6 +196,15 @@ def row_of(
     }
     for name, value in means.items():
         row[name], row[f"{name}_stderr"] = value, errors[name]
-    return {
-        key: math.nan if value is None else value for key, value in (row | facts["more"]).items()
+    row |= facts["more"] | {
+        f"{name}_{SKEWNESS}": skewness[name] for name in ("excess_risk", *means)
     }
+    return {key: math.nan if value is None else value for key, value in row.items()}
+
+
+def table_of(rows: Iterable[Mapping[str, Any]]) -> "pd.DataFrame":
+    """Make the results table. The skewnesses come last, whichever columns the first row has."""
+    import pandas as pd
+
+    table = pd.DataFrame(rows)
+    return table[sorted(table.columns, key=lambda name: name.endswith(f"_{SKEWNESS}"))]

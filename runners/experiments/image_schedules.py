@@ -7,6 +7,7 @@ from itertools import product
 from typing import TYPE_CHECKING, Any
 
 from ...analysis.figures.schedule_names import NAMES
+from ...analysis.means import Moments
 from ...constructions.data.images import Images, read_images
 from ...constructions.networks import RESNETS
 from ...errors import InputError, errors_prefixed, match_name, normalise_name
@@ -144,8 +145,9 @@ class ImageSchedules(Job[ScheduleResult]):
             for k, step in enumerate(run.checkpoints)
         )
         groups = every.groupby(["schedule", "eta", "step"])
-        measured = groups[["training_accuracy", "accuracy", *unknown]]
-        table = measured.mean().join(measured.sem().add_suffix("_stderr"))
+        measured = every[["training_accuracy", "accuracy", *unknown]]
+        moments = Moments.of_groups(measured, [every[name] for name in ("schedule", "eta", "step")])
+        table = moments.mean.join(moments.stderr.add_suffix("_stderr"))
         table["log10_norm_median"] = groups["log10_norm"].median()
         table["status"] = groups["diverged"].any().map({True: "diverged", False: "ok"})
         ends = table.xs(self.setting["steps"], level="step")

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ...analysis.bounds import TypedClaim
 from ...analysis.figures.look import Look
 from ...analysis.wording import EXCESS
 from ...constructions.core.definition import Point
@@ -33,13 +34,11 @@ def sections_of_table(
     results: "pd.DataFrame",
     axis: str | None,
     metric: str,
-    rate: str | None = None,
-    bound: str | None = None,
-    toward: str | Mapping[str, str] | None = None,
+    claim: TypedClaim,
 ) -> list["Section"]:
     from ...analysis.reading.tables import sections_in
 
-    return list(sections_in(results, axis, rate, bound, toward, provenance_of_row, metric))
+    return list(sections_in(results, axis, claim, provenance_of_row, metric))
 
 
 def sections_of_sheet(sheet: Sheet, options: Mapping[str, Any], title: str) -> list["Section"]:
@@ -47,11 +46,13 @@ def sections_of_sheet(sheet: Sheet, options: Mapping[str, Any], title: str) -> l
     from ...analysis.reading.any_table import Choice, section_of
     from ...analysis.reading.own_tables import is_results, own_table
 
-    choice = Choice._make(map(options.get, Choice._fields))
+    claim = TypedClaim.among(options)
+    choice = Choice(options["x"], options["y"], options.get("stderr"), options.get("by"), claim)
     if not is_results(sheet) or choice.by or choice.stderr:
         return [section_of(sheet, choice, title)]
-    claim = choice.rate, choice.bound or (choice.rate and "upper"), choice.toward
-    return sections_of_table(own_table(sheet), choice.x, normalise_name(choice.y), *claim)
+    if claim.rate and not (claim.bound or claim.up_to or claim.exact_constants):
+        claim = claim._replace(bound="upper")
+    return sections_of_table(own_table(sheet), choice.x, normalise_name(choice.y), claim)
 
 
 def sections_of_frame(
@@ -68,8 +69,7 @@ def sections_of_frame(
         chosen = {**options, "x": axis, "metric": metric != EXCESS and metric}
         return sections_of_recording(sheet_of(table), chosen, "the table")
     if not named:
-        claim = (options.get(key) for key in ("rate", "bound", "toward"))
-        return sections_of_table(table, axis, metric, *claim)
+        return sections_of_table(table, axis, metric, TypedClaim.among(options))
     if axis is not None or metric != EXCESS:
         raise InputError("x= and y= take the place of axis= and metric=. Leave out one pair.")
     if not {"x", "y"} <= named.keys():

@@ -11,6 +11,7 @@ import pandas as pd
 
 from ...analysis.curves import Curve, Section
 from ...analysis.expressions import Expression
+from ...analysis.judging.whole_grid import judged_together
 from ...analysis.metrics import measuring
 from ...analysis.wording import AT_EDGE, SPECTRAL, SYMBOLS, common_provenance, in_words, listed
 from ...constructions.core.definition import Point
@@ -19,10 +20,12 @@ from ..cells import Cell
 from ..claims import CheckedClaim
 from ..engine.ball import ball_caution
 from ..engine.divergence import steps_beyond_stability
-from ..engine.rows import algorithm_caption
+from ..engine.rows import algorithm_caption, within_conditions
+from ..lab import StoredCell
 from ..planning.grid import CORE, Setting
-from ..planning.plan import Group, Line, Plan
+from ..planning.plan import Group, Line, Plan, Request
 from ..search.ranges import Range
+from .correlations import correlations
 
 
 def _shown(setting: Setting) -> str:
@@ -62,15 +65,22 @@ def _curve(
     rows: pd.DataFrame,
     metric: str,
     claim: CheckedClaim | None,
-    ranges: Sequence[Range],
+    request: Request,
+    stored: Sequence[StoredCell],
 ) -> Curve:
     first, points = line.cells[0], measuring(rows, metric).reset_index(drop=True)
-    points["x"] = line.x
+    points["x"], ranges, uncovered = line.x, request.ranges, []
     if claim:
-        uncovered = pd.Series([not claim.covers(cell.point) for cell in line.cells])
-        points.loc[uncovered & (points["status"] == "ok"), "status"] = "outside_regime"
+        beyond = pd.Series([not claim.covers(cell.point) for cell in line.cells])
         unmet = pd.Series([not claim.needs(cell.point) for cell in line.cells])
+        outside = beyond | unmet
+        if not request.own_claim:
+            outside |= pd.Series([not within_conditions(cell) for cell in line.cells])
+        uncovered = points["x"][outside & (points["status"] != "ok")].tolist()
+        points.loc[beyond & (points["status"] == "ok"), "status"] = "outside_regime"
         points.loc[unmet & (points["status"] == "ok"), "status"] = "outside_conditions"
+    # Algorithms at one point share their training sets, as paired points do.
+    shared = len(line.cells) > 1 and len({cell.picks_key for cell in line.cells}) == 1
     fixed = _fixed(line, ranges)
     provenances = {cell.problem.provenance(cell.point) for cell in line.cells}
     return Curve(
@@ -84,8 +94,9 @@ def _curve(
         provenance=common_provenance(provenances),
         bound=claim.bound if claim and claim.is_stated_for(first.algorithm) else None,
         toward=line.toward if claim else None,
-        # Algorithms at one point share their training sets, as checkpoints do.
-        correlated=len({cell.algorithm for cell in line.cells}) > 1,
+        correlated=shared,
+        correlation=correlations(stored, metric) if shared else None,
+        uncovered=uncovered,
         crossover=bool(line.sweep and line.sweep.crossover),
     )
 
@@ -103,6 +114,10 @@ def method_of(cells: list[Cell], backend: str = "cpu") -> str:
             f"The risk is estimated on {min(cell.tested for cell in cells)} fresh samples a trial"
             f"{' or more' if len({cell.tested for cell in cells}) > 1 else ''}, and the intervals "
             "include their noise."
+        )
+    if first.paired:
+        sentences.append(
+            "The points share their random draws, and the slopes' intervals allow for it."
         )
     if first.problem.sphere:
         sentences.append("Losses and accuracies are those of the weights' direction.")
@@ -184,7 +199,8 @@ def _search_method(ranges: Sequence[Range], metric: str, rows: pd.DataFrame) -> 
     return " ".join(sentences)
 
 
-def sections_of(plan: Plan, results: pd.DataFrame) -> list[Section]:
+def sections_of(plan: Plan, results: pd.DataFrame, stored: Sequence[StoredCell]) -> list[Section]:
+    """Return a section for each group. `results` and `stored` follow the plan's cells."""
     row_of = {cell: row for row, cell in enumerate(plan.cells)}
     metrics, ranges = plan.request.metrics, plan.request.ranges
     optima = {each.column: each for each in ranges}
@@ -200,15 +216,16 @@ def sections_of(plan: Plan, results: pd.DataFrame) -> list[Section]:
         ):
             if is_measured(metric, line.cells[0]):
                 claim = group.claim if metric == metrics[0] else None
-                yield _curve(group, line, rows, metric, claim, ranges)
+                own = [stored[index] for index in rows.index]
+                yield _curve(group, line, rows, metric, claim, plan.request, own)
 
     def section(group: Group) -> Section:
         tables = [results.iloc[[row_of[cell] for cell in line.cells]] for line in group.lines]
         if not ranges:
-            return _section(group, tuple(curves(group, tables)))
+            return _section(group, judged_together(list(curves(group, tables))))
         lines = (_as_found(*each, ranges) for each in zip(group.lines, tables, strict=True))
         group = replace(group, lines=tuple(lines))
-        found = _section(group, tuple(curves(group, tables)))
+        found = _section(group, judged_together(list(curves(group, tables))))
         rows = results.loc[pd.concat(tables).index.unique()]
         return replace(
             found, method=f"{_search_method(ranges, metrics[0], rows)} {found.method}".strip()

@@ -11,6 +11,7 @@ from ..cells import pieces_of
 from ..engine import limits, output
 from ..engine.batches import BOOKKEEPING
 from ..engine.drawing import start_painter
+from ..engine.rows import table_of
 from ..engine.threads import available_cores
 from ..job import Job
 from ..lab import Lab, StoredCell
@@ -18,7 +19,7 @@ from ..planning.declared import on_declared_backend
 from ..planning.plan import Plan
 from ..planning.planner import make_plan
 from ..planning.request import placement_from, request_from
-from ..planning.typed import as_text, count
+from ..planning.typed import as_text, count, switch
 from ..search.optima import optima_of
 from .precision import DEFAULT_MOST_TRIALS, Precision
 
@@ -92,9 +93,7 @@ class Experiment(Job["SweepResult"]):
             request_from(options if coupled else on_declared_backend(options), coupled)
         )
         request, placement = plan.request, placement_from(options)
-        save_trials = options.get("save_trials", False)
-        if not isinstance(save_trials, bool):
-            raise InputError(f"save_trials is true or false, not {save_trials!r}.")
+        save_trials = switch(options, "save_trials")
         rows = sum(cell.trials for cell in plan.cells)
         if save_trials and rows > limits.LARGEST_SAVED_TRIALS:
             raise InputError(
@@ -142,12 +141,12 @@ class Experiment(Job["SweepResult"]):
         from .sections import sections_of
         from .sweep_result import SweepResult
 
-        table = pd.DataFrame(rows)
+        table = table_of(rows)
         trials = (
             pd.concat(map(_every_trial, stored), ignore_index=True) if self.save_trials else None
         )
         note = self.precision.account(rows) if self.precision else ""
-        sections = sections_of(self.plan, table)
+        sections = sections_of(self.plan, table, stored)
         return SweepResult(table, trials, sections, self.plan.own_grid, note, self.record)
 
     def run_or_preview(self, out: str | None, dry_run: bool, look: Look) -> None:

@@ -1,7 +1,15 @@
 """The norm of the population risk's gradient at the output."""
 
-import numpy as np
+import math
+from typing import Any
 
 import scolab
 
-metric = scolab.Metric(score=lambda trial: float(np.linalg.norm(trial.population_gradient)))
+
+def score(trial: Any) -> float:
+    """Return the norm, or NaN if too few test samples have left its square's estimate below 0."""
+    square = trial.squared_gradient_norm
+    return math.sqrt(square) if square >= 0 else math.nan
+
+
+metric = scolab.Metric(score=score)

@@ -28,13 +28,7 @@ _SECOND_EPOCH = Claim(
     conditions="T ≥ 2n and η√T ≤ 1",
     trials=8,
     sweeps=(
-        Sweep(
-            "two epochs",
-            n="2^8:2^12:5",
-            steps="2*n",
-            eta="1/sqrt(T)",
-            expected={"SGD, reshuffle": "loose"},
-        ),
+        Sweep("two epochs", n="2^8:2^12:5", steps="2*n", eta="1/sqrt(T)"),
         Sweep("four epochs", n="2^8:2^12:5", steps="4*n", eta="1/sqrt(T)"),
     ),
     headline="From the second epoch on, SGD overfits as GD does.",

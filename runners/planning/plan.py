@@ -39,6 +39,7 @@ class Request:
     trials: int | None = None
     test_samples: int = DEFAULT_TEST_SAMPLES
     seed: int = DEFAULT_SEED
+    paired: bool = False  # whether all the points share their random draws
     metrics: tuple[str, ...] = (EXCESS,)  # the columns fitted; a claim is about the first
     further_metrics: tuple[Measure, ...] = ()  # those of them that are scored only on demand
     quantiles: tuple[Quantile, ...] = ()
@@ -52,7 +53,9 @@ class Request:
     ) -> Cell:
         """Make a cell, which has `trials` trials unless the request or determinism says less."""
         shared = self.trials or trials, self.seed, self.test_samples, checkpoints, self.coupled
-        cell = Cell(self.entry.problem, p, algorithm, *shared, quantiles=self.quantiles)
+        cell = Cell(
+            self.entry.problem, p, algorithm, *shared, quantiles=self.quantiles, paired=self.paired
+        )
         if cell.deterministic and not self.trials:
             cell = replace(cell, trials=1)
         if further := tuple(m for m in self.further_metrics if m not in cell.usual_metrics):

@@ -108,7 +108,9 @@ def _checked_plan(request: Request) -> Plan:
                     "this loss's least value is not known, so a rate for its excess risk cannot "
                     "be judged. Give another --metric, such as gap."
                 )
-            _check_rate(request.own_claim.bound.rate, cell, request)
+            bound = request.own_claim.bound
+            for rate in filter(None, [bound.rate, bound.up_to]):
+                _check_rate(rate, cell, request)
     for line in (line for group in groups for line in group.lines):
         if min(line.x) <= 0:
             flag = "--set" if hasattr(line.cells[0].point, line.axis) else "--hyper"

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from ...analysis.bounds import EVERY_AXIS, VARIABLES, Toward, directions, own_bound
+from ...analysis.bounds import EVERY_AXIS, VARIABLES, Toward, TypedClaim, directions
 from ...analysis.expressions import Expression, items_of, parse_expression
 from ...analysis.wording import EXCESS, in_words, listed
 from ...constructions.core.problem import Problem
@@ -27,7 +27,7 @@ from .grid import CORE, core_name
 from .hyper_axes import hyper_axes
 from .methods import algorithms_from, metrics_from, quantiles_from
 from .plan import DEFAULT_GRID, DEFAULT_SEED, DEFAULT_T0, Request
-from .typed import as_text, assignments, count, text_of
+from .typed import as_text, assignments, count, switch, text_of
 
 STANDARD_GRID = {"n": "8:128:5", "horizon": "4*n"}
 _GRID_WITH_NO_SAMPLES = {"steps": "16:1024:7"}
@@ -89,7 +89,7 @@ def _stated_claim(
     stated = problem.construction.claim
     assert stated is not None
     with errors_prefixed(f"{problem.name}'s claim"):
-        bound = own_bound(str(stated.rate), str(stated.bound), numeric)
+        bound = TypedClaim.among(vars(stated)).parsed(numeric)
         toward = directions(stated.toward, numeric)
         names = _words(as_text("algorithm", stated.algorithm), (*rule.FOLDER.names,), "algorithm")
         iterates = _words(as_text("iterate", stated.iterate), ITERATES, "iterate")
@@ -148,7 +148,8 @@ def request_from(options: Mapping[str, Any], coupled: bool = False) -> Request:
         claim, toward = None, {}
     quantiles = quantiles_from(options, metrics)
     columns = [quantile.column for quantile in quantiles]
-    bound = own_bound(text_of(options, "rate"), text_of(options, "bound"), numeric)
+    texts = {key: text_of(options, key) for key in ("rate", "bound", "up_to")}
+    bound = TypedClaim.among({**options, **texts}).parsed(numeric)
     # A stated claim is about the mean, but a rate given with --quantile is about the quantile.
     metrics = (*columns, *metrics) if bound else (*metrics, *columns)
     if bound:
@@ -187,6 +188,7 @@ def request_from(options: Mapping[str, Any], coupled: bool = False) -> Request:
         trials=count(options, "trials", 1, limits.LARGEST_TRIALS),
         test_samples=test_samples or DEFAULT_TEST_SAMPLES,
         seed=seed_from(options),
+        paired=switch(options, "paired"),
     )
 
 

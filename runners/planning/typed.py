@@ -44,3 +44,10 @@ def assignments(options: Mapping[str, Any], key: str) -> list[tuple[str, Any]]:
     if not (isinstance(pairs, list) and all(isinstance(pair, tuple) for pair in pairs)):
         raise InputError(f"{key} must map each name to its value, and cannot be {pairs!r}.")
     return [(str(name), value) for name, value in pairs]
+
+
+def switch(options: Mapping[str, Any], key: str) -> bool:
+    """Read an option that is true or false, and false unless it is given."""
+    if not isinstance(value := options.get(key), bool | None):
+        raise InputError(f"{key} is true or false, not {value!r}.")
+    return bool(value)

@@ -6,10 +6,10 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from ...analysis.fits import TOLERANCE, Estimate, fit_slope
-from ...analysis.means import standard_error
-from ...analysis.reports.scoreboard import INCONCLUSIVE, Check
-from ...analysis.verdicts import judge
+from ...analysis.fits import TOLERANCE, Noise, fit_slope
+from ...analysis.means import Estimate, standard_error
+from ...analysis.reports.scoreboard import Check
+from ...analysis.verdicts import INCONCLUSIVE, compare_slope
 from ...constructions.core.definition import Vector
 
 _RELATIONS = {"≤": operator.le, "≥": operator.ge, "<": operator.lt, ">": operator.gt}
@@ -19,11 +19,16 @@ _RESAMPLINGS = 200
 
 def exactly(value: float) -> Estimate:
     """Wrap a value that has no sampling error as an estimate."""
-    return Estimate.normal(float(value), 0)
+    return Estimate(float(value), float(value), float(value))
 
 
 def mean_of(values: Vector) -> Estimate:
-    return Estimate.normal(float(values.mean()), float(standard_error(values, of_one=0.0)))
+    return Estimate.of_mean(float(values.mean()), float(standard_error(values, 0.0)), len(values))
+
+
+def mean_of_points(means: Vector, stderrs: Vector, trials: Vector) -> Estimate:
+    """Average the means of independent points."""
+    return Noise(stderrs, trials).estimate(np.full(len(means), 1 / len(means)), means)
 
 
 def resampled(statistic: Callable[..., Vector], sets: list[Vector], seed: int) -> list[Estimate]:
@@ -34,7 +39,8 @@ def resampled(statistic: Callable[..., Vector], sets: list[Vector], seed: int) -
         return np.asarray(trials[rng.integers(len(trials), size=len(trials))].mean(axis=0))
 
     spread = np.std([statistic(*map(again, sets)) for _ in range(_RESAMPLINGS)], axis=0)
-    return list(map(Estimate.normal, statistic(*(each.mean(axis=0) for each in sets)), spread))
+    values, trials = statistic(*(each.mean(axis=0) for each in sets)), min(map(len, sets))
+    return [Estimate.of_mean(*each, trials) for each in zip(values, spread, strict=True)]
 
 
 def check_inequality(
@@ -87,7 +93,7 @@ def check_tolerance(
         quantity=quantity,
         predicted=predicted,
         measured=measured,
-        verdict=judge(off, 0, "upper", None).word,
+        verdict=compare_slope(off, 0).word,
         expected=expected,
         note=f"to within {tolerance:g}",
     )
@@ -98,6 +104,7 @@ def check_exact(
     means: "pd.Series[float]",
     stderrs: "pd.Series[float]",
     exact: "pd.Series[float]",
+    trials: "pd.Series[int]",
     algorithm: str = "",
 ) -> Check:
     """Check that means match their exact values, and report the row that agrees least.
@@ -112,7 +119,7 @@ def check_exact(
         algorithm=algorithm,
         quantity="value",
         predicted=exact.iloc[worst],
-        measured=Estimate.normal(means.iloc[worst], stderrs.iloc[worst]),
+        measured=Estimate.of_mean(means.iloc[worst], stderrs.iloc[worst], trials.iloc[worst]),
         verdict=verdict if errors[worst] <= _MAX_STANDARD_ERRORS else "differs",
         expected="matches",
         note=f"the farthest of {len(means)} points",

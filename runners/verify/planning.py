@@ -7,7 +7,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...analysis.bounds import EVERY_AXIS, FEWEST_POINTS, Rate
+from ...analysis.bounds import EVERY_AXIS, FEWEST_POINTS
 from ...analysis.wording import algorithm_label
 from ...errors import (
     InputError,
@@ -113,17 +113,11 @@ def _has_an_axis(plan: Plan) -> bool:
 
 def _run(claim: CheckedClaim, case: Case, sweep: CheckedSweep, options: dict[str, Any]) -> Run:
     job = Experiment.checked(options, "", _is_of_stability(options))
-    plan, request = job.plan, job.plan.request
-    if not _has_an_axis(plan):
+    plan = job.plan
+    if not (_has_an_axis(plan) or claim.bound.exact_constants):
         raise InputError(
             f'it needs a list of {FEWEST_POINTS} values or more to fit, such as n="8:128:5".'
         )
-    if claim.bound.up_to:
-        hyper = (name for each in request.algorithms for name in each.rule.numeric_parameters)
-        with errors_prefixed("up_to"):
-            Rate.parse(
-                claim.bound.up_to.formula, [*request.entry.problem.numeric_parameters, *hyper]
-            )
     for cell in plan.cells:
         claim.needs(cell.point)  # so that a fault in it shows before any work
     return Run(claim, case, sweep, plan, job.precision)
@@ -167,7 +161,8 @@ def runs_of(claim: CheckedClaim, seed: int, full: bool, folder: Path | None = No
     runs = []
     regimes = dict.fromkeys(sweep.regime for sweep in claim.sweeps)
     stated = {"construction": claim.construction, "seed": seed, "bound": claim.bound.side}
-    stated["rate"] = claim.bound.rate.formula
+    stated |= {"rate": claim.bound.rate.formula, "exact_constants": claim.bound.exact_constants}
+    stated["up_to"] = claim.bound.up_to and claim.bound.up_to.formula
     for regime, (number, case), sweep in product(regimes, enumerate(claim.cases, 1), claim.sweeps):
         if sweep.regime != regime:
             continue
@@ -192,7 +187,7 @@ def run_of_construction(file: str, seed: int) -> Run:
         raise InputError(
             f'{file} claims no rate. Give it claim=scolab.ClaimedRate("1/n", bound="lower").'
         )
-    if not _has_an_axis(plan):
+    if not (_has_an_axis(plan) or claim.bound.exact_constants):
         raise InputError(
             f"{file}'s grid is too short to fit. Give it a list of {FEWEST_POINTS} values or more."
         )

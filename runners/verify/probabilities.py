@@ -3,7 +3,7 @@
 import pandas as pd
 from scipy.special import bdtr, bdtrc
 
-from ...analysis.fits import NORMAL_95, Estimate
+from ...analysis.means import MANY_TRIALS, Estimate, student_t
 from ...analysis.reports.scoreboard import Check
 
 _SIGNIFICANCE = 1e-6  # a count with a smaller p-value gets the verdict "differs"
@@ -11,9 +11,10 @@ _SIGNIFICANCE = 1e-6  # a count with a smaller p-value gets the verdict "differs
 
 def share(hits: int, trials: int, exact: float) -> dict[str, float]:
     """Return a frequency with its 95% Wilson interval and its two-sided binomial p-value."""
-    extra = NORMAL_95**2
+    reach = float(student_t(MANY_TRIALS))
+    extra = reach**2
     centre = (hits + extra / 2) / (trials + extra)
-    margin = NORMAL_95 * (hits * (trials - hits) / trials + extra / 4) ** 0.5 / (trials + extra)
+    margin = reach * (hits * (trials - hits) / trials + extra / 4) ** 0.5 / (trials + extra)
     tails = bdtr(hits, trials, exact), bdtrc(hits - 1, trials, exact) if hits else 1.0
     return {
         "trials": trials,

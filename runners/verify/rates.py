@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, islice
 from typing import NamedTuple
 
 import pandas as pd
 
 from ...analysis.curves import Curve, Section
 from ...analysis.figures.rates import rates_figure
+from ...analysis.judging.whole_grid import is_diagonal, with_grid_constants
 from ...analysis.reports.scoreboard import AS_EXPECTED, UNKNOWN, Check, Evidence, Heading
 from ...analysis.verdicts import WIDEST_RATIO
 from ...analysis.wording import (
@@ -47,9 +48,10 @@ def heading(name: str, runs: Sequence[Run]) -> Heading:
     bound, requests = runs[0].claim.bound, [run.plan.request for run in runs]
     variants = [variant for request in requests for variant in request.algorithms]
     quantity = _quantity(requests[0].metrics[0], all(v.iterate == "average" for v in variants))
-    order = r"\Omega" if bound.side == "lower" else "O"
-    logarithms = rf"\cdot{{{bound.up_to.latex}}}" if bound.up_to else ""
-    formula = rf"{quantity}={order}\left({bound.rate.latex}\right){logarithms}"
+    factor = rf"\cdot{{{bound.up_to.latex}}}" if bound.up_to else ""
+    if bound.up_to and bound.side == "lower":
+        factor = f"/({bound.up_to.latex})"
+    formula = f"{quantity}{'' if bound.exact_constants else '='}{bound.latex}{factor}"
     names = (
         (runs[0].claim.algorithms or ()) if runs[0].sweep is None else [v.name for v in variants]
     )
@@ -59,18 +61,30 @@ def heading(name: str, runs: Sequence[Run]) -> Heading:
 
 
 def _check(curve: Curve, instance: str, expected: str) -> Check:
-    ratio = curve.crossover and bool(curve.ratios)
-    what = f"{'risk' if curve.metric == EXCESS else 'value'}/rate over" if ratio else "slope in"
+    bound, where = curve.bound, f"{curve.symbol} at {curve.fixed}"
+    assert bound
+    slope = curve.fit.slope if curve.fit else UNKNOWN
+    name, quantity, relation = f"slope in {where}", "slope", ""
+    predicted, measured = curve.predicted, slope
+    if bound.exact_constants and not curve.covered.empty:
+        name, quantity = f"worst {curve.quantity}/bound over {where}", "ratio"
+        relation = "≤" if bound.side == "upper" else "≥"
+        predicted, measured = 1, curve.inequality.worst
+    elif curve.spread:
+        name = f"{'risk' if curve.metric == EXCESS else 'value'}/rate over {where}"
+        quantity, relation = "ratio", "≤"
+        predicted, measured = WIDEST_RATIO, curve.fitted_rate.spread
     return Check(
-        name=f"{instance}{what} {curve.symbol} at {curve.fixed}",
+        name=instance + name,
         algorithm=curve.label,
-        quantity="ratio" if ratio else "slope",
-        predicted=WIDEST_RATIO if ratio else curve.predicted,
-        relation="≤" if ratio else "",
-        measured=curve.spread if ratio else curve.fit.slope if curve.fit else UNKNOWN,
+        quantity=quantity,
+        predicted=predicted,
+        relation=relation,
+        measured=measured,
         verdict=curve.verdict.word,
         expected=expected,
         note="; ".join(curve.notes),
+        reason=curve.verdict.reason,
         qualified=any(note.startswith((SEARCH_AT_EDGE, "left out")) for note in curve.notes),
     )
 
@@ -80,27 +94,39 @@ class _Measured(NamedTuple):
 
     run: Run
     section: Section
-    checks: list[Check]
+    instance: str  # the words that tell this instance from the sweep's others
+
+    @property
+    def checks(self) -> list[Check]:
+        curves = (curve for curve in self.section.curves if curve.bound)
+        return [_check(c, self.instance, self.run.expected(c.label, c.algorithm)) for c in curves]
 
 
 def _measured(run: Run, lab: Lab) -> Iterator[_Measured]:
-    _, rows = measure_plan(lab, run.plan, run.precision)
-    sections = sections_of(run.plan, pd.DataFrame(rows))
+    stored, rows = measure_plan(lab, run.plan, run.precision)
+    sections = sections_of(run.plan, pd.DataFrame(rows), stored)
     for group, section in zip(run.plan.groups, sections, strict=True):
         curves = section.curves
         if sweep := run.sweep:
             # The figure gives a panel to the curves that share a sweep's name.
             curves = tuple(
                 replace(
-                    c, sweep=f"{sweep.name}: {c.sweep}", crossover=sweep.crossover and bool(c.bound)
+                    c,
+                    sweep=f"{sweep.name}: {c.sweep}",
+                    crossover=sweep.crossover and bool(c.bound) and not is_diagonal(c),
                 )
                 for c in curves
             )
         instance = "".join(f"{word}: " for word in group.variant.values())
-        checks = [
-            _check(c, instance, run.expected(c.label, c.algorithm)) for c in curves if c.bound
-        ]
-        yield _Measured(run, replace(section, curves=curves), checks)
+        yield _Measured(run, replace(section, curves=curves), instance)
+
+
+def _with_shared_constants(alike: list[_Measured]) -> Iterator[_Measured]:
+    """Fit the rate's constants once, over all the sweeps of one instance in one regime."""
+    curves = iter(with_grid_constants([c for each in alike for c in each.section.curves]))
+    for each in alike:
+        own = tuple(islice(curves, len(each.section.curves)))
+        yield each._replace(section=replace(each.section, curves=own))
 
 
 def _told_apart(found: list[_Measured]) -> list[Check]:
@@ -111,10 +137,11 @@ def _told_apart(found: list[_Measured]) -> list[Check]:
             cases |= one.run.case is not other.run.case
             sweeps |= one.run.case is other.run.case and one.run.sweep is not other.run.sweep
     checks: list[Check] = []
-    for run, _, own in found:
+    for each in found:
+        run = each.run
         prefix = f"case {run.claim.cases.index(run.case) + 1}: " if cases else ""
         prefix += f"{run.sweep.name}: " if sweeps and run.sweep else ""
-        checks += (replace(check, name=prefix + check.name) for check in own)
+        checks += (replace(check, name=prefix + check.name) for check in each.checks)
     return checks
 
 
@@ -139,8 +166,12 @@ def _meaning(sections: list[Section], checks: list[Check]) -> str:
     sentences = [text for section in sections for text in (section.headline, section.explanation)]
     sentences.append(sections[0].remark)
     usual = "The bound holds on every sweep of this grid."
-    if any(check.verdict in ("fails", "unbounded") for check in checks):
-        usual = "The rate does not describe every sweep of this grid, as theory expects."
+    if broken := [check for check in checks if check.verdict in ("fails", "unbounded")]:
+        first = broken[0]
+        usual = (
+            f"The claim was expected to fail, and does on {len(broken)} of {len(checks)} sweeps. "
+            f"For {first.title}, {first.reason}."
+        )
     return " ".join(dict.fromkeys(filter(None, sentences))) or usual
 
 
@@ -157,12 +188,13 @@ def _numbers(sections: list[Section]) -> pd.DataFrame:
 
 def evidence(runs: Sequence[Run], lab: Lab) -> Evidence:
     """Run a claim's sweeps, and judge them. A cell that two sweeps share is run only once."""
-    found = [each for run in runs for each in _measured(run, lab)]
     alike: dict[object, list[_Measured]] = {}
-    for each in found:
+    for each in (each for run in runs for each in _measured(run, lab)):
         regime = each.run.sweep and each.run.sweep.regime
         alike.setdefault((regime, each.run.case, each.section.title), []).append(each)
-    sections, checks = list(map(_joined, alike.values())), _told_apart(found)
+    groups = [list(_with_shared_constants(own)) for own in alike.values()]
+    found = sorted((each for own in groups for each in own), key=lambda each: runs.index(each.run))
+    sections, checks = list(map(_joined, groups)), _told_apart(found)
     # A user knows where their own instance comes from.
     origins = [(s.title, s.provenance) for s in sections if s.provenance != "user"]
     meaning = _meaning(sections, checks)

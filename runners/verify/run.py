@@ -42,7 +42,7 @@ _DPI = 150
 _MOST_UNFOLDED = 3
 _MEANINGS = MEANINGS | {
     "agrees": f"it is within {TOLERANCE} of the predicted value, or the tolerance in its note",
-    "holds": "the whole interval is on the side that is claimed",
+    "holds": "the measurement is clearly on the side that is claimed",
     "differs": "it is farther from the predicted value than that",
     "matches": "the measurement is within its noise of the exact value",
     "vacuous": "the bound exceeds the largest loss, and so says nothing",

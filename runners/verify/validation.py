@@ -5,6 +5,7 @@ The options of its sweeps are read later, when they are planned.
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from ...analysis.bounds import Bound, Rate
@@ -29,7 +30,7 @@ from ..claims import (
 from ..core.rule import GRADIENT_METHODS
 from ..core.variant import ITERATES
 from ..paper import Claim, Paper, Sweep
-from ..planning.typed import as_text
+from ..planning.typed import as_text, switch
 from .checked_paper import CheckedPaper
 
 _T = TypeVar("_T")
@@ -80,7 +81,7 @@ def _options(given: object) -> dict[str, Any]:
     if not isinstance(given, Mapping):
         raise InputError(f'it must be a dict, such as {{"n": "8:8192:11"}}, not {given!r}.')
     options = {str(key): value for key, value in given.items() if value is not None}
-    for key in options.keys() & {"rate", "bound", "construction"}:
+    for key in options.keys() & {"rate", "bound", "construction", "up_to", "exact_constants"}:
         raise InputError(f"a claim has one {key}. Give it to the claim, or write another claim.")
     for key in BY_NAME:
         if not isinstance(options.get(key, {}), Mapping):
@@ -224,6 +225,8 @@ def _is_plain(shared: Options, sweeps: Sequence[CheckedSweep], cases: Sequence[C
 def _claim(claim: Claim, paper: str, citations: Sequence[Citation]) -> CheckedClaim:
     given = dict(claim._options)
     rate, side = given.pop("rate", None), given.pop("bound", None)
+    up_to, exact = given.pop("up_to", None), switch(given, "exact_constants")
+    given.pop("exact_constants", None)
     if rate is None or side is None:
         raise InputError('it needs a rate and its side, as in rate="1/n", bound="lower".')
     shared, on, source = _options(given), _text("on", claim._on), _text("source", claim._source)
@@ -233,7 +236,10 @@ def _claim(claim: Claim, paper: str, citations: Sequence[Citation]) -> CheckedCl
     sweeps = tuple(_sweep(sweep, shared) for sweep in described)
     _require_distinct([sweep.name for sweep in sweeps], "sweep")
     dicts = [{}] if claim._cases is None else _list_of("cases", claim._cases, dict, "dicts")
-    cases = tuple(_case(case, claim, shared, sweeps) for case in dicts)
+    usual = "holds" if exact else "tight" if up_to is None else HOLDS
+    cases = tuple(replace(_case(case, claim, shared, sweeps), usual=usual) for case in dicts)
+    if exact and any(sweep.crossover for sweep in sweeps):
+        raise InputError("exact_constants tests every point alike. Leave out crossover=True.")
     algorithms = _words(shared.get("algorithm"), GRADIENT_METHODS, GRADIENT_METHODS)
     iterates = _words(shared.get("iterate"), ITERATES, ("average",))
     named, metric = isinstance(claim._construction, str), shared.get("metric")
@@ -251,7 +257,8 @@ def _claim(claim: Claim, paper: str, citations: Sequence[Citation]) -> CheckedCl
             rate=_rate("rate", rate),
             conditions=_text("conditions", claim._conditions),
             subject=subject,
-            up_to=None if claim._up_to is None else _rate("up_to", claim._up_to),
+            up_to=None if up_to is None else _rate("up_to", up_to),
+            exact_constants=exact,
         ),
         on=on,
         algorithms=algorithms or None,

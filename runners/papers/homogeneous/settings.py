@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ....analysis.fits import Estimate
+from ....analysis.means import Estimate
 from ....analysis.reports.scoreboard import Check
 from ....constructions.core.definition import Vector
 from ...verify.bench import Bench
@@ -31,7 +31,8 @@ def late_slopes(steps: Vector, logs: Vector, offset: float) -> Vector:
 def largest_ratio(rows: pd.DataFrame, measured: str, bound: str) -> Estimate:
     """Return the largest ratio of the column `measured` to the column `bound`."""
     worst = rows.iloc[int((rows[measured] / rows[bound]).argmax())]
-    return Estimate.normal(*worst[[measured, f"{measured}_stderr"]] / worst[bound])
+    ratio, stderr = worst[[measured, f"{measured}_stderr"]] / worst[bound]
+    return Estimate.of_mean(ratio, stderr, worst["trials"])
 
 
 def check_vanishes(name: str, slope: Estimate, limit: float = -0.5, algorithm: str = "") -> Check:

@@ -45,6 +45,7 @@ def run(bench: Bench) -> Evidence:
             rows["distance"],
             rows["distance_stderr"],
             rows["distance_exact"],
+            rows["trials"],
             algorithm=str(name).upper(),
         )
         for name, rows in drift.groupby("algorithm")
@@ -54,7 +55,11 @@ def run(bench: Bench) -> Evidence:
         checks.append(check_inequality(f"convex: largest {in_words(metric)}/bound", ratio, "≤", 1))
     noise = np.hypot(sphere["implied_gap_stderr"], sphere["paired_gap_stderr"])
     title = "radial: implied gap, against the gap itself"
-    checks.append(check_exact(title, sphere["implied_gap"], pd.Series(noise), sphere["paired_gap"]))
+    checks.append(
+        check_exact(
+            title, sphere["implied_gap"], pd.Series(noise), sphere["paired_gap"], sphere["trials"]
+        )
+    )
     for metric in STABILITY[:3]:
         slope = slope_in(measuring(sphere, metric), "n")
         limit = -1.0 if "squared" in metric else -0.5

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from ....analysis.figures.canvas import panel_grid
 from ....analysis.figures.series import INTERVALS, draw_means, log_log, styled
-from ....analysis.fits import NORMAL_95, Estimate
+from ....analysis.means import Estimate, margin_of
 from ....analysis.reports.scoreboard import Check, Evidence
 from ....analysis.wording import EXCESS
 from ....constructions.core.definition import Point
@@ -73,8 +73,8 @@ def _check(rows: pd.DataFrame, name: str, algorithm: str) -> Check:
     ratios, stderrs = (
         rows[each].to_numpy() / rows["bound"].to_numpy() for each in (EXCESS, "stderr")
     )
-    worst = np.argmin(ratios - NORMAL_95 * stderrs)  # or one that is not a number
-    least = Estimate.normal(ratios[worst], stderrs[worst])
+    worst = np.argmin(ratios - margin_of(stderrs, _TRIALS))  # or one that is not a number
+    least = Estimate.of_mean(ratios[worst], stderrs[worst], _TRIALS)
     return check_inequality(
         name, least, "≥", 1, algorithm=algorithm, note=f"the least of {len(rows)} points"
     )

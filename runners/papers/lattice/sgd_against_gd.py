@@ -6,12 +6,11 @@ from matplotlib.figure import Figure
 
 from ....analysis.figures.canvas import panel_grid
 from ....analysis.figures.series import INTERVALS, STEPS, draw_means, styled
-from ....analysis.fits import Estimate
 from ....analysis.means import standard_error
 from ....analysis.reports.scoreboard import Check, Evidence
 from ....analysis.wording import EXCESS
 from ...verify.bench import Bench
-from ...verify.checks import check_inequality, exactly
+from ...verify.checks import check_inequality, exactly, mean_of_points
 from .measuring import ITERATES, STATUS, risks_table
 from .statements import NAME
 
@@ -36,7 +35,7 @@ def _paired(bench: Bench, n: int, trials: int) -> pd.DataFrame:
 def _checks(rows: pd.DataFrame, iterate: str) -> list[Check]:
     """Require a clear excess over all points, since at one it may be smaller than its noise."""
     added, stderrs = rows["added"].to_numpy(), rows["added_stderr"].to_numpy()
-    mean = Estimate.normal(added.mean(), np.hypot.reduce(stderrs) / len(rows))
+    mean = mean_of_points(added, stderrs, rows["trials"].to_numpy())
     # Near the limit, SGD's mean rests on rare runs that lag far behind, and a sample without them
     # has too small a standard error. One such run would move the mean by about 1/trials of itself.
     least = exactly(np.min(added / np.hypot(stderrs, 1 / rows["trials"].to_numpy())))

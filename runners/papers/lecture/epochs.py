@@ -10,8 +10,7 @@ from matplotlib.figure import Figure
 
 from ....analysis.figures.canvas import panel_grid
 from ....analysis.figures.series import INTERVALS, draw_means, styled
-from ....analysis.fits import Estimate
-from ....analysis.means import standard_error
+from ....analysis.means import Estimate, standard_error
 from ....analysis.reports.scoreboard import Check, Evidence
 from ....analysis.wording import EXCESS, origins
 from ....constructions.maths.masked_norm import masked_norm
@@ -58,7 +57,7 @@ def _checks(rows: pd.DataFrame) -> Iterator[Check]:
         for epochs, relation in ((1, "≤"), (2, "≥" if shuffles else "≤"), (_EPOCHS, "≥")):
             risk, stderr = by_epoch.loc[epochs, [EXCESS, "stderr"]].to_numpy() / unit
             name = f"risk/(η√n) after {epochs} epoch{'s' * (epochs > 1)}"
-            measured, label = Estimate.normal(risk, stderr), _SAMPLINGS[str(sampling)]
+            measured, label = Estimate.of_mean(risk, stderr, _TRIALS), _SAMPLINGS[str(sampling)]
             yield check_inequality(name, measured, relation, 0.1, algorithm=label)
     later = rows[(rows["sampling"] != "replacement") & (rows["epochs"] >= 2)]
     ratio = exactly((later[EXCESS] / later["later_kicks"]).min(skipna=False))

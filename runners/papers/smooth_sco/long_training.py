@@ -86,7 +86,7 @@ CLAIMS = (
                 "underparameterized",
                 regime="large_horizon",
                 toward="large",
-                n="32:512:5",
+                n="32:2048:7",
                 horizon="256*n",
                 params={"d": "8"},
                 full={"n": "32:8192:9"},

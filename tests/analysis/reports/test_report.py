@@ -9,7 +9,7 @@ from pandas import DataFrame
 from selenium import webdriver
 
 from scolab.analysis.figures.canvas import file_of
-from scolab.analysis.fits import Estimate
+from scolab.analysis.means import Estimate
 from scolab.analysis.reports import exports
 from scolab.analysis.reports.report import report
 from scolab.analysis.reports.scoreboard import Chapter, Check, Evidence, Heading

@@ -13,7 +13,7 @@ from matplotlib.patheffects import withStroke
 
 from .....analysis.figures.canvas import panel_grid
 from .....analysis.figures.panels import STYLES
-from .....analysis.figures.series import SIZE, draw_means, slope_text
+from .....analysis.figures.series import INTERVALS, SIZE, draw_means, slope_text
 from .....analysis.figures.shares import PART_COLOURS
 from .....analysis.fits import slope_of
 from .....analysis.wording import OWN_PROBLEM
@@ -89,7 +89,7 @@ def overfitting_figure(curves: pd.DataFrame, best: pd.DataFrame) -> Figure:
         "risk levels off."
     )
     note = (
-        "Markers are simulated means with 95% intervals, and thin lines exact expectations. The "
+        f"{INTERVALS} Thin lines are exact expectations. The "
         f"step is 1/√n if not realizable, and otherwise 1/2. {OWN_PROBLEM} {CAVEAT}"
     )
     with panel_grid(2, 2, title, note) as (figure, [top, (horizon, risk)]):

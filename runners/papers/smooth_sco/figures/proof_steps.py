@@ -14,7 +14,10 @@ from .....analysis.figures.series import SIZE, STEP, draw_means, styled
 from .....constructions.core.definition import Vector
 from ..statements import CAVEAT
 
-_NOTE = f"Markers are measured, with 95% intervals, and lines are exact. {CAVEAT}"
+_NOTE = (
+    "Markers are measured, and lines are exact. Bars are 95% intervals, by Wilson's method for a "
+    f"probability and by Student's t for a mean. {CAVEAT}"
+)
 
 
 def _draw_frequencies(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .....analysis.fits import Estimate
+from .....analysis.fits import Noise
 from .....analysis.means import standard_error
 from .....analysis.metrics import measuring
 from .....analysis.reports.scoreboard import Check, Evidence
@@ -21,6 +21,7 @@ from ....verify.checks import (
     check_tolerance,
     exactly,
     mean_of,
+    mean_of_points,
     slope_in,
 )
 from ..figures.conjecture import conjecture_figure
@@ -51,7 +52,7 @@ def _exponential(bench: Bench) -> tuple[pd.DataFrame, list[Check]]:
         rows = _measured(bench, method, n=sizes, steps="256*2^n", params={"d": "2^n"}, trials=600)
         tables.append(rows)
         slope = slope_in(rows, "n")
-        mean = Estimate.normal(rows["y"].mean(), np.hypot.reduce(rows["y_stderr"]) / len(rows))
+        mean = mean_of_points(*(rows[name].to_numpy() for name in ("y", "y_stderr", "trials")))
         shared = {"algorithm": method, "quantity": "slope"}
         checks += [
             check_inequality(
@@ -64,7 +65,7 @@ def _exponential(bench: Bench) -> tuple[pd.DataFrame, list[Check]]:
     job = {"n": [4, 12, 24], "steps": 10**12, "params": {"d": "2^n"}, "iterate": "last"}
     ends = _measured(bench, "GD, spectral", **job, trials=1000)
     title = "last iterate at T = 10^12, against the limit"
-    checks.append(check_exact(title, ends["y"], ends["y_stderr"], ends["limit"]))
+    checks.append(check_exact(title, ends["y"], ends["y_stderr"], ends["limit"], ends["trials"]))
     return pd.concat(tables), checks
 
 
@@ -80,7 +81,7 @@ def _polynomial(bench: Bench) -> tuple[pd.DataFrame, list[Check]]:
     y, stderr = (_POLYNOMIAL_N * rows[name].to_numpy() for name in ("y", "y_stderr"))
     design = np.vander(np.log(rows["d"]), 2)
     weights = np.linalg.pinv(design)
-    slope = Estimate.normal(weights[0] @ y, float(np.linalg.norm(weights[0] * stderr)))
+    slope = Noise(stderr, rows["trials"].to_numpy()).estimate(weights[0], y)
     line = pd.Series(design @ weights @ y)
     # E[K/(K + 1)²]/4 for a Poisson K, which is twice the level at d = 2^n.
     predicted = 2 * _LEVEL
@@ -97,6 +98,7 @@ def _polynomial(bench: Bench) -> tuple[pd.DataFrame, list[Check]]:
             pd.Series(y),
             pd.Series(np.hypot(stderr, 0.002)),
             line,
+            rows["trials"],
         ),
     ]
     return pd.concat([rows, *iterated]), checks
@@ -108,7 +110,7 @@ def _over_horizons(bench: Bench) -> tuple[pd.DataFrame, list[Check]]:
     cells = [replace(c, checkpoints=steps) for c in bench.cells("leak", **job, backend="spectral")]
     for cell, found in zip(cells, bench.trials(cells, "spectral"), strict=True):
         risks, training = found[EXCESS], found["training_risk"].mean(axis=0)
-        columns = {"y": risks.mean(axis=0), "y_stderr": standard_error(risks)}
+        columns = {"y": risks.mean(axis=0), "y_stderr": standard_error(risks), "trials": len(risks)}
         where = {"n": _HORIZONS_N, "d": cell.point.d, "steps": steps, "method": "GD, spectral"}
         tables.append(pd.DataFrame({**where, **columns, "training_risk": training}))
     rows = pd.concat(tables)

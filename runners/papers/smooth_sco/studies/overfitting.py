@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from .....analysis.fits import NORMAL_95, Estimate, fit_slope
+from .....analysis.fits import Noise, fit_slope
+from .....analysis.means import Estimate
 from .....analysis.reports.scoreboard import Check, Evidence
-from .....analysis.verdicts import judge
+from .....analysis.verdicts import compare_slope
 from ....verify.bench import Bench
 from ..figures.horizons import NOT_REALIZABLE, REALIZABLE, overfitting_figure
 
@@ -74,7 +75,7 @@ def _slopes(best: pd.DataFrame) -> Iterator[Check]:
             slope = fit_slope(
                 rows["n"], rows[column], rows[f"{column}_stderr"], rows["trials"]
             ).slope
-            verdict, advice = judge(slope, predicted, "lower", None)
+            verdict, _, advice = compare_slope(slope, predicted)
             yield Check(
                 name=f"{setting}: slope of {name} in n",
                 algorithm=str(algorithm).upper(),
@@ -88,9 +89,11 @@ def _slopes(best: pd.DataFrame) -> Iterator[Check]:
 
 
 def _ratio(above: "pd.Series[float]", below: "pd.Series[float]") -> Estimate:
-    noise = np.linalg.norm([row["stderr"] / row["excess_risk"] for row in (above, below)])
-    margins = np.exp(NORMAL_95 * noise * np.array([0, -1, 1]))
-    return Estimate(*(above["excess_risk"] / below["excess_risk"] * margins))
+    risks, stderrs, trials = (
+        np.array([above[name], below[name]]) for name in ("excess_risk", "stderr", "trials")
+    )
+    log_ratio = Noise(stderrs / risks, trials).estimate(np.array([1.0, -1.0]), np.log(risks))
+    return Estimate(*np.exp(log_ratio))
 
 
 def _ends(curves: pd.DataFrame) -> Iterator[Check]:

@@ -5,8 +5,9 @@ import json
 import numpy as np
 import pandas as pd
 
-from .....analysis.fits import Estimate
-from .....analysis.reports.scoreboard import INCONCLUSIVE, Check, Evidence
+from .....analysis.means import Estimate
+from .....analysis.reports.scoreboard import Check, Evidence
+from .....analysis.verdicts import INCONCLUSIVE
 from ....engine.rows import exact_risks
 from ....verify.bench import Bench
 from ..figures.horizons import NOT_REALIZABLE, REALIZABLE, phase_figure

@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from .....analysis.fits import Estimate
-from .....analysis.means import standard_error
+from .....analysis.means import Estimate, standard_error
 from .....analysis.reports.scoreboard import Check, Evidence
 from .....constructions.lemma14 import witness_path
 from ....backends.cpu import every_output
@@ -49,7 +48,7 @@ def _check(rows: pd.DataFrame) -> Check:
         algorithm=last["algorithm"],
         quantity="value",
         predicted=last["exact"],
-        measured=Estimate.normal(last["measured"], last["stderr"]),
+        measured=Estimate.of_mean(last["measured"], last["stderr"], last["trials"]),
         verdict="matches" if errors.max(skipna=False) < _FARTHEST else "differs",
         expected="matches",
         note=f"the verdict is on all {len(rows)} recorded steps",

@@ -1,7 +1,8 @@
 """Find where a falling curve levels off at the round-off of floating-point numbers."""
 
-from .fits import Array, slope_of
-from .wording import signed
+from ..fits import slope_of
+from ..means import Array
+from ..wording import signed
 
 # Round-off accumulates to some tens or thousands of units in the last place.
 DOUBLE_PRECISION, SINGLE_PRECISION = 1e-12, 1e-6
@@ -25,8 +26,10 @@ def _first_on_the_floor(x: Array, y: Array, highest: float) -> int | None:
     return len(x) - 1 if slowed and 1e-18 < y[-1] / max(1, y[0]) < 1e-14 else None
 
 
-def round_off_floor(x: Array, y: Array, symbol: str, highest: float, toward: str | None) -> str:
-    """Describe the floor of these positive values, if they have one below `highest`.
+def round_off_floor(
+    x: Array, y: Array, symbol: str, highest: float, toward: str | None
+) -> tuple[str, str] | None:
+    """Describe the floor of these positive values and what to do, if they have one below `highest`.
 
     It is looked for first at the end `toward` which a claim is tested, or else at the lower end.
     """
@@ -36,11 +39,11 @@ def round_off_floor(x: Array, y: Array, symbol: str, highest: float, toward: str
         if (first := _first_on_the_floor(across, up, highest)) is not None:
             said = (
                 f"from {symbol} = {across[first]:g} {'down' if order < 0 else 'on'} the values "
-                f"stop falling, near {up[first]:.2g}, which looks like a round-off floor; leave "
-                "those points out"
+                f"stop falling, near {up[first]:.2g}, which looks like a round-off floor"
             )
-            if first < 2:
-                return said
-            slope = signed(slope_of(across[:first], up[:first]), 2)
-            return f"{said} (the rest have a slope of {slope})"
-    return ""
+            advice = "leave those points out"
+            if first >= 2:
+                slope = signed(slope_of(across[:first], up[:first]), 2)
+                advice += f" (the rest have a slope of {slope})"
+            return said, advice
+    return None

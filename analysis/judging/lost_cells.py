@@ -1,0 +1,91 @@
+"""Weigh the cells that a logarithmic axis cannot show: those that diverged, or came to 0."""
+
+import numpy as np
+import pandas as pd
+
+from ..bounds import Bound
+from ..means import MANY_TRIALS
+from ..verdicts import INCONCLUSIVE, Verdict
+
+# A round-off cell counts only if it lies this far below where the other cells would put it.
+_FAR_BELOW = 100
+_WHAT_HAPPENED = {
+    "diverged": "diverged",
+    "undefined": "had no finite value",
+    "unconverged": "did not converge",
+    "zero": "came to 0",
+    "roundoff": "fell to round-off",
+    "negative": "fell below 0",
+    "out_of_range": "left the range of float64",
+}
+
+
+def _directions(cells: pd.DataFrame) -> "pd.Series[int]":
+    """Return 1 for each cell that is off the top of the axis, −1 if off its foot, and else 0."""
+    status, ratios = cells["status"], cells["y"].abs() / cells["rate"]
+    usual = ratios.where(status == "ok").ffill()
+    above = (status == "diverged") | (cells["y"] == np.inf)
+    above |= (status == "out_of_range") & (cells["y"] > 1)
+    below = status.isin(["zero", "roundoff", "out_of_range"]) & ~(_FAR_BELOW * ratios >= usual)
+    # A risk that has underflowed says nothing where the rate is about to underflow too.
+    below &= ~(usual * cells["rate"] < 1e-290)
+    return pd.Series(np.select([above, below | (status == "negative")], [1, -1], 0), cells.index)
+
+
+def _sentence(cells: pd.DataFrame, symbol: str, place: str) -> str:
+    what = " or ".join(dict.fromkeys(_WHAT_HAPPENED[status] for status in cells["status"]))
+    first = f"{symbol} = {cells['x'].iloc[0]:.6g}"
+    if len(cells) == 1:
+        return f"the {place}cell, at {first}, {what}"
+    return f"{place and 'the '}{place}{len(cells)} cells {what}, from {first} on"
+
+
+def with_lost_cells(verdict: Verdict, cells: pd.DataFrame, bound: Bound, symbol: str) -> Verdict:
+    """Revise the verdict of the usable points by the other cells.
+
+    `cells` are all those that the claim covers, in order toward the limit, with the rate's value in
+    the column `rate`. Those before the first usable one say nothing about the limit.
+    """
+    lost, usable = cells["status"].isin(_WHAT_HAPPENED), cells["status"] == "ok"
+    directions = _directions(cells) * bound.breaking
+    at_the_end = lost & ~usable[::-1].cummax()[::-1]
+    if not at_the_end.any():
+        between = cells[lost & usable.cummax() & (directions != 0)]
+        if between.empty:
+            return verdict
+        said = _sentence(between, symbol, "")
+        if verdict.word in ("fails", INCONCLUSIVE) or (directions[between.index] < 0).all():
+            word = "holds" if verdict.word == "tight" else verdict.word
+            return Verdict(word, f"{verdict.reason}, but {said}", verdict.advice)
+        return Verdict(INCONCLUSIVE, said, "sweep each side of that point on its own")
+    ends, direction = cells[at_the_end], directions[at_the_end].iloc[-1]
+    said, last = _sentence(ends, symbol, "last "), ends.iloc[-1]
+    before = f"{said}; before that, {verdict.reason}" if usable.any() else said
+    if direction == 0:
+        # Round-off where the rate predicts it is no news, but a cell with no value may hide any.
+        hides = last["status"] in ("undefined", "unconverged") and verdict.word != "fails"
+        return Verdict(INCONCLUSIVE if hides else verdict.word, before, verdict.advice)
+    if direction > 0:
+        if (
+            last["status"] == "zero"
+            and 1 < last["trials"] < MANY_TRIALS
+            and verdict.word != "fails"
+        ):
+            reason = f"{said}, but their means may rest on samples too rare for these trials"
+            return Verdict(INCONCLUSIVE, reason, "raise --trials")
+        return Verdict("fails", said)
+    if verdict.word == "fails":
+        return Verdict(INCONCLUSIVE, before)
+    # An infinite risk obeys a lower bound, but is no measure of its slack.
+    return Verdict(
+        "loose" if verdict.word == "loose" and bound.side == "upper" else "holds", before
+    )
+
+
+def with_no_direction(verdict: Verdict, cells: pd.DataFrame, symbol: str) -> Verdict:
+    """Revise a verdict that the rate describes the whole curve, which no lost cell bears out."""
+    lost = cells[cells["status"].isin(_WHAT_HAPPENED) & (_directions(cells) != 0)]
+    if lost.empty:
+        return verdict
+    word = INCONCLUSIVE if verdict.word in ("agrees", "bounded") else verdict.word
+    return Verdict(word, f"{verdict.reason}, but {_sentence(lost, symbol, '')}", verdict.advice)

@@ -1,0 +1,183 @@
+"""Judge one ratio of a risk to a rate by the descriptions that fit it, and say what it does."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..fits import TOLERANCE, slope_weights
+from ..means import MANY_TRIALS, Array, Estimate, student_t
+from ..verdicts import INCONCLUSIVE, Verdict, more_trials
+from ..wording import plus_or_minus, rounded
+from .approach import Approach
+from .descriptions import Description
+
+# A ratio has settled only once it is within this factor of its limit.
+_IN_SIGHT = 2.0
+_PEAK = 1.5  # the factor by which a peak or a dip stands out on both sides, beyond the noise
+_FARTHEST = math.log(1e12)  # no grid is advised beyond this multiple of the current grid's end
+_FURTHER = math.log(16)
+_VERBS = {1: "grows", 0: "settles", -1: "falls"}
+
+
+@dataclass(frozen=True)
+class Ratio:
+    """The ratio of a curve to one form of its rate."""
+
+    approach: Approach
+    rate_logs: Array
+    breaking: int  # the direction in which the ratio breaks the bound
+    name: str  # such as "risk/rate"
+
+    @cached_property
+    def logs(self) -> Array:
+        return self.approach.logs - self.rate_logs
+
+    @cached_property
+    def descriptions(self) -> list[Description]:
+        found = self.approach.descriptions(self.logs)
+        return found if self.approach.extensible else list(map(_where_the_axis_ends, found))
+
+    @cached_property
+    def peak(self) -> str:
+        """A sentence on the ratio's highest peak or deepest dip, if it has one."""
+        approach = self.approach
+        logs, covariance = approach.averaged(self.logs), approach.covariance
+        noise = 0.0 if covariance is None else np.sqrt(np.diag(covariance))
+        margins = noise * student_t(MANY_TRIALS, 0.01 / len(logs))
+        found = []
+        for sign, verb in ((1, "peaks"), (-1, "dips")):
+            tops = sign * logs + margins
+            sides = np.maximum(np.minimum.accumulate(tops), np.minimum.accumulate(tops[::-1])[::-1])
+            heights = sign * logs - margins - sides
+            found.append((heights.max(), verb, int(heights.argmax())))
+        height, verb, index = max(found)
+        if height < math.log(_PEAK):
+            return ""
+        x = math.exp(approach.sign * approach.averaged(approach.u)[index])
+        factor = rounded(_exp(height), 2)
+        return f"{self.name} {verb} at {approach.symbol} = {x:.4g}, by a factor of {factor} or more"
+
+    @cached_property
+    def word(self) -> str:
+        directions = {each.direction * self.breaking for each in self.descriptions}
+        best = self.descriptions[0]
+        if directions in ({1}, {-1}):
+            return "fails" if directions == {1} else "loose"
+        if 1 in directions or self.peak:
+            return INCONCLUSIVE
+        if directions == {0} and _is_in_sight(best):
+            return "tight"
+        # A limit that is not yet in sight is trusted only where the ratio moves to the safe side.
+        safe = _is_in_sight(best) or best.late_slope * self.breaking < 0
+        return "holds" if safe else INCONCLUSIVE
+
+    @property
+    def is_logarithmic(self) -> bool:
+        """Whether the ratio grows or falls as a logarithm, on every description of it."""
+        return all(each.kind == "logarithm" for each in self.descriptions)
+
+    def logarithm(self) -> str:
+        """Write the logarithm that best describes the ratio, at the nearest simple power."""
+        exponent = next(d.exponent for d in self.descriptions if d.kind == "logarithm")
+        power, symbol = abs(exponent.value), self.approach.symbol
+        if abs(round(2 * power) / 2 - power) <= exponent.margin:
+            power = round(power) if 0 < round(power) <= power + exponent.margin else power
+            power = round(2 * power) / 2
+        argument = f" {symbol}" if self.approach.toward == "large" else f"(1/{symbol})"
+        forms = {0.5: "√log", 1: "log", 2: "log²", 3: "log³"}
+        return forms.get(power, f"log^{power:.2g}") + argument
+
+    def _manner(self, description: Description) -> str:
+        value, low, high = description.exponent
+        if description.kind == "logarithm":
+            ends = sorted(description.direction * end for end in (low, high))
+            inverse = "1/" if description.direction < 0 else ""
+            return f"{inverse}{self.logarithm()} (power {max(ends[0], 0):.2f} to {ends[1]:.2f})"
+        power = plus_or_minus(self.approach.sign * value, description.exponent.margin, digits=2)
+        return f"{self.approach.symbol}^" + (f"({power})" if " " in power else power)
+
+    def _settling(self, description: Description) -> str:
+        level = _exp(description.level.value)
+        if not _is_in_sight(description):
+            side = "above" if description.unfaded > 0 else "below"
+            factor = rounded(_exp(abs(description.unfaded)), 2)
+            return f"may level off beyond the grid, but is still about {factor} times {side} that"
+        said = f"settles at {plus_or_minus(level, level * description.level.margin)}"
+        if abs(drift := self.approach.sign * description.exponent.value) >= 0.005:
+            said += f", but for a drift of {self.approach.symbol}^{drift:.2f}"
+        return said
+
+    @property
+    def reason(self) -> str:
+        """What the ratio does, in a sentence."""
+        firsts = {(each.direction, each.kind): each for each in reversed(self.descriptions)}
+        rivals = [each for each in self.descriptions if firsts[each.direction, each.kind] is each]
+        best, directions = rivals[0], list(dict.fromkeys(each.direction for each in rivals))
+        if self.peak and self.word == INCONCLUSIVE:
+            return self.peak
+        if len(directions) > 1:
+            options = " or ".join(_VERBS[each] for each in directions)
+            return f"{self.name} either {options}, and these points cannot tell which"
+        if best.direction == 0:
+            return f"{self.name} {self._settling(best)}"
+        falling = f" as {self.approach.symbol} falls" if self.approach.toward == "small" else ""
+        said = f"{_VERBS[best.direction]} as {', or as '.join(map(self._manner, rivals))}"
+        return f"{self.name} {said}{falling}" + (self.peak and f", and {self.peak}")
+
+    @property
+    def advice(self) -> str:
+        """What would settle an open verdict.
+
+        A longer grid keeps the present points, since far out a logarithm alone looks level.
+        """
+        approach, best = self.approach, self.descriptions[0]
+        if self.word in ("tight", "loose", "fails"):
+            return ""
+        if self.peak:
+            return "sweep each side of that point on its own"
+        fading = math.log(max(10 * (_exp(abs(best.unfaded)) - 1), 1))
+        distance = min(max(_FURTHER, fading / best.decay if best.decay else 0), approach.room)
+        steps = []
+        if approach.noise is None:
+            steps.append("give replicates or standard errors")
+        elif (margin := approach.noise.margin(slope_weights(approach.x))) > TOLERANCE / 10:
+            # A slope that is well beyond the tolerance needs no more than that to be seen.
+            steps.append(more_trials(margin, max(abs(best.late_slope), TOLERANCE) / 4))
+        if approach.extensible:
+            far = (
+                "by over 12 decades" if distance > _FARTHEST else f"to {approach.beyond(distance)}"
+            )
+            steps.insert(len(steps) if _is_in_sight(best) else 0, f"extend this grid {far}")
+        return ", or ".join(steps)
+
+    @property
+    def verdict(self) -> Verdict:
+        reason = self.reason
+        if self.word == "fails" and self.is_logarithmic:
+            reason = f"{reason}, so the bound fails by a logarithm"
+        if self.word == "loose" and self.is_logarithmic:
+            reason = f"{reason}, so the bound is tight up to {self.logarithm()}"
+        return Verdict(self.word, reason, self.advice)
+
+
+def _where_the_axis_ends(description: Description) -> Description:
+    """Read a description by what it does on the grid, since no limit lies further on."""
+    slope, (level, low, high) = description.late_slope, description.level
+    if abs(slope) <= TOLERANCE and (description.direction or not _is_in_sight(description)):
+        at_the_end = Estimate(*(each + description.unfaded for each in (level, low, high)))
+        drift = Estimate(slope, slope, slope)
+        return description._replace(kind="settles", exponent=drift, level=at_the_end, unfaded=0.0)
+    if _is_in_sight(description):
+        return description
+    return description._replace(kind="power", exponent=Estimate(slope, slope, slope))
+
+
+def _exp(logarithm: float) -> float:
+    """Return the exponential, kept within the range of a float."""
+    return math.exp(min(max(logarithm, -700), 700))
+
+
+def _is_in_sight(description: Description) -> bool:
+    return abs(description.unfaded) < math.log(_IN_SIGHT)
