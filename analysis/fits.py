@@ -36,11 +36,11 @@ class Noise:
     def margin(self, weights: Array, miss: float = 0.05) -> float:
         """Return the half-width of a weighted sum's confidence interval at level 1 − `miss`."""
         shares = weights * self.stderrs
-        variance, freedom = shares @ shares, self.trials.min() - 1
+        variance, freedom = float(shares @ shares), self.trials.min() - 1
         if variance == 0:
             return 0.0
         if self.correlation is not None:
-            variance = max(shares @ self.correlation @ shares, 0)
+            variance = max(float(shares @ self.correlation @ shares), 0)
         elif self.correlated:  # standard errors add at worst
             variance = np.abs(shares).sum() ** 2
         else:  # the Welch–Satterthwaite approximation

@@ -90,10 +90,10 @@ def drawn(family: str, noise: float, rng: Generator) -> Case:
 # Each sweep has its construction, its options, its axis, and the exponent that a closed form gives.
 _SWEEPS: list[tuple[str, dict[str, Any], str, float]] = [
     ("lemma12", {"algorithm": "gd", "n": "64:16384:7", "steps": 32, "trials": 4000}, "n", -1),
-    ("lemma12", {"n": 16, "steps": "64:16384:7", "trials": 2000}, "steps", 1),
-    ("lemma19", {"n": "8:1024:8", "horizon": "4*n", "trials": 200}, "n", -1),
-    ("lemma20", {"n": 8, "steps": "8:8192:8"}, "steps", -1),
-    ("rare", {"n": "8:1024:8", "horizon": "16*n", "trials": 2000}, "n", -1),
+    ("lemma12", {"algorithm": "sgd", "n": 16, "steps": "64:16384:7", "trials": 2000}, "steps", 1),
+    ("lemma19", {"algorithm": "sgd", "n": "8:1024:8", "horizon": "4*n", "trials": 200}, "n", -1),
+    ("lemma20", {"algorithm": "gd", "n": 8, "steps": "8:8192:8"}, "steps", -1),
+    ("rare", {"algorithm": "sgd", "n": "8:1024:8", "horizon": "16*n", "trials": 2000}, "n", -1),
 ]
 _FALSE_FACTORS = {"1": 0, "{}^0.25": -1, "{}^-0.25": 1, "log({})": -1, "(1/log({}))": 1}
 
@@ -101,7 +101,7 @@ _FALSE_FACTORS = {"1": 0, "{}^0.25": -1, "{}^-0.25": 1, "log({})": -1, "(1/log({
 def measured(seed: int) -> Iterator[Case]:
     """Run built-ins, and claim their true rate times a factor, on either side."""
     for name, options, axis, exponent in _SWEEPS:
-        ran = scolab.sweep(name, **{"algorithm": "sgd"} | options, seed=seed, progress=False)
+        ran = scolab.sweep(name, seed=seed, progress=False, **options)
         for factor, direction in _FALSE_FACTORS.items():
             for side in ("upper", "lower"):
                 rate = f"{axis}^{exponent}*{factor.format(axis)}"

@@ -30,12 +30,13 @@ def error_rates(count: int, seed: int) -> pd.DataFrame:
     table = pd.DataFrame(rows, columns=["family", "kind", "outcome"])
     table = pd.concat([table, table.assign(family="all")])
     shares = table.groupby(["family", "kind"], sort=False)["outcome"].value_counts(normalize=True)
-    return 100 * shares.unstack().reindex(columns=_OUTCOMES).fillna(0).unstack(sort=False)
+    by_outcome = shares.unstack().reindex(columns=_OUTCOMES).fillna(0)
+    return 100 * pd.DataFrame(by_outcome.unstack(sort=False))
 
 
 def coverages(repeats: int, seed: int) -> pd.DataFrame:
     rng = np.random.default_rng(seed)
-    found = {key: coverage(*key, repeats, rng) for key in product(LAWS, _TRIALS)}
+    found = {(law, n): coverage(law, n, repeats, rng) for law, n in product(LAWS, _TRIALS)}
     return 100 * pd.DataFrame(found).T
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..bounds import Toward
 from ..fits import Noise
@@ -45,7 +46,7 @@ class Approach:
         return np.asarray(self.sign * np.log(self.x))
 
     @cached_property
-    def _stretches(self) -> Array:
+    def _stretches(self) -> NDArray[np.intp]:
         """The number of the stretch that each point belongs to."""
         if len(self.u) <= _MOST_POINTS:
             return np.arange(len(self.u))

@@ -8,6 +8,7 @@ from functools import cached_property, reduce
 from itertools import product
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..expressions import on_arrays
 from ..means import Array
@@ -113,7 +114,7 @@ class Terms:
         return self._with_factors(factor), places
 
     @cached_property
-    def _is_offset(self) -> Array:
+    def _is_offset(self) -> NDArray[np.bool_]:
         return np.array([joiner == "log" for joiner, _ in self._named[1]], dtype=bool)
 
     @property

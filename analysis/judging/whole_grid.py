@@ -41,7 +41,7 @@ def _diagonal(curves: Sequence[Curve]) -> Curve | None:
     ends: dict[str, Toward | None] = {curve.axis: curve.toward for curve in curves}
     if len(ends) == 1:  # the other axis is the variable of the rate that tells the curves apart
         own = [pd.DataFrame(variable_columns(curve.usable)).nunique() for curve in curves]
-        held = [name for name in columns if all(each.get(name) == 1 for each in own)]
+        held = [str(name) for name in columns if all(each.get(name) == 1 for each in own)]
         others = [name for name in held if columns[name].nunique() >= FEWEST_POINTS][:1]
         columns[first.axis] = rows["x"]
         ends |= dict.fromkeys(others, first.toward)

@@ -85,7 +85,7 @@ def origins(table: pd.DataFrame, named: Collection[str] = ()) -> "pd.Series[str]
 def searched_columns(table: pd.DataFrame) -> pd.DataFrame:
     """Mark in which rows a search found each setting, under its column's name such as best_eta."""
     names = [name for name in table.columns if is_optimum(str(name)) and f"{name}_stderr" in table]
-    return table[names].apply(pd.to_numeric, errors="coerce").notna()
+    return pd.DataFrame(table[names].apply(pd.to_numeric, errors="coerce")).notna()
 
 
 def searches(table: pd.DataFrame) -> "pd.Series[str]":

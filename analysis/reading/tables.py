@@ -53,7 +53,7 @@ def _settings(table: pd.DataFrame) -> pd.DataFrame:
         if names & {"eta", "steps", "horizon"}:
             names |= {*_DERIVED, *(["steps"] if "horizon" in names else [])}
     for name in set().union(*searched) & {*settings.columns}:
-        settings[name] = settings[name].mask([name in names for names in searched])
+        settings[name] = settings[name].mask(np.array([name in names for names in searched]))
     return settings
 
 

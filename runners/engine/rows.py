@@ -202,7 +202,7 @@ def row_of(
     return {key: math.nan if value is None else value for key, value in row.items()}
 
 
-def table_of(rows: Iterable[Mapping[str, Any]]) -> "pd.DataFrame":
+def table_of(rows: Iterable[dict[str, Any]]) -> "pd.DataFrame":
     """Make the results table. The skewnesses come last, whichever columns the first row has."""
     import pandas as pd
 

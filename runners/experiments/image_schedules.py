@@ -147,7 +147,7 @@ class ImageSchedules(Job[ScheduleResult]):
         groups = every.groupby(["schedule", "eta", "step"])
         measured = every[["training_accuracy", "accuracy", *unknown]]
         moments = Moments.of_groups(measured, [every[name] for name in ("schedule", "eta", "step")])
-        table = moments.mean.join(moments.stderr.add_suffix("_stderr"))
+        table: pd.DataFrame = moments.mean.join(moments.stderr.add_suffix("_stderr"))
         table["log10_norm_median"] = groups["log10_norm"].median()
         table["status"] = groups["diverged"].any().map({True: "diverged", False: "ok"})
         ends = table.xs(self.setting["steps"], level="step")

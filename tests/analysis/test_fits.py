@@ -3,8 +3,9 @@ import math
 import numpy as np
 import pytest
 
-from scolab.analysis.fits import Estimate, fit_slope
-from scolab.analysis.verdicts import judge
+from scolab.analysis.fits import fit_slope
+from scolab.analysis.means import Estimate
+from scolab.analysis.verdicts import compare_slope
 
 X = 2.0 ** np.arange(4, 10)
 
@@ -44,28 +45,14 @@ def test_a_bend_is_flagged_unless_noise_could_explain_it():
 
 
 @pytest.mark.parametrize(
-    ("slope", "side", "toward", "word"),
-    [
-        (-1.03, "lower", "large", "tight"),
-        (-3, "lower", "large", "fails"),
-        (-3, "lower", "small", "loose"),
-        (-3, "upper", "large", "loose"),
-        (-3, "upper", "small", "fails"),
-        (-0.93, "lower", "large", "loose"),
-        (-1.045, "lower", "large", "inconclusive"),
-        (-0.945, "lower", "large", "holds"),
-        (-1.055, "upper", "large", "holds"),
-        (-0.945, "lower", None, "inconclusive"),
-        (-1.03, "lower", None, "agrees"),
-        (-3, "lower", None, "differs"),
-        (0, "lower", None, "differs"),
-    ],
+    ("slope", "word"),
+    [(-0.945, "inconclusive"), (-1.03, "agrees"), (-3, "differs"), (0, "differs")],
 )
-def test_verdicts(slope, side, toward, word):
-    assert judge(Estimate(slope, slope - 0.01, slope + 0.01), -1, side, toward).word == word
+def test_a_slope_with_no_direction(slope, word):
+    assert compare_slope(Estimate(slope, slope - 0.01, slope + 0.01), -1).word == word
 
 
 def test_an_inconclusive_verdict_says_what_would_settle_it():
-    assert "16 times the trials" in judge(Estimate(0, -0.1, 0.1), 0, "lower", "large").advice
+    assert "--trials about 16-fold" in compare_slope(Estimate(0, -0.1, 0.1), 0).advice
     unknown = fit_slope(X, 1 / X, [math.nan] * 6, [1] * 6).slope
-    assert "--trials" in judge(unknown, -1, "lower", "large").advice
+    assert "--trials" in compare_slope(unknown, -1).advice
