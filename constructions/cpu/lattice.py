@@ -221,9 +221,10 @@ def _finish(state: SgdState, lane: int, column: int, scale: float) -> tuple[floa
     for begin, end, level in state.blocks.matrices:
         for index in range(begin, end if level < len(state.charges) else begin):
             fresh += state.charges[level] * np.square(w[index])
-    for slot in range(state.n):
-        if slot in state.slots:
-            own[slot] = _twice_the_loss(state, w, slot)
+    used = np.zeros(state.n, dtype=np.bool_)
+    for slot in state.slots:
+        if not used[slot]:
+            used[slot], own[slot] = True, _twice_the_loss(state, w, slot)
     return sgd_risks(state.slots, state.m, fresh, own, scale)
 
 
