@@ -1,5 +1,7 @@
+import gc
 import io
 import shutil
+import uuid
 from contextlib import redirect_stdout
 from types import SimpleNamespace
 
@@ -8,6 +10,7 @@ import pandas as pd
 import pytest
 from support import EXACT_FLOATS, ROOT
 
+from scolab.analysis.figures.canvas import Canvas
 from scolab.constructions.cuda import availability
 from scolab.runners.cli import main
 from scolab.runners.lab import Lab
@@ -23,10 +26,35 @@ def pytest_collection_modifyitems(items):
         for name in (name for name in item.fixturenames if name.startswith("verified")):
             item.add_marker(pytest.mark.xdist_group(name))  # so that only one worker runs it
             item.add_marker(pytest.mark.slow)
+        # A file's tests share kernels, which two workers would both compile if they took turns.
+        if not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))
     needing = [item for item in items if item.get_closest_marker("gpu")]
     if needing and not (found := availability.status()).usable:
         for item in needing:
             item.add_marker(pytest.mark.skip(found.text))
+
+
+def pytest_collection_finish():
+    # Importing and compiling make millions of lasting objects, which collections would revisit.
+    gc.freeze()
+    gc.set_threshold(20_000, 10, 1000)
+
+
+@pytest.fixture(autouse=True)
+def _render_only_if_marked(request, monkeypatch):
+    """Build every figure, but render its costly PNG and PDF only in a test marked `renders`."""
+    save = Canvas.savefig
+
+    def save_placeholder(figure, file, **options):
+        if options.get("format") in ("png", "pdf"):
+            # No two are equal, so a test that compares figures cannot pass without the mark.
+            file.write(uuid.uuid4().hex.encode())
+        else:
+            save(figure, file, **options)
+
+    if not request.node.get_closest_marker("renders"):
+        monkeypatch.setattr(Canvas, "savefig", save_placeholder)
 
 
 @pytest.fixture

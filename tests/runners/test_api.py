@@ -35,6 +35,7 @@ def result():
     )
 
 
+@pytest.mark.renders
 def test_flags_python_and_toml_write_the_same_files(result, sweep, scolab, tmp_path):
     ran = sweep(FLAGS)
     result.save(tmp_path / "python")
@@ -86,6 +87,7 @@ def test_fit_finds_the_lines_of_a_grid(grid, axis, lines):
     assert set(fits["points"]) == {3}
 
 
+@pytest.mark.renders
 def test_plot_draws_on_the_caller_s_axes_or_on_its_own_figure(result):
     figure = Figure()
     axes = figure.subplots()

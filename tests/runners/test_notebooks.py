@@ -80,6 +80,7 @@ def test_plot_takes_any_frame():
     ],
     ids=["sweep", "point", "stability", "trajectory", "verify"],
 )
+@pytest.mark.renders
 def test_a_result_shows_its_figure_and_a_table(make, said):
     page = BeautifulSoup(make()._repr_html_(), "html.parser")
     assert page.img["src"].startswith("data:image/png;base64,iVBOR")

@@ -93,6 +93,7 @@ def test_all_text_is_on_the_page_and_no_legend_hides_a_point(sweeps):
         assert axes.get_legend().get_window_extent().count_contains(np.vstack(drawn)) == 0
 
 
+@pytest.mark.renders
 def test_files_ignore_the_user_s_settings_and_embed_no_type_3_font():
     section = Section(title=r"costs $\bad$", curves=(curve(1 / N, fixed=r"$\bad$"),))
     with matplotlib.rc_context({"text.usetex": True, "pdf.fonttype": 3}):

@@ -90,6 +90,7 @@ def assert_legible(figure):
 @pytest.mark.slow
 @pytest.mark.parametrize("panels", range(1, 9))
 @pytest.mark.parametrize("style", STYLES)
+@pytest.mark.renders
 def test_no_text_overlaps_or_is_cut_off(style, panels):
     for curves in range(1, 7):
         assert_legible(figure_of(sections(panels, curves), Look(style=style)))
@@ -97,6 +98,7 @@ def test_no_text_overlaps_or_is_cut_off(style, panels):
         assert_legible(figure_of(sections(panels, 6), Look(style=style, width="page")))
 
 
+@pytest.mark.renders
 def test_the_check_sees_text_that_collides():
     figure = figure_of(sections(2, 2), Look(style="icml"))
     figure.axes[0].set_title("A title that is far too long for the panel under it", x=0, ha="left")
@@ -114,6 +116,7 @@ def test_the_check_sees_text_that_collides():
         ("jmlr", "column", 6),
     ],
 )
+@pytest.mark.renders
 def test_the_pdf_has_the_venue_s_width_and_no_type_3_font(style, width, inches, caplog):
     look = Look(style=style, width=width)
     files = files_of("rates", figure_of(sections(2, 2), look), look)
@@ -123,6 +126,7 @@ def test_the_pdf_has_the_venue_s_width_and_no_type_3_font(style, width, inches, 
     assert not caplog.records
 
 
+@pytest.mark.renders
 def test_verdicts_and_caveats_leave_the_picture_for_the_caption():
     look = Look(style="icml")
     figure = figure_of(sections(2, 2), look)
@@ -149,6 +153,7 @@ def test_six_curves_that_coincide_all_show_and_differ_in_shape():
 
 
 @pytest.mark.parametrize("style", ["", "icml"])
+@pytest.mark.renders
 def test_labels_names_and_the_ratio_to_the_rate(style):
     look = Look(style=style, ratio=True, xlabel="$x$", ylabel="$y^{$", names={"gd": "_$mine$"})
     figure = figure_of(sections(1, 2), look)
@@ -159,6 +164,7 @@ def test_labels_names_and_the_ratio_to_the_rate(style):
     assert list(heights) == pytest.approx((x / x[0]) ** -0.5 / (1 / 4 + 1 / x))
 
 
+@pytest.mark.renders
 def test_two_panels_at_the_size_of_a_column(sweep, scolab):
     sweep("lemma19 --n 8:32:3 -T 64:256:3 --trials 20")
     ran = scolab("plot out --panels 1,5 --size 3.25x1.8")
@@ -218,6 +224,7 @@ def test_a_legend_that_cannot_fit_is_told():
         ("verify lemma17", "witness"),
     ],
 )
+@pytest.mark.renders
 def test_every_command_that_draws_takes_a_style(scolab, tmp_path, line, stem):
     (tmp_path / "job.toml").write_text('construction = "rare"\nn = "4,8,16"\nstyle = "jmlr"')
     ran = scolab(f"{line} --style icml --out out")
@@ -226,6 +233,7 @@ def test_every_command_that_draws_takes_a_style(scolab, tmp_path, line, stem):
     assert rf"\includegraphics{{{stem}}}" in (tmp_path / f"out/{stem}.tex").read_text("utf-8")
 
 
+@pytest.mark.renders
 def test_a_trajectory_keeps_its_own_figure_after_one_in_a_style():
     result = lab.trajectory("rare", steps=99)
     before = file_of(result.figure(), "png")
@@ -242,6 +250,7 @@ def test_users_text_is_escaped():
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+@pytest.mark.renders
 def test_the_latex_compiles_in_two_columns_with_nothing_in_the_margin(tmp_path):
     every = " ".join(map(chr, [*range(33, 0x460), *range(0x2000, 0x2320), 0x540D]))
     jobs = {

@@ -42,6 +42,7 @@ def fit(scolab, tmp_path):
     return run
 
 
+@pytest.mark.renders
 def test_plot_draws_the_sweep_s_own_figure_and_runs_nothing(sweep, scolab, monkeypatch):
     folder = sweep("theorem8 --trials 40").folder
     monkeypatch.setattr(placement, "run_batches", None)
@@ -55,6 +56,7 @@ def test_plot_draws_the_sweep_s_own_figure_and_runs_nothing(sweep, scolab, monke
     )
 
 
+@pytest.mark.renders
 def test_panels_size_and_format(sweep, scolab):
     folder = sweep("lemma19 --n 8:32:3 -T 64:256:3 --trials 20").folder
     assert scolab("plot out --panels 5,2 --size 15.24x7.62cm --format PNG,svg,pdf").status == 0

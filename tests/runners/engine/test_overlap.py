@@ -79,6 +79,7 @@ def test_a_command_frees_the_cycles_that_a_sampler_leaves():
 
 
 @pytest.mark.parametrize("fault", ["ends early", "cannot start"])
+@pytest.mark.renders
 def test_the_figure_is_drawn_though_the_painter_fails(
     result, expected, tmp_path, monkeypatch, fault
 ):

@@ -79,6 +79,7 @@ def test_memory_does_not_grow_with_the_steps():
     assert peak(2**22) < 1.5 * peak(2**17)
 
 
+@pytest.mark.renders
 def test_with_no_minimiser_the_distance_is_unknown():
     result = lab.trajectory(least_squares(minimiser=None, minimum_risk=0), steps=8, trials=3)
     assert result.table["distance"].isna().all()

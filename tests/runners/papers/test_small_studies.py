@@ -21,6 +21,8 @@ from scolab.runners.papers.smooth_sco.studies import anti_concentration, conject
 from scolab.runners.papers.smooth_sco.table1 import table1
 from scolab.runners.verify.bench import Bench
 
+pytestmark = pytest.mark.renders
+
 
 @pytest.fixture
 def run_small(bench):
