@@ -48,6 +48,11 @@ INSTANCES = [
     ("lemma14", {"start": "spread", "copies": 1}),
     ("lemma14", {"start": "spread", "copies": 19, "c": 3}),
 ]
+# For tests beyond plain GD and SGD, where lattice's kernels take several times as long to compile.
+INSTANCES_SLOW_ON_LATTICE = [
+    pytest.param(name, params, marks=[pytest.mark.slow] if name == "lattice" else [])
+    for name, params in INSTANCES
+]
 
 
 def label(value):

@@ -67,7 +67,8 @@ def test_plain_iteration_reaches_the_limit_with_no_training_risk(algorithm):
 
 
 def test_it_has_the_conjecture_s_premises():
-    found = scolab.check("leak").groupby("premise")[["claimed", "verdict"]].last()
+    """test_check.py checks them at the default points too."""
+    found = scolab.check("leak", n=4, steps=16).groupby("premise")[["claimed", "verdict"]].last()
     assert set(found["verdict"]) == {"holds"}
     premises = ["convexity", "smoothness", "realizability", "quadratic", "start uses sample"]
     assert list(found["claimed"][premises]) == [True, 1, True, True, False]

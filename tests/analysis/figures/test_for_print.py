@@ -8,6 +8,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.backends.backend_pdf import PdfFile
 from matplotlib.text import Text
 
 import scolab as lab
@@ -72,6 +73,7 @@ def lettering(figure):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Text, "draw", recording)
+        patch.setattr(PdfFile, "finalize", lambda file: None)  # which only embeds the fonts, slowly
         file_of(figure, "pdf")
     return list({(text, box.bounds): (text, box) for text, box in found}.values())
 

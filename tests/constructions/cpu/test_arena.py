@@ -236,6 +236,7 @@ print(scolab.sweep(construction, **job).results["excess_risk"].item())
     [(arena.CAPACITY, "4 * w"), (0, "doubled(w, 2)")],
     ids=["small stacks", "recursion"],
 )
+@pytest.mark.slow
 def test_a_process_survives_compiling_a_kernel_and_finding_it_cached(stack, gradient, tmp_path):
     script = tmp_path / "script.py"
     script.write_text(SCRIPT.format(stack=stack, gradient=gradient))

@@ -73,7 +73,7 @@ def test_the_numerical_test_of_the_degree_catches_a_bias():
     "variant",
     [
         {"algorithm": "sgd"},
-        {"algorithm": "gd", "step_kind": "effective", "schedule": "4/(t+3)"},
+        {"algorithm": "gd", "step_kind": "effective", "schedule": "4/(t+3)", "n": 4},
         {"algorithm": "sgd", "batch": 5, "sampling": "reshuffle", "step_kind": "effective"},
     ],
     ids=label,
@@ -81,7 +81,7 @@ def test_the_numerical_test_of_the_degree_catches_a_bias():
 @pytest.mark.parametrize(("name", "params"), MODELS, ids=label)
 def test_the_kernel_is_literal_sgd(name, params, variant):
     job = {"eta": 0.01, "steps": 300, "n": 11, "trials": 2, "params": params}
-    [cell] = cells_of(name, **job, **variant)
+    [cell] = cells_of(name, **job | variant)
     cell = replace(cell, checkpoints=(1, 7, 256, 300), test_samples=32)
     found, expected = outcomes(cell), outcomes(cell, "reference")
     assert np.isfinite(found[..., 0]).all()

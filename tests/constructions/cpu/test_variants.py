@@ -26,6 +26,8 @@ from scolab.runners.backends.general import GeneralRunner
 from scolab.runners.backends.variant_cost import has_variant_kernel
 from scolab.runners.planning.variants import variants
 
+pytestmark = pytest.mark.xdist_group("variants")  # test_algorithms.py needs the same kernels
+
 SPREAD = {"start": "spread", "copies": 19, "c": 3}
 every_instance = pytest.mark.parametrize(
     ("name", "params"),
@@ -89,6 +91,7 @@ def test_both_kernels_match_the_reference(name, params, algorithm, parts):
     ids=label,
 )
 @pytest.mark.parametrize("n", [4, 8])
+@pytest.mark.slow
 def test_lattice_s_tuned_steps_follow_any_order(parts, steps, n, monkeypatch):
     cell = cell_of("lattice", "sgd", parts, 0.3, steps, n, 3, m=n + 2, levels=n // 2)
     whole = outcomes(cell)

@@ -112,6 +112,7 @@ def test_the_kicks_in_law(name, options):
     ],
     ids=label,
 )
+@pytest.mark.slow
 def test_erm_in_law(name, options):
     [cell] = cells_of(name, trials=6000, **options)
     found, literal = outcomes(cell), outcomes(dense(cell))

@@ -2,14 +2,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import INSTANCES, cells_of, label, least_squares, outcomes
+from support import INSTANCES_SLOW_ON_LATTICE, cells_of, label, least_squares, outcomes
 
 import scolab
 from scolab.constructions.core.streams import DATA
 from scolab.runners.backends.cpu import every_output
 
 
-@pytest.mark.parametrize(("name", "params"), INSTANCES, ids=label)
+@pytest.mark.parametrize(("name", "params"), INSTANCES_SLOW_ON_LATTICE, ids=label)
 def test_a_built_in_s_own_minimiser_is_where_gd_ends(name, params):
     job = {"params": params, "n": 4, "eta": 0.2, "steps": 16, "trials": 4, "iterate": "last"}
     gd, erm = cells_of(name, algorithm="gd,erm", **job)

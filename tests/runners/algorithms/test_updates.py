@@ -50,7 +50,9 @@ def dp_sgd(w, batches):
     ("equations", "hyper"),
     [(adam, {}), (adagrad, {}), (sam, {"rho": 0.4}), (dp_sgd, {"clip": 0.3, "noise": 0})],
 )
-@pytest.mark.parametrize("name", ["regression", "regression+lemma12"])
+@pytest.mark.parametrize(
+    "name", ["regression", pytest.param("regression+lemma12", marks=pytest.mark.slow)]
+)
 def test_an_update_follows_its_equations(name, equations, hyper):
     """On a direct sum, the norms are those of the whole gradient."""
     one_pass = {"sampling": "one_pass", "batch": BATCH, "steps": N // BATCH, "iterate": "last"}

@@ -5,7 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import INSTANCES, assert_mean_is, assert_same_trials, label, least_squares, outcomes
+from support import (
+    INSTANCES_SLOW_ON_LATTICE,
+    assert_mean_is,
+    assert_same_trials,
+    label,
+    least_squares,
+    outcomes,
+)
 
 from scolab.constructions.core.streams import DATA, PICKS, Stream
 from scolab.runners import catalogue
@@ -14,6 +21,8 @@ from scolab.runners.cells import Cell
 from scolab.runners.core.rule import find_rule
 from scolab.runners.planning.request import request_from
 from scolab.runners.planning.variants import variants
+
+pytestmark = pytest.mark.xdist_group("variants")  # test_variants.py needs the same kernels
 
 USERS = least_squares()
 EVERYTHING = {
@@ -47,7 +56,7 @@ def cell_of(source, name, parts, eta=0.4, steps=23, n=7, trials=9, **params):
 
 
 @pytest.mark.parametrize(("name", "parts"), VARIANTS, ids=label)
-@pytest.mark.parametrize(("source", "params"), [*INSTANCES, (USERS, {})], ids=label)
+@pytest.mark.parametrize(("source", "params"), [*INSTANCES_SLOW_ON_LATTICE, (USERS, {})], ids=label)
 def test_a_variant_matches_the_reference(source, params, name, parts):
     cell = cell_of(source, name, parts, n=3 if params.get("copies") == 9 else 7, **params)
     assert not cell.tuned
@@ -92,7 +101,7 @@ IDENTITIES = {
 
 
 @pytest.mark.parametrize("identity", IDENTITIES)
-@pytest.mark.parametrize(("source", "params"), [*INSTANCES, (USERS, {})], ids=label)
+@pytest.mark.parametrize(("source", "params"), [*INSTANCES_SLOW_ON_LATTICE, (USERS, {})], ids=label)
 def test_identity(source, params, identity):
     name, parts, same_as = IDENTITIES[identity]
     variant, plain = (

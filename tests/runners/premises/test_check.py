@@ -1,6 +1,7 @@
 """`scolab check` passes every built-in, and catches a planted fault of each kind."""
 
 import math
+from functools import cache
 
 import numpy as np
 import pytest
@@ -134,23 +135,28 @@ FAULTS = {
 }
 
 
+@cache
+def verdicts_on(fault):
+    return verdicts(FAULTS[fault][1])
+
+
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_planted_fault_is_caught_with_its_point(fault):
     premise, construction = FAULTS[fault]
-    row = verdicts(construction).loc[premise]
+    row = verdicts_on(fault).loc[premise]
     assert row["verdict"] == "fails"
     assert row["w"].shape == (construction.parameters["d"],)
 
 
 def test_the_offending_points_really_offend():
-    construction = FAULTS["a slight dent in one direction of 200"][1]
-    row = verdicts(construction).loc["convexity"]
+    fault = "a slight dent in one direction of 200"
+    construction, row = FAULTS[fault][1], verdicts_on(fault).loc["convexity"]
     ends = [construction.loss(w, row["z"], None) for w in (row["w"], row["other_w"])]
     assert construction.loss((row["w"] + row["other_w"]) / 2, row["z"], None) > np.mean(ends)
 
 
 def test_a_subgradient_passes_at_a_kink():
-    table = verdicts(FAULTS["a kink"][1])
+    table = verdicts_on("a kink")
     assert set(table.loc[["gradient", "convexity", "minimiser"], "verdict"]) == {"holds"}
 
 
