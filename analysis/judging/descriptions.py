@@ -48,6 +48,7 @@ class Description(NamedTuple):
     unfaded: float  # the logarithm of the factor that lower-order terms contribute there
     decay: float  # the power of x at which those terms fade
     late_slope: float  # the ratio's slope toward the limit, over the grid's second half
+    misfit: float  # the root mean square of its errors, in the ratio's logarithm
 
     @property
     def direction(self) -> int:
@@ -68,15 +69,17 @@ def _limits(first: float, tolerance: float) -> Iterator[_Limit]:
     offset: _Ranges = {"log_offset": tuple(map(math.log, offsets))}
     yield _Limit("settles", 0, 0, {})
     yield _Limit("settles", 3, 3, {"power": (-tolerance, 0, tolerance)})
-    for sign in (1, -1):
-        powers, slight_powers, logs, slight_logs = (
-            tuple(sorted(sign * value for value in each))
-            for each in ((0.15, 0.3, 1e3), (tolerance, 0.1, 0.15), (0.9, 1, 4), (0.45, 0.6, 0.9))
-        )
-        yield _Limit("power", 4, 7, {"power": powers})
-        yield _Limit("power", 4, 13, {"power": slight_powers})
-        yield _Limit("logarithm", 6, 12, {"log_power": logs} | offset)
-        yield _Limit("logarithm", 9, 15, {"log_power": slight_logs} | offset)
+    trends: list[tuple[Kind, float, float, tuple[float, ...]]] = [
+        ("power", 4, 7, (0.15, 0.3, 1e3)),
+        ("power", 4, 13, (tolerance, 0.1, 0.15)),
+        ("logarithm", 6, 12, (0.9, 1, 2.2)),
+        ("logarithm", 9, 15, (0.45, 0.6, 0.9)),
+        ("logarithm", 12, 18, (2.2, 3, 4.5)),
+    ]
+    for (kind, alone, beneath_a_term, exponents), sign in product(trends, (1, -1)):
+        signed = tuple(sorted(sign * each for each in exponents))
+        ranges = {"power": signed} if kind == "power" else {"log_power": signed} | offset
+        yield _Limit(kind, alone, beneath_a_term, ranges)
 
 
 def _lower_order_terms() -> Iterator[tuple[float, _Ranges]]:
@@ -221,6 +224,7 @@ def descriptions_of(u: Array, logs: Array, covariance: Array | None) -> list[Des
             values.lower_order[0, -1],
             own[_DECAY],
             2 * np.diff(values.logs[0])[0] / w[-1],
+            float(np.std(_values(own[None], w).logs - logs)),
         )
 
     return [described(row) for row in np.argsort(scores) if scores[row] <= scores.min() + _CLOSE]

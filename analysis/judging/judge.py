@@ -46,7 +46,8 @@ def _obstacle_to_a_fit(curve: MeasuredCurve) -> Verdict | None:
         # The standard error of a mean includes that of the test samples, so trials always help.
         errors = noisy["y_stderr"] / noisy["y"].clip(lower=noisy["y_stderr"] / 2)
         reason = f"{len(noisy)} of its means are within {CLEAR_OF_NOISE} standard errors of 0"
-        return Verdict(INCONCLUSIVE, reason, more_trials(errors.max(), 1 / (2 * CLEAR_OF_NOISE)))
+        advice = more_trials(errors.max(), 1 / (2 * CLEAR_OF_NOISE))
+        return Verdict(INCONCLUSIVE, reason, f"{advice}, unless those means are truly 0")
     if (fit := curve.fit) is None:
         reason = f"a fit needs {FEWEST_POINTS} usable points, and this has {len(curve.usable)}"
         return Verdict(INCONCLUSIVE, reason)

@@ -9,7 +9,7 @@ import numpy as np
 from ..fits import TOLERANCE, slope_weights
 from ..means import MANY_TRIALS, Array, Estimate, student_t
 from ..verdicts import INCONCLUSIVE, Verdict, more_trials
-from ..wording import plus_or_minus, rounded
+from ..wording import CLEAR_OF_NOISE, plus_or_minus, rounded
 from .approach import Approach
 from .descriptions import Description
 
@@ -17,6 +17,7 @@ from .descriptions import Description
 _IN_SIGHT = 2.0
 _PEAK = 1.5  # the factor by which a peak or a dip stands out on both sides, beyond the noise
 _FARTHEST = math.log(1e12)  # no grid is advised beyond this multiple of the current grid's end
+_LEAST_SLOPE = 0.01
 _FURTHER = math.log(16)
 _VERBS = {1: "grows", 0: "settles", -1: "falls"}
 
@@ -59,11 +60,32 @@ class Ratio:
         factor = rounded(_exp(height), 2)
         return f"{self.name} {verb} at {approach.symbol} = {x:.4g}, by a factor of {factor} or more"
 
+    @property
+    def _trend_is_seen(self) -> bool:
+        """Whether the points already move as the best description says that the ratio will.
+
+        The last point must have passed some earlier one, and its last step must not turn back.
+        After a peak or a dip that step must not be slowing either, as the hump may be ending.
+        """
+        approach, best = self.approach, self.descriptions[0]
+        logs, covariance = best.direction * approach.averaged(self.logs), approach.covariance
+        if covariance is None:
+            covariance = np.eye(len(logs)) * (0 if self.peak else best.misfit**2)
+        variances = np.diag(covariance) + covariance[-1, -1] - 2 * covariance[-1]
+        errors = np.sqrt(np.maximum(variances, 0))
+        before, last = np.diff(approach.averaged(approach.u))[-2:]
+        least = (logs[-2] - logs[-3]) / before / 2 if self.peak else 0.0
+        has_moved = np.any(logs[-1] - logs > errors + _LEAST_SLOPE)
+        most = (logs[-1] - logs[-2] + CLEAR_OF_NOISE * errors[-2]) / last
+        return bool(has_moved and most > max(least, _LEAST_SLOPE))
+
     @cached_property
     def word(self) -> str:
         directions = {each.direction * self.breaking for each in self.descriptions}
         best = self.descriptions[0]
         if directions in ({1}, {-1}):
+            if not self._trend_is_seen:
+                return INCONCLUSIVE
             return "fails" if directions == {1} else "loose"
         if 1 in directions or self.peak:
             return INCONCLUSIVE
@@ -122,6 +144,8 @@ class Ratio:
             return f"{self.name} either {options}, and these points cannot tell which"
         if best.direction == 0:
             return f"{self.name} {self._settling(best)}"
+        if self.word == INCONCLUSIVE:
+            return f"{self.name} bends as if it later {_VERBS[best.direction]}, but does not yet"
         falling = f" as {self.approach.symbol} falls" if self.approach.toward == "small" else ""
         said = f"{_VERBS[best.direction]} as {', or as '.join(map(self._manner, rivals))}"
         return f"{self.name} {said}{falling}" + (self.peak and f", and {self.peak}")

@@ -18,10 +18,11 @@ from .least_squares import Box, minimised
 
 # A bound fails only if it does so for all constants that differ by at most this factor.
 WIDEST_CONSTANTS = 1e4
-_LEAST_OFFSET = -2.0
+_LEAST_OFFSET = -1.2
 # A term rules where it makes up this share of the rate, and is seen where it makes up that one.
 _RULING_SHARE, _SEEN_SHARE = 0.6, 0.2
-_MOST_STARTS = 16
+# A min or a max leaves many local optima, so the fit starts from the best of many choices.
+_CHOICES_TRIED, _STARTS = 500, 16
 _NUDGE, _TYPICAL_MISFIT = 1e-6, 0.001
 
 
@@ -172,21 +173,25 @@ class Terms:
             misfits = (misfits - misfits.mean(axis=2, keepdims=True)) / _TYPICAL_MISFIT
             return misfits[:, 0], (misfits[:, 1:] - misfits[:, :1]).transpose(0, 2, 1) / _NUDGE
 
-        others = (each / 2 for each, _ in zip(self.extremes(), range(_MOST_STARTS), strict=False))
-        starts = np.array([self.as_written, *others])
-        starts = starts[np.isfinite(self.logs(starts)).all(axis=1)]
         # A term that the points do not ask for must be free to vanish.
         reach = 2 * math.log(WIDEST_CONSTANTS)
-        low, high = (
-            np.broadcast_to(np.where(self._is_offset, offset, of_a_term), starts.shape)
-            for offset, of_a_term in ((_LEAST_OFFSET, -reach), (LARGEST_OFFSET, reach))
-        )
+        low = np.where(self._is_offset, _LEAST_OFFSET, -reach)
+        high = np.where(self._is_offset, LARGEST_OFFSET, reach)
+        tried = np.random.default_rng(0).uniform(low, high, (_CHOICES_TRIED, count))
+        tried[:, ~self._is_offset] /= 4
         with np.errstate(invalid="ignore"):
-            found = minimised(residuals, Box(low, starts, high))
+            misfits = np.std(self.logs(tried) - logs, axis=1)
+            best = [row for row in np.argsort(misfits)[:_STARTS] if np.isfinite(misfits[row])]
+            starts = np.vstack([self.as_written, tried[best]])
+            found = minimised(residuals, Box(*np.broadcast_arrays(low, starts, high)))
         return np.asarray(found[np.argmin((residuals(found)[0] ** 2).sum(axis=1))])
 
     def within_reason(self, constants: Array) -> Array:
-        """Bring the terms' constants to within WIDEST_CONSTANTS of each other."""
+        """Bring the terms' constants to within WIDEST_CONSTANTS of each other.
+
+        An offset at its least stands in for a higher power of its logarithm, and is dropped.
+        """
+        constants = np.where(self._is_offset & (constants <= _LEAST_OFFSET), 0.0, constants)
         if not self.has_several:
             return constants
         of_terms, reach = constants[~self._is_offset], math.log(WIDEST_CONSTANTS) / 2
@@ -208,7 +213,9 @@ class Terms:
         scale = min(1.0, float(written.sum(axis=0).max()))
         ruling = written[:, at].max(axis=1, initial=0) > _RULING_SHARE * scale
         seen = fitted.max(axis=1, initial=0) > _SEEN_SHARE * scale
-        return bool(seen[ruling].all() and (constants[self._is_offset] < LARGEST_OFFSET).all())
+        offsets = constants[self._is_offset]
+        inside = (offsets > _LEAST_OFFSET) & (offsets < LARGEST_OFFSET)
+        return bool(seen[ruling].all() and inside.all())
 
     def text(self, constants: Array | None = None, level: float = 0.0) -> str:
         """Write the rate, with these constants and times exp(`level`) if they are given."""

@@ -55,14 +55,17 @@ def test_a_count_that_is_the_axis_or_no_whole_number_is_not_read_as_trials():
 
 
 def test_a_cell_lost_in_noise_is_drawn_where_it_lies_and_the_advice_works():
-    job = {"algorithm": "gd", "n": "64:1024:3", "steps": 8, "metric": "gap", "rate": "1/n", **UP}
-    ran = scolab.sweep("lemma19", **job, trials=40)
+    job = {"algorithm": "sgd", "n": "64:256:3", "steps": 8, "metric": "gap", "rate": "1/n", **UP}
+    ran = scolab.sweep("regression", params={"d": 2}, **job, trials=40)
     noisy = ran.results[ran.results.gap.between(0, 3 * ran.results.gap_stderr)]
     assert len(noisy)
     marks = [line for line in ran.figure().axes[0].lines if line.get_marker() == "3"]
     assert {*noisy.gap} <= {y for line in marks for y in line.get_ydata()}
     factor = int(ran.fits.note[0].partition("--trials about ")[2].partition("-fold")[0])
-    assert "noise" not in scolab.sweep("lemma19", **job, trials=40 * factor).fits.note[0]
+    assert (
+        "standard errors of 0"
+        not in scolab.sweep("regression", params={"d": 2}, **job, trials=40 * factor).fits.note[0]
+    )
 
 
 MEAN = {

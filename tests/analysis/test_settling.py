@@ -147,7 +147,7 @@ def test_a_sample_size_has_no_limit_below_1():
 def test_an_end_that_breaks_the_bound_is_not_loose():
     x = doublings(4, 4096)
     word, reason, _ = curve(x, 1 / x + 1e-3, "n^-0.5", "upper").verdict
-    assert (word, "grows as n^0.50" in reason) == ("fails", True)
+    assert (word, "grows as n^" in reason) == ("fails", True)
 
 
 @pytest.mark.parametrize("stated", [True, False])

@@ -182,7 +182,7 @@ def test_cells_that_diverge_at_the_claimed_end_are_evidence():
 
 
 def test_a_divergence_outside_a_paper_s_conditions_is_no_evidence_against_it():
-    job = {"algorithm": "gd", "eta": "2^-3:8:7", "steps": 4096, "n": 16, "toward": "large"}
+    job = {"algorithm": "gd", "eta": "2^-3:256:12", "steps": 4096, "n": 16, "toward": "large"}
     ran = scolab.sweep("lemma19", **job, trials=50)
     assert "diverged" in set(ran.results.status)
     assert not ran.fits.reason.str.contains("diverged").any()
@@ -222,7 +222,7 @@ def test_zeros_in_every_trial_may_hide_rare_samples():
         ("1.02/n", "upper", "fails", "n = 128, where the risk is 1.03 ± 0.02 times"),
         ("1.05/n", "upper", "inconclusive", "n = 128"),
         ("0.9/n", "lower", "holds", "1.11 ± 0.02 times"),
-        ("1.2/n", "lower", "fails", "0.83 ± 0.02 times"),
+        ("1.2/n", "lower", "fails", "0.83 ± 0.01 times"),
     ],
 )
 def test_explicit_constants_name_the_worst_point(rate, side, verdict, said):
@@ -298,7 +298,7 @@ def test_a_summary_fits_on_a_screen_however_long_the_table(scolab, tmp_path):
     many.to_csv(tmp_path / "many.csv", index=False)
     ran = scolab("fit many.csv --x n --y y --by k --rate n^-2 --bound upper --toward large")
     assert len(ran.out.splitlines()) <= 45
-    assert "* 40: y/rate grows as n^1.00" in ran.out  # the one that fails is not cut off
+    assert "* k = 40: y/rate grows as n^1.00" in ran.out  # the one that fails is not cut off
 
 
 def test_rows_of_a_search_and_plain_rows_never_share_a_curve(scolab, tmp_path):

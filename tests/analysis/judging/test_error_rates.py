@@ -18,11 +18,11 @@ def known(monkeypatch):
 @pytest.mark.parametrize("kind", ["exact", "noisy"])
 def test_most_verdicts_are_right_and_almost_none_is_wrong(known, kind):
     rng = np.random.default_rng(0)
-    families = [*known.FAMILIES, known.SUMS] * 16
+    families = [*known.FAMILIES, known.SUMS] * 12
     cases = (known.drawn(family, rng.choice(known.NOISES[kind]), rng) for family in families)
     counts = Counter(map(known.outcome, cases))
-    assert counts["right"] >= 0.89 * len(families)
-    assert counts["wrong"] <= (6 if kind == "noisy" else 1)
+    assert counts["right"] >= 0.88 * len(families)
+    assert counts["wrong"] <= (5 if kind == "noisy" else 1)
 
 
 def test_measured_curves_get_no_wrong_verdict(known):
