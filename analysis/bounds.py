@@ -67,6 +67,12 @@ class Bound:
     sided: bool = True  # if False, the claim is only that the slopes agree, and `side` is unused
     exact_constants: bool = False  # whether the claim is the inequality itself, at every point
 
+    def rate_at(self, eta: float, steps: int, n: int, params: Mapping[str, object]) -> float:
+        """Return the rate at a point. Raise InputError unless it and `up_to` are positive there."""
+        if self.up_to:
+            self.up_to(eta, steps, n, params)
+        return self.rate(eta, steps, n, params)
+
     @property
     def breaking(self) -> int:
         """The direction in which risk/rate breaks the bound: 1 for upward, or −1 for downward."""

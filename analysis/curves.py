@@ -54,6 +54,8 @@ class Curve(MeasuredCurve):
             and ((self.usable["y_stderr"] > 0) & (self.usable["trials"] < _FEW_TRIALS)).any()
         ):
             notes.append(f"under {_FEW_TRIALS} trials, so the interval is rough")
+        if self.scatter and self.bound and self.bound.exact_constants:
+            notes.append("a value with no standard error is taken as exact")
         if self.tails.widening >= _WIDENING_WORTH_A_NOTE and not self.tails.heavy:
             notes.append(
                 f"skewed trials, so the intervals are widened {self.tails.widening:.1f}-fold"

@@ -149,9 +149,7 @@ class MeasuredCurve:
             return None
         rows = self.usable
         points = list(zip(rows["eta"], rows["steps"], rows["n"], variables_of(rows), strict=True))
-        for point in points if self.bound.up_to else ():
-            self.bound.up_to(*point)  # type: ignore[misc]  # it raises an error unless positive
-        return pd.Series([self.bound.rate(*point) for point in points], index=rows.index)
+        return pd.Series([self.bound.rate_at(*point) for point in points], index=rows.index)
 
     @cached_property
     def ratios(self) -> list[float]:
@@ -218,7 +216,10 @@ class MeasuredCurve:
     @cached_property
     def inequality(self) -> Inequality:
         assert self.bound
-        return judge_inequality(self.covered_with_rates, self.bound, self.symbol, self.quantity)
+        cells = self.covered_with_rates
+        if self.scatter:  # single values are all that is known, and the notes say so
+            cells = cells.fillna({"below": 0.0, "above": 0.0})
+        return judge_inequality(cells, self.bound, self.symbol, self.quantity)
 
     @property
     def spread(self) -> float | None:

@@ -83,6 +83,8 @@ def verdict_on(curve: MeasuredCurve) -> Verdict:
         diverged = np.isinf(curve.inequality.worst.value)
         return verdict if diverged else _doubt_about_the_means(curve) or verdict
     verdict = _of_the_usable_points(curve)
+    if (curve.covered["status"] == "ok").all():
+        return verdict
     if curve.crossover or curve.toward is None:
         return with_no_direction(verdict, curve.covered_with_rates, curve.symbol)
     if _doubt_about_the_means(curve) and not (curve.covered["status"] == "diverged").any():

@@ -6,9 +6,11 @@ import pandas as pd
 from ..bounds import Bound
 from ..means import MANY_TRIALS
 from ..verdicts import INCONCLUSIVE, Verdict
+from .floors import DOUBLE_PRECISION
 
 # A round-off cell counts only if it lies this far below where the other cells would put it.
 _FAR_BELOW = 100
+_MOST_DIGITS = 12
 _WHAT_HAPPENED = {
     "diverged": "diverged",
     "undefined": "had no finite value",
@@ -20,16 +22,23 @@ _WHAT_HAPPENED = {
 }
 
 
+def _resolution(values: "pd.Series[float]") -> float:
+    """Return the least value that could be told from 0, in float64 and with these ones' digits."""
+    top = max([1.0, *values])
+    steps = (10.0**-digits for digits in range(_MOST_DIGITS))
+    rounded_to = (s for s in steps if np.allclose(values, (values / s).round() * s, 1e-9, 0))
+    return max(DOUBLE_PRECISION * top, next(rounded_to, 0.0) if len(values) else 0.0)
+
+
 def _directions(cells: pd.DataFrame) -> "pd.Series[int]":
     """Return 1 for each cell that is off the top of the axis, −1 if off its foot, and else 0."""
-    status, ratios = cells["status"], cells["y"].abs() / cells["rate"]
-    usual = ratios.where(status == "ok").ffill()
-    above = (status == "diverged") | (cells["y"] == np.inf)
-    above |= (status == "out_of_range") & (cells["y"] > 1)
-    below = status.isin(["zero", "roundoff", "out_of_range"]) & ~(_FAR_BELOW * ratios >= usual)
-    # A risk that has underflowed says nothing where the rate is about to underflow too.
-    below &= ~(usual * cells["rate"] < 1e-290)
-    return pd.Series(np.select([above, below | (status == "negative")], [1, -1], 0), cells.index)
+    status, y = cells["status"], cells["y"]
+    above = (status == "diverged") | (y == np.inf) | ((status == "out_of_range") & (y > 1))
+    # A vanishing cell is news only where the earlier ones lead to a value that would have shown.
+    expected = cells["rate"] * (y / cells["rate"]).where(status == "ok").ffill().fillna(1)
+    shows = expected > np.maximum(_resolution(y[status == "ok"]), _FAR_BELOW * y.abs())
+    below = (status.isin(["zero", "roundoff", "out_of_range"]) & shows) | (status == "negative")
+    return pd.Series(np.select([above, below], [1, -1], 0), cells.index)
 
 
 def _sentence(cells: pd.DataFrame, symbol: str, place: str) -> str:

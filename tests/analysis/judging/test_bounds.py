@@ -209,6 +209,15 @@ def test_an_infinite_risk_is_never_loose():
     assert [judged(risks, "1/n", claim).verdict for claim in (UP, DOWN)] == ["fails", "holds"]
 
 
+def test_a_zero_that_rounding_or_round_off_explains_is_no_evidence():
+    rounded = np.round(2 / N[:9] ** 1.0, 3)
+    assert rounded[-1] == 0
+    assert judged(rounded, "1/n", DOWN, x=N[:9], noise=0.1).verdict != "fails"
+    cancelled = (1 + N**-5.0) - 1
+    assert cancelled[-1] == 0
+    assert judged(cancelled, "n^-5", DOWN).verdict == "tight"
+
+
 def test_zeros_in_every_trial_may_hide_rare_samples():
     table = pd.DataFrame({"n": N, "risk": np.append(1 / N[:-1], 0), "se": 1e-3 / N, "trials": 50})
     [row] = scolab.fit(table, x="n", y="risk", rate="1/n", **DOWN).itertuples()
