@@ -173,8 +173,10 @@ def test_erm_says_soon_that_zhang_s_linear_loss_has_no_minimiser():
 @pytest.mark.slow
 @pytest.mark.parametrize("name", SMALL)
 def test_every_algorithm_runs_the_literal_loss_as_the_reference_does(name):
+    """Each update compiles a kernel, so only one instance runs them all."""
     job = {"eta": 0.125, "steps": 6, "n": 3, "trials": 6, "params": SMALL[name], "radius": 1}
-    for cell in cells_of(name, algorithm=",".join(FOLDER.names), **job):
+    algorithms = ",".join(FOLDER.names) if name == "bassily" else "gd,sgd,erm,adam"
+    for cell in cells_of(name, algorithm=algorithms, **job):
         assert not reduced_form_of(cell)
         found = outcomes(cell)
         assert np.isfinite(found).all()

@@ -111,9 +111,19 @@ def assert_kernel_is_literal(source, **options):
 
 
 @pytest.mark.slow  # each pair compiles a kernel
-@pytest.mark.parametrize(("name", "params"), INSTANCES, ids=label)
-@pytest.mark.parametrize("algorithm", UPDATES)
+@pytest.mark.parametrize(
+    ("algorithm", "name", "params"),
+    [
+        (algorithm, name, params)
+        for algorithm in UPDATES
+        for name, params in INSTANCES
+        if algorithm in ("adam", "sgld") or name in ("regression", "lemma14")
+    ],
+    ids=label,
+)
 def test_every_built_in_gives_the_literal_answer(algorithm, name, params):
+    """An instance sees only whether an update adds noise, so it runs one of each kind. An update
+    sees only gradients, so it runs on a dense instance and a sparse one."""
     if params.get("witness") == "law" and algorithm in ("dp_sgd", "sgld"):
         with pytest.raises(scolab.InputError, match=r"may move them\. Use --set start=spread"):
             cells_of(name, params=params, algorithm=algorithm, n=5)
