@@ -121,7 +121,7 @@ def test_the_check_sees_text_that_collides():
 @pytest.mark.renders
 def test_the_pdf_has_the_venue_s_width_and_no_type_3_font(style, width, inches, caplog):
     look = Look(style=style, width=width)
-    files = files_of("rates", figure_of(sections(2, 2), look), look)
+    files = files_of("rates", figure_of(sections(2, 2), look), look, ["pdf"])
     assert float(re.search(rb"/MediaBox \[ ?0 0 ([\d.]+)", files["rates.pdf"])[1]) == 72 * inches
     assert (b"/FontFile2" in files["rates.pdf"], b"/Type3" in files["rates.pdf"]) == (True, False)
     assert (b"begin{figure*}" in files["rates.tex"]) == (inches == 6.75)

@@ -298,9 +298,8 @@ def generated(rng, kind, depth, form=None):
 
 
 @pytest.mark.filterwarnings("ignore::numba.NumbaPerformanceWarning")
-@pytest.mark.parametrize(
-    "seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 7))]
-)
+@pytest.mark.parametrize("seed", range(7))
+@pytest.mark.slow
 def test_generated_gradients_give_what_python_does(seed):
     """The seeds share out the vectors and scalars, at lengths on both sides of a register's."""
     rng, d = random.Random(seed), [11, 2, 7, 8, 32, 33, 43][seed]

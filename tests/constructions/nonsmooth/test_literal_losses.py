@@ -159,6 +159,7 @@ def test_no_point_beats_the_named_minimiser(name, ridge):
 
 @pytest.mark.parametrize("iterate", ["average", "last"])
 @pytest.mark.parametrize("algorithm", ["gd", "sgd"])
+@pytest.mark.slow
 def test_zhang_s_risk_is_exact(algorithm, iterate):
     cell = make_cell("zhang", algorithm, 0.3, 12, 4, 20_000, iterate, mu=0.5)
     exact = cell.problem.construction.exact(cell.point, algorithm, iterate)

@@ -138,10 +138,8 @@ def test_it_has_the_header_and_uses_only_public_names(copied, name):
     assert drawn <= {*dir(np.random.Generator)}
 
 
-@pytest.mark.parametrize(
-    "name",
-    [name if name == "lemma19" else pytest.param(name, marks=pytest.mark.slow) for name in CONVEX],
-)
+@every_convex
+@pytest.mark.slow
 def test_the_suggested_commands_pass_and_the_claim_holds(scolab, name):
     check, sweep = re.findall(r"^  scolab (.*)", scolab(f"new mine.py --from {name}").out, re.M)
     assert scolab(check).status == 0

@@ -16,6 +16,7 @@ from scolab.runners.experiments.ceiling import Ceilings
 SMALL = [(1, 4, 2, "average"), (1, 3, 3, "last"), (0.4, 3, 2, "last"), (1.8, 3, 3, "average")]
 
 
+@pytest.mark.slow
 def test_it_is_the_unreduced_program_s_value():
     code = f"from pepit_peer import unreduced; print([unreduced(*job) for job in {SMALL}])"
     ran = run_python("-c", code, cwd=ROOT / "benchmarks")

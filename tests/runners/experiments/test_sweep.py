@@ -230,6 +230,7 @@ def test_list(scolab):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
+@pytest.mark.slow
 def test_a_terminal_shows_progress_and_ctrl_c_stops_a_long_trial(tmp_path):
     import pty
     import termios

@@ -81,8 +81,8 @@ DECLARED = {
     for sweep in claim.sweeps
     for algorithm in claim.algorithms
 }
-# The first paper's four instances. The other claims are on their sums, or on instances of our own.
-CORE = ("lemma12", "lemma14", "lemma19", "lemma20")
+# The first paper's instances, but for lemma14, which the quick test of the main job sweeps.
+CORE = ("lemma12", "lemma19", "lemma20")
 
 
 @cache
