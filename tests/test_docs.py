@@ -21,7 +21,7 @@ TEXT = "\n".join(PAGES_BY_NAME.values())
 CANNOT_RUN = {
     "needs a GPU": r".* --backend cuda\b.*",
     "needs a remote scheduler": r".* --scheduler .*",
-    "verifies a paper, as other tests do": r"scolab verify( homogeneous| nonsmooth| smooth-sco)?",
+    "is a `verified` fixture": r"scolab verify( homogeneous| lattice| nonsmooth| smooth-sco)?",
 }
 # Flags that shrink the work. Each is added where the line does not give it.
 SMALLER = {
