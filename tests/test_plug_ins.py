@@ -58,7 +58,7 @@ def test_a_built_in_with_no_shortcuts_runs_dense_and_right(copy):
 def test_an_algorithm(copy):
     assert scolab_in(copy, "new runners/algorithms/probe.py --kind algorithm").returncode == 0
     flags = "--construction lemma20 --algorithm probe --hyper beta=0 --eta 1e-3 --iterate last"
-    [row] = swept(copy, f"{flags} --metric distance_to_minimiser").itertuples()
+    [row] = swept(copy, f"{flags} --metric distance_to_minimiser --backend reference").itertuples()
     assert row.algorithm == "probe"
     assert row.distance_to_minimiser < 2**0.5 - 0.011  # 16 steps of length η, nearly along an axis
     assert row.distance_to_minimiser > 2**0.5 - 0.016
@@ -68,7 +68,7 @@ def test_an_algorithm(copy):
 
 def test_a_metric(copy):
     assert scolab_in(copy, "new runners/metrics/probe.py --kind metric").returncode == 0
-    table = swept(copy, "--construction lemma19 --metric probe")
+    table = swept(copy, "--construction lemma19 --metric probe --backend reference")
     assert list(table["probe"]) == pytest.approx([16**-0.5] * 2)  # a coordinate that never moves
     assert "largest coordinate" in scolab_in(copy, "list --verbose").stdout
 
