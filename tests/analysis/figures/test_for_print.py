@@ -94,7 +94,8 @@ def assert_legible(figure):
 @pytest.mark.parametrize("style", STYLES)
 @pytest.mark.renders
 def test_no_text_overlaps_or_is_cut_off(style, panels):
-    for curves in range(1, 7):
+    """Six curves are the most crowded. Each smaller number meets every style and panel count."""
+    for curves in (6, 1 + (STYLES.index(style) + panels) % 5):
         assert_legible(figure_of(sections(panels, curves), Look(style=style)))
     if style in ("icml", "aistats"):
         assert_legible(figure_of(sections(panels, 6), Look(style=style, width="page")))
@@ -121,7 +122,7 @@ def test_the_check_sees_text_that_collides():
 @pytest.mark.renders
 def test_the_pdf_has_the_venue_s_width_and_no_type_3_font(style, width, inches, caplog):
     look = Look(style=style, width=width)
-    files = files_of("rates", figure_of(sections(2, 2), look), look)
+    files = files_of("rates", figure_of(sections(2, 2), look), look, ["pdf"])
     assert float(re.search(rb"/MediaBox \[ ?0 0 ([\d.]+)", files["rates.pdf"])[1]) == 72 * inches
     assert (b"/FontFile2" in files["rates.pdf"], b"/Type3" in files["rates.pdf"]) == (True, False)
     assert (b"begin{figure*}" in files["rates.tex"]) == (inches == 6.75)

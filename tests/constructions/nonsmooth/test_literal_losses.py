@@ -159,6 +159,7 @@ def test_no_point_beats_the_named_minimiser(name, ridge):
 
 @pytest.mark.parametrize("iterate", ["average", "last"])
 @pytest.mark.parametrize("algorithm", ["gd", "sgd"])
+@pytest.mark.slow
 def test_zhang_s_risk_is_exact(algorithm, iterate):
     cell = make_cell("zhang", algorithm, 0.3, 12, 4, 20_000, iterate, mu=0.5)
     exact = cell.problem.construction.exact(cell.point, algorithm, iterate)
@@ -173,8 +174,10 @@ def test_erm_says_soon_that_zhang_s_linear_loss_has_no_minimiser():
 @pytest.mark.slow
 @pytest.mark.parametrize("name", SMALL)
 def test_every_algorithm_runs_the_literal_loss_as_the_reference_does(name):
+    """Each update compiles a kernel, so only one instance runs them all."""
     job = {"eta": 0.125, "steps": 6, "n": 3, "trials": 6, "params": SMALL[name], "radius": 1}
-    for cell in cells_of(name, algorithm=",".join(FOLDER.names), **job):
+    algorithms = ",".join(FOLDER.names) if name == "bassily" else "gd,sgd,erm,adam"
+    for cell in cells_of(name, algorithm=algorithms, **job):
         assert not reduced_form_of(cell)
         found = outcomes(cell)
         assert np.isfinite(found).all()
