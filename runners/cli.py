@@ -160,7 +160,7 @@ def _interrupt_again(lost: "sys.UnraisableHookArgs") -> None:
 
 @contextmanager
 def _as_the_whole_process() -> Iterator[None]:
-    """Take the liberties that a command may, and a library may not."""
+    """Set the process-wide options that only the command line may change."""
     sys.unraisablehook = _interrupt_again
     # Importing and compiling make many lasting objects, which full collections would keep visiting.
     # Young cycles are collected as usual, since those of a user's sampler may hold large arrays.

@@ -18,6 +18,8 @@ STORED = [name for name in JOBS if (RELEASE / name / "store.sqlite").exists()]
 SURFACE = json.loads((RELEASE / "surface.json").read_text("utf-8"))
 # Prose may be reworded, and a solver's error bound depends on the solver's version.
 UNPINNED = ["note", "diagnosis", "statement", "accuracy"]
+# An interval may only widen, as it does under Student's t and for skewed trials.
+INTERVALS = {"slope": ("slope_low", "slope_high"), "measured": ("low", "high")}
 
 
 @pytest.fixture
@@ -36,6 +38,14 @@ def assert_same_table(new, old, rtol=1e-9):
         pd.testing.assert_frame_equal(*parts, rtol=rtol)
     if "verdict" in old:  # `holds` was once `inconclusive`
         new["verdict"] = new["verdict"].mask(new["verdict"] == "holds", old["verdict"])
+    if "straight" in old:  # a bend may be within the wider noise
+        widened = new["slope_low"] < old["slope_low"] - 1e-9
+        new["straight"] = new["straight"].mask(widened, old["straight"])
+    for centre, ends in INTERVALS.items():
+        if {centre, *ends} <= {*old}:
+            for end in ends:
+                reach, was = ((each.pop(end) - each[centre]).abs().fillna(0) for each in (new, old))
+                assert reach.between(was * (1 - 1e-4) - 1e-14, 4 * was + 1e-14).all()
     pd.testing.assert_frame_equal(new, old, rtol=rtol, atol=1e-14)
 
 

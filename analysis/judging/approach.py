@@ -32,11 +32,6 @@ class Approach:
     room: float  # how far the axis goes on beyond the grid, in log x
 
     @property
-    def extensible(self) -> bool:
-        """Whether the axis has room for another decade, without which it leads to no limit."""
-        return self.room >= math.log(10)
-
-    @property
     def sign(self) -> int:
         """1 if x grows toward the limit, and −1 if it falls."""
         return 1 if self.toward == "large" else -1

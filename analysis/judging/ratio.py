@@ -15,9 +15,11 @@ from .descriptions import Description
 
 # A ratio has settled only once it is within this factor of its limit.
 _IN_SIGHT = 2.0
+_FADED = 1.1  # a longer grid is advised up to where the ratio is within this factor of it
 _PEAK = 1.5  # the factor by which a peak or a dip stands out on both sides, beyond the noise
 _FARTHEST = math.log(1e12)  # no grid is advised beyond this multiple of the current grid's end
 _LEAST_SLOPE = 0.01
+_DECADE = math.log(10)
 _FURTHER = math.log(16)
 _VERBS = {1: "grows", 0: "settles", -1: "falls"}
 
@@ -38,7 +40,20 @@ class Ratio:
     @cached_property
     def descriptions(self) -> list[Description]:
         found = self.approach.descriptions(self.logs)
-        return found if self.approach.extensible else list(map(_where_the_axis_ends, found))
+        return [self._within_the_axis(each) for each in found]
+
+    def _within_the_axis(self, description: Description) -> Description:
+        """Read a description by what it does on the grid, if the axis ends before its limit."""
+        slope, room = description.late_slope, self.approach.room
+        as_it_is = Estimate(slope, slope, slope)
+        out_of_reach = _distance_to(description, _IN_SIGHT) > max(room - _DECADE, 0)
+        if abs(slope) > TOLERANCE:
+            trend = description._replace(kind="power", exponent=as_it_is)
+            return trend if out_of_reach else description
+        if out_of_reach or (description.direction and room < math.inf):
+            level = Estimate(*(each + description.unfaded for each in description.level))
+            return description._replace(kind="settles", exponent=as_it_is, level=level, unfaded=0)
+        return description
 
     @cached_property
     def peak(self) -> str:
@@ -68,6 +83,8 @@ class Ratio:
         After a peak or a dip that step must not be slowing either, as the hump may be ending.
         """
         approach, best = self.approach, self.descriptions[0]
+        if not _is_in_sight(best) and best.direction * best.late_slope < TOLERANCE:
+            return False
         logs, covariance = best.direction * approach.averaged(self.logs), approach.covariance
         if covariance is None:
             covariance = np.eye(len(logs)) * (0 if self.peak else best.misfit**2)
@@ -85,7 +102,7 @@ class Ratio:
         best = self.descriptions[0]
         if directions in ({1}, {-1}):
             if not self._trend_is_seen:
-                return INCONCLUSIVE
+                return "holds" if directions == {-1} and not self.peak else INCONCLUSIVE
             return "fails" if directions == {1} else "loose"
         if 1 in directions or self.peak:
             return INCONCLUSIVE
@@ -144,8 +161,8 @@ class Ratio:
             return f"{self.name} either {options}, and these points cannot tell which"
         if best.direction == 0:
             return f"{self.name} {self._settling(best)}"
-        if self.word == INCONCLUSIVE:
-            return f"{self.name} bends as if it later {_VERBS[best.direction]}, but does not yet"
+        if self.word not in ("fails", "loose"):
+            return f"{self.name} bends as if it {_VERBS[best.direction]} beyond the grid"
         falling = f" as {self.approach.symbol} falls" if self.approach.toward == "small" else ""
         said = f"{_VERBS[best.direction]} as {', or as '.join(map(self._manner, rivals))}"
         return f"{self.name} {said}{falling}" + (self.peak and f", and {self.peak}")
@@ -161,15 +178,14 @@ class Ratio:
             return ""
         if self.peak:
             return "sweep each side of that point on its own"
-        fading = math.log(max(10 * (_exp(abs(best.unfaded)) - 1), 1))
-        distance = min(max(_FURTHER, fading / best.decay if best.decay else 0), approach.room)
+        distance = min(max(_FURTHER, _distance_to(best, _FADED)), approach.room)
         steps = []
         if approach.noise is None:
             steps.append("give replicates or standard errors")
         elif (margin := approach.noise.margin(slope_weights(approach.x))) > TOLERANCE / 10:
             # A slope that is well beyond the tolerance needs no more than that to be seen.
             steps.append(more_trials(margin, max(abs(best.late_slope), TOLERANCE) / 4))
-        if approach.extensible:
+        if approach.room >= _DECADE:
             far = (
                 "by over 12 decades" if distance > _FARTHEST else f"to {approach.beyond(distance)}"
             )
@@ -186,16 +202,10 @@ class Ratio:
         return Verdict(self.word, reason, self.advice)
 
 
-def _where_the_axis_ends(description: Description) -> Description:
-    """Read a description by what it does on the grid, since no limit lies further on."""
-    slope, (level, low, high) = description.late_slope, description.level
-    if abs(slope) <= TOLERANCE and (description.direction or not _is_in_sight(description)):
-        at_the_end = Estimate(*(each + description.unfaded for each in (level, low, high)))
-        drift = Estimate(slope, slope, slope)
-        return description._replace(kind="settles", exponent=drift, level=at_the_end, unfaded=0.0)
-    if _is_in_sight(description):
-        return description
-    return description._replace(kind="power", exponent=Estimate(slope, slope, slope))
+def _distance_to(description: Description, factor: float) -> float:
+    """Return how far beyond the grid, in log x, the lower-order terms fade to this factor."""
+    left = (_exp(abs(description.unfaded)) - 1) / (factor - 1)
+    return math.log(left) / description.decay if left > 1 else 0.0
 
 
 def _exp(logarithm: float) -> float:

@@ -184,6 +184,9 @@ def _headline(section: Section) -> str:
     if worst.verdict.word in _GRAVEST_FIRST:
         where = f" in {worst.symbol} at {worst.fixed}" if worst.fixed else ""
         said.append(f"For {worst.label}{where}, {worst.verdict.reason}.")
+        if worst.fit and worst.fit.straight and worst.verdict.word in ("fails", "loose"):
+            slope, claimed = signed(worst.fit.slope.value, 2), signed(worst.predicted, 2)
+            said.append(f"Its slope is {slope}, against {claimed}.")
     if grids := [curve.grid for curve in curves if curve.grid and not worst.crossover]:
         grid = max(grids, key=lambda each: each.spread.value)
         so = "" if grid.describes else ", so no constants make the rate describe the risk"

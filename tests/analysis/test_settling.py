@@ -59,7 +59,7 @@ def test_a_curve_that_is_nearing_the_claim_does_not_fail(name, noise):
     function, ends, *claim = UNSETTLED[name]
     x = doublings(*ends)
     word, _, advice = curve(x, function(x), *claim, noise, axis="x").verdict
-    assert word in ("tight", "inconclusive")
+    assert word in ("tight", "holds", "inconclusive")
     assert word == "tight" or "extend this grid to" in advice
 
 
@@ -142,6 +142,12 @@ def test_a_sample_size_has_no_limit_below_1():
     n = doublings(8, 256)
     assert curve(n, 1 - 0.4 / n, "1", "lower", "small").verdict.word == "tight"
     assert curve(n, n**0.5, "1", "lower", "small").verdict.word == "fails"
+
+
+def test_a_rise_that_has_hardly_begun_is_not_extrapolated():
+    x = doublings(4, 1024)
+    assert curve(x, 1 + x / 20_000, "1", "upper").verdict.word == "inconclusive"
+    assert curve(x, 1 + x / 20_000, "1", "lower").verdict.word == "holds"
 
 
 def test_an_end_that_breaks_the_bound_is_not_loose():

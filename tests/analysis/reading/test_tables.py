@@ -9,6 +9,7 @@ import pytest
 from support import ROOT
 
 import scolab as lab
+from scolab.analysis.bounds import TypedClaim
 from scolab.analysis.curves import fits_table
 from scolab.analysis.figures.rates import rates_figure
 from scolab.analysis.reading.any_table import Choice, section_of
@@ -22,7 +23,8 @@ INTERVAL = ["slope_low", "slope_high"]
 def section(table, x="n", y="err", separator=None, **choices):
     text = table if isinstance(table, str) else table.to_csv(index=False)
     sheet = read_sheet(text.encode(), separator, (x, y))
-    return section_of(sheet, Choice(x, y, **choices), "mine.csv")
+    choice = Choice(x, y, choices.get("stderr"), choices.get("by"), TypedClaim.among(choices))
+    return section_of(sheet, choice, "mine.csv")
 
 
 def fits(*args, **kwargs):

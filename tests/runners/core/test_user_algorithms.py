@@ -106,7 +106,10 @@ def test_a_hyperparameter_is_an_axis_in_the_sweep_and_in_its_table(sweep, scolab
         assert scolab(f"plot out {flags}").status == 0
     assert scolab("fit out/results.csv --x beta --y excess_risk --out again").status == 0
     again = pd.read_csv(ran.folder.with_name("again") / "fits.csv")
-    assert list(again["slope_low"]) == pytest.approx([fit.slope_low])
+    # The table does not say how its points are correlated, so their errors are taken to add.
+    assert list(again["slope"]) == pytest.approx([fit.slope])
+    assert fit.slope - again["slope_low"][0] == pytest.approx(0.02, abs=0.003)
+    assert fit.slope - fit.slope_low < 0.002
 
 
 def test_a_user_s_unstable_step_is_marked_and_adam_s_bounded_one_is_not():

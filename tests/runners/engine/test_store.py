@@ -313,7 +313,10 @@ def test_a_merge_counts_no_trial_twice(scolab, sweep, ran_trials, tmp_path):
     )
     risks, [bars] = pd.concat(trials)["excess_risk"], lab.plot(merged, axis="n").axes[0].containers
     [(_, low), (_, high)] = bars[2][0].get_segments()[1]
-    assert ((low + high) / 2, (high - low) / 3.92) == pytest.approx((risks.mean(), risks.sem()))
+    # Student's t has 69 degrees of freedom here.
+    assert ((low + high) / 2, (high - low) / 2 / 1.99495) == pytest.approx(
+        (risks.mean(), risks.sem())
+    )
 
 
 def test_the_stored_sample_of_format_1_opens_whole(scolab, tmp_path):

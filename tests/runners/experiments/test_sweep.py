@@ -56,7 +56,7 @@ def test_the_tables_have_their_columns_and_floats_round_trip(sweep):
     ran = sweep("lemma12 --n 4,8,16 -T 50 --trials 30 --seed 7 --save-trials")
     assert ",".join(ran.results) == (
         "construction,params,algorithm,algorithm_params,backend,iterate,eta,steps,n,seed,trials,"
-        "excess_risk,stderr,exact,gap,status,test_samples,parts,gap_stderr"
+        "excess_risk,stderr,exact,gap,status,test_samples,parts,gap_stderr,excess_risk_skewness,gap_skewness"
     )
     assert ",".join(ran.fits) == (
         "claim,provenance,construction,params,algorithm,iterate,regime,sweep,metric,axis,slope,"

@@ -117,7 +117,7 @@ def test_a_largest_term(plant, contradicted):
     ],
 )
 def test_an_exact_value(means, stderr, verdict):
-    columns = map(pd.Series, (means, [stderr] * 2, [1.0, 2.0]))
+    columns = map(pd.Series, (means, [stderr] * 2, [1.0, 2.0], [100] * 2))
     assert checks.check_exact("", *columns).verdict == verdict
 
 

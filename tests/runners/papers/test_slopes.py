@@ -90,8 +90,8 @@ def sections_on(construction):
     """Each group of the declared sweeps on a construction, with its curves."""
     plan = make_plan(request_from({"construction": construction}))
     with Lab.opened() as lab:
-        _, rows = measure_plan(lab, plan)
-    return list(zip(plan.groups, sections_of(plan, pd.DataFrame(rows)), strict=True))
+        stored, rows = measure_plan(lab, plan)
+        return list(zip(plan.groups, sections_of(plan, pd.DataFrame(rows), stored), strict=True))
 
 
 def marks_of(claim):

@@ -148,7 +148,7 @@ def test_the_best_horizon_grows_as_the_root_of_n(run_small):
     def changes(job):
         if "eta" in job:
             return {"trials": 16}
-        return {"trials": 2, "horizon": [8, 32]}
+        return {"trials": 6, "horizon": [8, 32]}
 
     evidence = run_small(overfitting, changes)
     found = measured(evidence, "GD")

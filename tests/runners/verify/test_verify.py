@@ -12,8 +12,7 @@ import pandas as pd
 import pytest
 from scipy.optimize import minimize_scalar
 
-from scolab.analysis.fits import Estimate, slope_of
-from scolab.analysis.verdicts import judge
+from scolab import fit
 from scolab.constructions import BUILT_IN
 from scolab.constructions.maths import lemma12_law, witness
 from scolab.runners.commands.new import TEMPLATES
@@ -162,9 +161,14 @@ def test_full_widens_every_sweep_tenfold_and_keeps_its_expected_verdict():
             continue
         exact = [sum(exact_risks(cell)) for cell in wide.cells]
         if np.isfinite(exact).all() and not run.sweep.crossover:
-            rate = slope_of(axis(wide), [bound.rate(p.eta, p.steps, p.n, {}) for p in points])
-            slope = Estimate.normal(slope_of(axis(wide), exact), 0.005)
-            assert judge(slope, rate, bound.side, wide.toward).word == expected
+            table = pd.DataFrame(
+                {name: [getattr(p, name) for p in points] for name in ("eta", "steps", "n")}
+            )
+            scaled = np.array(exact) / min(exact)  # so that none is taken for round-off
+            table = table.assign(risk=scaled, se=0.01 * scaled)
+            claim = {"rate": bound.rate.formula, "bound": bound.side, "toward": wide.toward}
+            [word] = fit(table, x=wide.axis, y="risk", stderr="se", **claim)["verdict"]
+            assert word in expected.split(" or "), (bound.name, run.sweep.name)
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,9 @@ def conjecture_figure(
 
         size = polynomial["n"].iloc[0]
         scaled = polynomial[["y", "y_stderr", "limit"]] * size
-        scaled = scaled.assign(log=np.log(polynomial["d"]), method=polynomial["method"])
+        scaled = scaled.assign(
+            log=np.log(polynomial["d"]), method=polynomial["method"], trials=polynomial["trials"]
+        )
         for method, rows, style in styled(scaled, "method"):
             draw_means(line, rows, "log", label=method, **style)
         line.plot(*scaled.sort_values("log")[["log", "limit"]].T.values, color="0.4", label="limit")
