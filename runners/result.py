@@ -1,13 +1,17 @@
 """Every job returns a result: a summary, tables and figures, with one way to save them."""
 
 import os
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
 from ..analysis.figures.look import USUAL, Look, NoRoomError
 from ..errors import InputError
 from .engine import output
+from .engine.folder_lock import FolderLock
+from .engine.store import FILE
 from .options import FigureOptions, public
 from .planning.looks import look_from
 
@@ -53,20 +57,28 @@ class Result(ABC):
             faults += [f"{stem}.pdf: {fault}"] * bool(fault)
         return files, faults
 
-    def _write(self, folder: str | os.PathLike[str], look: Look) -> list[str]:
-        """Write every file, even if a figure does not fit, and return what is wrong with those."""
-        path, kind = output.folder_named(os.fspath(folder)), str(self._record["kind"])
+    def _write(self, path: Path, look: Look) -> list[str]:
+        """Write every file, even if a figure does not fit, and return what is wrong with those.
+
+        The caller must hold the folder's lock.
+        """
+        kind = str(self._record["kind"])
         figures, faults = (self._usual_figures(), []) if look == USUAL else self._figures(look)
         every = {**self._tables(), **figures}
         files = {
             name: every[name] for name in sorted(every, key=lambda name: name == output.LAYOUT)
         }
         output.prepare(path, kind, files)  # a file may have appeared there during the work
-        output.write(path, kind, files, self._record)
+        if moved := output.write(path, kind, files, self._record):
+            print(moved, file=sys.stderr)
         return faults
 
     @public
     def save(self, folder: str | os.PathLike[str], **look: Unpack[FigureOptions]) -> None:
         """Write the files that the command writes. The keywords are those of `scolab plot`."""
-        if faults := self._write(folder, look_from(look)):
+        path, chosen = output.folder_named(os.fspath(folder)), look_from(look)
+        output.make(path)
+        with FolderLock(path / FILE):
+            faults = self._write(path, chosen)
+        if faults:
             raise InputError(f"the files are in {folder}, but see {' '.join(faults)}")

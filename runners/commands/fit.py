@@ -64,5 +64,5 @@ def run(args: argparse.Namespace) -> int:
         sections = sections_of_sheet(sheet, vars(args), file.name)
         summary, fits = summarise_fits(sections), output.as_csv(fits_table(sections))
     files = {"fits.csv": fits, **figure_files("rates", sections, look, formats)}
-    print(summary, save(folder, "fit", files, args.command_line), sep="\n\n")
+    print(summary, save(folder, "fit", files, vars(args), [file]), sep="\n\n")
     return 0

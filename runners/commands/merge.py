@@ -58,13 +58,15 @@ def _write_table(store: Store, folder: Path, command: str) -> str:
     if table.empty:
         raise InputError("those stores hold no trials. Run a sweep in one of them first.")
     table = table.sort_values(["construction", "eta", "steps", "n"], kind="stable")
-    output.write(folder, "merge", {"results.csv": output.as_csv(table)}, {"command": command})
+    # Every merge into a folder is one job, as its table holds all the earlier one's cells.
+    record = {"command": command, "job": "merge"}
+    moved = output.write(folder, "merge", {"results.csv": output.as_csv(table)}, record)
     message = (
         f"Wrote {len(table)} cells of {table['trials'].sum()} trials to {folder / 'results.csv'}."
     )
     if origins(table).str.startswith("version").any():
         message += "\nSome are of different versions of their code, and are kept apart."
-    return message
+    return "\n".join(filter(None, [moved, message]))
 
 
 def run(args: argparse.Namespace) -> int:

@@ -117,7 +117,7 @@ def run(args: argparse.Namespace) -> int:
         if any(getattr(args, name) for name in _CHOICES):
             raise InputError(f"the figure of `scolab {kind}` has its own axes, and no claim.")
         files = figure_files(kind, _other_figure(kind, source), look, formats)
-        print(save(folder, "plot", files, args.command_line))
+        print(save(folder, "plot", files, vars(args), [source / _TABLES[kind]]))
         return 0
     file = source / "results.csv" if source.is_dir() else source
     if source.is_dir() and not file.exists():
@@ -131,5 +131,9 @@ def run(args: argparse.Namespace) -> int:
     for number, (section, [curve, *_]) in enumerate(numbered_panels(sections), start=1):
         rows.append([str(number), section.title, in_words(curve.metric), curve.symbol, curve.fixed])
     panels = capped_table(rows, "all", _MOST_PANELS_LISTED)
-    print(panels, save(folder, "plot", files, args.command_line), sep="\n\n")
+    print(
+        panels,
+        save(folder, "plot", files, vars(args), [file, file.with_name(output.LAYOUT)]),
+        sep="\n\n",
+    )
     return 0

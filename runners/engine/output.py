@@ -1,6 +1,11 @@
-"""Validate the output folder before the work, and write all its files or none afterwards."""
+"""Validate the output folder before the work, and write all its files or none afterwards.
+
+A run replaces only what it can make again: the unedited files of the same job. Any other earlier
+files are moved to a numbered folder inside.
+"""
 
 import errno
+import hashlib
 import json
 import os
 import platform
@@ -13,9 +18,11 @@ from contextlib import ExitStack
 from importlib.metadata import version
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from ... import __version__
+from ...analysis.wording import listed
 from ...errors import InputError
 from ...spreadsheets import as_text
 
@@ -27,7 +34,7 @@ RECORD = "run.json"
 STORING = ("sweep", "stability", "trajectory", "schedules", "verify", "ceiling")
 LAYOUT = "figure.json"
 _STAGING = ".scolab-staging-"
-_EARLIER = "earlier-files"
+_REPLACED = "replaced-files"
 # An edited run.json must not make a run delete any other kind of file.
 _OUR_NAMES = re.compile(r"\w[\w .+-]*\.(csv|png|pdf|html|md|tex|bib|svg|json)")
 
@@ -56,22 +63,47 @@ def versions() -> dict[str, str]:
     return found | {name: version(name) for name in packages}
 
 
-def _written_before(folder: Path, kind: str) -> set[str]:
-    """Return the files that an earlier run's record lists as its own."""
+class _EarlierRun(NamedTuple):
+    """What a folder's record says of the run that wrote it."""
+
+    names: frozenset[str] = frozenset()  # of its files, without the record
+    digests: Mapping[str, str] = MappingProxyType({})  # of those files as they were written
+    job: object = None
+    command: str = ""
+
+
+def _job_of(record: Mapping[str, Any]) -> object:
+    return record["kind"], record.get("job", record.get("command"))
+
+
+def _earlier_run(folder: Path, kind: str) -> _EarlierRun | None:
     try:
         record = json.loads((folder / RECORD).read_text(encoding="utf-8-sig"))
         if record["program"] != "scolab" or record["format_version"] > FORMAT_VERSION:
-            return set()
-        earlier, names = record["kind"], {RECORD, *filter(_OUR_NAMES.fullmatch, record["files"])}
+            return None
+        names = frozenset(filter(_OUR_NAMES.fullmatch, record["files"]))
+        digests, command = dict(record.get("digests", {})), str(record.get("command", ""))
+        earlier = _EarlierRun(names - {RECORD}, digests, _job_of(record), command)
     except (OSError, ValueError, TypeError, KeyError):
-        return set()
+        return None
     # A merge's table can be made again from the store.
-    if earlier != kind and not (earlier == "merge" and kind in STORING):
+    if record["kind"] != kind and not (record["kind"] == "merge" and kind in STORING):
         raise InputError(
-            f"{folder} holds the results of `scolab {earlier}`, which would be lost. Choose "
+            f"{folder} holds the results of `scolab {record['kind']}`, which would be lost. Choose "
             "another folder with --out."
         )
-    return names
+    return earlier
+
+
+def _written_before(folder: Path, kind: str) -> set[str]:
+    """Return the files that an earlier run's record lists as its own, and the record."""
+    earlier = _earlier_run(folder, kind)
+    return {RECORD, *earlier.names} if earlier else set()
+
+
+def digest_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def kind_of(folder: Path) -> str:
@@ -137,10 +169,11 @@ def _require_closed(folder: Path, names: Collection[str]) -> None:
             _move(path, path, path)  # which changes nothing, but fails as a real move would
 
 
-def _swap_in(staging: Path, folder: Path, new: Collection[str], outdated: Collection[str]) -> None:
-    """Move all the staged files into the folder, or none of them."""
+def _swap_in(
+    staging: Path, folder: Path, earlier: Path, new: Collection[str], outdated: Collection[str]
+) -> None:
+    """Move all the staged files into the folder and the old ones to `earlier`, or none at all."""
     _require_closed(folder, {RECORD, *new, *outdated})
-    earlier = staging / _EARLIER
     earlier.mkdir()
     with ExitStack() as undo:
         undo.callback(earlier.rmdir)
@@ -161,12 +194,38 @@ def _swap_in(staging: Path, folder: Path, new: Collection[str], outdated: Collec
         undo.pop_all()
 
 
+def _numbered(folder: Path, stem: str) -> Path:
+    candidates = (folder / f"{stem}-{number}" for number in count(1))
+    return next(candidate for candidate in candidates if not os.path.lexists(candidate))
+
+
 def _set_aside(staging: Path, folder: Path) -> Path:
     """Keep results that could not be moved into place, as they may have taken hours."""
-    candidates = (folder / f"new-results-{number}" for number in count(1))
-    return staging.rename(
-        next(candidate for candidate in candidates if not os.path.lexists(candidate))
-    )
+    return staging.rename(_numbered(folder, "new-results"))
+
+
+def _stage(staging: Path, files: Mapping[str, Content]) -> None:
+    for name, content in files.items():
+        if isinstance(content, bytes):
+            (staging / name).write_bytes(content)
+        else:
+            content(staging / name)
+        with (staging / name).open("rb+") as file:
+            os.fsync(file.fileno())
+
+
+def _worth_keeping(
+    folder: Path, earlier: _EarlierRun, going: Collection[str], new: Mapping[str, str], same: bool
+) -> str:
+    """Name what would be lost with the files that are `going`, given the `new` files' digests."""
+    found = {name: digest_of(folder / name) for name in sorted(going) if (folder / name).is_file()}
+    lost = [name for name, digest in found.items() if digest != new.get(name)]
+    edited = [name for name in lost if earlier.digests.get(name, found[name]) != found[name]]
+    # A record with no digests cannot vouch for its files.
+    if not (edited or (lost and not (same and earlier.digests))):
+        return ""
+    whose = "The earlier files" if same else f"The files of `{earlier.command}`"
+    return whose + (f", with your edits to {listed(edited)}," if edited else "")
 
 
 def write(
@@ -175,43 +234,47 @@ def write(
     files: Mapping[str, Content],
     record: Mapping[str, object],
     keep: bool = False,
-) -> None:
-    """Replace the earlier run's files, but only once all the new ones are on the disk.
+) -> str:
+    """Write a run's files in place of the earlier run's, once all the new ones are on the disk.
 
-    With `keep`, earlier files with other names stay.
+    Two runs are the same job if their records have the same `job`, or else the same `command`. With
+    `keep`, the same job's files with other names stay. Return a sentence on where any earlier files
+    have been moved to.
     """
-    outdated = _written_before(folder, kind) - {RECORD, *files}
-    kept, outdated = (sorted(outdated), set()) if keep else ([], outdated)
     about = {"program": "scolab", "format_version": FORMAT_VERSION, "kind": kind, **record}
-    text = json.dumps(about | {"versions": versions(), "files": [*files, *kept]}, indent=2)
+    earlier = _earlier_run(folder, kind) or _EarlierRun()
+    same, others = earlier.job == _job_of(about), earlier.names - files.keys()
+    kept = sorted(others) if keep and same else []
     staging = folder / f"{_STAGING}{uuid.uuid4().hex[:8]}"
     try:
         staging.mkdir()
-        (staging / RECORD).write_text(text + "\n", encoding="utf-8")
-        for name, content in files.items():
-            if isinstance(content, bytes):
-                (staging / name).write_bytes(content)
-            else:
-                content(staging / name)
-        for staged in staging.iterdir():
-            with staged.open("rb+") as file:
-                os.fsync(file.fileno())
+        _stage(staging, files)
+        digests = {name: digest_of(staging / name) for name in files}
+        moved = _worth_keeping(folder, earlier, earlier.names - {*kept}, digests, same)
+        digests |= {name: earlier.digests[name] for name in kept if name in earlier.digests}
+        about |= {"versions": versions(), "files": [*files, *kept], "digests": digests}
+        _stage(staging, {RECORD: (json.dumps(about, indent=2) + "\n").encode()})
+        room = _numbered(folder, "earlier") if moved else staging / _REPLACED
         try:
-            _swap_in(staging, folder, files, outdated)
+            _swap_in(staging, folder, room, files, others - {*kept})
         except _HeldOpenError as error:
             raise InputError(
                 f"{error} Nothing is lost: the earlier files are unchanged, and the new ones are "
                 f"in {_set_aside(staging, folder)}."
             ) from None
-    except OSError as error:
-        if (staging / _EARLIER).exists():  # they could not all be moved back
+        except OSError as error:
+            if not room.exists():  # they were all moved back
+                raise
+            places = [str(_set_aside(staging, folder)), *([str(room)] if moved else [])]
             raise InputError(
                 f"cannot replace the files in {folder}: {error.strerror}. Those that are missing "
-                f"there, new and earlier, are in {_set_aside(staging, folder)}."
+                f"there, new and earlier, are in {listed(places)}."
             ) from None
+    except OSError as error:
         raise _unwritable(folder, error) from None
     finally:
         shutil.rmtree(staging, ignore_errors=True)
+    return moved and f"{moved} are now in {room}."
 
 
 def require_replaceable(folder: Path, kind: str) -> None:

@@ -110,7 +110,7 @@ class Store:
             for name, first, stop, trials, checksum in self._db.execute(query):
                 sound &= checksum == _checksum(f"{name} {first} {stop}", trials)
                 self._held[name].append(range(first, stop))
-        except (sqlite3.Error, TypeError, UnicodeError):
+        except (TypeError, UnicodeError):  # a value is no longer of the type that was written
             return False
         return bool(sound) and self._held.keys() <= self._known
 
@@ -169,7 +169,12 @@ def _explained(path: Path | None, error: sqlite3.Error) -> InputError:
     code, where = getattr(error, "sqlite_errorcode", 0) & 0xFF, path or "the temporary store"
     if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
         return in_use(where)
-    if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+    if code in (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_NOMEM):
+        return InputError(
+            f"cannot read or write {where}: {error}. Free some space, or wait until its disk is "
+            "back, and run the same command: it goes on from what is stored."
+        )
+    if code == sqlite3.SQLITE_FULL:
         return InputError(
             f"cannot write to {where}: {error}. Free some space, and run the same command: it "
             "goes on from what is stored."

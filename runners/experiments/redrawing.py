@@ -1,5 +1,6 @@
 """Find the curves in saved results or in any table, and write their figure as it is asked for."""
 
+import hashlib
 import json
 import sys
 import warnings
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 
     from ...analysis.curves import Section
     from ...analysis.figures.drawings import Drawing
+
+_OF_FILES = ("format", "out", "command_line")  # the options that do not change what is drawn
 
 
 def provenance_of_row(row: "pd.Series[str]") -> str:
@@ -100,7 +103,20 @@ def figure_files(
     return files_of(stem, figure, look, formats)
 
 
-def save(folder: Path, kind: str, files: Mapping[str, output.Content], command: str) -> str:
+def save(
+    folder: Path,
+    kind: str,
+    files: Mapping[str, output.Content],
+    options: Mapping[str, Any],
+    sources: Sequence[Path],
+) -> str:
+    """Write a figure's files. The same figure of the same `sources` may stay in other formats."""
+    drawing = {
+        k: v for k, v in options.items() if isinstance(v, str | bool | list) and k not in _OF_FILES
+    }
+    contents = [output.digest_of(source) for source in sources if source.is_file()]
+    job = hashlib.sha256(repr((sorted(drawing.items()), contents)).encode()).hexdigest()
     output.prepare(folder, kind, files)
-    output.write(folder, kind, files, {"command": command}, keep=True)
-    return f"Wrote {', '.join(files)} in {folder}"
+    record = {"command": options["command_line"], "job": job}
+    moved = output.write(folder, kind, files, record, keep=True)
+    return "\n".join(filter(None, [moved, f"Wrote {', '.join(files)} in {folder}"]))

@@ -66,7 +66,7 @@ def test_panels_size_and_format(sweep, scolab):
     (folder / "figure.json").unlink()
     listed = scolab("plot out --x T --metric gap --rate 1/n --bound lower --format png").out
     assert listed.count("generalization gap  T") == 3
-    assert (folder / "plot/rates.svg").exists()
+    assert (folder / "plot/earlier-1/rates.svg").exists()
     for line, message in {
         "--panels 9": "there are 3",
         "--size 2x2": "larger --size",

@@ -314,7 +314,7 @@ def test_a_merge_counts_no_trial_twice(scolab, sweep, ran_trials, tmp_path):
     risks, [bars] = pd.concat(trials)["excess_risk"], lab.plot(merged, axis="n").axes[0].containers
     [(_, low), (_, high)] = bars[2][0].get_segments()[1]
     # Student's t has 69 degrees of freedom here.
-    assert ((low + high) / 2, (high - low) / 2 / 1.99495) == pytest.approx(
+    assert ((low + high) / 2, (high - low) / 2 / 1.9949454) == pytest.approx(
         (risks.mean(), risks.sem())
     )
 

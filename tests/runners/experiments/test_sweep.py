@@ -61,7 +61,7 @@ def test_the_tables_have_their_columns_and_floats_round_trip(sweep):
     assert ",".join(ran.fits) == (
         "claim,provenance,construction,params,algorithm,iterate,regime,sweep,metric,axis,slope,"
         "slope_low,slope_high,predicted,ratio_min,ratio_max,verdict,points,local_slopes,straight,note,"
-        "algorithm_params,backend"
+        "algorithm_params,backend,reason"
     )
     risks, gaps = outcomes(make_cell("lemma12", "sgd", 0.5, 50, 8, 30, seed=7)).T
     [row] = ran.results.query("n == 8 and algorithm == 'sgd'").itertuples()
