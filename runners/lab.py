@@ -14,7 +14,7 @@ from .backends import BACKENDS
 from .backends.task import Backend
 from .cells import Cell
 from .engine.batches import cut, trial_work
-from .engine.cache_key import name_of, version_of, with_plug_ins
+from .engine.cache_key import has_users_code, name_of, successor_of, version_of, with_plug_ins
 from .engine.placement import Placement, Workers
 from .engine.progress import Progress
 from .engine.rows import by_column, facts_of, row_of
@@ -84,6 +84,7 @@ class Lab:
     progress: Progress
     _counts: _TrialCounts = field(default_factory=_TrialCounts)
     _warned: set[str] = field(default_factory=set)  # the warnings already shown to the user
+    _checked: set[str] = field(default_factory=set)  # the cells that this lab has already measured
 
     @classmethod
     @contextmanager
@@ -120,12 +121,67 @@ class Lab:
         user's `own_claim`, the conditions of a paper's claims do not apply.
         """
         version = version or version_of(cells[0].problem)
-        if self.store.path and version.doubt and version.doubt not in self._warned:
-            self._warned.add(version.doubt)
-            print(version.doubt, file=sys.stderr)
+        if version.doubt:
+            self._warn(version.doubt)
         stored = stored_cells(self.store, cells, backend, version, own_claim)
+        while changed := self._first_that_has_changed(stored, backend):
+            version = Version(successor_of(version), version.doubt)
+            stored = stored_cells(self.store, cells, backend, version, own_claim)
+            if all(each.with_trials(1).missing for each in stored):
+                self._warn(
+                    f"The stored trials are not used, as the first one of {changed} now comes out "
+                    "differently. A file or a setting that your code reads must have changed."
+                )
+        self._explain_other_versions(stored)
         self.complete(stored, backend)
+        self._checked.update(each.name for each in stored)
         return stored
+
+    def _warn(self, warning: str) -> None:
+        if self.store.path and warning not in self._warned:
+            self._warned.add(warning)
+            print(warning, file=sys.stderr)
+
+    def _first_that_has_changed(
+        self, stored: Sequence[StoredCell], backend: Backend
+    ) -> Cell | None:
+        """Run the first stored trial of each cell of a user's code again, and compare the two.
+
+        A version cannot cover all that the code may read as it runs, but a result shows it.
+        """
+        reused = [
+            each.with_trials(1)
+            for each in stored
+            if has_users_code(each.cell) and each.name not in self._checked
+            if not each.with_trials(1).missing
+        ]
+        if not reused:
+            return None
+        with Store.opened(None) as scratch:
+            again = [replace(each, store=scratch) for each in reused]
+            Lab(scratch, self.workers, Progress(False)).complete(again, backend)
+            for old, new in zip(reused, again, strict=True):
+                (_, before), (_, now) = (next(c.store.batches(c.name, 1)) for c in (old, new))
+                # Another machine, or another number of trials at once, may round differently.
+                if not np.allclose(before, now, rtol=1e-7, atol=1e-300, equal_nan=True):
+                    return old.cell
+        return None
+
+    def _explain_other_versions(self, stored: Sequence[StoredCell]) -> None:
+        """Say why cells are computed again, if the store has them from another version."""
+        lacking = [each.facts for each in stored if each.with_trials(1).missing]
+        if self._warned or not (self.store.path and lacking) or self._checked:
+            return
+        versions = {repr(facts["identity"]): facts["version"] for facts in lacking}
+        for _, facts in self.store.cells():
+            if versions.get(repr(facts["identity"]), facts["version"]) != facts["version"]:
+                whose = (
+                    "your code, a library or scolab" if has_users_code(stored[0].cell) else "scolab"
+                )
+                self._warn(
+                    f"The stored trials are not used, as {whose} has changed since they ran."
+                )
+                return
 
     def complete(self, stored: Sequence[StoredCell], backend: Backend) -> None:
         """Run the trials that these cells lack."""

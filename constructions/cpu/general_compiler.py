@@ -139,8 +139,7 @@ class GeneralCompiler:
                 raise InputError(
                     f"{problem.name}: {what} gives other values compiled than in Python, at {p}. "
                     "Either it draws random numbers, which belong in sample, or its whole numbers "
-                    "overflow, or it adds two conditions, or it updates a slice from one that "
-                    "overlaps it. "
+                    "overflow, or it adds two conditions that are not NumPy's. "
                     f"Fix that, {UNCOMPILED}.{definition_of(self._functions[what])}"
                 )
 

@@ -5,7 +5,8 @@ stand-ins. `WithArena` compiles the kernel around them. On a Numba whose private
 the usual passes run instead, and give the same results slowly.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+import operator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import partial
 from types import ModuleType
 from typing import Any, TypeAlias, TypeVar
@@ -19,7 +20,7 @@ from numba.core.untyped_passes import InlineClosureLikes
 from numba.extending import overload, register_jitable
 
 from .arena import has_room, with_arena, with_attributes
-from .checks import CHECKS
+from .checks import CHECKS, IN_PLACE, add_conditions, apart_from, check_index
 from .formulas import INSTRUCTIONS, Formula, is_operand
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -28,6 +29,9 @@ StandIns: TypeAlias = Mapping[tuple[object, int], Callable[..., Any]]
 
 # Counts, destructor, destructor's argument, data and size: the header that `arena` imitates.
 _HEADER = ["i64", "i8*", "i8*", "i8*", "i64"]
+_COMPARISONS = (operator.lt, operator.le, operator.gt, operator.ge, operator.eq, operator.ne)
+# These make a new array, which `a += 2 * b` need not test for an overlap.
+_ARITHMETIC = (operator.add, operator.sub, operator.mul, operator.truediv, operator.neg)
 
 
 def _calling(function: Any, arguments: list[Any], target: Any) -> Iterator[Any]:
@@ -73,9 +77,48 @@ def _with_own_receiver(stand_ins: StandIns, statement: Any) -> Iterator[Any]:
     yield statement
 
 
+def _is_made_by(function: Any, variable: Any, operations: Collection[object]) -> bool:
+    """Tell whether a variable always holds the result of one of these operators."""
+    found = ir_utils.guard(ir_utils.get_definition, function, variable)
+    return isinstance(found, ir.Expr) and found.op in ("binop", "unary") and found.fn in operations
+
+
+def _indexing(statement: Any) -> list[Any]:
+    """Return the container and the index, if a statement reads or writes an item."""
+    if isinstance(statement, ir.SetItem):
+        return [statement.target, statement.index]
+    if isinstance(statement, ir.StaticSetItem):
+        return [statement.target, statement.index_var]
+    if isinstance(statement, ir.Assign) and isinstance(value := statement.value, ir.Expr):
+        if value.op == "getitem":
+            return [value.value, value.index]
+        if value.op == "static_getitem" and value.index_var is not None:
+            return [value.value, value.index_var]
+    return []
+
+
+def _with_checked_index(function: Any, statement: Any) -> Iterator[Any]:
+    if operands := _indexing(statement):
+        container, index = (ir_utils.guard(ir_utils.get_definition, function, v) for v in operands)
+        # Each check costs a little to compile, and `z[0]` has neither a mask nor `.flat`.
+        if not isinstance(index, ir.Const) or not isinstance(container, ir.Arg):
+            result = operands[0].scope.redefine("$none", statement.loc)
+            yield from _calling(check_index, operands, result)
+    yield statement
+
+
 def _with_stand_ins(stand_ins: StandIns, function: Any, statement: Any) -> Iterator[Any]:
     if isinstance(statement, ir.Assign) and isinstance(statement.value, ir.Expr):
         (called, operands), target = _operation(function, statement.value), statement.target
+        if called is operator.add and all(_is_made_by(function, v, _COMPARISONS) for v in operands):
+            yield from _calling(add_conditions, operands, target)
+            return
+        # A variable of the user's may be assigned again, so only a temporary is known to be new.
+        if called in IN_PLACE and not (
+            operands[1].is_temp and _is_made_by(function, operands[1], _ARITHMETIC)
+        ):
+            statement.value.rhs = target.scope.redefine("$apart", target.loc)
+            yield from _calling(apart_from, operands, statement.value.rhs)
         for operation, check in CHECKS:
             if called is operation:
                 yield from _calling(check, operands, target.scope.redefine("$none", target.loc))
@@ -99,6 +142,7 @@ class _RewriteCalls(FunctionPass):
         for rewrite in (
             partial(_with_own_receiver, stand_ins),
             partial(_with_stand_ins, stand_ins, function),
+            partial(_with_checked_index, function),
         ):
             for block in function.blocks.values():
                 block.body = [new for old in block.body for new in rewrite(old)]

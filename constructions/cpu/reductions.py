@@ -14,6 +14,7 @@ import numba
 import numpy as np
 from numba import types
 
+from .checks import AS_IN_NUMPY
 from .pipelines import StandIns, by_type
 from .vectors import add_four_multiples, add_multiple, sum_of, sum_of_products
 
@@ -134,6 +135,7 @@ def where(condition: Any, a: Any, b: Any) -> Any:
 
 
 STAND_INS: StandIns = {
+    **AS_IN_NUMPY,
     (np.where, 3): where,
     (operator.matmul, 2): _product("matmul", lambda a, b: a @ b),
     (np.dot, 2): _product("dot", lambda a, b: np.dot(a, b)),

@@ -164,12 +164,26 @@ class GeneralRunner(Runner):
         return Outputs(outputs, watch.record(outputs[:, -1], training_loss) if watch else none)
 
     def _descend(
-        self, trials: Sequence[Trial], weights: Vector, keys: Any, pause: Pause, avoided: Avoided
+        self,
+        numbers: range,
+        trials: Sequence[Trial],
+        weights: Vector,
+        keys: Any,
+        pause: Pause,
+        avoided: Avoided,
     ) -> Outputs:
         """Run GD on the samples' `weights`, or SGD with the RNG `keys` of its indices."""
         data, starts = _joined(trials)
         sizes = [samples.size(trial.data) for trial in trials]
-        runs = GradientStepper(self.cell, self.kernel, data, starts, sizes=sizes, weights=weights)
+        runs = GradientStepper(
+            self.cell,
+            self.kernel,
+            data,
+            starts,
+            sizes=sizes,
+            weights=weights,
+            first=numbers.start == 0,
+        )
         watch = self.watch(runs.iterates)
         try:
             outputs = runs.run(keys, avoided, watch, pause)
@@ -196,10 +210,10 @@ class GeneralRunner(Runner):
         both = samples.joined([trial.data for trial in self.draw(range(2))])
         return len(samples.distinct(both)[1]) < 2 * self.p.n
 
-    def _gd(self, trials: Sequence[Trial], pause: Pause) -> Outputs:
+    def _gd(self, numbers: range, trials: Sequence[Trial], pause: Pause) -> Outputs:
         if not self._samples_repeat:
             once_each = np.ones(len(trials) * self.p.n)
-            return self._descend(trials, once_each, np.zeros(len(trials)), pause, None)
+            return self._descend(numbers, trials, once_each, np.zeros(len(trials)), pause, None)
         names, new, outputs = [], {}, {}
         for trial in trials:
             data, counts = samples.distinct(trial.data)
@@ -212,7 +226,9 @@ class GeneralRunner(Runner):
         if new:
             fewer, weights = zip(*new.values(), strict=True)
             keys = np.zeros(len(new))
-            found, records, _ = self._descend(fewer, np.concatenate(weights), keys, pause, None)
+            found, records, _ = self._descend(
+                numbers, fewer, np.concatenate(weights), keys, pause, None
+            )
             assert records is not None
             outputs.update(zip(new, zip(found, records, strict=True), strict=True))
             if len(self._gd_outputs) * (found[0].nbytes + 256) < _CACHE_BYTES:
@@ -231,8 +247,8 @@ class GeneralRunner(Runner):
         self, numbers: range, trials: Sequence[Trial], pause: Pause, avoided: Avoided
     ) -> Outputs:
         if self.cell.algorithm.rule is GD:
-            return self._gd(trials, pause)
+            return self._gd(numbers, trials, pause)
         if self.cell.algorithm.rule is SGD:
             keys = self.cell.keys_of(numbers, PICKS)
-            return self._descend(trials, np.zeros(0), keys, pause, avoided)
+            return self._descend(numbers, trials, np.zeros(0), keys, pause, avoided)
         return self._update(numbers, trials, pause, avoided)

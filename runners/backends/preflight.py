@@ -12,6 +12,7 @@ from ...constructions.core.built_in import Size
 from ...constructions.core.definition import Point, Samples, Vector
 from ...constructions.core.problem import Problem
 from ...constructions.core.streams import DATA
+from ...constructions.user_code.randomness import refuse_global_randomness
 from ...errors import InputError
 from ..cells import Cell
 
@@ -70,6 +71,9 @@ def one_cell_per_plug_in(cells: Sequence[Cell]) -> Iterator[Cell]:
 def try_out(cell: Cell) -> tuple[Vector, Samples]:
     """Call each of a user's functions once, and return the start and the samples that were used."""
     problem, p = cell.problem, cell.point
+    for what in ("loss", "gradient"):
+        function, instead = getattr(problem.construction, what), "Draw in sample, from its rng."
+        refuse_global_randomness(problem.name, what, function, instead)
     data, again = (problem.draw_training_set(cell.stream(0, DATA), p) for _ in range(2))
     w, best = problem.start(data, p), problem.minimiser(p)
     if not np.array_equal(samples.as_bytes(data), samples.as_bytes(again)):

@@ -11,6 +11,7 @@ from ...constructions.core import samples
 from ...constructions.core.definition import Cost, Pause, Samples, Vector
 from ...constructions.core.sphere import slope_at
 from ...constructions.core.streams import NOISE, PICKS, Stream
+from ...constructions.user_code.randomness import refuse_global_randomness
 from ...errors import InputError
 from ..cells import Cell
 from ..core.step import Step
@@ -162,11 +163,14 @@ def try_plug_ins(runner: Runner) -> None:
             return runner.outputs(range(1), [trial], lambda done: None).points
         return [w for w, _ in islice(walk(cell, 0, trial), 3)]
 
+    what, source = ("solve", "training") if rule.solves else ("update", "step")
+    instead = f"Draw its noise with {source}.normal(k) or {source}.uniform(k)"
+    if rule.version:
+        refuse_global_randomness(rule.name, what, getattr(rule.described, what), f"{instead}.")
     if rule.version and not np.array_equal(tried(), tried(), equal_nan=True):
-        what, source = ("solve", "training") if rule.solves else ("update", "step")
         raise InputError(
-            f"{rule.name}: {what} gives another result each time for the same seed. Draw its noise "
-            f"with {source}.normal(k) or {source}.uniform(k), and let it change no global."
+            f"{rule.name}: {what} gives another result each time for the same seed. {instead}, and "
+            "let it change no global."
         )
     if cell.metrics:
         start = np.tile(trial.start, (1, len(cell.windows), 1))

@@ -16,12 +16,17 @@ from ...constructions.cpu.general_compiler import (
 )
 from ...constructions.cpu.simd import aligned
 from ...constructions.cpu.update_compiler import update_kernel
+from ...errors import InputError
 from ..cells import Cell
 from ..core.rule import SGD
+from ..core.step import Step
+from . import replay
 from .general_cost import has_sparse_steps
 from .growth import GrowthWatch
 from .runner import Avoided, within_balls
 from .stretches import Stretch, stretches
+
+_SAMPLES_SUSPECTED = 8
 
 
 def steps_singly(cell: Cell) -> bool:
@@ -33,6 +38,7 @@ class Stepper(ABC):
     """The runs of some trials, with a row of `iterates` each. `data` joins their training sets."""
 
     def __init__(self, cell: Cell, kernel: GeneralKernel, data: Samples, starts: Vector) -> None:
+        self.replayed: list[int] = []  # the steps from which on one is repeated in Python
         self.cell, self.kernel, self.data, self.balls = cell, kernel, data, NO_BALLS
         if cell.balls:
             starts = np.array([within_balls(w, cell) for w in starts])
@@ -47,14 +53,37 @@ class Stepper(ABC):
     def advance(self, stretch: Stretch, etas: Vector, summed: bool) -> None:
         """Take a stretch of steps. If `summed`, add the iterate before each to `totals`."""
 
+    @abstractmethod
+    def replay(self, trial: int, stretch: Stretch, eta: float) -> None:
+        """Compare a trial's next step with Python's, and leave its state as it is."""
+
+    def _replay_gradient(self, w: Vector, data: Samples, step: int) -> None:
+        """Compare a user's gradient with Python's, on one of these samples."""
+        cell, index = self.cell, step % samples.size(data)
+        one = samples.joined([samples.row(data, slice(index, index + 1))])
+        replay.compare(
+            cell.problem.name,
+            "gradient",
+            cell.problem.construction.gradient,
+            f"after {step} steps at {cell.point}",
+            w,
+            lambda v: self.kernel.gradient_by_steps(v, one, steps_singly(cell)),
+            lambda v: cell.problem.gradient(v, samples.row(one, 0), cell.point),
+        )
+
     def run(self, keys: Any, avoided: Avoided, watch: GrowthWatch | None, pause: Pause) -> Vector:
         """Return the outputs by trial and window. `keys` are the RNG keys of the batches."""
         cell, w, p = self.cell, self.iterates, self.cell.stated_at
+        last = cell.windows[-1].stop
         outputs = np.zeros((len(w), len(cell.windows), w.shape[1]))
         for stretch in stretches(cell, keys, self.rows, avoided):
             steps = stretch.steps
             summed = any(steps.start in window for window in cell.windows)
-            self.advance(stretch, cell.algorithm.etas(p, steps), summed)
+            etas = cell.algorithm.etas(p, steps)
+            if self.replayed and (steps.start >= self.replayed[0] or steps.stop == last):
+                self.replayed = [step for step in self.replayed if step > steps.start]
+                self.replay(len(self.replayed) % len(w), stretch, etas[0])
+            self.advance(stretch, etas, summed)
             pause(steps.stop / p.steps)
             if watch:
                 watch.see(steps.stop, w)
@@ -76,7 +105,8 @@ class Stepper(ABC):
 class GradientStepper(Stepper):
     """Steps GD or SGD. The trials have `sizes` samples, which under GD have `weights`."""
 
-    def __init__(self, *args: Any, sizes: list[int], weights: Vector) -> None:
+    def __init__(self, *args: Any, sizes: list[int], weights: Vector, first: bool) -> None:
+        """Set up the runs. Those that include the cell's `first` trial are replayed."""
         super().__init__(*args)
         cell, w, self._sparse = self.cell, self.iterates, has_sparse_steps(self.cell)
         previous = w.copy() if cell.algorithm.momentum else np.zeros((len(w), 0))
@@ -84,6 +114,12 @@ class GradientStepper(Stepper):
         self._touched = touched_for(self.data, cell.batch if self._sparse else 1)
         self._advance = self.kernel.stepping(self._runs, self.data, steps_singly(cell))
         self.rows = min(self.rows, max(sizes)) if len(weights) else self.rows
+        if first and not cell.problem.built_in:
+            self.replayed = replay.replayed_steps(cell, gradients=1)
+
+    def replay(self, trial: int, stretch: Stretch, eta: float) -> None:
+        own = samples.row(self.data, slice(*self._runs.firsts[trial : trial + 2]))
+        self._replay_gradient(self.iterates[trial].copy(), own, stretch.steps.start)
 
     def advance(self, stretch: Stretch, etas: Vector, summed: bool) -> None:
         algorithm, (steps, sizes, picks) = self.cell.algorithm, stretch
@@ -109,6 +145,42 @@ class UpdateStepper(Stepper):
         in_order = np.arange(0 if rule.stochastic else cell.point.n, dtype=np.uint32)
         turns = tuple(aligned(2, *each.shape[1:]) for each in (self.iterates, *states))
         self._scratch = turns, in_order, touched_for(self.data), np.zeros(1, dtype=np.uint64)
+        if numbers.start == 0 and (rule.version or not cell.problem.built_in):
+            self.replayed = replay.replayed_steps(cell, gradients=cell.batch)
+
+    def replay(self, trial: int, stretch: Stretch, eta: float) -> None:
+        cell, (steps, sizes, picks), rule = self.cell, stretch, self.cell.algorithm.rule
+        n, one = samples.size(self.data) // len(self.iterates), slice(trial, trial + 1)
+        data = samples.joined([samples.row(self.data, slice(trial * n, (trial + 1) * n))])
+        w, keys = self.iterates[trial].copy(), self._runs.noise_keys[one]
+        indices = picks[trial, : sizes[0]] if len(sizes) else range(n)
+        batch = [samples.row(data, index) for index in indices]
+
+        def compiled(v: Vector) -> Vector:
+            iterates, totals = aligned(1, len(v)), aligned(1, len(v))
+            iterates[0], states = v, tuple(each[one].copy() for each in self._runs.states)
+            step = updates.Steps(
+                steps.start, np.array([eta]), sizes, picks[one], n, self.balls, False
+            )
+            runs = updates.Runs(iterates, totals, states, keys)
+            self._advance(runs, data, self.kernel.point, self._h, step, self._scratch)
+            return np.concatenate([iterates[0], *(each.ravel() for each in states)])
+
+        def python(v: Vector) -> Vector:
+            step = Step(steps.start + 1, eta, cell.problem, cell.point, batch, keys[0])
+            states = tuple(each[trial].copy() for each in self._runs.states)
+            moved, states = rule.update(v, states, step, cell.hyperparameters)
+            return np.concatenate([within_balls(moved, cell), *map(np.ravel, states)])
+
+        try:
+            where = f"in step {steps.start + 1} at {cell.point}"
+            replay.compare(rule.name, "update", rule.described.update, where, w, compiled, python)
+        except InputError:
+            if not cell.problem.built_in:  # the update may only have passed on a wrong gradient
+                for index in range(min(len(batch), _SAMPLES_SUSPECTED)):
+                    suspect = samples.row(data, slice(indices[index], indices[index] + 1))
+                    self._replay_gradient(w, suspect, steps.start)
+            raise
 
     def advance(self, stretch: Stretch, etas: Vector, summed: bool) -> None:
         (steps, sizes, picks), n = stretch, samples.size(self.data) // len(self.iterates)

@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from ... import errors
 from ...constructions.core.problem import Problem
 from ...constructions.user_code.fingerprint import Version, version_of_plug_in
 from ..cells import Cell
@@ -20,13 +21,22 @@ def _digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
 
 
-@cache
-def code_version() -> str:
-    """Return a digest of the source of the built-in plug-ins, and of the back ends."""
+def _deciding_sources() -> list[str]:
     files = [file for folder in _DECIDING_FOLDERS for file in (_RUNNERS / folder).rglob("*.py")]
     files += [_RUNNERS / f"{name}.py" for name in _DECIDING_FILES]
     files.append(_RUNNERS.parent / "analysis/expressions.py")
-    return _digest(sorted(file.read_text("utf-8") for file in files))
+    files += (Path(errors.__file__).parent / "torch").glob("*.py")
+    return sorted(file.read_text("utf-8") for file in files)
+
+
+# They are read now, so that a later edit is not attributed to the code that is already loaded.
+_SOURCES = _deciding_sources()
+
+
+@cache
+def code_version() -> str:
+    """Return a digest of the source of the built-in plug-ins, and of the back ends."""
+    return _digest(_SOURCES)
 
 
 def version_of(problem: Problem) -> Version:
@@ -35,6 +45,16 @@ def version_of(problem: Problem) -> Version:
     versions = [version_of_plug_in(part.name, part.construction, part.source) for part in users]
     doubts = " ".join(version.doubt for version in versions if version.doubt)
     return Version(_digest([code_version(), versions]), doubts)
+
+
+def successor_of(version: Version) -> str:
+    """Return the version of code that looks like this one's, but has given another result."""
+    return _digest(["after", version])
+
+
+def has_users_code(cell: Cell) -> bool:
+    plug_ins = cell.algorithm.rule.version, *(each.version for each in cell.metrics)
+    return any(plug_ins) or not all(part.built_in for part in cell.problem.parts)
 
 
 def with_plug_ins(version: Version, cell: Cell) -> Version:

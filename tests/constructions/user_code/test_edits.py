@@ -276,3 +276,29 @@ def test_a_library_is_known_by_its_metadata_wherever_it_lies(tmp_path, monkeypat
         False,
         True,
     ]
+
+
+def test_a_stored_trial_is_checked_before_it_is_reused(tmp_path, capsys):
+    """The helper's name hides that it reads a file, so only running it again can show a change."""
+    head = "import pathlib\ndef read_text(name): return pathlib.Path(name).read_text()"
+    files = case(head, f"return float(read_text({str(tmp_path / 'x.txt')!r}))", {"x.txt": "VALUE"})
+
+    def risk_with(value):
+        write(tmp_path, files, value)
+        job = {"algorithm": "gd", "steps": 1, "backend": "reference", "store": tmp_path / "store"}
+        found = lab.sweep(tmp_path / "my.py", **job).results["excess_risk"][0]
+        return found, capsys.readouterr().err
+
+    assert risk_with(1)[0] == 1
+    risk, said = risk_with(3)
+    assert (risk, "now comes out differently" in said) == (3, True)
+    for value in (3, 1):  # the trials of both versions are kept
+        risk, said = risk_with(value)
+        assert (risk, "Took 1 of 1" in said, "not used" in said) == (value, True, False)
+
+
+def test_trials_of_an_earlier_version_are_passed_over_with_the_reason(tmp_path, capsys):
+    for value in (1, 2):
+        write(tmp_path, case("", "return VALUE", {}), value)
+        lab.sweep(tmp_path / "my.py", steps=1, backend="reference", store=tmp_path / "store")
+    assert capsys.readouterr().err.count("your code, a library or scolab has changed") == 1
