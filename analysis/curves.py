@@ -18,6 +18,7 @@ from .wording import (
     common_provenance,
 )
 
+NOT_STRAIGHT = "not yet a straight line"
 _FEW_TRIALS = 30
 _WIDENING_WORTH_A_NOTE = 1.15
 FIT_COLUMNS = (
@@ -44,7 +45,8 @@ class Curve(MeasuredCurve):
         notes = [reason] if reason and word in ("", INCONCLUSIVE) else []
         notes += [advice] if advice else []
         left_out = Counter(status for status in self.points["status"] if status != "ok")
-        if left_out:
+        exact = bool(self.bound and self.bound.exact_constants)
+        if left_out and not exact:
             counts = ", ".join(f"{count} {status}" for status, count in left_out.items())
             notes.append(f"left out: {counts}")
         if edges := int(self.points[AT_EDGE].notna().sum()) if AT_EDGE in self.points else 0:
@@ -54,14 +56,14 @@ class Curve(MeasuredCurve):
             and ((self.usable["y_stderr"] > 0) & (self.usable["trials"] < _FEW_TRIALS)).any()
         ):
             notes.append(f"under {_FEW_TRIALS} trials, so the interval is rough")
-        if self.scatter and self.bound and self.bound.exact_constants:
+        if self.is_taken_as_exact and exact:
             notes.append("a value with no standard error is taken as exact")
         if self.tails.widening >= _WIDENING_WORTH_A_NOTE and not self.tails.heavy:
             notes.append(
                 f"skewed trials, so the intervals are widened {self.tails.widening:.1f}-fold"
             )
-        if self.fit and not (self.fit.straight or self.crossover):
-            notes.append("not yet a straight line")
+        if self.fit and not (self.fit.straight or self.crossover or exact):
+            notes.append(NOT_STRAIGHT)
         return notes
 
 

@@ -12,6 +12,7 @@ import pandas as pd
 from .bounds import FEWEST_POINTS, Bound, Toward
 from .fits import Fit, Noise, fit_means, fit_scattered, slope_of
 from .judging.approach import Approach
+from .judging.floors import last_digit
 from .judging.inequality import Inequality, judge_inequality
 from .judging.order import FittedRate, fitted_rate
 from .judging.terms import Terms
@@ -195,14 +196,20 @@ class MeasuredCurve:
     def approach(self) -> Approach:
         order = np.arange(len(self.usable))[:: -1 if self.toward == "small" else 1]
         x = self.usable["x"].to_numpy(np.float64)
+        y = self.usable["y"].to_numpy(np.float64)
+        # Whole numbers are counts, and a standard error of 0 says that a value is exact.
+        is_rounded = self.provenance == "table" and not (self.usable["y_stderr"] == 0).all()
+        digit = last_digit(y) % 1 if is_rounded else 0.0
         return Approach(
+            rounding=(digit / math.sqrt(12) / y)[order],
             x=x[order],
-            logs=np.log(self.usable["y"].to_numpy(np.float64))[order],
+            logs=np.log(y)[order],
             noise=self.noise and self.noise.of(order),
             variables={name: values[order] for name, values in self.terms.variables.items()},
             toward=self.toward or "large",
             symbol=self.symbol,
             quantity=self.quantity,
+            pairable=self.provenance != "table" and not self.correlated,
             room=self._room,
         )
 
@@ -213,11 +220,16 @@ class MeasuredCurve:
         margins = self.margins.max(axis=1).fillna(0).to_numpy() / y
         return self.grid or fitted_rate(self.terms, np.log(y), margins)
 
+    @property
+    def is_taken_as_exact(self) -> bool:
+        """Whether it comes from a table of single values, of whose noise nothing is known."""
+        return self.provenance == "table" and bool(self.points["y_stderr"].isna().all())
+
     @cached_property
     def inequality(self) -> Inequality:
         assert self.bound
         cells = self.covered_with_rates
-        if self.scatter:  # single values are all that is known, and the notes say so
+        if self.is_taken_as_exact:
             cells = cells.fillna({"below": 0.0, "above": 0.0})
         return judge_inequality(cells, self.bound, self.symbol, self.quantity)
 

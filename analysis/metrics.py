@@ -18,7 +18,7 @@ def statuses(mean: "pd.Series[float]", stderr: "pd.Series[float]") -> "pd.Series
     """Return a status for each mean: "ok" if a logarithmic axis can show it, or else the reason."""
     found: dict[str, Any] = {
         "undefined": mean.isna(),
-        "diverged": np.isinf(mean),
+        "diverged": mean == np.inf,
         "zero": mean == 0,
         "noise": mean.abs() < CLEAR_OF_NOISE * stderr,
         "negative": mean < 0,

@@ -12,13 +12,14 @@ INCONCLUSIVE = "inconclusive"
 MEANINGS = {
     "tight": "risk/rate settles at a constant",
     "loose": "the bound holds with slack that grows without limit",
-    "holds": "the bound holds, but these points do not show it to be tight or loose",
+    "holds": "the bound holds, but is not shown to be tight or loose",
     "fails": "this instance does not obey the claimed bound",
     "bounded": f"with the terms' constants fitted, risk/rate varies at most {WIDEST_RATIO}-fold",
     "unbounded": "no constants make the rate's terms describe the risk",
     "agrees": f"the slope is within {TOLERANCE} of the predicted one",
     "differs": f"the slope is more than {TOLERANCE} from the predicted one",
 }
+BEYOND_A_PEAK = "sweep only the points beyond that one, and extend the grid there"
 ONE_TRIAL = "one trial a point gives no interval"
 
 
@@ -32,8 +33,8 @@ def more_trials(margin: float, wanted: float) -> str:
     """Advise the number of trials that would shrink an interval's margin to the one wanted."""
     factor = (margin / max(wanted, 1e-9)) ** 2
     if factor > 1000:
-        return "raise --trials a thousandfold or more"
-    return f"raise --trials about {max(2, math.ceil(factor))}-fold"
+        return "run over a thousand times the trials"
+    return f"run about {max(2, math.ceil(factor))} times the trials"
 
 
 def compare_slope(slope: Estimate, predicted: float, has_trials: bool = True) -> Verdict:
@@ -49,8 +50,8 @@ def compare_slope(slope: Estimate, predicted: float, has_trials: bool = True) ->
         return Verdict("agrees", reason)
     if low > TOLERANCE or high < -TOLERANCE:
         return Verdict("differs", reason)
-    # This aims at half the distance to the tolerance, since the slope will move too.
-    advice = more_trials(slope.margin, abs(abs(slope.value - predicted) - TOLERANCE) / 2)
+    # This aims at half of what would do, since the slope will move too.
+    advice = more_trials(slope.margin, max(abs(slope.value - predicted) - TOLERANCE, TOLERANCE) / 2)
     return Verdict(
         INCONCLUSIVE,
         f"{reason}, but is known only to ± {slope.margin:.3f}",

@@ -60,6 +60,10 @@ def _numbers(curve: Curve) -> list[str]:
     return [slope, claimed, curve.verdict.word]
 
 
+def _needs_its_reason(curve: Curve) -> bool:
+    return bool(curve.bound and (curve.bound.exact_constants or curve.bound.up_to))
+
+
 def caption_of(
     panels: Sequence[Panel], quantities: Sequence[str], names: dict[str, str]
 ) -> Caption:
@@ -74,6 +78,8 @@ def caption_of(
     lead += (with_symbols(section.headline) for section in whole)
     known = origins((s.title, s.provenance) for s in sections if s.provenance != "table")
     marks = f"Markers are measured, with {intervals_of(curves)}."
+    if all(curve.is_taken_as_exact for curve in curves):
+        marks = "Markers are single values."
     if any((curve.usable["y_exact"] > 0).any() for curve in curves):
         marks += " Thin lines are exact expectations."
     methods = (text for s in sections for text in re.split(r"(?<=\.) (?=[A-Z])", s.method))
@@ -85,9 +91,12 @@ def caption_of(
         for curve in (curve for curve in own if curve.is_reported):
             name = names.get(curve.label, curve.label)
             rows.append([label if curve is own[0] else "", name, *_numbers(curve)])
-            for note in curve.notes:
+            # A paper's reader needs no advice, but does need what a word alone leaves out.
+            said = [curve.verdict.reason] if _needs_its_reason(curve) else []
+            said += (note for note in curve.notes if note != curve.verdict.advice)
+            for note in dict.fromkeys(said):
                 remarked.setdefault(note, []).append(f"{label} {name}".strip())
-    verdicts = {curve.verdict.word for curve in curves}
+    verdicts = {curve.verdict.word for curve in curves if not _needs_its_reason(curve)}
     remarks = [f"{word.capitalize()}: {MEANINGS[word]}." for word in MEANINGS if word in verdicts]
     for note, whose in remarked.items():
         remarks.append(

@@ -142,7 +142,15 @@ def _draw_claim(axes: Axes, curves: Sequence[Curve], with_slope: bool) -> list[f
         heights = curve.claimed
     dash: dict[str, Any] = {"marker": "_", "markersize": 16} if len(heights) == 1 else {}
     axes.plot(curve.usable["x"], heights, "k--", linewidth=1, label=label, **dash)
-    return list(heights)
+    drawn, factor = list(heights), heights.iloc[0] / curve.claimed.iloc[0]
+    # Curves that differ in a variable of the rate each have their own line, with one constant.
+    rates = {tuple(curve.claimed)}
+    for other in curves:
+        if other.claimed is not None and not rates & {tuple(other.claimed)} and other.grid:
+            rates.add(tuple(other.claimed))
+            axes.plot(other.usable["x"], factor * other.claimed, "k--", linewidth=1)
+            drawn += list(factor * other.claimed)
+    return drawn
 
 
 def _draw_left_out(

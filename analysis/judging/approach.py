@@ -25,10 +25,12 @@ class Approach:
     x: Array
     logs: Array  # the logarithms of the means
     noise: Noise | None  # None where only the scatter can tell it
+    rounding: Array  # the standard deviation that rounding leaves in each logarithm
     variables: Mapping[str, Array]  # the values of those that a rate may use
     toward: Toward
     symbol: str  # of the axis
     quantity: str  # what was approach, in a word
+    pairable: bool  # whether the sweep could be run again with --paired
     room: float  # how far the axis goes on beyond the grid, in log x
 
     @property
@@ -71,7 +73,12 @@ class Approach:
         return np.diag(self.averaged(stderrs**2) / counts)
 
     def descriptions(self, log_ratios: Array) -> list[Description]:
-        return descriptions_of(self.averaged(self.u), self.averaged(log_ratios), self.covariance)
+        return descriptions_of(
+            self.averaged(self.u),
+            self.averaged(log_ratios),
+            self.covariance,
+            self.averaged(self.rounding),
+        )
 
     def beyond(self, distance: float) -> str:
         """Name the point that lies this much further than the grid's end in log x."""

@@ -2,7 +2,8 @@
 
 Let w be the distance in log x from the grid's first point toward the limit. Every description is
 
-    log ratio = level + power·w + log_power·log(1 + w/offset) + lower-order terms,
+    log ratio = level + power·w + log_power·log(1 + w/offset) + surge·e^(growth·w)
+                + lower-order terms,
 
 with most of these numbers held at 0. It pays a price in χ² for each one that it frees, so that a
 flexible description counts only where the points ask for it. docs/method.md lists the prices, and
@@ -21,7 +22,7 @@ from ..fits import TOLERANCE, slope_weights, turns_one_way
 from ..means import MANY_TRIALS, Array, Estimate, student_t
 from .least_squares import Box, Residuals, minimised, standard_errors
 
-Kind: TypeAlias = Literal["settles", "power", "logarithm"]
+Kind: TypeAlias = Literal["settles", "power", "logarithm", "exponential"]
 _Ranges: TypeAlias = dict[str, tuple[float, ...]]  # each free number's low, first and high value
 
 # A description fits if its χ² and its price come to within this of the least such sum.
@@ -29,13 +30,24 @@ _CLOSE = 6.0
 _PRICE_OF_A_TERM, _PRICE_OF_SLOW_DECAY, _PRICE_OF_A_FREE_SHAPE = 9.0, 3.0, 6.0
 # A term that has not faded by the grid's end asks for trust, and pays up to this much more.
 _PRICE_OF_THE_UNSEEN = 9.0
+_PRICE_OF_AN_EXPONENTIAL = 16.0
 _SIMPLE = 13.0  # descriptions up to this price are fitted first, and often rule out the rest
 # No description is exact. Each may miss by a share of the curve's bend, and by the jags that
 # rounding T or a dimension leaves in a curve with no noise.
 _SHARE_OF_THE_BEND, _JAGS, _ROUND_OFF = 0.03, 0.002, 1e-7
 LARGEST_OFFSET = 5.0  # log x may stand for log x + 5, which is log(150x)
-_NUMBERS = ("level", "power", "log_power", "log_offset", "size", "decay", "shape", "second")
-_LEVEL, _POWER, _LOG_POWER, _DECAY = map(_NUMBERS.index, ("level", "power", "log_power", "decay"))
+SLOW_DECAY = 0.45
+_NUMBERS = (
+    *("level", "power", "log_power", "surge"),  # the values are linear in these four
+    *("log_offset", "growth", "size", "decay", "shape", "second"),
+)
+_LEVEL, _DECAY = map(_NUMBERS.index, ("level", "decay"))
+_EXPONENTS = {
+    "settles": "power",
+    "power": "power",
+    "logarithm": "log_power",
+    "exponential": "surge",
+}
 _FIRST_OF_A_TERM = _NUMBERS.index("size")
 
 
@@ -43,7 +55,7 @@ class Description(NamedTuple):
     """One way in which a ratio may go on beyond the grid."""
 
     kind: Kind
-    exponent: Estimate  # of the logarithm, or else of x^±1, whichever grows toward the limit
+    exponent: Estimate  # the power, `log_power` or `surge` that decides its limit
     level: Estimate  # the logarithm of the ratio at the grid's end, without lower-order terms
     unfaded: float  # the logarithm of the factor that lower-order terms contribute there
     decay: float  # the power of x at which those terms fade
@@ -88,7 +100,7 @@ def _lower_order_terms() -> Iterator[tuple[float, _Ranges]]:
     `size` is log(1 + A) at the first point. A shape of ±1 is a term added to the ratio or to its
     reciprocal. A free shape, with a second term, stands for corners and for longer expansions.
     """
-    slow, fast = (0.25, 0.3, 0.45), (0.45, 1, 6)
+    slow, fast = (0.25, 0.3, SLOW_DECAY), (SLOW_DECAY, 1, 6)
     starts = (1.5, slow), (-0.5, slow), (2, fast), (-0.4, fast), (9, fast)
     for sign, (size, decay) in product((1, -1), starts):
         price = _PRICE_OF_A_TERM + (_PRICE_OF_SLOW_DECAY if decay is slow else 0)
@@ -106,6 +118,10 @@ def _candidates(first: float, tolerance: float) -> tuple[tuple[Kind, ...], Array
         rows.append((limit.kind, limit.price, limit.ranges))
         for price, term in _lower_order_terms():
             rows.append((limit.kind, limit.price_beneath_a_term + price, limit.ranges | term))
+    for sign in (1, -1):  # it must already make up a factor of e at the grid's end
+        surges = tuple(sorted(sign * each for each in (1, 2, 1e4)))
+        free = {"power": (-1e3, 0, 1e3), "surge": surges, "growth": (0.45, 1, 2.2)}
+        rows.append(("exponential", _PRICE_OF_AN_EXPONENTIAL, free))
     kinds, prices, ranges = zip(*rows, strict=True)
     usual = dict.fromkeys(_NUMBERS, (0, 0, 0)) | {"level": (-np.inf, 0, np.inf)}
     boxes = np.array([list((usual | own).values()) for own in ranges], dtype=np.float64)
@@ -121,7 +137,8 @@ class _Values(NamedTuple):
 
 
 def _values(numbers: Array, w: Array) -> _Values:
-    level, power, log_power, log_offset, size, decay, shape, second = numbers.T[:, :, None]
+    level, power, log_power, surge, log_offset, growth, *of_a_term = numbers.T[:, :, None]
+    size, decay, shape, second = of_a_term
     # The trend is measured from the grid's end, so that `level` is the ratio there.
     offset = np.exp(log_offset)
     logarithm, fading = np.log((offset + w) / (offset + w[-1])), np.exp(-decay * w)
@@ -129,13 +146,15 @@ def _values(numbers: Array, w: Array) -> _Values:
     lower_order = shape * np.log1p(term) + second * fading**2
     steepness = shape * term / (1 + term) + 2 * second * fading**2
     derivatives = np.empty((*term.shape, len(_NUMBERS)))
+    surging = np.exp(growth * (w - w[-1]))
+    of_the_offset = log_power * offset * (1 / (offset + w) - 1 / (offset + w[-1]))
     by_number = (
-        *(1, w - w[-1], logarithm, log_power * offset * (1 / (offset + w) - 1 / (offset + w[-1]))),
+        *(1, w - w[-1], logarithm, surging, of_the_offset, surge * (w - w[-1]) * surging),
         *(shape * np.exp(size) * fading / (1 + term), -w * steepness, np.log1p(term), fading**2),
     )
     for index, derivative in enumerate(by_number):
         derivatives[..., index] = derivative
-    logs = level + power * (w - w[-1]) + log_power * logarithm + lower_order
+    logs = level + power * (w - w[-1]) + log_power * logarithm + surge * surging + lower_order
     return _Values(logs, derivatives, lower_order)
 
 
@@ -185,23 +204,25 @@ def _fitted(residuals: Residuals, prices: Array, box: Box) -> tuple[Array, Array
     for simple in (True, False):
         rows = prices <= _SIMPLE if simple else np.isinf(scores) & (prices <= scores.min() + _CLOSE)
         if rows.any():
-            numbers[rows] = minimised(residuals, Box(*(each[rows] for each in box)), linear=3)
+            numbers[rows] = minimised(residuals, Box(*(each[rows] for each in box)), linear=4)
             scores[rows] = (residuals(numbers[rows])[0] ** 2).sum(axis=1) + prices[rows]
     return numbers, scores
 
 
-def descriptions_of(u: Array, logs: Array, covariance: Array | None) -> list[Description]:
+def descriptions_of(
+    u: Array, logs: Array, covariance: Array | None, rounding: Array
+) -> list[Description]:
     """Return the descriptions that fit a ratio's logarithms, the best first.
 
     `u` is ±log x, in increasing order toward the limit. With no `covariance`, the noise is
-    estimated from the scatter.
+    estimated from the scatter. `rounding` is the relative error that a table's digits leave.
     """
     w, middle = u - u[0], float(logs.mean())
     logs = logs - middle
     # Far out, even √log x is flatter than the usual tolerance.
     tolerance = min(TOLERANCE, 0.5 / max(float(u.mean()), 1))
     kinds, prices, box = _candidates(float(u[0]), tolerance)
-    misfit = _allowed_misfit(w, logs, tolerance) ** 2 * np.eye(len(w))
+    misfit = np.diag(_allowed_misfit(w, logs, tolerance) ** 2 + rounding**2)
     whitening = np.linalg.inv(
         np.linalg.cholesky(misfit + (0 if covariance is None else covariance))
     )
@@ -216,7 +237,7 @@ def descriptions_of(u: Array, logs: Array, covariance: Array | None) -> list[Des
         own, low, high = numbers[row], box.low[row], box.high[row]
         values = _values(own[None], w[-1] * np.array([0.5, 1]))
         errors = standard_errors(residuals(own[None])[1][0], low, high)
-        index = _LOG_POWER if kinds[row] == "logarithm" else _POWER
+        index = _NUMBERS.index(_EXPONENTS[kinds[row]])
         return Description(
             kinds[row],
             Estimate.of_mean(own[index], errors[index], MANY_TRIALS),

@@ -1,5 +1,7 @@
 """Find where a falling curve levels off at the round-off of floating-point numbers."""
 
+import numpy as np
+
 from ..fits import slope_of
 from ..means import Array
 from ..wording import signed
@@ -7,6 +9,8 @@ from ..wording import signed
 # Round-off accumulates to some tens or thousands of units in the last place.
 DOUBLE_PRECISION, SINGLE_PRECISION = 1e-12, 1e-6
 _LEAST_FALL = 30  # from the curve's top to its floor
+_HIGHEST_FLOOR = 1e-4  # however large the values are elsewhere
+_MOST_DIGITS = 12
 
 
 def _first_on_the_floor(x: Array, y: Array, highest: float) -> int | None:
@@ -16,7 +20,7 @@ def _first_on_the_floor(x: Array, y: Array, highest: float) -> int | None:
     rise again, as the round-off of a finite difference does.
     """
     for first in range(1, len(x) - 1):
-        if y[first] <= min(highest * max(1, y[0]), y[0] / _LEAST_FALL):
+        if y[first] <= min(highest * max(1, y[0]), y[0] / _LEAST_FALL, _HIGHEST_FLOOR):
             fall = slope_of(x[: first + 1], y[: first + 1])
             to_next = slope_of(x[first : first + 2], y[first : first + 2])
             if slope_of(x[first:], y[first:]) / fall < 0.25 and to_next / fall < 0.5:
@@ -47,3 +51,10 @@ def round_off_floor(
                 advice += f" (the rest have a slope of {slope})"
             return said, advice
     return None
+
+
+def last_digit(values: Array) -> float:
+    """Return the largest power of ten, up to 1, that divides all the values, or else 0."""
+    steps = (10.0**-digits for digits in range(_MOST_DIGITS))
+    fitting = (s for s in steps if np.allclose(values, np.round(values / s) * s, 1e-9, 0))
+    return next(fitting, 0.0) if len(values) else 0.0

@@ -8,7 +8,7 @@ import pandas as pd
 from ..bounds import Bound
 from ..means import Estimate, margin_of
 from ..verdicts import INCONCLUSIVE, Verdict, more_trials
-from ..wording import plus_or_minus
+from ..wording import plus_or_minus, rounded
 
 _ROUND_OFF = 1e-9  # a risk that equals its bound may pass it in the last digits
 
@@ -41,13 +41,16 @@ def judge_inequality(cells: pd.DataFrame, bound: Bound, symbol: str, quantity: s
     worst = Estimate(ratio, ratio - below[index], ratio + above[index])
     where = f"{symbol} = {cells['x'].iloc[index]:.6g}"
     if unknown[index]:
-        reason = f"the {quantity} at {where} has no reliable value and interval"
-        advice = "raise --trials" if trials[index] == 1 else ""
+        reason = f"the point {where} has no reliable value and interval"
+        advice = "run more trials there" if trials[index] == 1 else ""
         return Inequality(Verdict(INCONCLUSIVE, reason, advice), worst)
-    amount = "infinite" if np.isinf(ratio) else f"{plus_or_minus(ratio, margin)} times the bound"
-    reason = f"the worst of {len(cells)} points is {where}, where the {quantity} is {amount}"
-    if len(cells) == 1:
-        reason = f"at {where} the {quantity} is {amount}"
+    amount = "infinite" if np.isinf(ratio) else plus_or_minus(ratio, margin)
+    if 0 < abs(ratio - 1) < 1:
+        amount += f", or {rounded(100 * abs(ratio - 1), 2)}% {'over' if ratio > 1 else 'under'} 1"
+    place = (
+        f"the worst of {len(cells)} points is {where}, where" if len(cells) > 1 else f"at {where}"
+    )
+    reason = f"{place} {quantity}/bound is {amount}"
     if broken.any():
         return Inequality(Verdict("fails", reason), worst)
     if at_most[index] <= 0:

@@ -5,12 +5,11 @@ import pandas as pd
 
 from ..bounds import Bound
 from ..means import MANY_TRIALS
-from ..verdicts import INCONCLUSIVE, Verdict
-from .floors import DOUBLE_PRECISION
+from ..verdicts import BEYOND_A_PEAK, INCONCLUSIVE, Verdict
+from .floors import DOUBLE_PRECISION, last_digit
 
 # A round-off cell counts only if it lies this far below where the other cells would put it.
 _FAR_BELOW = 100
-_MOST_DIGITS = 12
 _WHAT_HAPPENED = {
     "diverged": "diverged",
     "undefined": "had no finite value",
@@ -22,21 +21,15 @@ _WHAT_HAPPENED = {
 }
 
 
-def _resolution(values: "pd.Series[float]") -> float:
-    """Return the least value that could be told from 0, in float64 and with these ones' digits."""
-    top = max([1.0, *values])
-    steps = (10.0**-digits for digits in range(_MOST_DIGITS))
-    rounded_to = (s for s in steps if np.allclose(values, (values / s).round() * s, 1e-9, 0))
-    return max(DOUBLE_PRECISION * top, next(rounded_to, 0.0) if len(values) else 0.0)
-
-
 def _directions(cells: pd.DataFrame) -> "pd.Series[int]":
     """Return 1 for each cell that is off the top of the axis, −1 if off its foot, and else 0."""
     status, y = cells["status"], cells["y"]
     above = (status == "diverged") | (y == np.inf) | ((status == "out_of_range") & (y > 1))
     # A vanishing cell is news only where the earlier ones lead to a value that would have shown.
     expected = cells["rate"] * (y / cells["rate"]).where(status == "ok").ffill().fillna(1)
-    shows = expected > np.maximum(_resolution(y[status == "ok"]), _FAR_BELOW * y.abs())
+    shown = y[status == "ok"].to_numpy(np.float64)
+    least = max(DOUBLE_PRECISION * shown.max(initial=1), last_digit(shown))
+    shows = expected > np.maximum(least, _FAR_BELOW * y.abs())
     below = (status.isin(["zero", "roundoff", "out_of_range"]) & shows) | (status == "negative")
     return pd.Series(np.select([above, below], [1, -1], 0), cells.index)
 
@@ -45,7 +38,7 @@ def _sentence(cells: pd.DataFrame, symbol: str, place: str) -> str:
     what = " or ".join(dict.fromkeys(_WHAT_HAPPENED[status] for status in cells["status"]))
     first = f"{symbol} = {cells['x'].iloc[0]:.6g}"
     if len(cells) == 1:
-        return f"the {place}cell, at {first}, {what}"
+        return f"the last cell, at {first}, {what}" if place else f"the cell at {first} {what}"
     return f"{place and 'the '}{place}{len(cells)} cells {what}, from {first} on"
 
 
@@ -66,7 +59,7 @@ def with_lost_cells(verdict: Verdict, cells: pd.DataFrame, bound: Bound, symbol:
         if verdict.word in ("fails", INCONCLUSIVE) or (directions[between.index] < 0).all():
             word = "holds" if verdict.word == "tight" else verdict.word
             return Verdict(word, f"{verdict.reason}, but {said}", verdict.advice)
-        return Verdict(INCONCLUSIVE, said, "sweep each side of that point on its own")
+        return Verdict(INCONCLUSIVE, said, BEYOND_A_PEAK)
     ends, direction = cells[at_the_end], directions[at_the_end].iloc[-1]
     said, last = _sentence(ends, symbol, "last "), ends.iloc[-1]
     before = f"{said}; before that, {verdict.reason}" if usable.any() else said

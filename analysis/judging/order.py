@@ -105,6 +105,20 @@ class _Forms:
 
     @cached_property
     def verdict(self) -> Verdict:
+        verdict, plain = self._with_its_constants, self.terms.without_logarithms()
+        if plain is None or verdict.word not in ("tight", "holds"):
+            return verdict
+        # Over a few decades a logarithm can imitate a small power, which outgrows it in the end.
+        ratio = self._ratio(plain.logs(plain.as_written), "rate, without its logarithms,")
+        if any(each.kind != "power" for each in ratio.descriptions):
+            return verdict
+        reason = f"{ratio.reason}, which no logarithm matches in the end"
+        if ratio.descriptions[0].direction == self.breaking:
+            return Verdict(INCONCLUSIVE, reason, "extend this grid until the two part")
+        return Verdict("holds", reason)
+
+    @cached_property
+    def _with_its_constants(self) -> Verdict:
         tried = []
         for ratio in filter(_is_finite, self.faithful()):
             if ratio.word == "tight":
@@ -166,7 +180,9 @@ def judge_order(approach: Approach, bound: Bound, grid: FittedRate | None) -> Ve
     if forms.breaks_the_grid_constants():
         reason = "the sweep obeys the bound only with constants that do not suit the other sweeps"
         return Verdict(INCONCLUSIVE, reason, "sweep the variables together")
-    return Verdict("holds", f"{verdict.reason}, but no one set of constants suits every sweep")
+    return Verdict(
+        "holds", "the sweep obeys the bound, but no one set of constants suits every sweep"
+    )
 
 
 def judge_crossover(rate: FittedRate) -> Verdict:

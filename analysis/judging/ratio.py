@@ -8,17 +8,17 @@ import numpy as np
 
 from ..fits import TOLERANCE, slope_weights
 from ..means import MANY_TRIALS, Array, Estimate, student_t
-from ..verdicts import INCONCLUSIVE, Verdict, more_trials
+from ..verdicts import BEYOND_A_PEAK, INCONCLUSIVE, Verdict, more_trials
 from ..wording import CLEAR_OF_NOISE, plus_or_minus, rounded
 from .approach import Approach
-from .descriptions import Description
+from .descriptions import SLOW_DECAY, Description
 
 # A ratio has settled only once it is within this factor of its limit.
 _IN_SIGHT = 2.0
 _FADED = 1.1  # a longer grid is advised up to where the ratio is within this factor of it
 _PEAK = 1.5  # the factor by which a peak or a dip stands out on both sides, beyond the noise
 _FARTHEST = math.log(1e12)  # no grid is advised beyond this multiple of the current grid's end
-_LEAST_SLOPE = 0.01
+_LEAST_SLOPE, _SHARE_BEFORE_THE_LAST = 0.01, 0.1
 _DECADE = math.log(10)
 _FURTHER = math.log(16)
 _VERBS = {1: "grows", 0: "settles", -1: "falls"}
@@ -40,6 +40,14 @@ class Ratio:
     @cached_property
     def descriptions(self) -> list[Description]:
         found = self.approach.descriptions(self.logs)
+        # An exponential that pulls against the ratio's present course is no description of it.
+        found = [
+            each
+            for each in found
+            if each.kind != "exponential"
+            or each is found[0]
+            or each.direction * each.late_slope > 0
+        ]
         return [self._within_the_axis(each) for each in found]
 
     def _within_the_axis(self, description: Description) -> Description:
@@ -79,7 +87,7 @@ class Ratio:
     def _trend_is_seen(self) -> bool:
         """Whether the points already move as the best description says that the ratio will.
 
-        The last point must have passed some earlier one, and its last step must not turn back.
+        The last two points must have passed some earlier one, and the last step must not turn back.
         After a peak or a dip that step must not be slowing either, as the hump may be ending.
         """
         approach, best = self.approach, self.descriptions[0]
@@ -92,7 +100,11 @@ class Ratio:
         errors = np.sqrt(np.maximum(variances, 0))
         before, last = np.diff(approach.averaged(approach.u))[-2:]
         least = (logs[-2] - logs[-3]) / before / 2 if self.peak else 0.0
-        has_moved = np.any(logs[-1] - logs > errors + _LEAST_SLOPE)
+        # One point alone makes no trend, so the one before it must have moved too.
+        moved = logs[-1] - logs.min()
+        has_moved = np.any(logs[-1] - logs > errors + _LEAST_SLOPE) and (
+            logs[-2] - logs[:-2].min() > moved * _SHARE_BEFORE_THE_LAST
+        )
         most = (logs[-1] - logs[-2] + CLEAR_OF_NOISE * errors[-2]) / last
         return bool(has_moved and most > max(least, _LEAST_SLOPE))
 
@@ -106,11 +118,10 @@ class Ratio:
             return "fails" if directions == {1} else "loose"
         if 1 in directions or self.peak:
             return INCONCLUSIVE
-        if directions == {0} and _is_in_sight(best):
+        if directions == {0} and _has_settled(best):
             return "tight"
-        # A limit that is not yet in sight is trusted only where the ratio moves to the safe side.
-        safe = _is_in_sight(best) or best.late_slope * self.breaking < 0
-        return "holds" if safe else INCONCLUSIVE
+        # A limit that is not yet reached is trusted only where the ratio moves to the safe side.
+        return "holds" if best.late_slope * self.breaking < TOLERANCE else INCONCLUSIVE
 
     @property
     def is_logarithmic(self) -> bool:
@@ -121,9 +132,8 @@ class Ratio:
         """Write the logarithm that best describes the ratio, at the nearest simple power."""
         exponent = next(d.exponent for d in self.descriptions if d.kind == "logarithm")
         power, symbol = abs(exponent.value), self.approach.symbol
-        if abs(round(2 * power) / 2 - power) <= exponent.margin:
-            power = round(power) if 0 < round(power) <= power + exponent.margin else power
-            power = round(2 * power) / 2
+        simple = (max(round(power), 1), round(2 * power) / 2)
+        power = next((p for p in simple if abs(p - power) <= max(exponent.margin, 0.1)), power)
         argument = f" {symbol}" if self.approach.toward == "large" else f"(1/{symbol})"
         forms = {0.5: "√log", 1: "log", 2: "log²", 3: "log³"}
         return forms.get(power, f"log^{power:.2g}") + argument
@@ -133,9 +143,13 @@ class Ratio:
         if description.kind == "logarithm":
             ends = sorted(description.direction * end for end in (low, high))
             inverse = "1/" if description.direction < 0 else ""
-            return f"{inverse}{self.logarithm()} (power {max(ends[0], 0):.2f} to {ends[1]:.2f})"
+            return f"as {inverse}{self.logarithm()} (power {max(ends[0], 0):.2f} to {ends[1]:.2f})"
+        if description.kind == "exponential":
+            return "faster than any power"
+        if description.exponent.margin >= abs(value):
+            return f"roughly as {self.approach.symbol}^{self.approach.sign * value:.2f}"
         power = plus_or_minus(self.approach.sign * value, description.exponent.margin, digits=2)
-        return f"{self.approach.symbol}^" + (f"({power})" if " " in power else power)
+        return f"as {self.approach.symbol}^" + (f"({power})" if " " in power else power)
 
     def _settling(self, description: Description) -> str:
         level = _exp(description.level.value)
@@ -143,10 +157,12 @@ class Ratio:
             side = "above" if description.unfaded > 0 else "below"
             factor = rounded(_exp(abs(description.unfaded)), 2)
             return f"may level off beyond the grid, but is still about {factor} times {side} that"
-        said = f"settles at {plus_or_minus(level, level * description.level.margin)}"
+        if not _has_settled(description):
+            return "may level off beyond the grid, but so slowly that it may also never do so"
+        value = plus_or_minus(level, level * description.level.margin)
         if abs(drift := self.approach.sign * description.exponent.value) >= 0.005:
-            said += f", but for a drift of {self.approach.symbol}^{drift:.2f}"
-        return said
+            return f"ends at {value}, and is level to within {self.approach.symbol}^{drift:.2f}"
+        return f"settles at {value}"
 
     @property
     def reason(self) -> str:
@@ -164,7 +180,7 @@ class Ratio:
         if self.word not in ("fails", "loose"):
             return f"{self.name} bends as if it {_VERBS[best.direction]} beyond the grid"
         falling = f" as {self.approach.symbol} falls" if self.approach.toward == "small" else ""
-        said = f"{_VERBS[best.direction]} as {', or as '.join(map(self._manner, rivals))}"
+        said = f"{_VERBS[best.direction]} {', or '.join(map(self._manner, rivals))}"
         return f"{self.name} {said}{falling}" + (self.peak and f", and {self.peak}")
 
     @property
@@ -177,14 +193,16 @@ class Ratio:
         if self.word in ("tight", "loose", "fails"):
             return ""
         if self.peak:
-            return "sweep each side of that point on its own"
+            return BEYOND_A_PEAK
         distance = min(max(_FURTHER, _distance_to(best, _FADED)), approach.room)
         steps = []
         if approach.noise is None:
             steps.append("give replicates or standard errors")
-        elif (margin := approach.noise.margin(slope_weights(approach.x))) > TOLERANCE / 10:
+        elif (margin := approach.noise.margin(slope_weights(approach.x))) > TOLERANCE / 4:
             # A slope that is well beyond the tolerance needs no more than that to be seen.
-            steps.append(more_trials(margin, max(abs(best.late_slope), TOLERANCE) / 4))
+            steps.append(more_trials(margin, max(abs(best.late_slope) / 4, TOLERANCE / 2)))
+            if approach.pairable:
+                steps.append("add --paired")
         if approach.room >= _DECADE:
             far = (
                 "by over 12 decades" if distance > _FARTHEST else f"to {approach.beyond(distance)}"
@@ -211,6 +229,12 @@ def _distance_to(description: Description, factor: float) -> float:
 def _exp(logarithm: float) -> float:
     """Return the exponential, kept within the range of a float."""
     return math.exp(min(max(logarithm, -700), 700))
+
+
+def _has_settled(description: Description) -> bool:
+    """Tell whether a ratio is near its limit. A slow approach could be a log log, or worse."""
+    is_slow = 0 < description.decay <= SLOW_DECAY or abs(description.exponent.value) > _LEAST_SLOPE
+    return _is_in_sight(description) and not (is_slow and abs(description.late_slope) > TOLERANCE)
 
 
 def _is_in_sight(description: Description) -> bool:

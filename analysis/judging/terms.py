@@ -46,6 +46,8 @@ def _joined(joiner: str, terms: list[ast.expr]) -> ast.expr:
 
 
 def _times(factor: ast.expr, node: ast.expr) -> ast.expr:
+    if isinstance(factor, ast.Constant) and factor.value == 1:
+        return node
     match node:
         case ast.Constant(value=float(number)) if isinstance(factor, ast.Constant):
             return ast.Constant(float(f"{number * float(str(factor.value)):.2g}"))
@@ -149,6 +151,13 @@ class Terms:
 
         with np.errstate(invalid="ignore"):
             return Terms(_rewritten(self.tree, steepest), self.variables)
+
+    def without_logarithms(self) -> "Terms | None":
+        """Return a rate of one term with 1 in place of each logarithm, if it has any."""
+        if self.has_several or not self._is_offset.any():
+            return None
+        is_e = _rewritten(self.tree, _joined, lambda argument: ast.Constant(math.e))
+        return Terms(is_e, self.variables)
 
     def extremes(self) -> Iterator[Array]:
         """Yield the choices of constants that most favour one term of each set."""

@@ -4,6 +4,7 @@ A wrong law can pass every sweep alone. Along n at a fixed d the risk levels off
 which obeys any term in d, so only the grid as a whole shows that term's exponent.
 """
 
+import ast
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
@@ -33,18 +34,29 @@ def _fitted_once(curves: Sequence[Curve]) -> FittedRate:
     return fitted_rate(terms, np.log(rows["y"].to_numpy()), margins)
 
 
+def _unswept(curves: Sequence[Curve]) -> list[str]:
+    """Return the variables of the rate that tell apart some curves along one axis.
+
+    No sweep tests the rate's exponent of these, so only the curves' levels can.
+    """
+    if len({curve.axis for curve in curves}) > 1:
+        return []
+    names = {node.id for node in ast.walk(curves[0].terms.tree) if isinstance(node, ast.Name)}
+    names &= curves[0].terms.variables.keys()
+    values = {name: [np.unique(c.terms.variables[name]) for c in curves] for name in sorted(names)}
+    held = {name: each for name, each in values.items() if all(len(own) == 1 for own in each)}
+    return [name for name, each in held.items() if len(np.unique(each)) > 1]
+
+
 def _diagonal(curves: Sequence[Curve]) -> Curve | None:
     """Return the cells on which all the grid's axes move together, if the grid has them."""
     first = curves[0]
     rows = pd.concat([curve.usable for curve in curves], ignore_index=True)
     columns = pd.DataFrame(variable_columns(rows))
     ends: dict[str, Toward | None] = {curve.axis: curve.toward for curve in curves}
-    if len(ends) == 1:  # the other axis is the variable of the rate that tells the curves apart
-        own = [pd.DataFrame(variable_columns(curve.usable)).nunique() for curve in curves]
-        held = [str(name) for name in columns if all(each.get(name) == 1 for each in own)]
-        others = [name for name in held if columns[name].nunique() >= FEWEST_POINTS][:1]
+    if unswept := _unswept(curves):
         columns[first.axis] = rows["x"]
-        ends |= dict.fromkeys(others, first.toward)
+        ends[unswept[0]] = first.toward
     if len(ends) < 2 or None in ends.values() or not ends.keys() <= {*columns}:
         return None
     values = {
@@ -58,14 +70,17 @@ def _diagonal(curves: Sequence[Curve]) -> Curve | None:
     if len(found) < FEWEST_POINTS:
         return None
     points = rows.loc[found["index"]].assign(x=found[first.axis].to_numpy())
-    fixed = f"the diagonal of {listed([SYMBOLS.get(name, name) for name in ends])}"
+    name = first.name and "all curves"  # the curves of a table are named, and those of a sweep not
+    if name:
+        points = points.assign(algorithm=name)
+    fixed = f"the diagonal of {listed([SYMBOLS.get(axis, axis) for axis in ends])}"
     return replace(
         first,
         points=points.sort_values("x", ignore_index=True),
         sweep=f"{first.axis} {_DIAGONAL}",
         fixed=fixed,
         params={k: v for k, v in first.params.items() if k not in ends},
-        name=first.name and fixed,
+        name=name,
         correlation=None,
         crossover=False,
         grid=None,
@@ -89,7 +104,8 @@ def _families(curves: Sequence[_C], family: Callable[[_C], Hashable]) -> list[li
     return [
         own
         for own in found.values()
-        if len(own) > 1 and (own[0].terms.has_several or any(c.crossover for c in own))
+        if len(own) > 1
+        and (own[0].terms.has_several or any(c.crossover for c in own) or _unswept(own))
     ]
 
 

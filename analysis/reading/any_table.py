@@ -23,6 +23,7 @@ from .grouping import check_settings, columns_named, curve_labels, with_captions
 from .left_out import (
     DUPLICATE,
     duplicate_rows,
+    ends_with_no_value,
     left_out_note,
     reasons_to_leave_out,
     row_contents,
@@ -163,9 +164,11 @@ def _curves(
     ends = directions(choice.claim.toward, ["x", *rate_names(sheet, metric.y).values()])
     steps = pd.Series(sheet.columns[sheet.find("step")]) if has_checkpoints(sheet) else None
     for label, rows in metric.rows.groupby("label", sort=False):
-        kept = rows[rows["reason"] == ""]
-        if kept.empty:
+        if (rows["reason"] != "").all():
             continue
+        if metric.bound:
+            rows = rows.assign(reason=rows["reason"].mask(ends_with_no_value(rows), ""))
+        kept = rows[rows["reason"] == ""]
         points = _points(kept, sheet, metric.variables).assign(
             construction=title, algorithm=str(label), algorithm_params="{}", iterate=""
         )

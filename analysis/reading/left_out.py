@@ -60,6 +60,17 @@ def reasons_to_leave_out(sheet: Sheet, rows: pd.DataFrame, x: int, y: int) -> "p
     return pd.Series(np.select(list(reasons.values()), list(reasons), ""), index=rows.index)
 
 
+def ends_with_no_value(rows: pd.DataFrame) -> "pd.Series[bool]":
+    """Mark the rows with no y that lie beyond all those of a curve that have one.
+
+    That is how a run that broke down is logged. Gaps between the values show instead that y was
+    only logged now and then.
+    """
+    x, missing = rows.loc[rows["reason"] == "", "x"], rows["y"].isna() & (rows["x"] > 0)
+    inside = rows["x"].between(x.min(), x.max())
+    return missing & np.isfinite(rows["x"]) & ~inside & ~(missing & inside).any()
+
+
 def row_contents(sheet: Sheet) -> "pd.Series[int]":
     """Return a number for each row that is the same for rows with the same cells."""
     kept = [

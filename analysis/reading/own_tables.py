@@ -78,7 +78,7 @@ def origins(table: pd.DataFrame, named: Collection[str] = ()) -> "pd.Series[str]
     if PAIRED in table and PAIRED not in named:
         paired = table[PAIRED].astype(str).str.lower().isin(TRUE)
         mixed = paired.groupby(construction).transform("nunique") > 1
-        found = found.mask(paired & mixed, (found + ", paired").str.removeprefix(", "))
+        found = found.mask(paired & mixed, (found + ", paired runs").str.removeprefix(", "))
     return found
 
 

@@ -231,6 +231,11 @@ def sections_in(
                     )
                 )
         said = [SPECTRAL] if any("spectral" in curve.backend for curve in curves) else []
+        if np.any(rows.get(PAIRED, False) == 1):
+            said.append(
+                "A table does not say how paired points are correlated, so their intervals are "
+                "widened to hold under any correlation. The sweep's own summary is sharper."
+            )
         if apart:
             said.append(f"The rows of {listed(apart)} are kept apart.")
         if lone := [each for each in apart if each not in {origin for origin, _, _ in lines}]:

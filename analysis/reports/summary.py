@@ -8,7 +8,7 @@ from itertools import groupby
 
 import pandas as pd
 
-from ..curves import Curve, Section
+from ..curves import NOT_STRAIGHT, Curve, Section
 from ..measured_curve import FAR_FROM_EXACT, errors_from_exact
 from ..metrics import measuring
 from ..verdicts import INCONCLUSIVE, MEANINGS
@@ -110,7 +110,7 @@ def _place(curve: Curve) -> str:
 
 def _explained(curve: Curve, in_the_headline: bool) -> str:
     remarks = [r for r in remarks_on(curve) if not (in_the_headline and r == curve.verdict.reason)]
-    if curve.fit and not (curve.fit.straight or curve.crossover):
+    if curve.fit and NOT_STRAIGHT in remarks:
         slopes = curve.fit.local_slopes
         if len(slopes) <= _MOST_LOCAL_SLOPES:
             remarks.append("local slopes " + " ".join(signed(slope, 2) for slope in slopes))
@@ -137,7 +137,7 @@ def _section(section: Section) -> Iterator[str]:
         names = ["of", *(in_words(curve.metric) for curve in curves)]
         rows = [[name, *row] for name, row in zip(names, rows, strict=True)]
     claimed = [curve for curve in curves if curve.bound]
-    remarked = [curve for curve in shown if remarks_on(curve)]
+    remarked = [curve for curve in shown if curve.is_reported and remarks_on(curve)]
     lines = [
         paragraph(f"{section.title} ({PROVENANCE[section.provenance]})"),
         capped_table(rows, "fits.csv"),

@@ -53,6 +53,6 @@ def test_a_slope_with_no_direction(slope, word):
 
 
 def test_an_inconclusive_verdict_says_what_would_settle_it():
-    assert "--trials about 16-fold" in compare_slope(Estimate(0, -0.1, 0.1), 0).advice
+    assert "about 16 times the trials" in compare_slope(Estimate(0, -0.1, 0.1), 0).advice
     unknown = fit_slope(X, 1 / X, [math.nan] * 6, [1] * 6).slope
     assert "--trials" in compare_slope(unknown, -1).advice

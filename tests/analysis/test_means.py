@@ -61,7 +61,7 @@ def test_a_cell_lost_in_noise_is_drawn_where_it_lies_and_the_advice_works():
     assert len(noisy)
     marks = [line for line in ran.figure().axes[0].lines if line.get_marker() == "3"]
     assert {*noisy.gap} <= {y for line in marks for y in line.get_ydata()}
-    factor = int(ran.fits.note[0].partition("--trials about ")[2].partition("-fold")[0])
+    factor = int(ran.fits.note[0].partition("run about ")[2].partition(" times")[0])
     assert (
         "standard errors of 0"
         not in scolab.sweep("regression", params={"d": 2}, **job, trials=40 * factor).fits.note[0]

@@ -238,4 +238,4 @@ def test_the_command(scolab, tmp_path, flags, verdict, straight, said):
     [row] = pd.read_csv(tmp_path / "out/fits.csv").itertuples()
     assert (row.verdict, row.straight) == (verdict, straight)
     assert said in " ".join(ran.out.split())
-    assert "times the trials" not in ran.out
+    assert ("times the trials" in ran.out) == (verdict == "holds")

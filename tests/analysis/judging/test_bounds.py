@@ -125,6 +125,69 @@ def test_a_crossover_is_judged_with_one_set_of_constants(rate, verdict):
     assert list(found.verdict[found.quantity == "ratio"]) == [verdict] * 8
 
 
+def test_a_rate_of_one_term_has_one_constant_on_the_whole_grid():
+    table = grid_of(lambda n, d: d**2 / n)
+    right, wrong = (
+        scolab.fit(table, x="n", y="risk", by="d", rate=rate, **UP) for rate in ("d^2/n", "d/n")
+    )
+    assert list(right.verdict) == ["tight"] * 6
+    assert list(wrong.verdict) == ["holds"] * 6 + ["fails"]
+    assert wrong.algorithm.is_unique
+
+
+def single_values(y, rate, claim, x=N[:9]):
+    return scolab.fit(pd.DataFrame({"n": x, "y": y}), x="n", y="y", rate=rate, **claim).iloc[0]
+
+
+@pytest.mark.parametrize("claim", [UP, DOWN])
+def test_one_stray_point_makes_no_trend(claim):
+    n = N[:9]
+    assert single_values(np.round(1 / n, 4), "1/n", claim).verdict == "tight"
+    for factor in (1.2, 0.8):
+        stray = np.where(n == n[-1], factor, 1) / n
+        assert single_values(stray, "1/n", claim).verdict not in ("fails", "loose")
+
+
+@pytest.mark.parametrize(
+    ("power", "rate", "more"),
+    [
+        (-0.8, "log(n)^2/n", {}),
+        (-0.8, "1/n", {"up_to": "log(n)^2"}),
+        (-2 / 3, "log(n)^3/n", {}),
+    ],
+)
+def test_a_power_does_not_pass_for_the_logarithm_that_imitates_it(power, rate, more):
+    assert single_values(N[:9] ** power, rate, UP | more).verdict in ("fails", "inconclusive")
+
+
+@pytest.mark.parametrize("ratio", [np.log(np.log(N[:9])), 10 + np.log(N[:9])])
+def test_a_ratio_that_is_still_climbing_slowly_is_not_tight(ratio):
+    assert single_values(ratio / N[:9], "1/n", UP).verdict in ("fails", "inconclusive")
+
+
+def test_linear_convergence_is_faster_than_any_power():
+    n = N[:6] / 4
+    upper, lower = (single_values(np.exp(-n / 10), "1/n", claim, n) for claim in (UP, DOWN))
+    assert (upper.verdict, lower.verdict) == ("loose", "fails")
+    assert "faster than any power" in lower.reason
+
+
+def test_a_level_of_ordinary_size_is_no_round_off():
+    n = np.geomspace(1, 1e4, 9)
+    assert single_values(0.03 + 1e5 / n**3, "1/n", UP, n).verdict == "fails"
+
+
+def test_explicit_constants_on_single_values():
+    exact = {"exact_constants": True}
+    words = [
+        single_values(0 * N[:9], "1/n", exact | {"bound": b}).verdict for b in ("upper", "lower")
+    ]
+    assert words == ["holds", "fails"]
+    # Beside replicates that show the noise, a single value is not taken as exact.
+    y, x = [0.08, 0.09, 0.04, 0.045, 0.026], [10, 10, 20, 20, 40]
+    assert single_values(y, "1/n", exact | {"bound": "upper"}, x).verdict == "inconclusive"
+
+
 def test_a_redrawn_grid_keeps_its_diagonal(scolab, tmp_path):
     (tmp_path / "law.py").write_text(
         "import numpy as np, scolab\n"
@@ -192,6 +255,9 @@ def test_a_divergence_outside_a_paper_s_conditions_is_no_evidence_against_it():
     ("place", "value", "upper", "lower"),
     [
         (-1, np.inf, "fails", "holds"),
+        (-1, -np.inf, "holds", "fails"),
+        (-1, np.nan, "inconclusive", "inconclusive"),
+        (4, np.nan, "tight", "tight"),
         (-1, 0, "holds", "fails"),
         (4, np.inf, "inconclusive", "holds"),
         (4, 0, "holds", "inconclusive"),
@@ -227,11 +293,11 @@ def test_zeros_in_every_trial_may_hide_rare_samples():
 @pytest.mark.parametrize(
     ("rate", "side", "verdict", "said"),
     [
-        ("1.1/n", "upper", "holds", "n = 128, where the risk is 0.95 ± 0.02 times"),
-        ("1.02/n", "upper", "fails", "n = 128, where the risk is 1.03 ± 0.02 times"),
+        ("1.1/n", "upper", "holds", "n = 128, where risk/bound is 0.95 ± 0.02, or 4.5% under 1"),
+        ("1.02/n", "upper", "fails", "n = 128, where risk/bound is 1.03 ± 0.02, or 2.9% over 1"),
         ("1.05/n", "upper", "inconclusive", "n = 128"),
-        ("0.9/n", "lower", "holds", "1.11 ± 0.02 times"),
-        ("1.2/n", "lower", "fails", "0.83 ± 0.01 times"),
+        ("0.9/n", "lower", "holds", "is 1.11 ± 0.02"),
+        ("1.2/n", "lower", "fails", "is 0.83 ± 0.01"),
     ],
 )
 def test_explicit_constants_name_the_worst_point(rate, side, verdict, said):
@@ -258,7 +324,7 @@ def test_explicit_constants_need_no_grid_and_count_every_cell():
     ]
     assert words == ["holds", "fails"]
     diverging = scolab.sweep("lemma19", **job, eta=[0.5, 64], n=8, trials=8, rate="1e300")
-    assert "η = 64, where the risk is infinite" in diverging.fits.reason[0]
+    assert "η = 64, where risk/bound is infinite" in diverging.fits.reason[0]
 
 
 def test_a_claim_with_explicit_constants():

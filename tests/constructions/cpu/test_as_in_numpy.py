@@ -1,4 +1,4 @@
-"""Compiled code means what NumPy means, or is refused, on whichever branch and at whichever step."""
+"""Compiled code means what NumPy means, or is refused, on any branch and at any step."""
 
 import dataclasses
 import random

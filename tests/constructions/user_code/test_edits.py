@@ -156,10 +156,12 @@ def run(folder, construction="my.py", **options):
 
 @pytest.mark.parametrize("name", SEEN)
 def test_an_edit_is_seen_within_one_process(tmp_path, capsys, name):
-    for value, stored in ((1.0, False), (1.0, True), (2.0, False)):
+    reused = "Took 1 of 1 trials from the store\n"
+    edited = "The stored trials are not used, as your code, a library or scolab has changed since"
+    for value, said in ((1.0, ""), (1.0, reused), (2.0, f"{edited} they ran.\n")):
         write(tmp_path, SEEN[name], value)
         assert run(tmp_path) == value
-        assert capsys.readouterr().err == ("Took 1 of 1 trials from the store\n" if stored else "")
+        assert capsys.readouterr().err == said
 
 
 @pytest.mark.slow
@@ -295,10 +297,3 @@ def test_a_stored_trial_is_checked_before_it_is_reused(tmp_path, capsys):
     for value in (3, 1):  # the trials of both versions are kept
         risk, said = risk_with(value)
         assert (risk, "Took 1 of 1" in said, "not used" in said) == (value, True, False)
-
-
-def test_trials_of_an_earlier_version_are_passed_over_with_the_reason(tmp_path, capsys):
-    for value in (1, 2):
-        write(tmp_path, case("", "return VALUE", {}), value)
-        lab.sweep(tmp_path / "my.py", steps=1, backend="reference", store=tmp_path / "store")
-    assert capsys.readouterr().err.count("your code, a library or scolab has changed") == 1

@@ -56,7 +56,7 @@ def test_a_paired_sweep_is_stored_redrawn_and_merged_apart(scolab, tmp_path):
     assert scolab("merge apart --out all").status == 0
     assert scolab("fit all/results.csv --x steps --y excess_risk --out fit").status == 0
     fits = pd.read_csv(tmp_path / "fit/fits.csv")
-    assert sorted(fits.sweep.str.endswith("paired")) == [False, True]
+    assert sorted(fits.sweep.str.endswith("paired runs")) == [False, True]
     assert list(fits.points) == [5, 5]
 
 
