@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias, cast
 from ..errors import InputError, errors_prefixed, match_name, normalise_name
 from .expressions import parse_expression
 from .notation import Notation
+from .wording import SYMBOLS
 
 VARIABLES = ("eta", "steps", "n", "tau")
 FEWEST_POINTS = 3  # needed to compare a curve with a rate, as two always lie on a line
@@ -46,9 +47,12 @@ class Rate:
         values = variables_at(eta, steps, n, params)
         rate = _parsed(self.formula, tuple(values))(values)
         if rate <= 0:
+            used = sorted(_parsed(self.formula, tuple(values)).names)
+            at = ", ".join(f"{SYMBOLS.get(name, name)} = {values[name]:g}" for name in used)
+            too_small = " (or too small for float64)" if rate == 0 else ""
             raise InputError(
-                f"the rate {self.formula} must be positive, but is {rate:g} at η = {eta:g}, "
-                f"T = {steps}, n = {n}. Fix it, or leave that point out."
+                f"{self.formula} must be positive, but is {rate:g}{too_small}"
+                f"{at and f' at {at}'}. Fix it, or leave that point out."
             )
         return rate
 

@@ -17,9 +17,10 @@ from ...spreadsheets import (
     Sheet,
     decoded,
     file_content,
+    has_own_format,
     is_missing,
     is_number,
-    read_sheet,
+    read_table,
 )
 from ...spreadsheets.cells import value_of
 from ..core.definition import Vector
@@ -237,10 +238,16 @@ def _from_arrays(content: bytes, label: str, ids: str) -> Examples:
 def _from_file(data: DataFile, label: str, ids: str, separator: str) -> Examples:
     if data.lower().endswith(".npz"):
         return _from_arrays(data.content, label, ids)
-    if separator == GUESSED and is_libsvm(text := decoded(data.content)):
+    if (
+        separator == GUESSED
+        and not has_own_format(data)
+        and is_libsvm(text := decoded(data.content))
+    ):
         return _from_libsvm(text, label, ids)
     given, wanted = None if separator == GUESSED else separator, (label, ids, *_LABEL_NAMES)
-    return _from_table(read_sheet(data.content, given, wanted, "--set separator="), label, ids)
+    return _from_table(
+        read_table(data, data.content, given, wanted, "--set separator="), label, ids
+    )
 
 
 def _on_the_sphere(x: Vector) -> Vector:

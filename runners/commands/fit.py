@@ -4,14 +4,14 @@ import argparse
 from pathlib import Path
 
 from ...errors import errors_prefixed
-from ...spreadsheets import file_content, read_sheet
+from ...spreadsheets import file_content, read_table
 from ...spreadsheets.separators import SEPARATORS
 from ..engine import output
 from ..experiments.redrawing import figure_files, save, sections_of_sheet
 from ..planning.looks import formats_from, look_from
 from . import flags
 
-SUMMARY = "fit a power law to any CSV table, and plot it"
+SUMMARY = "fit a power law to any table, and plot it"
 EPILOG = """\
 Rows with the same x are replicates. A rate may use x and the names of the table's columns.
 Rows that cannot be fitted, such as step 0 or a blank cell, are left out and counted.
@@ -25,7 +25,11 @@ examples:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = EPILOG
     add = parser.add_argument
-    add("file", metavar="FILE.csv", help="The table to read.")
+    add(
+        "file",
+        metavar="FILE.csv",
+        help="The table to read: text, JSON, JSON Lines, Parquet, xlsx or ARFF.",
+    )
     add("--x", metavar="COLUMN", required=True, help="The column for x, by name or number from 1.")
     add("--y", metavar="COLUMN", required=True, help="The column for y, by name or number from 1.")
     add(
@@ -60,7 +64,7 @@ def run(args: argparse.Namespace) -> int:
     from ...analysis.reports.summary import summarise_fits
 
     with errors_prefixed(str(file)):
-        sheet = read_sheet(content, args.separator, (args.x, args.y))
+        sheet = read_table(file.name, content, args.separator, (args.x, args.y))
         sections = sections_of_sheet(sheet, vars(args), file.name)
         summary, fits = summarise_fits(sections), output.as_csv(fits_table(sections))
     files = {"fits.csv": fits, **figure_files("rates", sections, look, formats)}

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from ...analysis.bounds import TypedClaim
 from ...analysis.wording import EXCESS, capped_table, in_words
 from ...errors import InputError, errors_prefixed
-from ...spreadsheets import Sheet, file_content, read_sheet
+from ...spreadsheets import Sheet, file_content, read_table
 from ..engine import output
 from ..experiments.redrawing import figure_files, provenance_of_row, save, sections_of_table
 from ..experiments.schedules import figure_of_schedules
@@ -57,7 +57,7 @@ def _opened(file: Path) -> Iterator[Sheet]:
     """Read a table, and put the file's name before the message of any error in this block."""
     content = file_content(file)
     with errors_prefixed(str(file)):
-        yield read_sheet(content, separator_flag="scolab fit --separator ")
+        yield read_table(file.name, content, separator_flag="scolab fit --separator ")
 
 
 def _table(file: Path) -> "pd.DataFrame":

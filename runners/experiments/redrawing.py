@@ -13,7 +13,7 @@ from ...analysis.figures.look import Look
 from ...analysis.wording import EXCESS
 from ...constructions.core.definition import Point
 from ...errors import InputError, normalise_name, with_keys
-from ...spreadsheets import Sheet
+from ...spreadsheets import Sheet, sheet_of
 from ..catalogue import provenance_of
 from ..engine import output
 
@@ -62,7 +62,7 @@ def sections_of_frame(
     table: "pd.DataFrame", axis: str | None, metric: str, options: Mapping[str, Any]
 ) -> list["Section"]:
     """Fit a DataFrame: as `scolab fit` would if columns are named, and else as a results table."""
-    from ...analysis.reading.frames import column_choices, sheet_of
+    from ...analysis.reading.frames import column_choices
     from ...analysis.reading.recordings import is_recording, sections_of_recording
 
     named = {

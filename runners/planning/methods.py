@@ -19,6 +19,8 @@ from . import variants
 from .typed import as_text, assignments, text_of
 from .values import parse_values
 
+_MOST_QUANTILES = 32  # each has four columns, and a panel for every sweep
+
 
 def _items(given: object) -> list[Any]:
     """Flatten a list, and split text at its commas, unless it is the name of a file."""
@@ -120,6 +122,11 @@ def quantiles_from(options: Mapping[str, Any], metrics: tuple[str, ...]) -> tupl
         return ()
     with errors_prefixed("--quantile"):
         levels = [float(each()) for each in parse_values(typed, (), False, _level)]
+        if len(levels) > _MOST_QUANTILES:
+            raise InputError(
+                f"it takes up to {_MOST_QUANTILES} levels, not {len(levels)}. For the whole "
+                "distribution, use --save-trials."
+            )
     return tuple(Quantile(metric, level) for metric in metrics for level in levels)
 
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 
 import numpy as np
@@ -84,10 +84,20 @@ def _parse_part(part: str, text: str, parameters: Sequence[str]) -> Expression |
     return None if value == neutral else parse_expression(repr(value))
 
 
+def _items(part: str, text: str) -> Iterator[str]:
+    """Split a list, and write out each range in it."""
+    for item in items_of(text):
+        if ":" in item and part not in _WORDS:
+            values = parse_values(item, (), part == "batch", lambda value: None)
+            yield from (each.text for each in values)
+        else:
+            yield item
+
+
 def _parse_list(part: str, text: str, parameters: Sequence[str]) -> list[Expression | str | None]:
     with errors_prefixed("--" + part.replace("_", "-")):
         try:
-            return [_parse_part(part, item, parameters) for item in items_of(text)]
+            return [_parse_part(part, item, parameters) for item in _items(part, text)]
         except InputError as error:
             hint = (
                 " Commas separate values: write a decimal point."

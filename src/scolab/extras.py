@@ -8,6 +8,8 @@ _MODULES = {
     "digits": ("sklearn",),
     "ceiling": ("cvxpy", "clarabel"),
     "dask": ("distributed",),
+    "parquet": ("pyarrow",),
+    "xlsx": ("openpyxl",),
     "torch": ("torch",),
 }
 

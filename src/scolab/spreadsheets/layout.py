@@ -38,6 +38,13 @@ def _renames(names: list[str], header: list[str]) -> bool:
     return names[0] == header[0] and not any(map(is_number, names))
 
 
+def _another_table(row: Row, header: list[str]) -> InputError:
+    return InputError(
+        f"row {row.line} names other columns than {', '.join(header)}. Put each table in a file of "
+        "its own."
+    )
+
+
 def _runs(
     rows: list[Row], comments: set[int], header: list[str] | None, separator: str
 ) -> Iterator[tuple[Row, tuple[str, ...]]]:
@@ -58,11 +65,10 @@ def _runs(
             new_run = True
         elif commented:
             if header and begun and any(_renames(names, header) for names in same_size):
-                raise InputError(
-                    f"row {row.line} names other columns than {', '.join(header)}. Put each "
-                    "table in a file of its own."
-                )
+                raise _another_table(row, header)
             pending.append(row.comment or "")
+        elif header and begun and not row.has_numbers and {*row.cells} & {*header} - {""}:
+            raise _another_table(row, header)
         else:
             if new_run or any(re.search(r"\w\s*[=:]\s*\S", text) for text in pending):
                 caption = tuple(filter(None, pending))
@@ -78,10 +84,10 @@ def _has_row_names(header: list[str], before: list[Row], rows: list[Row]) -> boo
     names = [row.cells[0] for row in rows]
     if len(set(names)) < len(names) or any(len(row.cells) != len(header) + 1 for row in rows):
         return False
-    counted = any(names == [str(k) for k in range(start, start + len(rows))] for start in (0, 1))
+    # A first column that counts from 0 or 1 is no sign of it: so does a level or an epoch.
     quoted = all(row.text[0] == '"' and row.text.count('"') < 2 * len(row.cells) for row in rows)
     indented = any(row.text[0] == " " for row in before) and rows[0].text[0] != " "
-    return counted or quoted or indented or not any(map(is_number, names))
+    return quoted or indented or not any(map(is_number, names))
 
 
 def _check_decimal_commas(rows: list[Row], names: list[str] | None, flag: str) -> None:
@@ -105,6 +111,16 @@ def _check_decimal_commas(rows: list[Row], names: list[str] | None, flag: str) -
                     f"row {row.line} {cause}. {_DECIMAL_COMMAS}. If every comma separates "
                     f"columns, give {flag}comma."
                 )
+
+
+def _is_cut_off(rows: list[Row], separator: str) -> bool:
+    """Tell whether the file ends within its last row, as that of a running or killed job does."""
+    *others, last = rows
+    if last.text.endswith("\n") or not others:
+        return False
+    if separator == " ":
+        return all(len(row.cells) > len(last.cells) for row in others)
+    return all(row.text.count(separator) > last.text.count(separator) for row in others)
 
 
 def find_layout(
@@ -138,6 +154,8 @@ def find_layout(
     if not runs:
         raise InputError("it has a header and no rows.")
     data = [row for row, _ in runs]
+    if _is_cut_off(data, separator):  # a row with no values is left out, and named
+        data[-1] = data[-1]._replace(cells=[""])
     before = [row for row in rows if row.line < start][-1:]
     if separator == "," and separator_flag:
         # Names that are too few for the values were not taken for a header.

@@ -3,7 +3,7 @@
 import math
 import random
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import numpy as np
 import torch
@@ -29,9 +29,13 @@ def _borrowed(weights: list[torch.Tensor], factor: float) -> Iterator[None]:
     try:
         for w in weights:
             w.data, w.grad, w.requires_grad = factor * w.data, None, True
-        with torch.random.fork_rng(cards), torch.enable_grad():
+        with ExitStack() as modes, torch.random.fork_rng(cards), torch.enable_grad():
+            for device in {w.device.type for w in weights} & {"cpu", "cuda"}:
+                modes.enter_context(torch.autocast(device, enabled=False))
+            torch.clear_autocast_cache()  # it holds copies of the weights at another scale
             yield
     finally:
+        torch.clear_autocast_cache()
         for w, own in zip(weights, before, strict=True):
             w.data, w.grad, w.requires_grad = own
         random.setstate(states[0])
@@ -95,7 +99,8 @@ def degree(parameters: Iterable[torch.Tensor], closure: Callable[[], torch.Tenso
             ratio = _scalar(closure).item() / value
         rescaled.append(math.log(ratio, factor) if 0 < ratio < math.inf else math.nan)
     precision = max(torch.finfo(each.dtype).eps for each in (*weights, output))
-    tolerance = max(1e-9, 200 * precision) * (1 + abs(euler))
+    # Doubling is exact even in 16 bits, as under a closure's own autocast, but Euler's sum is not.
+    tolerance = max(1e-9, 200 * min(precision, torch.finfo(torch.float32).eps)) * (1 + abs(euler))
     # Euler's sum loses the digits in which its terms cancel.
     cancelling = 4 * precision * sum(float(each.abs().sum()) for each in terms) / abs(value)
     agreed = abs(rescaled[0] - rescaled[1]) <= tolerance

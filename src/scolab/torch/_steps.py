@@ -1,6 +1,7 @@
 """The effective step η·‖w‖^(H−2): a scheduler that sets it, and a recorder that measures it."""
 
 import math
+import warnings
 from collections.abc import Callable
 from itertools import takewhile
 from numbers import Real
@@ -78,9 +79,20 @@ class EffectiveStep(LRScheduler):
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Resume, with the saved rates, whether the weights are loaded before this or after."""
+        groups, own = self.optimizer.param_groups, [float(rate) for rate in self.get_last_lr()]
         super().load_state_dict(state_dict)
-        for group, rate in zip(self.optimizer.param_groups, self.get_last_lr(), strict=True):
-            group["lr"] = group["lr"].fill_(rate) if torch.is_tensor(group["lr"]) else rate
+        for group, mine, rate in zip(groups, own, self.get_last_lr(), strict=True):
+            # Any other rate is already the saved one, or is that of another SequentialLR stage.
+            if float(group["lr"]) == mine and self.last_epoch >= 0:
+                group["lr"] = group["lr"].fill_(rate) if torch.is_tensor(group["lr"]) else rate
+
+
+def _innermost(optimizer: Optimizer) -> Optimizer:
+    """Return the optimiser that moves the weights, since a wrapper's own `step` may never run."""
+    inner = {name: each for name, each in vars(optimizer).items() if isinstance(each, Optimizer)}
+    if len({*map(id, inner.values())}) > 1:
+        raise InputError(f"this wraps several optimisers. Pass one of its {', '.join(inner)}.")
+    return _innermost(next(iter(inner.values()))) if inner else optimizer
 
 
 class Recorder:
@@ -94,10 +106,25 @@ class Recorder:
             raise InputError(f"every is a whole number of steps, from 1 up, not {every!r}.")
         self._degree, self._every, self._step = _checked_degree(degree), every, 0
         self._rows: list[dict[str, float]] = []
-        self._hook = optimizer.register_step_pre_hook(self._record)
+        self._logged: set[str] = set()  # the names that the last step already has
+        self._depth, stepping = 0, _innermost(optimizer)
+        self._hooks = [
+            stepping.register_step_pre_hook(self._enter),
+            stepping.register_step_post_hook(self._leave),
+        ]
 
-    def _record(self, optimizer: Optimizer, *arguments: object) -> None:
+    def _enter(self, optimizer: Optimizer, *arguments: object) -> None:
+        """Record a step once, although a subclass's `step` and its parent's both call the hooks."""
+        self._depth += 1
+        if self._depth == 1:
+            self._record(optimizer)
+
+    def _leave(self, *arguments: object) -> None:
+        self._depth -= 1
+
+    def _record(self, optimizer: Optimizer) -> None:
         self._step += 1
+        self._logged.clear()
         if self._step == 1 or self._step % self._every == 0:
             norm = weight_norm(optimizer)
             for number, group in enumerate(optimizer.param_groups):
@@ -106,12 +133,21 @@ class Recorder:
                 self._rows.append(dict(zip(_RECORDED, values, strict=True)))
 
     def log(self, **values: float | torch.Tensor) -> None:
-        """Add columns of your own, such as the loss, to the step just taken."""
+        """Add columns of your own, such as the loss, to the step just taken.
+
+        Where no step was taken, as when a GradScaler skips one, the values are left out.
+        """
         if taken := values.keys() & {*_RECORDED}:
             raise InputError(f"{min(taken)} is one of the recorder's columns. Use another name.")
-        if not self._step:
-            raise InputError("no step has been taken yet. Call log after optimizer.step().")
         numbers = {name: _number(name, value) for name, value in values.items()}
+        if not self._step or self._logged & values.keys():
+            warnings.warn(
+                "no step has been taken since these values were last logged, so they are left out. "
+                "Call log after optimizer.step(), or ignore this if a GradScaler skipped the step.",
+                stacklevel=2,
+            )
+            return
+        self._logged |= values.keys()
         if self._rows[-1]["step"] != self._step:  # a step that `every` passed over
             self._rows.append({"step": self._step, "group": 0})
         for row in takewhile(lambda row: row["step"] == self._step, reversed(self._rows)):
@@ -133,4 +169,5 @@ class Recorder:
 
     def remove(self) -> None:
         """Stop recording."""
-        self._hook.remove()
+        for hook in self._hooks:
+            hook.remove()

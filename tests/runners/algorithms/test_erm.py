@@ -110,3 +110,29 @@ def test_no_minimiser_and_an_unresolved_ridge_are_unconverged():
     table = scolab.sweep(logistic, **job, hyper={"ridge": [0, 0.01]}).results
     assert list(table["unconverged"]) == [1, 0]
     assert scolab.sweep("lemma19", **job, hyper={"ridge": 1e-18}).results["unconverged"][0] == 1
+
+
+@pytest.mark.parametrize("scale", [1e3, 1e6, 1e9])
+def test_the_minimum_is_reached_whatever_the_features_scales(scale):
+    scales = np.r_[scale, np.ones(19)]
+
+    def sample(rng, count, p):
+        x = rng.normal(size=(count, 20)) * scales
+        return x, x.sum(axis=1) + 0.1 * rng.normal(size=count)
+
+    def rows(**own):
+        badly_scaled = least_squares(
+            sample=sample,
+            risk=lambda w, p: (np.sum((scales * (w - 1)) ** 2) + 0.01) / 2,
+            minimiser=lambda p: np.ones(20),
+            parameters={"d": 20},
+            **dict.fromkeys(("smoothness", "realizable", "start_distance")),
+            **own,
+        )
+        return scolab.sweep(badly_scaled, algorithm="erm", n=[64, 256], trials=4).results
+
+    found = rows()
+    exact = rows(empirical_minimiser=lambda d, p: np.linalg.lstsq(d[0] / scales, d[1])[0] / scales)
+    ok = found.status == "ok"
+    assert ok.all() or scale > 1e6
+    np.testing.assert_allclose(found.excess_risk[ok], exact.excess_risk[ok], rtol=1e-2)

@@ -111,3 +111,9 @@ def test_bad_input_is_refused_before_any_work(scolab, tmp_path, flags, message):
     assert (ran.status, ran.out, ran.err.count("\n")) == (2, "", 1)
     assert message in ran.err
     assert not list(tmp_path.iterdir())
+
+
+def test_a_variant_takes_a_range(sweep, scolab):
+    ran = sweep("lemma19 --algorithm sgd -T 8 --trials 2 --batch 2:8:3 --backend reference")
+    assert [json.loads(each)["batch"] for each in ran.results["algorithm_params"]] == [2, 4, 8]
+    assert "up to 32 levels" in scolab("sweep --construction lemma19 --quantile 0.1:0.9:99").err
