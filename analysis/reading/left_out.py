@@ -68,7 +68,7 @@ def ends_with_no_value(rows: pd.DataFrame) -> "pd.Series[bool]":
     """
     x, missing = rows.loc[rows["reason"] == "", "x"], rows["y"].isna() & (rows["x"] > 0)
     inside = rows["x"].between(x.min(), x.max())
-    return missing & np.isfinite(rows["x"]) & ~inside & ~(missing & inside).any()
+    return missing & (rows["x"] < np.inf) & ~inside & ~(missing & inside).any()
 
 
 def row_contents(sheet: Sheet) -> "pd.Series[int]":

@@ -92,7 +92,13 @@ class DenseRunner(GeneralRunner):
         return centre + outputs, centre + path
 
     def _descend(
-        self, trials: Sequence[Trial], weights: Vector, keys: Any, pause: Pause, avoided: Avoided
+        self,
+        numbers: range,
+        trials: Sequence[Trial],
+        weights: Vector,
+        keys: Any,
+        pause: Pause,
+        avoided: Avoided,
     ) -> Outputs:
         ends = np.cumsum([samples.size(trial.data) for trial in trials])
         solved = map(self._decomposed, trials, np.split(weights / self.p.n, ends[:-1]))
