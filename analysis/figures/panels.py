@@ -179,7 +179,8 @@ def _draw_left_out(
                 heights += list(ends[1][ends[1] > 0])
             edge = np.full((~placed).sum(), 0.98 if status == "diverged" else 0.0)
             on_edge = {"transform": axes.get_xaxis_transform(), "clip_on": False, **style}
-            axes.plot(rows["x"][~placed], edge, " ", **on_edge)
+            # The layout would make room for an empty unclipped line, at the figure's corner.
+            axes.plot(rows["x"][~placed], edge, " ", in_layout=False, **on_edge)
             heights += list(rows["y"][placed])
     for meaning, marker in markers.items():
         axes.plot([], [], " ", marker=marker, color=_GREY, label=meaning)

@@ -63,14 +63,18 @@ def _diagonal(curves: Sequence[Curve]) -> Curve | None:
         name: np.unique(columns[name])[:: 1 if ends[name] == "large" else -1] for name in ends
     }
     count = min(map(len, values.values()))
+    # A constant stride back from the claimed end keeps the diagonal of a geometric grid straight.
     wanted = {
-        k: v[np.linspace(0, len(v) - 1, count).round().astype(int)] for k, v in values.items()
+        name: own[:: -((len(own) - 1) // max(count - 1, 1) or 1)][:count]
+        for name, own in values.items()
     }
     found = columns.reset_index().merge(pd.DataFrame(wanted)).drop_duplicates(list(ends))
     if len(found) < FEWEST_POINTS:
         return None
     points = rows.loc[found["index"]].assign(x=found[first.axis].to_numpy())
-    name = first.name and "all curves"  # the curves of a table are named, and those of a sweep not
+    name = (
+        first.name and "the whole table"
+    )  # the curves of a table are named, and those of a sweep not
     if name:
         points = points.assign(algorithm=name)
     fixed = f"the diagonal of {listed([SYMBOLS.get(axis, axis) for axis in ends])}"

@@ -213,7 +213,8 @@ def conclusions(sections: Sequence[Section]) -> Iterator[str]:
                 said[:0] = map(_trend, fitted)
             yield paragraph(" ".join(said))
         elif judged := [each for each in own if any(curve.bound for curve in each.curves)]:
-            lines = [paragraph(f"Conclusion on {bound.text} ({bound.source}):")]
+            claimed = f'"{bound.text}"' if bound.exact_constants else bound.text
+            lines = [paragraph(f"Conclusion on {claimed} ({bound.source}):")]
             lines += (paragraph(_headline(each), "  * ", "    ") for each in judged)
             if any(curve.verdict.word == "differs" for curve in curves):
                 lines.append(

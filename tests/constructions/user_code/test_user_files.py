@@ -30,7 +30,7 @@ def test_the_template_is_short_passes_its_check_and_attains_its_claim(scolab, sw
     assert scolab("new my_instance.py").status == 0
     assert len(SOURCE.splitlines()) <= 30
     assert scolab("check my_instance.py").status == 0
-    ran = sweep("my_instance.py --algorithm sgd --trials 4000 --n 8:64:4")
+    ran = sweep("my_instance.py --algorithm sgd --trials 4000")
     [fit] = ran.fits.itertuples()
     assert (fit.construction, fit.provenance, fit.verdict) == ("my_instance", "user", "tight")
     assert "reconstructed" not in ran.text

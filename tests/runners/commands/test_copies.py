@@ -147,7 +147,8 @@ def test_the_suggested_commands_pass_and_the_claim_holds(scolab, name):
         f"{sweep} --out out" + (" --trials 100" if name in ("lemma19", *UNCLAIMED) else "")
     )
     assert ran.status == 0, ran.err
-    verdict = "" if name in UNCLAIMED else "loose" if name == "hinge" else "tight"
+    # The three points of amir's grid, with slopes 0.56 and 0.53, do not show where its ratio ends.
+    verdict = "" if name in UNCLAIMED else {"hinge": "loose", "amir": "holds"}.get(name, "tight")
     assert set(pd.read_csv("out/fits.csv", keep_default_na=False)["verdict"]) == {verdict}
 
 

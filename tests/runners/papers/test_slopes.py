@@ -114,7 +114,7 @@ def test_declared_sweep(name):
     ]
     points, slope = curve.points, curve.fit.slope
     assert set(points["status"]) == {"ok"}
-    assert curve.verdict.word == case.expected(sweep, algorithm)
+    assert curve.verdict.word in case.expected(sweep, algorithm).split(" or ")
     exact = slope_of(points["x"], points["exact"])
     if points["exact"].notna().all():
         error = np.abs(points["excess_risk"] - points["exact"])

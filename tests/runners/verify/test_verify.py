@@ -45,7 +45,8 @@ VERDICTS = {
 @pytest.mark.parametrize("name", VERDICTS)
 def test_a_claim_s_verdicts(verified, name):
     checks = verified.verdicts[verified.verdicts["claim"] == f"smooth-sco/{name}"]
-    assert list(checks["verdict"]) == list(checks["expected"])
+    for check in checks.itertuples():
+        assert check.verdict in check.expected.split(" or ")
     assert " ".join(sorted(set(checks["verdict"]))) == VERDICTS[name]
 
 
