@@ -6,12 +6,15 @@ can call either, by their overloads.
 
 import math
 import operator
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias
 
 import numpy as np
 from numba import types
 from numba.extending import overload, register_jitable
+
+# Each is keyed by the function or the method's name that it replaces, and the number of arguments.
+StandIns: TypeAlias = Mapping[tuple[object, int], Callable[..., Any]]
 
 _INLINED = {"strict": False, "jit_options": {"forceinline": True}}
 _EPSILON = float(np.finfo(np.float64).eps)

@@ -18,7 +18,7 @@ from ..core.sphere import HINGE, LOGISTIC, slope_at
 from .arena import has_room
 from .compiler import Compiled, source_fingerprint
 from .general import dense, number
-from .pipelines import CALLEE_OPTIONS, WithArena
+from .pipelines import CALLEE_OPTIONS, WITH_ARENA
 from .shapes import Shapes, fixing, row_shapes
 from .sphere import SphereKernel, dot
 from .vectors import add_multiple
@@ -84,7 +84,7 @@ def kernel_of(
     function = bound(
         template, kernel_name(name, shapes, has_room()), fixed=fixing(shapes), **callees
     )
-    return Compiled(function, function.__qualname__, cacheable, pipeline_class=WithArena)
+    return Compiled(function, function.__qualname__, cacheable, pipeline_class=WITH_ARENA)
 
 
 def _add_dense_gradient(

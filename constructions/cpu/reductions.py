@@ -14,8 +14,8 @@ import numba
 import numpy as np
 from numba import types
 
-from .checks import AS_IN_NUMPY
-from .pipelines import StandIns, by_type
+from .checks import AS_IN_NUMPY, StandIns
+from .pipelines import by_type
 from .vectors import add_four_multiples, add_multiple, sum_of, sum_of_products
 
 _MISMATCH = "the shapes in a product do not match"

@@ -114,11 +114,14 @@ def _class(kind: type) -> Iterable[object]:
 
 def _overloads(function: types.FunctionType) -> list[object]:
     """Return the implementations from `numba.extending.overload`, which has no public list."""
-    templates = sys.modules.get("numba.core.typing.templates")
-    registered = getattr(getattr(templates, "builtin_registry", None), "globals", ())
-    kinds = [kind for target, kind in registered if target is function]
-    found = (each for kind in kinds for each in getattr(kind, "templates", ()))
-    return [getattr(each, "_overload_func", None) for each in found]
+    if "numba" not in sys.modules:
+        return []
+    try:
+        registered = sys.modules["numba.core.typing.templates"].builtin_registry.globals
+        kinds = [kind for target, kind in registered if target is function]
+        return [each._overload_func for kind in kinds for each in kind.templates]
+    except (AttributeError, KeyError):
+        return [Opaque("a function whose implementation for Numba cannot be found")]
 
 
 def _function(function: types.FunctionType) -> Iterator[object]:

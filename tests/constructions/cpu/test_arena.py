@@ -9,7 +9,7 @@ from numba.core.runtime import _nrt_python, rtsys
 from support import cells_of, least_squares, outcomes, posix_only, run_python
 
 import scolab
-from scolab.constructions.cpu import arena, oracles, pipelines
+from scolab.constructions.cpu import arena, oracles, private_passes
 from scolab.constructions.cpu.general_compiler import GeneralCompiler
 from scolab.runners.backends import cpu, preflight
 
@@ -87,9 +87,27 @@ def test_on_a_numba_that_has_changed_the_usual_passes_give_the_same_bits(monkeyp
     def missing():
         raise ImportError
 
-    monkeypatch.setattr(pipelines, "_header_is_as_expected", missing)
+    monkeypatch.setattr(private_passes, "_header_is_as_expected", missing)
     np.testing.assert_array_equal(outcomes(cell_of(changed)), expected)
     assert arrays_of(cell_of(changed, steps=MANY_STEPS, trials=1))["made"] > MANY_STEPS
+
+
+@pytest.mark.slow
+def test_after_a_rename_in_numba_a_sweep_still_compiles_and_warns_once(tmp_path):
+    program = """
+import numba, numba.core.registry, numpy as np, scolab
+del numba.core.untyped_passes.InlineClosureLikes
+mean = scolab.Construction(
+    loss=lambda w, z, p: (w - z) @ (w - z) / 2, gradient=lambda w, z, p: w - z,
+    sample=lambda rng, count, p: rng.normal(size=(count, 3)), start=lambda data, p: np.zeros(3),
+    risk=lambda w, p: w @ w / 2, minimum_risk=0,
+)
+job = {"algorithm": "gd,sgd", "n": 4, "steps": 9, "trials": 5, "progress": False}
+risks = [scolab.sweep(mean, backend=b, **job).results["excess_risk"] for b in ("cpu", "reference")]
+np.testing.assert_allclose(*risks, rtol=1e-12)
+"""
+    ran = run_python("-c", program, cwd=tmp_path, NUMBA_CACHE_DIR=str(tmp_path))
+    assert (ran.returncode, ran.stderr.count("will run slowly")) == (0, 1), ran.stderr
 
 
 @pytest.mark.parametrize(

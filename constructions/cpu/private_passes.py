@@ -1,0 +1,271 @@
+"""The compiler passes for users' code, which rest on Numba's private interface.
+
+A `Callee` is left unoptimised until a kernel inlines it. `users_code` is a callee with `checks` and
+stand-ins. `WithArena` compiles the kernel around them. Only `pipelines` imports this module.
+"""
+
+import operator
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
+from types import ModuleType
+from typing import Any
+
+from llvmlite import binding
+from numba.core import ir, ir_utils
+from numba.core.compiler import CompilerBase, DefaultPassBuilder
+from numba.core.compiler_machinery import FunctionPass, register_pass
+from numba.core.typed_passes import NopythonRewrites
+from numba.core.untyped_passes import InlineClosureLikes
+
+from .arena import has_room, with_arena, with_attributes
+from .checks import CHECKS, IN_PLACE, StandIns, add_conditions, apart_from, check_index
+from .formulas import INSTRUCTIONS, Formula, is_operand
+
+# Counts, destructor, destructor's argument, data and size: the header that `arena` imitates.
+_HEADER = ["i64", "i8*", "i8*", "i8*", "i64"]
+_COMPARISONS = (operator.lt, operator.le, operator.gt, operator.ge, operator.eq, operator.ne)
+# These make a new array, which `a += 2 * b` need not test for an overlap.
+_ARITHMETIC = (operator.add, operator.sub, operator.mul, operator.truediv, operator.neg)
+
+
+def _calling(function: Any, arguments: list[Any], target: Any) -> Iterator[Any]:
+    where = target.loc
+    callee = target.scope.redefine("$callee", where)
+    yield ir.Assign(ir.Global(function.__name__, function, where), callee, where)
+    yield ir.Assign(ir.Expr.call(callee, arguments, (), where), target, where)
+
+
+def _global_in(function: Any, variable: Any) -> object:
+    """Return what a variable holds, if that is a global or an attribute of a module."""
+    found = ir_utils.guard(ir_utils.get_definition, function, variable)
+    if isinstance(found, ir.Global | ir.FreeVar):
+        return found.value
+    if isinstance(found, ir.Expr) and found.op == "getattr":
+        owner = _global_in(function, found.value)
+        return getattr(owner, found.attr, None) if isinstance(owner, ModuleType) else None
+    return None
+
+
+def _operation(function: Any, value: Any) -> tuple[object, list[Any]]:
+    """Return the function, operator or method's name that an expression calls, and the operands."""
+    if value.op in ("binop", "inplace_binop"):
+        return value.fn, [value.lhs, value.rhs]
+    if value.op != "call" or value.kws or value.vararg:
+        return None, []
+    if callable(called := _global_in(function, value.func)):
+        return called, list(value.args)
+    method = ir_utils.guard(ir_utils.get_definition, function, value.func)
+    if isinstance(method, ir.Expr) and method.op == "getattr":
+        return method.attr, [method.value, *value.args]
+    return None, []
+
+
+def _with_own_receiver(stand_ins: StandIns, statement: Any) -> Iterator[Any]:
+    """Keep the array whose method is taken, since its variable may change before the call."""
+    value = getattr(statement, "value", None)
+    replaced = (name for name, _ in stand_ins)
+    if isinstance(value, ir.Expr) and value.op == "getattr" and value.attr in replaced:
+        receiver = statement.target.scope.redefine("$receiver", value.loc)
+        yield ir.Assign(value.value, receiver, value.loc)
+        value.value = receiver
+    yield statement
+
+
+def _is_made_by(function: Any, variable: Any, operations: Collection[object]) -> bool:
+    """Tell whether a variable always holds the result of one of these operators."""
+    found = ir_utils.guard(ir_utils.get_definition, function, variable)
+    return isinstance(found, ir.Expr) and found.op in ("binop", "unary") and found.fn in operations
+
+
+def _indexing(statement: Any) -> list[Any]:
+    """Return the container and the index, if a statement reads or writes an item."""
+    if isinstance(statement, ir.SetItem):
+        return [statement.target, statement.index]
+    if isinstance(statement, ir.StaticSetItem):
+        return [statement.target, statement.index_var]
+    if isinstance(statement, ir.Assign) and isinstance(value := statement.value, ir.Expr):
+        if value.op == "getitem":
+            return [value.value, value.index]
+        if value.op == "static_getitem" and value.index_var is not None:
+            return [value.value, value.index_var]
+    return []
+
+
+def _with_checked_index(function: Any, statement: Any) -> Iterator[Any]:
+    if operands := _indexing(statement):
+        container, index = (ir_utils.guard(ir_utils.get_definition, function, v) for v in operands)
+        # Each check costs a little to compile, and `z[0]` has neither a mask nor `.flat`.
+        if not isinstance(index, ir.Const) or not isinstance(container, ir.Arg):
+            result = operands[0].scope.redefine("$none", statement.loc)
+            yield from _calling(check_index, operands, result)
+    yield statement
+
+
+def _with_stand_ins(stand_ins: StandIns, function: Any, statement: Any) -> Iterator[Any]:
+    if isinstance(statement, ir.Assign) and isinstance(statement.value, ir.Expr):
+        (called, operands), target = _operation(function, statement.value), statement.target
+        if called is operator.add and all(_is_made_by(function, v, _COMPARISONS) for v in operands):
+            yield from _calling(add_conditions, operands, target)
+            return
+        # A variable of the user's may be assigned again, so only a temporary is known to be new.
+        if called in IN_PLACE and not (
+            operands[1].is_temp and _is_made_by(function, operands[1], _ARITHMETIC)
+        ):
+            statement.value.rhs = target.scope.redefine("$apart", target.loc)
+            yield from _calling(apart_from, operands, statement.value.rhs)
+        for operation, check in CHECKS:
+            if called is operation:
+                yield from _calling(check, operands, target.scope.redefine("$none", target.loc))
+        for (original, count), stand_in in stand_ins.items():
+            same = called == original if isinstance(called, str) else called is original
+            if same and count == len(operands):
+                yield from _calling(stand_in, operands, target)
+                return
+    yield statement
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _RewriteCalls(FunctionPass):
+    _name = "scolab_rewrite_calls"
+
+    def __init__(self) -> None:
+        FunctionPass.__init__(self)
+
+    def run_pass(self, state: Any) -> bool:
+        function, stand_ins = state.func_ir, state.stand_ins
+        for rewrite in (
+            partial(_with_own_receiver, stand_ins),
+            partial(_with_stand_ins, stand_ins, function),
+            partial(_with_checked_index, function),
+        ):
+            for block in function.blocks.values():
+                block.body = [new for old in block.body for new in rewrite(old)]
+            function._definitions = ir_utils.build_definitions(function.blocks)
+        return True
+
+
+def _tree_of(expression: Any, operands: list[Any]) -> Any:
+    """Translate Numba's array expression for a `Formula`, or raise a KeyError."""
+    if isinstance(expression, ir.Var):
+        operands.append(expression)
+        return len(operands) - 1
+    if isinstance(expression, ir.Const):
+        if type(expression.value) not in (int, float):
+            raise KeyError(expression.value)
+        return float(expression.value)
+    operation, inner = expression
+    return INSTRUCTIONS[operation, len(inner)], *(_tree_of(each, operands) for each in inner)
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _ReturnFormula(FunctionPass):
+    """Return a `Formula` from a function whose only `return` is of an array expression."""
+
+    _name = "scolab_return_formula"
+
+    def __init__(self) -> None:
+        FunctionPass.__init__(self)
+
+    def run_pass(self, state: Any) -> bool:
+        bodies = (block.body for block in state.func_ir.blocks.values())
+        returning = [body for body in bodies if isinstance(body[-1], ir.Return)]
+        operands: list[Any] = []
+        try:
+            [[*_, made, cast, returned]] = returning
+            flow = made.value.op, cast.value.op, cast.value.value, returned.value
+            tree = _tree_of(made.value.expr, operands)
+        except (AttributeError, KeyError, ValueError):  # the function has some other form
+            return False
+        kinds = tuple(state.typemap[each.name] for each in operands)
+        returned_at_once = flow == ("arrayexpr", "cast", made.target, cast.target)
+        if not (returned_at_once and all(map(is_operand, kinds))):
+            return False
+        state.return_type = Formula(tree, kinds)
+        returned.value = made.target.scope.redefine("$formula", made.loc)
+        state.typemap[returned.value.name] = state.return_type
+        packing = ir.Assign(ir.Expr.build_tuple(operands, made.loc), returned.value, made.loc)
+        returning[0][-3:-1] = [packing]
+        return True
+
+
+def _optimise(module: Any, machine: Any, level: int) -> None:
+    options = binding.create_pipeline_tuning_options(speed_level=level)
+    options.loop_vectorization = options.slp_vectorization = level == 3
+    options.loop_unrolling = options.loop_interleaving = level == 3
+    builder = binding.create_pass_builder(machine, options)
+    builder.getModulePassManager().run(module, builder)
+
+
+def _header_is_as_expected() -> bool:
+    from numba.core.runtime.nrtdynmod import _meminfo_struct_type
+
+    return [str(field).replace("ptr", "i8*") for field in _meminfo_struct_type.elements] == _HEADER
+
+
+def _given_an_arena(module: Any, machine: Any) -> Any:
+    """Return an optimised copy of a kernel's module, with an arena, or None."""
+    if not has_room() or not _header_is_as_expected():
+        return None
+    name = next(each.name for each in module.functions if not each.is_declaration)
+    inlined = binding.parse_assembly(with_attributes(str(module), name))
+    _optimise(inlined, machine, 1)
+    if (assembly := with_arena(str(inlined), name)) is None:
+        return None
+    edited = binding.parse_assembly(assembly)
+    edited.name = module.name
+    edited.verify()
+    _optimise(edited, machine, 3)
+    return edited
+
+
+class _Pipeline(CompilerBase):
+    def optimise_by(self, optimised: Callable[[Any, Any], Any]) -> None:
+        """Let a function of the module and the machine replace LLVM's usual last passes.
+
+        Those still run if it returns None, or if it fails on a Numba that has changed.
+        """
+        codegen = self.state.targetctx.codegen()
+        library = self.state.library = codegen.create_library(self.state.func_id.func_qualname)
+        library.enable_object_caching()
+        usual = getattr(library, "_optimize_final_module", None)
+
+        def instead() -> None:
+            try:
+                module = optimised(library._final_module, codegen._tm)
+            except (AttributeError, ImportError, RuntimeError, TypeError):
+                module = None
+            if module is not None:
+                library._final_module = module
+            elif usual:
+                usual()
+
+        library._optimize_final_module = instead
+
+
+class Callee(_Pipeline):
+    def define_pipelines(self) -> list[Any]:
+        # Loops are left for the kernel to vectorise, since only there are their lengths known.
+        self.optimise_by(lambda module, machine: module)
+        return [DefaultPassBuilder.define_nopython_pipeline(self.state)]
+
+
+def users_code(stand_ins: StandIns, may_return_formula: bool = False) -> type[Callee]:
+    """Make the pipeline that compiles these stand-ins in place of their originals."""
+
+    class UsersCode(Callee):
+        def define_pipelines(self) -> list[Any]:
+            self.state.stand_ins = stand_ins
+            [passes] = super().define_pipelines()
+            passes.add_pass_after(_RewriteCalls, InlineClosureLikes)
+            if may_return_formula:
+                passes.add_pass_after(_ReturnFormula, NopythonRewrites)
+            passes.finalize()
+            return [passes]
+
+    return UsersCode
+
+
+class WithArena(_Pipeline):
+    def define_pipelines(self) -> list[Any]:
+        self.optimise_by(_given_an_arena)
+        return [DefaultPassBuilder.define_nopython_pipeline(self.state)]
