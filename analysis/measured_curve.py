@@ -41,7 +41,8 @@ def errors_from_exact(cells: pd.DataFrame) -> "pd.Series[float]":
 def variables_of(rows: pd.DataFrame) -> list[dict[str, object]]:
     """Return each row's hyperparameters and parameters. The latter prevail if a name is both."""
     hyper = rows[HYPERPARAMETERS].fillna("{}") if HYPERPARAMETERS in rows else ["{}"] * len(rows)
-    return [json.loads(a) | json.loads(b) for a, b in zip(hyper, rows["params"], strict=True)]
+    parsed = (json.loads(f"[{','.join(list(texts))}]") for texts in (hyper, rows["params"]))
+    return [a | b for a, b in zip(*parsed, strict=True)]
 
 
 def variable_columns(rows: pd.DataFrame) -> dict[str, Array]:

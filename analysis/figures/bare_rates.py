@@ -11,7 +11,7 @@ from ..verdicts import MEANINGS
 from ..wording import caveats, in_words, listed, origins, signed
 from .canvas import Canvas, house_style
 from .lettering import literal
-from .panels import draw_curves, intervals_of, legend_text, styles_of
+from .panels import draw_curves, intervals_of, legend_text, styles_of, thinning_of
 
 Panel = tuple[Section, list[Curve]]
 
@@ -80,6 +80,7 @@ def caption_of(
     marks = f"Markers are measured, with {intervals_of(curves)}."
     if all(curve.is_taken_as_exact for curve in curves):
         marks = "Markers are single values."
+    marks += thinning_of(curves)
     if any((curve.usable["y_exact"] > 0).any() for curve in curves):
         marks += " Thin lines are exact expectations."
     methods = (text for s in sections for text in re.split(r"(?<=\.) (?=[A-Z])", s.method))

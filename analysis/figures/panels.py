@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, NullLocator
+from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from ..curves import Curve
 from ..wording import QUANTILE, T_INTERVALS, signed
@@ -23,6 +24,7 @@ STYLES: dict[str, dict[str, Any]] = {
 _VARIANT_COLOURS = ("#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
 _VARIANT_MARKERS = "sDv*pPhX<>dH"
 MOST_CURVES = len(_VARIANT_MARKERS)  # that one panel can tell apart
+_MOST_MARKERS = 200  # of one curve
 _LONGEST_RATE = 14  # characters that fit in a legend
 AXIS_LABELS = {"eta": r"step size $\eta$", "steps": r"steps $T$", "n": r"sample size $n$"}
 _LEFT_OUT = {
@@ -36,6 +38,9 @@ _LEFT_OUT = {
     "outside_conditions": ("x", "outside the conditions"),
     "outside_regime": ("+", "outside the regime"),
 }
+# The fewest decades on a y axis. A level excess risk should look level, but a table's curves, such
+# as losses with a floor, may differ by only a few per cent.
+_SPAN_OF_A_SWEEP, _SPAN_OF_A_TABLE = 1.3, 0.02
 _GREY = "0.4"
 _TITLE_ROOM = 30  # characters
 
@@ -84,6 +89,13 @@ def intervals_of(curves: Sequence[Curve]) -> str:
     return said
 
 
+def thinning_of(curves: Sequence[Curve]) -> str:
+    """Say that not every point is drawn, for a caption, if that is so."""
+    if all(len(curve.usable) <= _MOST_MARKERS for curve in curves):
+        return ""
+    return f" At most {_MOST_MARKERS} points of a curve are drawn, but all are fitted."
+
+
 def legend_text(name: str) -> str:
     """Escape a user's name for a legend, which hides a label that begins with _."""
     return re.sub("^_", " _", literal(name))
@@ -103,14 +115,22 @@ def _label(curve: Curve, named: bool) -> str:
     return f"{name}: {slope}" if curve.fit else name
 
 
+def _thinned(rows: pd.DataFrame) -> pd.DataFrame:
+    """Keep as many points as a panel can show, evenly spread in log x and with both ends."""
+    if len(rows) <= _MOST_MARKERS:
+        return rows
+    x = rows["x"].to_numpy()
+    return rows.iloc[np.unique(np.searchsorted(x, np.geomspace(x[0], x[-1], _MOST_MARKERS)))]
+
+
 def _draw_measured(axes: Axes, curve: Curve, style: dict[str, Any], label: str) -> None:
-    rows = curve.usable
+    rows = _thinned(curve.usable)
     exact = rows[rows["y_exact"] > 0]
     dash: dict[str, Any] = {"marker": "_", "markersize": 16} if len(exact) == 1 else {}
     axes.plot(exact["x"], exact["y_exact"], color=style["color"], linewidth=0.9, zorder=1, **dash)
     if rows.empty:
         return
-    margins = curve.margins.fillna(0).to_numpy().T
+    margins = curve.margins_at(rows).fillna(0).to_numpy().T
     bars = axes.errorbar(
         rows["x"], rows["y"], yerr=margins, linestyle="none", elinewidth=0.9, **style
     )
@@ -161,8 +181,8 @@ def _draw_left_out(
     markers = {}
     for curve in curves:
         own = styles[curve.label]
-        for key, rows in curve.points[curve.points["status"] != "ok"].groupby("status"):
-            status = str(key)
+        for key, every in curve.points[curve.points["status"] != "ok"].groupby("status"):
+            status, rows = str(key), _thinned(every)
             marker, meaning = _LEFT_OUT.get(status, ("x", "left out"))
             markers[meaning] = marker
             style = {"marker": marker, "color": own["color"], "ms": own["markersize"] + 2}
@@ -205,6 +225,9 @@ def _set_x_axis(axes: Axes, values: list[float]) -> None:
         ticks = values[:: math.ceil(len(values) / 7)]
         formatter = FuncFormatter(lambda value, _: f"$2^{{{round(math.log2(value))}}}$")
     else:
+        if len(values) > _MOST_MARKERS and high - low > math.log2(1000):
+            # No reader looks for one of so many points, so round numbers serve better.
+            values = [10.0**k for k in range(-300, 300) if values[0] <= 10.0**k <= values[-1]]
         ticks = values[:1]
         for value in values:
             if math.log2(value / ticks[-1]) > 0.24 * (high - low):
@@ -215,14 +238,17 @@ def _set_x_axis(axes: Axes, values: list[float]) -> None:
     axes.xaxis.set_major_formatter(formatter)
 
 
-def _set_y_axis(axes: Axes, heights: list[float], legend_share: float) -> None:
+def _set_y_axis(axes: Axes, heights: list[float], legend_share: float, least_span: float) -> None:
     """Scale the y axis to keep the data at the top, so that the legend below covers nothing."""
     logs = np.log10(heights or [1.0])
-    span = max(float(np.ptp(logs)), 1.3)
+    span = max(float(np.ptp(logs)), least_span)
     top = (logs.max() + logs.min()) / 2 + 0.58 * span
     bottom = top - 1.16 * span / (1 - min(0.03 + legend_share, 0.7))
     axes.set_ylim(10 ** max(bottom, -320), 10 ** min(top, 300))
     axes.yaxis.set_major_locator(LogLocator(numticks=7) if heights else NullLocator())
+    if heights and span < _SPAN_OF_A_SWEEP:  # which may hold no power of ten
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)) if span > 0.6 else MaxNLocator(4))
+        axes.yaxis.set_major_formatter(lambda value, _: f"{value:.4g}")
 
 
 def _verdict_text(curves: Sequence[Curve]) -> str:
@@ -250,7 +276,7 @@ def draw_curves(
     axes.set_autoscale_on(False)
     axes.minorticks_off()
     axes.spines[["top", "right"]].set_visible(False)
-    heights = [risk for curve in curves for risk in curve.usable["y"]]
+    heights = [risk for curve in curves for risk in _thinned(curve.usable)["y"]]
     for curve, label in zip(curves, labels, strict=True):
         _draw_measured(axes, curve, styles[curve.label], label)
     if any((curve.usable["y_exact"] > 0).any() for curve in curves):
@@ -270,7 +296,11 @@ def draw_curves(
     _set_x_axis(axes, sorted({float(x) for curve in curves for x in curve.points["x"]}))
     points = 72 * axes.get_window_extent().height / axes.figure.dpi
     row = 1.5 * float(legend.get_texts()[0].get_fontsize()) / points if legend.get_texts() else 0
-    _set_y_axis(axes, heights, roomy * row * len(legend.get_texts()))
+    least_span = _SPAN_OF_A_SWEEP
+    if curves[0].provenance == "table":  # an axis that is shorter than the bars would hide them
+        bars = (2 * np.log10(1 + c.margins["above"] / c.usable["y"]).max() for c in curves)
+        least_span = min(least_span, max(_SPAN_OF_A_TABLE, *bars))
+    _set_y_axis(axes, heights, roomy * row * len(legend.get_texts()), least_span)
 
 
 def draw_panel(

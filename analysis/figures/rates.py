@@ -15,7 +15,15 @@ from ...errors import InputError
 from ..curves import Curve, Section
 from ..wording import EXCESS, PROVENANCE, caveats, in_words
 from .canvas import CHARACTER, EDGE, LINE, Canvas, house_style, wrapped
-from .panels import MOST_CURVES, draw_panel, has_variants, intervals_of, key_numbers, styles_of
+from .panels import (
+    MOST_CURVES,
+    draw_panel,
+    has_variants,
+    intervals_of,
+    key_numbers,
+    styles_of,
+    thinning_of,
+)
 from .shares import STRIP, share_key
 
 MOST_PANELS = 12  # of one section
@@ -170,7 +178,8 @@ def _page_of(sections: Sequence[Section]) -> _Page:
     cautions = caveats([section.provenance for section in sections])
     exact = any(section.bound and section.bound.exact_constants for section in sections)
     constant = "" if exact else "; a claimed rate has no constant"
-    page.write(f"Bars and ± are {intervals_of(curves)}{constant}. {cautions}", color="0.3")
+    marks = f"Bars and ± are {intervals_of(curves)}{constant}.{thinning_of(curves)}"
+    page.write(f"{marks} {cautions}", color="0.3")
     return page
 
 

@@ -29,7 +29,7 @@ class Approach:
     variables: Mapping[str, Array]  # the values of those that a rate may use
     toward: Toward
     symbol: str  # of the axis
-    quantity: str  # what was approach, in a word
+    quantity: str  # what was measured, in a word
     pairable: bool  # whether the sweep could be run again with --paired
     room: float  # how far the axis goes on beyond the grid, in log x
 

@@ -7,6 +7,7 @@ import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
+import scolab
 from scolab.analysis.bounds import Bound, Rate
 from scolab.analysis.curves import Curve, Section
 from scolab.analysis.figures.canvas import file_of
@@ -101,3 +102,21 @@ def test_files_ignore_the_user_s_settings_and_embed_no_type_3_font():
     assert files["png"].startswith(b"\x89PNG")
     assert b"/FontFile2" in files["pdf"]
     assert b"/Type3" not in files["pdf"]
+
+
+def test_a_long_curve_is_drawn_thinned_and_fitted_whole():
+    step = np.arange(1.0, 5001)
+    table = pd.DataFrame({"step": step, "loss": 1 / step})
+    figure = scolab.plot(table, x="step", y="loss")
+    drawn = figure.axes[0].containers[0][0].get_xdata()
+    assert (drawn[0], drawn[-1], 100 < len(drawn) <= 200) == (1, 5000, True)
+    assert "all are fitted" in " ".join(" ".join(t.get_text().split()) for t in figure.texts)
+
+
+@pytest.mark.parametrize(("stderr", "fills"), [(0.001, True), (0.5, False)])
+def test_a_table_s_axis_is_scaled_to_its_data_and_their_bars(stderr, fills):
+    table = pd.DataFrame({"n": N, "loss": 3 * N**-0.02, "stderr": stderr})
+    axes = scolab.plot(table, x="n", y="loss", style="icml").axes[0]
+    low, high = axes.get_ylim()
+    assert (np.ptp(np.log(table["loss"])) > 0.7 * np.log(high / low)) == fills
+    assert sum(low <= tick <= high for tick in axes.get_yticks()) >= 2
