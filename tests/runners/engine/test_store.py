@@ -124,12 +124,12 @@ def test_an_edit_to_a_file_its_helper_or_its_data_is_seen(sweep, ran_trials, tmp
         return ran_trials(), risk
 
     _, first = run()
-    assert run() == (0, first)
+    assert run() == (1, first)  # the first trial is run again, as a check
     assert run(my_py=source + "# a remark\n") == (5, first)
     for change in ({"helper_py": files["helper.py"].replace("2", "3")}, {"shift_txt": "0.7"}):
         count, risk = run(**change)
         assert (count, risk == first) == (5, False)
-    assert run() == (0, first)
+    assert run() == (1, first)
 
 
 REACHED = {
@@ -188,7 +188,7 @@ def test_a_construction_in_a_notebook_is_known_by_what_it_reaches(ran_trials, tm
         def start(self, data, p):
             return np.full(p.d, self.by)
 
-    for by, count in ((0.1, 6), (0.1, 0), (0.2, 6)):
+    for by, count in ((0.1, 6), (0.1, 2), (0.2, 6)):
         lab.sweep(least_squares(start=Shift(by).start), n=4, steps=8, trials=3, store=tmp_path)
         assert ran_trials() == count
 
