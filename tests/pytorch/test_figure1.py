@@ -165,5 +165,5 @@ def test_the_python_in_the_docs_runs(scolab):
     assert names["H"] == 3
     assert names["loss"] < 0.3  # from ln 2
     ran = scolab("fit steps.csv --x step --y effective_step --rate 1/step")
-    assert "agrees on every sweep" in ran.out
+    assert "steps.csv: agrees, because" in ran.out
     assert scolab("plot steps.csv").status == 0
