@@ -68,7 +68,8 @@ def ends_with_no_value(rows: pd.DataFrame) -> "pd.Series[bool]":
     """
     x, missing = rows.loc[rows["reason"] == "", "x"], rows["y"].isna() & (rows["x"] > 0)
     inside = rows["x"].between(x.min(), x.max())
-    return missing & (rows["x"] < np.inf) & ~inside & ~(missing & inside).any()
+    has_gaps = bool((missing & inside).any())
+    return missing & (rows["x"] < np.inf) & ~inside & (not has_gaps)
 
 
 def row_contents(sheet: Sheet) -> "pd.Series[int]":

@@ -46,7 +46,9 @@ def test_a_run_cut_at_any_step_gives_the_same_bits(monkeypatch):
 @pytest.mark.slow
 def test_the_narrow_registers_of_other_processors_pass_too():
     """The lines, the faces and the generator's vectors are all smaller without AVX-512."""
-    ran = run_python("-m", "pytest", "-m", "not slow", __file__, NUMBA_CPU_NAME="generic")
+    # On the lowest versions, the libraries that conftest imports warn of each other's deprecations.
+    options = ("-m", "not slow", "-W", "ignore::DeprecationWarning")
+    ran = run_python("-m", "pytest", *options, __file__, NUMBA_CPU_NAME="generic")
     assert ran.returncode == 0, ran.stdout
 
 
