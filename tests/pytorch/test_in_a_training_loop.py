@@ -103,3 +103,14 @@ def test_a_step_that_the_scaler_skips_overwrites_nothing(skipped):
     with pytest.warns(UserWarning, match="GradScaler"):
         train()
     assert list(recorder.table["batch"]) == [each for each in (1, 2, 3, 4) if each != skipped]
+
+
+@pytest.mark.parametrize("kind", [torch.optim.SGD, Subclass])
+def test_recording_goes_on_after_a_step_that_raised(kind):
+    optimizer = kind(network().parameters(), lr=0.1)
+    recorder = Recorder(optimizer, 3)
+    with pytest.raises(ZeroDivisionError):
+        optimizer.step(lambda: 1 / 0)
+    optimizer.step()
+    optimizer.step()
+    assert list(recorder.table["step"]) == [1, 2, 3]

@@ -1,10 +1,13 @@
 """The effective step η·‖w‖^(H−2): a scheduler that sets it, and a recorder that measures it."""
 
 import math
+import sys
 import warnings
 from collections.abc import Callable
 from itertools import takewhile
 from numbers import Real
+from traceback import walk_stack
+from types import FrameType
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -95,6 +98,18 @@ def _innermost(optimizer: Optimizer) -> Optimizer:
     return _innermost(next(iter(inner.values()))) if inner else optimizer
 
 
+def _is_within_a_step(caller: FrameType, optimizer: Optimizer) -> bool:
+    """Tell whether a hook's caller is itself inside this optimiser's `step`.
+
+    A subclass's `step` and its parent's both call the hooks. The stack shows this even after a step
+    that raised, which a count of the steps begun and ended would not.
+    """
+    outer = (frame for frame, _ in walk_stack(caller) if frame is not caller)
+    return any(
+        frame.f_code is caller.f_code and frame.f_locals.get("self") is optimizer for frame in outer
+    )
+
+
 class Recorder:
     """Records the weights' norm and the nominal and effective steps, as the optimiser steps.
 
@@ -107,22 +122,11 @@ class Recorder:
         self._degree, self._every, self._step = _checked_degree(degree), every, 0
         self._rows: list[dict[str, float]] = []
         self._logged: set[str] = set()  # the names that the last step already has
-        self._depth, stepping = 0, _innermost(optimizer)
-        self._hooks = [
-            stepping.register_step_pre_hook(self._enter),
-            stepping.register_step_post_hook(self._leave),
-        ]
+        self._hook = _innermost(optimizer).register_step_pre_hook(self._record)
 
-    def _enter(self, optimizer: Optimizer, *arguments: object) -> None:
-        """Record a step once, although a subclass's `step` and its parent's both call the hooks."""
-        self._depth += 1
-        if self._depth == 1:
-            self._record(optimizer)
-
-    def _leave(self, *arguments: object) -> None:
-        self._depth -= 1
-
-    def _record(self, optimizer: Optimizer) -> None:
+    def _record(self, optimizer: Optimizer, *arguments: object) -> None:
+        if _is_within_a_step(sys._getframe(1), optimizer):
+            return
         self._step += 1
         self._logged.clear()
         if self._step == 1 or self._step % self._every == 0:
@@ -169,5 +173,4 @@ class Recorder:
 
     def remove(self) -> None:
         """Stop recording."""
-        for hook in self._hooks:
-            hook.remove()
+        self._hook.remove()
