@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...errors import InputError
-from .contents import codes_in
+from .contents import codes_in, contents_of
 from .ownership import is_users
 from .reach import Reach
 from .tracebacks import quoted
@@ -19,7 +19,9 @@ _GLOBAL_STATES = (np.random.random.__self__, random.random.__self__)  # type: ig
 def _named_values(function: types.FunctionType) -> Iterator[tuple[object, int]]:
     """Yield each value that the function names, such as `np.random.rand`, with its line."""
     cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
-    names = function.__globals__ | {name: cell.cell_contents for name, cell in cells}
+    names = function.__globals__ | {
+        name: held for name, cell in cells for held in contents_of(cell)
+    }
     for code in codes_in(function.__code__):
         value: object = None
         for step in dis.get_instructions(code):
