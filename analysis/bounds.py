@@ -120,6 +120,12 @@ class TypedClaim(NamedTuple):
     def among(cls, options: Mapping[str, Any]) -> "TypedClaim":
         return cls._make(map(options.get, cls._fields))
 
+    def with_any_side(self) -> "TypedClaim":
+        """Fill in a missing side where it does not matter, since only the slopes are compared."""
+        if self.rate is None or self.bound or self.up_to or self.exact_constants:
+            return self
+        return self._replace(bound="upper")
+
     def parsed(self, parameters: Collection[str]) -> Bound | None:
         """Return the bound, or None if none is given. Its formulas may use the `parameters`."""
         if not isinstance(self.exact_constants, bool | None):

@@ -12,11 +12,7 @@ from .bounds import Bound
 from .judging.judge import verdict_on
 from .measured_curve import MeasuredCurve
 from .verdicts import INCONCLUSIVE, Verdict
-from .wording import (
-    AT_EDGE,
-    SEARCH_AT_EDGE,
-    common_provenance,
-)
+from .wording import AT_EDGE, SEARCH_AT_EDGE, common_provenance
 
 NOT_STRAIGHT = "not yet a straight line"
 _FEW_TRIALS = 30
@@ -116,7 +112,7 @@ def _fit_row(curve: Curve) -> dict[str, object]:
 
 
 def fits_table(sections: Iterable[Section]) -> pd.DataFrame:
-    """Return a table with a row for each curve that there is something to say of."""
+    """Return a table with a row for each curve that is reported."""
     curves = (curve for section in sections for curve in section.curves)
     rows = [_fit_row(curve) for curve in curves if curve.is_reported]
     return pd.DataFrame(rows, columns=list(FIT_COLUMNS))

@@ -72,7 +72,7 @@ class MeasuredCurve:
     correlated: bool = False  # whether the points come from the same training sets
     correlation: Sequence[Sequence[float]] | None = None  # of their means, where it was measured
     crossover: bool = False  # whether the rate is to describe the whole curve, and not its limit
-    uncovered: Sequence[float] = ()  # the x of each lost cell that the claim does not cover
+    uncovered: Sequence[float] = ()  # the x of each unusable cell that the claim does not cover
     grid: FittedRate | None = None  # the rate as fitted to all the sweeps that share its constants
 
     @property
@@ -123,7 +123,7 @@ class MeasuredCurve:
         ends = {"below": rows.get("y_low", math.nan), "above": rows.get("y_high", math.nan)}
         return pd.DataFrame({k: (end - rows["y"]).abs().fillna(margin) for k, end in ends.items()})
 
-    @property
+    @cached_property
     def margins(self) -> pd.DataFrame:
         return self.margins_at(self.usable)
 
@@ -160,8 +160,7 @@ class MeasuredCurve:
 
     def _terms_at(self, rows: pd.DataFrame) -> Terms:
         assert self.bound
-        variables = variable_columns(rows)
-        return Terms(self.bound.rate.tree(variables), variables)
+        return Terms.of(self.bound.rate, variable_columns(rows))
 
     @cached_property
     def terms(self) -> Terms:
@@ -217,9 +216,11 @@ class MeasuredCurve:
     @cached_property
     def fitted_rate(self) -> FittedRate:
         """The rate with its constants fitted to the whole grid, or else to this curve."""
+        if self.grid:
+            return self.grid
         y = self.usable["y"].to_numpy(np.float64)
         margins = self.margins.max(axis=1).fillna(0).to_numpy() / y
-        return self.grid or fitted_rate(self.terms, np.log(y), margins)
+        return fitted_rate(self.terms, np.log(y), margins)
 
     @property
     def is_taken_as_exact(self) -> bool:
@@ -241,7 +242,7 @@ class MeasuredCurve:
 
     @property
     def is_reported(self) -> bool:
-        """Whether there is something to say of it: a slope needs points, but an inequality one."""
+        """Whether it is listed in summaries. A single point is, only to test an inequality."""
         return len(self.points) > 1 or bool(self.bound and self.bound.exact_constants)
 
     @cached_property

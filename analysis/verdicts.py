@@ -20,13 +20,15 @@ MEANINGS = {
     "differs": f"the slope is more than {TOLERANCE} from the predicted one",
 }
 BEYOND_A_PEAK = "sweep only the points beyond that one, and extend the grid there"
-ONE_TRIAL = "one trial a point gives no interval"
 
 
 class Verdict(NamedTuple):
     word: str
     reason: str = ""  # what was seen, in one sentence with no full stop
     advice: str = ""  # what would settle it, if it is not settled
+
+
+ONE_TRIAL = Verdict(INCONCLUSIVE, "one trial a point gives no interval", "raise --trials")
 
 
 def more_trials(margin: float, wanted: float) -> str:
@@ -43,7 +45,7 @@ def compare_slope(slope: Estimate, predicted: float, has_trials: bool = True) ->
     Without `has_trials` the interval comes from the scatter of single values.
     """
     if math.isnan(slope.low):
-        return Verdict(INCONCLUSIVE, ONE_TRIAL, "raise --trials")
+        return ONE_TRIAL
     reason = f"the slope is {abs(slope.value - predicted):.3f} from the rate's"
     low, high = slope.low - predicted, slope.high - predicted
     if low >= -TOLERANCE and high <= TOLERANCE:

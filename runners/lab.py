@@ -169,8 +169,9 @@ class Lab:
 
     def _explain_other_versions(self, stored: Sequence[StoredCell]) -> None:
         """Say why cells are computed again, if the store has them from another version."""
-        lacking = [each.facts for each in stored if each.with_trials(1).missing]
-        if self._warned or not (self.store.path and lacking) or self._checked:
+        if self._warned or self._checked or not self.store.path:
+            return
+        if not (lacking := [each.facts for each in stored if each.with_trials(1).missing]):
             return
         versions = {repr(facts["identity"]): facts["version"] for facts in lacking}
         for _, facts in self.store.cells():

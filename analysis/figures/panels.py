@@ -115,6 +115,11 @@ def _label(curve: Curve, named: bool) -> str:
     return f"{name}: {slope}" if curve.fit else name
 
 
+def _dash_if_single(points: int) -> dict[str, Any]:
+    """Return the style that keeps a line visible if it has only one point."""
+    return {"marker": "_", "markersize": 16} if points == 1 else {}
+
+
 def _thinned(rows: pd.DataFrame) -> pd.DataFrame:
     """Keep as many points as a panel can show, evenly spread in log x and with both ends."""
     if len(rows) <= _MOST_MARKERS:
@@ -126,7 +131,7 @@ def _thinned(rows: pd.DataFrame) -> pd.DataFrame:
 def _draw_measured(axes: Axes, curve: Curve, style: dict[str, Any], label: str) -> None:
     rows = _thinned(curve.usable)
     exact = rows[rows["y_exact"] > 0]
-    dash: dict[str, Any] = {"marker": "_", "markersize": 16} if len(exact) == 1 else {}
+    dash = _dash_if_single(len(exact))
     axes.plot(exact["x"], exact["y_exact"], color=style["color"], linewidth=0.9, zorder=1, **dash)
     if rows.empty:
         return
@@ -160,7 +165,7 @@ def _draw_claim(axes: Axes, curves: Sequence[Curve], with_slope: bool) -> list[f
         label += ": slope " + (f"{slope:+g}".replace("-", "−") if slope else "0")
     if exact:
         heights = curve.claimed
-    dash: dict[str, Any] = {"marker": "_", "markersize": 16} if len(heights) == 1 else {}
+    dash = _dash_if_single(len(heights))
     axes.plot(curve.usable["x"], heights, "k--", linewidth=1, label=label, **dash)
     drawn, factor = list(heights), heights.iloc[0] / curve.claimed.iloc[0]
     # Curves that differ in a variable of the rate each have their own line, with one constant.

@@ -40,6 +40,7 @@ class Approach:
 
     @cached_property
     def u(self) -> Array:
+        """The logarithm of x, with the sign that makes it increase toward the limit."""
         return np.asarray(self.sign * np.log(self.x))
 
     @cached_property

@@ -28,13 +28,13 @@ _Ranges: TypeAlias = dict[str, tuple[float, ...]]  # each free number's low, fir
 # A description fits if its χ² and its price come to within this of the least such sum.
 _CLOSE = 6.0
 _PRICE_OF_A_TERM, _PRICE_OF_SLOW_DECAY, _PRICE_OF_A_FREE_SHAPE = 9.0, 3.0, 6.0
-# A term that has not faded by the grid's end asks for trust, and pays up to this much more.
-_PRICE_OF_THE_UNSEEN = 9.0
+# A term that has not faded by the grid's end is an extrapolation, and pays up to this much more.
+_PRICE_OF_NOT_FADING = 9.0
 _PRICE_OF_AN_EXPONENTIAL = 16.0
 _SIMPLE = 13.0  # descriptions up to this price are fitted first, and often rule out the rest
-# No description is exact. Each may miss by a share of the curve's bend, and by the jags that
-# rounding T or a dimension leaves in a curve with no noise.
-_SHARE_OF_THE_BEND, _JAGS, _ROUND_OFF = 0.03, 0.002, 1e-7
+# No description is exact. Each may miss by a share of the curve's bend, and by the small steps
+# that rounding T or a dimension leaves in a curve with no noise.
+_SHARE_OF_THE_BEND, _ROUNDING_STEPS, _ROUND_OFF = 0.03, 0.002, 1e-7
 LARGEST_OFFSET = 5.0  # log x may stand for log x + 5, which is log(150x)
 SLOW_DECAY = 0.45
 _NUMBERS = (
@@ -159,17 +159,17 @@ def _values(numbers: Array, w: Array) -> _Values:
 
 
 def _residuals(w: Array, logs: Array, whitening: Array) -> Residuals:
-    """Return each point's misfit in standard errors, and then the root of the unseen's price."""
-    root = math.sqrt(_PRICE_OF_THE_UNSEEN)
+    """Return each point's misfit in standard errors, and then one more for an unfaded term."""
+    root = math.sqrt(_PRICE_OF_NOT_FADING)
     of_a_term = np.arange(len(_NUMBERS)) >= _FIRST_OF_A_TERM
 
     def residuals(numbers: Array) -> tuple[Array, Array]:
         values = _values(numbers, w)
-        unseen = np.tanh(values.lower_order[:, -1:])
-        of_unseen = root * (1 - unseen**2)[..., None] * values.derivatives[:, -1:] * of_a_term
+        unfaded = np.tanh(values.lower_order[:, -1:])
+        of_unfaded = root * (1 - unfaded**2)[..., None] * values.derivatives[:, -1:] * of_a_term
         return (
-            np.concatenate([(values.logs - logs) @ whitening.T, root * unseen], axis=1),
-            np.concatenate([whitening @ values.derivatives, of_unseen], axis=1),
+            np.concatenate([(values.logs - logs) @ whitening.T, root * unfaded], axis=1),
+            np.concatenate([whitening @ values.derivatives, of_unfaded], axis=1),
         )
 
     return residuals
@@ -180,7 +180,7 @@ def _allowed_misfit(w: Array, logs: Array, tolerance: float) -> float:
     # A steep ratio that bends smoothly may be about to level off, however slight the bend is.
     bends_smoothly = abs(slope) > tolerance and turns_one_way(np.diff(logs) / np.diff(w))
     bend = float(np.std(logs - slope * w))
-    return math.hypot(_SHARE_OF_THE_BEND * bend, _ROUND_OFF if bends_smoothly else _JAGS)
+    return math.hypot(_SHARE_OF_THE_BEND * bend, _ROUND_OFF if bends_smoothly else _ROUNDING_STEPS)
 
 
 def _inflation(errors: Array, box: Box, noise_is_known: bool) -> float:

@@ -56,7 +56,7 @@ def _obstacle_to_a_fit(curve: MeasuredCurve) -> Verdict | None:
         if floor := round_off_floor(fit.x, y, curve.symbol, highest, curve.toward):
             return Verdict(INCONCLUSIVE, *floor)
     if curve.bound and np.isnan(fit.slope.low):
-        return Verdict(INCONCLUSIVE, ONE_TRIAL, "raise --trials")
+        return ONE_TRIAL
     return None
 
 

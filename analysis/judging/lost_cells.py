@@ -25,7 +25,7 @@ def _directions(cells: pd.DataFrame) -> "pd.Series[int]":
     """Return 1 for each cell that is off the top of the axis, −1 if off its foot, and else 0."""
     status, y = cells["status"], cells["y"]
     above = (status == "diverged") | (y == np.inf) | ((status == "out_of_range") & (y > 1))
-    # A vanishing cell is news only where the earlier ones lead to a value that would have shown.
+    # A cell of 0 is evidence only if the earlier cells predict a value large enough to measure.
     expected = cells["rate"] * (y / cells["rate"]).where(status == "ok").ffill().fillna(1)
     shown = y[status == "ok"].to_numpy(np.float64)
     least = max(DOUBLE_PRECISION * shown.max(initial=1), last_digit(shown))
@@ -34,12 +34,12 @@ def _directions(cells: pd.DataFrame) -> "pd.Series[int]":
     return pd.Series(np.select([above, below], [1, -1], 0), cells.index)
 
 
-def _sentence(cells: pd.DataFrame, symbol: str, place: str) -> str:
+def _sentence(cells: pd.DataFrame, symbol: str, last: bool = False) -> str:
     what = " or ".join(dict.fromkeys(_WHAT_HAPPENED[status] for status in cells["status"]))
     first = f"{symbol} = {cells['x'].iloc[0]:.6g}"
     if len(cells) == 1:
-        return f"the last cell, at {first}, {what}" if place else f"the cell at {first} {what}"
-    return f"{place and 'the '}{place}{len(cells)} cells {what}, from {first} on"
+        return f"the last cell, at {first}, {what}" if last else f"the cell at {first} {what}"
+    return f"{'the last ' if last else ''}{len(cells)} cells {what}, from {first} on"
 
 
 def with_lost_cells(verdict: Verdict, cells: pd.DataFrame, bound: Bound, symbol: str) -> Verdict:
@@ -55,16 +55,16 @@ def with_lost_cells(verdict: Verdict, cells: pd.DataFrame, bound: Bound, symbol:
         between = cells[lost & usable.cummax() & (directions != 0)]
         if between.empty:
             return verdict
-        said = _sentence(between, symbol, "")
+        said = _sentence(between, symbol)
         if verdict.word in ("fails", INCONCLUSIVE) or (directions[between.index] < 0).all():
             word = "holds" if verdict.word == "tight" else verdict.word
             return Verdict(word, f"{verdict.reason}, but {said}", verdict.advice)
         return Verdict(INCONCLUSIVE, said, BEYOND_A_PEAK)
     ends, direction = cells[at_the_end], directions[at_the_end].iloc[-1]
-    said, last = _sentence(ends, symbol, "last "), ends.iloc[-1]
+    said, last = _sentence(ends, symbol, last=True), ends.iloc[-1]
     before = f"{said}; before that, {verdict.reason}" if usable.any() else said
     if direction == 0:
-        # Round-off where the rate predicts it is no news, but a cell with no value may hide any.
+        # Round-off that the rate predicts changes nothing, but a missing value could be anything.
         hides = last["status"] in ("undefined", "unconverged") and verdict.word != "fails"
         return Verdict(INCONCLUSIVE if hides else verdict.word, before, verdict.advice)
     if direction > 0:
@@ -85,9 +85,9 @@ def with_lost_cells(verdict: Verdict, cells: pd.DataFrame, bound: Bound, symbol:
 
 
 def with_no_direction(verdict: Verdict, cells: pd.DataFrame, symbol: str) -> Verdict:
-    """Revise a verdict that the rate describes the whole curve, which no lost cell bears out."""
+    """Revise a verdict on the whole curve, which any cell off the axis puts in doubt."""
     lost = cells[cells["status"].isin(_WHAT_HAPPENED) & (_directions(cells) != 0)]
     if lost.empty:
         return verdict
     word = INCONCLUSIVE if verdict.word in ("agrees", "bounded") else verdict.word
-    return Verdict(word, f"{verdict.reason}, but {_sentence(lost, symbol, '')}", verdict.advice)
+    return Verdict(word, f"{verdict.reason}, but {_sentence(lost, symbol)}", verdict.advice)

@@ -114,7 +114,7 @@ class _Forms:
             return verdict
         reason = f"{ratio.reason}, which no logarithm matches in the end"
         if ratio.descriptions[0].direction == self.breaking:
-            return Verdict(INCONCLUSIVE, reason, "extend this grid until the two part")
+            return Verdict(INCONCLUSIVE, reason, "extend this grid, to tell the two apart")
         return Verdict("holds", reason)
 
     @cached_property
@@ -170,7 +170,7 @@ def _up_to_its_factor(bare: _Forms, bound: Bound, factor: ast.expr) -> Verdict:
 
 def judge_order(approach: Approach, bound: Bound, grid: FittedRate | None) -> Verdict:
     """Judge whether risk/rate stays bounded toward the limit, on the side that is claimed."""
-    terms = Terms(bound.rate.tree(approach.variables), approach.variables)
+    terms = Terms.of(bound.rate, approach.variables)
     forms = _Forms(approach, terms, bound.breaking, grid)
     if bound.up_to:
         return _up_to_its_factor(forms, bound, bound.up_to.tree(approach.variables))
@@ -199,7 +199,7 @@ def judge_crossover(rate: FittedRate) -> Verdict:
 def judge_slope(approach: Approach, bound: Bound, slope: Estimate, predicted: float) -> Verdict:
     """Compare a slope with the rate's, where no end of the axis is claimed."""
     verdict = compare_slope(slope, predicted, has_trials=approach.noise is not None)
-    terms = Terms(bound.rate.tree(approach.variables), approach.variables)
+    terms = Terms.of(bound.rate, approach.variables)
     if verdict.word == "agrees":
         peak = _Forms(approach, terms, bound.breaking, None).as_written.peak
         return Verdict(INCONCLUSIVE, peak) if peak else verdict
@@ -207,7 +207,7 @@ def judge_slope(approach: Approach, bound: Bound, slope: Estimate, predicted: fl
         return verdict
     rates = [logs for logs in map(terms.logs, terms.extremes()) if np.isfinite(logs).all()]
     if bound.up_to:
-        factor = Terms(bound.up_to.tree(approach.variables), approach.variables)
+        factor = Terms.of(bound.up_to, approach.variables)
         rates += [logs + bound.breaking * factor.logs(factor.as_written) for logs in rates]
     slopes = [predicted, *(slope_of(approach.x, np.exp(logs - logs.mean())) for logs in rates)]
     if min(slopes) - TOLERANCE <= slope.high and slope.low <= max(slopes) + TOLERANCE:

@@ -10,6 +10,7 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
+from ..bounds import Rate
 from ..expressions import on_arrays
 from ..means import Array
 from ..notation import Notation
@@ -95,6 +96,10 @@ class Terms:
     tree: ast.expr
     variables: Mapping[str, Array]
 
+    @classmethod
+    def of(cls, rate: Rate, variables: Mapping[str, Array]) -> "Terms":
+        return cls(rate.tree(variables), variables)
+
     def _with_factors(self, factor: Callable[[str, int], ast.expr]) -> ast.expr:
         """Multiply each term by `factor(joiner, its position in its set)`, always in one order."""
         return _rewritten(
@@ -156,8 +161,8 @@ class Terms:
         """Return a rate of one term with 1 in place of each logarithm, if it has any."""
         if self.has_several or not self._is_offset.any():
             return None
-        is_e = _rewritten(self.tree, _joined, lambda argument: ast.Constant(math.e))
-        return Terms(is_e, self.variables)
+        logs_of_e = _rewritten(self.tree, _joined, lambda argument: ast.Constant(math.e))
+        return Terms(logs_of_e, self.variables)
 
     def extremes(self) -> Iterator[Array]:
         """Yield the choices of constants that most favour one term of each set."""
@@ -213,7 +218,7 @@ class Terms:
         return np.abs(self.logs(nudged) - self.logs(constants)) / _NUDGE
 
     def keeps_its_terms(self, constants: Array, at: slice = slice(None)) -> bool:
-        """Tell whether these constants leave in sight each term that rules `at` some points.
+        """Tell whether each term that dominates `at` some points survives these constants.
 
         Constants that hide such a term, or a logarithm, describe another rate than the claimed one.
         """

@@ -28,14 +28,13 @@ def _fitted_once(curves: Sequence[Curve]) -> FittedRate:
     assert curves[0].bound
     rows = pd.concat([c.usable.assign(margin=c.margins.max(axis=1)) for c in curves])
     rows = rows.drop_duplicates(["eta", "steps", "n", "params", "y"])
-    variables = variable_columns(rows)
-    terms = Terms(curves[0].bound.rate.tree(variables), variables)
+    terms = Terms.of(curves[0].bound.rate, variable_columns(rows))
     margins = (rows["margin"] / rows["y"]).fillna(0).to_numpy()
     return fitted_rate(terms, np.log(rows["y"].to_numpy()), margins)
 
 
 def _unswept(curves: Sequence[Curve]) -> list[str]:
-    """Return the variables of the rate that tell apart some curves along one axis.
+    """Return the rate's variables that are fixed along each curve, but differ between curves.
 
     No sweep tests the rate's exponent of these, so only the curves' levels can.
     """
@@ -72,9 +71,7 @@ def _diagonal(curves: Sequence[Curve]) -> Curve | None:
     if len(found) < FEWEST_POINTS:
         return None
     points = rows.loc[found["index"]].assign(x=found[first.axis].to_numpy())
-    name = (
-        first.name and "the whole table"
-    )  # the curves of a table are named, and those of a sweep not
+    name = first.name and "the whole table"  # only the curves of a table have names
     if name:
         points = points.assign(algorithm=name)
     fixed = f"the diagonal of {listed([SYMBOLS.get(axis, axis) for axis in ends])}"

@@ -248,7 +248,7 @@ def section_of(sheet: Sheet, choice: Choice, title: str) -> Section:
         if label not in drawn
     ]
     if len(empty) > _MOST_NAMED:
-        empty[_MOST_NAMED:] = [f"Nor is there one for {len(empty) - _MOST_NAMED} more."]
+        empty[_MOST_NAMED:] = [f"{len(empty) - _MOST_NAMED} more have no curve either."]
     method = " ".join(filter(None, [*_method(sheet, x, metrics[0], curves), *empty]))
     judged = judged_together(curves, lambda curve: curve.family)
     return Section(title=title, curves=judged, bound=metrics[0].bound, method=method)

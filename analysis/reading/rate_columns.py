@@ -92,9 +92,7 @@ def claim_of(
         parse_expression(
             rate, list(dict.fromkeys(["x", *variables, *rate_names(sheet, y).values()]))
         )
-    # With no side the slopes can still agree, but a factor or an inequality needs one.
-    needs_a_side = side or claim.up_to or claim.exact_constants
-    bound = (claim if needs_a_side else claim._replace(bound="upper")).parsed(variables)
+    bound = claim.with_any_side().parsed(variables)
     assert bound
     if "tau" in variables:  # a Rate would compute tau from eta and steps, and ignore the column
         variables["tau_"] = variables.pop("tau")

@@ -24,7 +24,7 @@ _STAGES = 8
 
 
 def replayed_steps(cell: Cell, gradients: int) -> list[int]:
-    """Return the steps from which on to replay, if one replay takes so many gradients in Python.
+    """Choose the steps at or after which to replay. A replay costs `gradients` calls in Python.
 
     They are spread both evenly and in doublings. The latest are kept where there are too many.
     """
@@ -67,8 +67,8 @@ def compare(
         return
     cause = (
         "Numba and NumPy differ on some line of it. Suspect whole numbers beyond 2^63, an `out=` "
+        "that overlaps an input, ties in a sort, or a global that it changes"
     )
-    cause += "that overlaps an input, ties in a sort, or a global that it changes"
     if not np.array_equal(python(w), expected, equal_nan=True):
         cause = "In Python it gives another result each time. Let it change no global"
     worst = int(np.argmax(np.nan_to_num(np.abs(found - expected), nan=np.inf)))

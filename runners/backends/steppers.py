@@ -38,7 +38,7 @@ class Stepper(ABC):
     """The runs of some trials, with a row of `iterates` each. `data` joins their training sets."""
 
     def __init__(self, cell: Cell, kernel: GeneralKernel, data: Samples, starts: Vector) -> None:
-        self.replayed: list[int] = []  # the steps from which on one is repeated in Python
+        self.replayed: list[int] = []  # at or after each of these, a step is repeated in Python
         self.cell, self.kernel, self.data, self.balls = cell, kernel, data, NO_BALLS
         if cell.balls:
             starts = np.array([within_balls(w, cell) for w in starts])
@@ -106,7 +106,7 @@ class GradientStepper(Stepper):
     """Steps GD or SGD. The trials have `sizes` samples, which under GD have `weights`."""
 
     def __init__(self, *args: Any, sizes: list[int], weights: Vector, first: bool) -> None:
-        """Set up the runs. Those that include the cell's `first` trial are replayed."""
+        """Set up the runs, with replays if they are the `first` batch of the cell's trials."""
         super().__init__(*args)
         cell, w, self._sparse = self.cell, self.iterates, has_sparse_steps(self.cell)
         previous = w.copy() if cell.algorithm.momentum else np.zeros((len(w), 0))

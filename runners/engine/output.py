@@ -217,7 +217,10 @@ def _stage(staging: Path, files: Mapping[str, Content]) -> None:
 def _worth_keeping(
     folder: Path, earlier: _EarlierRun, going: Collection[str], new: Mapping[str, str], same: bool
 ) -> str:
-    """Name what would be lost with the files that are `going`, given the `new` files' digests."""
+    """Describe the files that are `going`, or return "" if replacing them loses nothing.
+
+    `new` has the digests of the files that replace them, and `same` is true if the job is the same.
+    """
     found = {name: digest_of(folder / name) for name in sorted(going) if (folder / name).is_file()}
     lost = [name for name, digest in found.items() if digest != new.get(name)]
     edited = [name for name in lost if earlier.digests.get(name, found[name]) != found[name]]

@@ -34,4 +34,4 @@ def correlations(stored: Sequence[StoredCell], metric: str) -> list[list[float]]
     # The trials that one cell has beyond another's are independent of that other's.
     matrix *= np.minimum.outer(counts, counts) / np.sqrt(np.outer(counts, counts))
     np.fill_diagonal(matrix, 1)
-    return [list(row) for row in matrix.tolist()]
+    return list(matrix.tolist())

@@ -53,9 +53,8 @@ def sections_of_sheet(sheet: Sheet, options: Mapping[str, Any], title: str) -> l
     choice = Choice(options["x"], options["y"], options.get("stderr"), options.get("by"), claim)
     if not is_results(sheet) or choice.by or choice.stderr:
         return [section_of(sheet, choice, title)]
-    if claim.rate and not (claim.bound or claim.up_to or claim.exact_constants):
-        claim = claim._replace(bound="upper")
-    return sections_of_table(own_table(sheet), choice.x, normalise_name(choice.y), claim)
+    metric = normalise_name(choice.y)
+    return sections_of_table(own_table(sheet), choice.x, metric, claim.with_any_side())
 
 
 def sections_of_frame(

@@ -23,7 +23,8 @@ def exactly(value: float) -> Estimate:
 
 
 def mean_of(values: Vector) -> Estimate:
-    return Estimate.of_mean(float(values.mean()), float(standard_error(values, 0.0)), len(values))
+    stderr = float(standard_error(values, of_one=0.0))
+    return Estimate.of_mean(float(values.mean()), stderr, len(values))
 
 
 def mean_of_points(means: Vector, stderrs: Vector, trials: Vector) -> Estimate:

@@ -106,7 +106,9 @@ def _is_of_stability(options: Options) -> bool:
     return "t0" in options or not names.isdisjoint(measures.OF_A_PAIR)
 
 
-def _has_an_axis(plan: Plan) -> bool:
+def _has_enough_points(plan: Plan, claim: CheckedClaim) -> bool:
+    if claim.bound.exact_constants:  # an inequality can be tested at a single point
+        return True
     lines = (line for group in plan.groups for line in group.lines)
     return plan.own_grid and max(len(line.x) for line in lines) >= FEWEST_POINTS
 
@@ -114,7 +116,7 @@ def _has_an_axis(plan: Plan) -> bool:
 def _run(claim: CheckedClaim, case: Case, sweep: CheckedSweep, options: dict[str, Any]) -> Run:
     job = Experiment.checked(options, "", _is_of_stability(options))
     plan = job.plan
-    if not (_has_an_axis(plan) or claim.bound.exact_constants):
+    if not _has_enough_points(plan, claim):
         raise InputError(
             f'it needs a list of {FEWEST_POINTS} values or more to fit, such as n="8:128:5".'
         )
@@ -187,7 +189,7 @@ def run_of_construction(file: str, seed: int) -> Run:
         raise InputError(
             f'{file} claims no rate. Give it claim=scolab.ClaimedRate("1/n", bound="lower").'
         )
-    if not (_has_an_axis(plan) or claim.bound.exact_constants):
+    if not _has_enough_points(plan, claim):
         raise InputError(
             f"{file}'s grid is too short to fit. Give it a list of {FEWEST_POINTS} values or more."
         )

@@ -96,7 +96,6 @@ class _Measured(NamedTuple):
     section: Section
     instance: str  # the words that tell this instance from the sweep's others
 
-    @property
     def checks(self) -> list[Check]:
         curves = (curve for curve in self.section.curves if curve.bound)
         return [_check(c, self.instance, self.run.expected(c.label, c.algorithm)) for c in curves]
@@ -132,16 +131,16 @@ def _with_shared_constants(alike: list[_Measured]) -> Iterator[_Measured]:
 def _told_apart(found: list[_Measured]) -> list[Check]:
     """Return the checks, naming their case or sweep where two of those have a check alike."""
     cases, sweeps = False, False
-    for one, other in combinations(found, 2):
-        if {check.name for check in one.checks} & {check.name for check in other.checks}:
-            cases |= one.run.case is not other.run.case
-            sweeps |= one.run.case is other.run.case and one.run.sweep is not other.run.sweep
+    by_run = [(each.run, each.checks()) for each in found]
+    for (one, its), (other, others) in combinations(by_run, 2):
+        if {check.name for check in its} & {check.name for check in others}:
+            cases |= one.case is not other.case
+            sweeps |= one.case is other.case and one.sweep is not other.sweep
     checks: list[Check] = []
-    for each in found:
-        run = each.run
+    for run, own in by_run:
         prefix = f"case {run.claim.cases.index(run.case) + 1}: " if cases else ""
         prefix += f"{run.sweep.name}: " if sweeps and run.sweep else ""
-        checks += (replace(check, name=prefix + check.name) for check in each.checks)
+        checks += (replace(check, name=prefix + check.name) for check in own)
     return checks
 
 
@@ -156,7 +155,7 @@ def _joined(alike: list[_Measured]) -> Section:
         method=" ".join(filter(None, sentences)),
         remark=run.claim.remark,
     )
-    if not run.sweep or any(c.outcome != AS_EXPECTED for each in alike for c in each.checks):
+    if not run.sweep or any(c.outcome != AS_EXPECTED for each in alike for c in each.checks()):
         return section
     case, regime = run.case, run.sweep.regime
     return replace(section, headline=case.headlines[regime], explanation=case.explanations[regime])
