@@ -9,12 +9,18 @@ from typing import Any
 import numpy as np
 
 from ..constructions.core.definition import Vector
-from ..constructions.user_code.fingerprint import Version
 from .backends import BACKENDS
 from .backends.task import Backend
 from .cells import Cell
 from .engine.batches import cut, trial_work
-from .engine.cache_key import has_users_code, name_of, successor_of, version_of, with_plug_ins
+from .engine.cache_key import (
+    name_of,
+    successor_of,
+    users_plug_ins,
+    version_of,
+    with_files_read,
+    with_plug_ins,
+)
 from .engine.placement import Placement, Workers
 from .engine.progress import Progress
 from .engine.rows import by_column, facts_of, row_of
@@ -60,7 +66,7 @@ class StoredCell:
 
 
 def stored_cells(
-    store: Store, cells: Sequence[Cell], backend: Backend, version: Version, own_claim: bool
+    store: Store, cells: Sequence[Cell], backend: Backend, version: str, own_claim: bool
 ) -> list[StoredCell]:
     facts = [facts_of(cell, backend, with_plug_ins(version, cell), own_claim) for cell in cells]
     return [
@@ -112,7 +118,7 @@ class Lab:
         self,
         cells: Sequence[Cell],
         backend: Backend = BACKENDS["cpu"],
-        version: Version | None = None,
+        version: str = "",
         own_claim: bool = False,
     ) -> list[StoredCell]:
         """Make sure that every trial of these cells is stored.
@@ -120,17 +126,15 @@ class Lab:
         A user's construction needs the `version` that it had before any of its code ran. Under the
         user's `own_claim`, the conditions of a paper's claims do not apply.
         """
-        version = version or version_of(cells[0].problem)
-        if version.doubt:
-            self._warn(version.doubt)
+        version = with_files_read(version or version_of(cells[0].problem), cells)
         stored = stored_cells(self.store, cells, backend, version, own_claim)
         while changed := self._first_that_has_changed(stored, backend):
-            version = Version(successor_of(version), version.doubt)
+            version = successor_of(version)
             stored = stored_cells(self.store, cells, backend, version, own_claim)
             if all(each.with_trials(1).missing for each in stored):
                 self._warn(
                     f"The stored trials are not used, as the first one of {changed} now comes out "
-                    "differently. A file or a setting that your code reads must have changed."
+                    "differently. Something that your code reads or calls must have changed."
                 )
         self._explain_other_versions(stored)
         self.complete(stored, backend)
@@ -152,7 +156,7 @@ class Lab:
         reused = [
             each.with_trials(1)
             for each in stored
-            if has_users_code(each.cell) and each.name not in self._checked
+            if users_plug_ins([each.cell]) and each.name not in self._checked
             if not each.with_trials(1).missing
         ]
         if not reused:
@@ -176,9 +180,9 @@ class Lab:
         versions = {repr(facts["identity"]): facts["version"] for facts in lacking}
         for _, facts in self.store.cells():
             if versions.get(repr(facts["identity"]), facts["version"]) != facts["version"]:
-                whose = (
-                    "your code, a library or scolab" if has_users_code(stored[0].cell) else "scolab"
-                )
+                whose = "scolab"
+                if users_plug_ins([each.cell for each in stored]):
+                    whose = "your code, a file that it reads, a library or scolab"
                 self._warn(
                     f"The stored trials are not used, as {whose} has changed since they ran."
                 )

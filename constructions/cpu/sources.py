@@ -1,7 +1,6 @@
 """Find the source files that a kernel can reach, so that only an edit to those recompiles it."""
 
 import dis
-import hashlib
 import sys
 import types
 from collections.abc import Callable, Iterable, Iterator
@@ -13,27 +12,25 @@ from typing import Any, NamedTuple
 
 from numba.extending import is_jitted
 
+from ...loaded_code import ROOT, SOURCES, code_digest
+
 _ROOT = __name__.rsplit(".", 2)[0]
-_FOLDER = Path(__file__).parents[1]
+_FOLDER = ROOT / "constructions"
 
 
 class _Source(NamedTuple):
     file: Path
     package: str
-    text: bytes
 
 
-def _read_sources() -> dict[str, _Source]:
-    sources = {}
-    for file in _FOLDER.rglob("[!.]*.py"):
+def _modules() -> Iterator[tuple[str, _Source]]:
+    for file in (file for file in SOURCES if file.is_relative_to(_FOLDER)):
         package = ".".join((_ROOT, *file.parent.relative_to(_FOLDER).parts))
         module = package if file.stem == "__init__" else f"{package}.{file.stem}"
-        sources[module] = _Source(file, package, file.read_bytes())
-    return sources
+        yield module, _Source(file, package)
 
 
-# They are read now, so that a later edit is not attributed to the code already loaded.
-_SOURCES = _read_sources()
+_SOURCES = dict(_modules())
 
 
 def _imports(code: types.CodeType) -> Iterator[tuple[types.CodeType, str, tuple[str, ...]]]:
@@ -56,7 +53,7 @@ def _imported_by(module: str) -> set[str]:
     source = _SOURCES[module]
     try:
         # This runs in threads, where Python 3.11's `ast.parse` can fail (CPython issue 106905).
-        whole = compile(source.text, source.file, "exec", dont_inherit=True)
+        whole = compile(SOURCES[source.file], source.file, "exec", dont_inherit=True)
     except (SyntaxError, ValueError):  # a file in mid-edit, which has not been imported either
         return found
     for code, written, names in _imports(whole):
@@ -78,11 +75,8 @@ def import_closure(modules: Iterable[str]) -> list[str]:
 
 
 def source_digest(modules: Iterable[str]) -> str:
-    """Hash the source of these modules' import closure."""
-    digest = hashlib.sha256()
-    for module in import_closure(modules):
-        digest.update(module.encode() + hashlib.sha256(_SOURCES[module].text).digest())
-    return digest.hexdigest()
+    """Hash the code of these modules' import closure."""
+    return code_digest(_SOURCES[module].file for module in import_closure(modules))
 
 
 def _given_to(function: types.FunctionType) -> Iterator[object]:

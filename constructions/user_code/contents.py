@@ -1,13 +1,12 @@
 """Take any Python value apart, into the values on which its behaviour depends."""
 
 import copyreg
-import ctypes
 import functools
 import hashlib
-import io
 import re
 import sys
 import types
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,13 +14,12 @@ from typing import Any
 
 import numpy as np
 
+from ...loaded_code import UNIQUE_TO_THIS_PROCESS
 from .importing import source_digest
-from .ownership import is_python, is_users, is_users_module, locations_of, release_of
+from .ownership import is_users, is_users_module, locations_of, release_of
 
 PLAIN = (type(None), bool, int, float, complex, str, bytes, range, type(...))
 _MADE_AT_RUN_TIME = 1 << 9  # Py_TPFLAGS_HEAPTYPE, which the types that are written in C often lack
-# Locks, descriptors and weak references cannot be pickled, and hold nothing that a result needs.
-_STATELESS = re.compile(r"_thread\.|weakref\.|_abc\.|builtins\.(\w*descriptor|property|\w+method)$")
 
 
 @dataclass(frozen=True)
@@ -40,11 +38,10 @@ class FromLibrary:
     release: str
 
 
-@dataclass(frozen=True)
-class Opaque:
-    """Something whose changes cannot be seen."""
-
-    description: str
+def unknown(reason: str) -> str:
+    """Warn that some code cannot be identified, and return a stand-in that no other process has."""
+    warnings.warn(f"{reason}, so no later run will use the trials of your code.", stacklevel=1)
+    return UNIQUE_TO_THIS_PROCESS.hex()
 
 
 def codes_in(code: types.CodeType) -> Iterator[types.CodeType]:
@@ -73,23 +70,6 @@ def _exported(value: Any) -> FromLibrary | None:
             if module and found is value and not is_users_module(module):
                 return _from_library(module, name)
     return None
-
-
-def _is_extension(module: object) -> bool:
-    return (
-        isinstance(module, types.ModuleType) and not is_python(module) and is_users_module(module)
-    )
-
-
-def _is_native(value: Any) -> bool:
-    """Detect machine code, which may link to any file and is not reloaded after a rebuild."""
-    homes = {str(kind.__module__).partition(".")[0] for kind in type(value).__mro__}
-    if isinstance(value, ctypes.CDLL) or "_cffi_backend" in homes:
-        return True
-    if not callable(value):
-        return _is_extension(value)
-    home = sys.modules.get(str(getattr(value, "__module__", "")))
-    return _is_extension(home) or ("_ctypes" in homes and not isinstance(value, type))
 
 
 def _members(namespace: Mapping[str, Any]) -> list[Member]:
@@ -121,7 +101,7 @@ def _overloads(function: types.FunctionType) -> list[object]:
         kinds = [kind for target, kind in registered if target is function]
         return [each._overload_func for kind in kinds for each in kind.templates]
     except (AttributeError, KeyError):
-        return [Opaque("a function whose implementation for Numba cannot be found")]
+        return [unknown("Numba no longer lists the implementations from `overload`")]
 
 
 def _function(function: types.FunctionType) -> Iterator[object]:
@@ -149,22 +129,17 @@ def _of_numba(value: Any) -> Iterable[object]:
         return list(value.items() if isinstance(value, Mapping) else value)
     if function := getattr(value, "__wrapped__", None):
         return [function, getattr(value, "targetoptions", None), getattr(value, "locals", None)]
-    if hasattr(value, "_numba_type_"):
-        return [Opaque(f"an instance of the compiled class {type(value).__name__}")]
     return _object(value)
 
 
 def _object(value: Any) -> Iterable[object]:
     """Return what a pickle of the value would hold, or else its attributes."""
-    kind = f"{type(value).__module__}.{type(value).__name__}"
     inner = [getattr(value, name, None) for name in ("__wrapped__", "fget", "fset")]
     attributes = getattr(value, "__dict__", None)
     try:
         reducer = copyreg.dispatch_table.get(type(value))
         reduced = reducer(value) if reducer else value.__reduce_ex__(4)
-    except Exception:
-        if not (attributes or any(inner) or _STATELESS.match(kind)):
-            return [Opaque(f"an object of type {kind.removeprefix('builtins.')}")]
+    except Exception:  # locks, open files and machine code cannot be pickled
         reduced = ""
     if isinstance(reduced, str):
         return [type(value), reduced, inner, attributes]
@@ -178,7 +153,7 @@ def contents_of(value: Any) -> Iterable[object]:
     if type(value) in (dict, types.MappingProxyType):
         # A namespace from exec or runpy holds all of Python's built-in functions.
         return [item for item in value.items() if item[0] != "__builtins__"]
-    if isinstance(value, Member | FromLibrary | Opaque):
+    if isinstance(value, Member | FromLibrary):
         return list(vars(value).values())
     if isinstance(value, np.ndarray) and not value.dtype.hasobject:
         mask = getattr(value, "mask", None)
@@ -191,19 +166,12 @@ def contents_of(value: Any) -> Iterable[object]:
         return [value.__func__, value.__self__]
     if isinstance(value, types.CodeType):
         return [value.co_code, value.co_names, value.co_consts]
-    if isinstance(value, io.IOBase):
-        reading = not value.closed and value.readable() and value not in (sys.stdout, sys.stderr)
-        return [Opaque("a file that is open for reading")] if reading else []
-    if _is_native(value):
-        return [Opaque("compiled code from outside Python")]
     if isinstance(value, types.ModuleType):
         if is_users_module(value):
             return [source_digest(value), _members(vars(value))]
         return [_from_library(value)]
     if callable(value) and (exported := _exported(value)):
         return [exported]
-    if isinstance(value, np.ufunc):
-        return [Opaque(f"the ufunc {value.__name__}, which hides its source")]
     if isinstance(value, type):
         return _class(value)
     if isinstance(value, types.FunctionType):

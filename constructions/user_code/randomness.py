@@ -9,7 +9,6 @@ import numpy as np
 
 from ...errors import InputError
 from .contents import codes_in, contents_of
-from .ownership import is_users
 from .reach import Reach
 from .tracebacks import quoted
 
@@ -38,11 +37,10 @@ def _named_values(function: types.FunctionType) -> Iterator[tuple[object, int]]:
 
 def refuse_global_randomness(owner: str, what: str, function: object, instead: str) -> None:
     """Raise InputError if any branch of a function or its helpers draws from a global state."""
-    for each in Reach(function).values.values():
-        if isinstance(each, types.FunctionType) and is_users(each.__code__.co_filename):
-            for value, line in _named_values(each):
-                if any(getattr(value, "__self__", None) is state for state in _GLOBAL_STATES):
-                    raise InputError(
-                        f"{owner}: {what} can draw from a global random state, which the seed does "
-                        f"not reach. {instead}{quoted(each.__code__.co_filename, line)}"
-                    )
+    for each in Reach(function).functions:
+        for value, line in _named_values(each):
+            if any(getattr(value, "__self__", None) is state for state in _GLOBAL_STATES):
+                raise InputError(
+                    f"{owner}: {what} can draw from a global random state, which the seed does "
+                    f"not reach. {instead}{quoted(each.__code__.co_filename, line)}"
+                )

@@ -20,6 +20,7 @@ from ...constructions.data.images import Images
 from ...constructions.networks import DEGREE, HOMOGENEOUS
 from ...constructions.networks.resnet import resnet18
 from ...errors import InputError
+from ...loaded_code import code_digest
 from ...torch import EffectiveStep
 from ...torch._steps import weight_norm
 
@@ -28,7 +29,6 @@ _SCORED_AT_ONCE = 1000
 _CHECKPOINTS = 12
 _SECONDS_BETWEEN_SAVES = 10.0
 _STEPS_BETWEEN_LOOKS = 16  # at the loss, which on a GPU means waiting for it
-_SOURCES = (__file__, resnet18.__code__.co_filename, weight_norm.__code__.co_filename)
 
 Row = dict[str, float]
 
@@ -91,8 +91,7 @@ class Trainer:
             )
             for x, y in ((each[:n] for each in images.training), images.test)
         )
-        code = hashlib.sha256(b"".join(Path(name).read_bytes() for name in _SOURCES)).hexdigest()
-        self._version = f"{images.digest} {code}"
+        self._version = f"{images.digest} {code_digest()}"
 
     def _file(self, run: Run, suffix: str) -> Path | None:
         name = hashlib.sha256(f"{self._version} {asdict(run)}".encode()).hexdigest()[:24]

@@ -12,7 +12,6 @@ import numpy as np
 
 from ...constructions.core.definition import Vector
 from ...constructions.core.validation import check_function
-from ...constructions.user_code.fingerprint import NO_VERSION, Version
 from ...constructions.user_code.tracebacks import with_users_line
 from ...errors import InputError, errors_prefixed
 from .. import metrics
@@ -34,7 +33,7 @@ _TAKEN = re.compile(
 class Measure:
     name: str
     score: Callable[[Any], float]
-    version: Version = NO_VERSION
+    version: str = ""
 
     def checked_score(self, outcome: Outcome) -> float:
         """Score an outcome, with one clear message if that fails. An overflow scores NaN."""

@@ -11,7 +11,7 @@ from types import ModuleType
 from typing import Generic, NamedTuple, TypeVar
 
 from ...constructions.core.validation import checked_name
-from ...constructions.user_code.fingerprint import NO_VERSION, Version, version_of_plug_in
+from ...constructions.user_code.fingerprint import version_of_plug_in
 from ...constructions.user_code.loading import defined_in
 from ...errors import InputError, is_file_name, match_name, normalise_name
 
@@ -20,7 +20,7 @@ _T = TypeVar("_T")
 
 class Identity(NamedTuple):
     name: str
-    version: Version  # empty for a built-in, whose source is part of every cell's version
+    version: str  # empty for a built-in, whose source is part of every cell's version
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Folder(Generic[_T]):
         if normalise_name(typed) not in self.names and os.path.isfile(f"{typed}.py"):
             raise InputError(f"unknown {self.word} {typed!r}. For your file, write {typed}.py.")
         name = match_name(typed, self.names, self.word)
-        return getattr(self.module(name), self.word), Identity(name, NO_VERSION)
+        return getattr(self.module(name), self.word), Identity(name, "")
 
     def users(self, given: object) -> tuple[_T, Identity]:
         """Load a user's file or take their object, renamed if it could pass for a built-in."""

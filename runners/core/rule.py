@@ -14,7 +14,6 @@ from ...constructions.core.definition import Point, Value, Vector
 from ...constructions.core.parametrised import Parametrised
 from ...constructions.core.validation import check_function, parameters_from
 from ...constructions.user_code.contents import codes_in
-from ...constructions.user_code.fingerprint import Version
 from ...constructions.user_code.reach import Reach
 from ...constructions.user_code.tracebacks import with_users_line
 from ...errors import InputError, errors_prefixed
@@ -46,7 +45,7 @@ class Rule(Parametrised):
     """A validated algorithm. Its `parameters` are the hyperparameters."""
 
     described: Algorithm
-    version: Version
+    version: str
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         """Pickle a built-in by its name, so that it keeps its identity on a worker."""

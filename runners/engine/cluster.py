@@ -21,11 +21,11 @@ from ... import __version__
 from ...constructions.core.definition import Vector
 from ...constructions.user_code.importing import provide
 from ...errors import InputError
+from ...loaded_code import code_digest
 from ..backends import BACKENDS
 from ..backends.task import Backend
 from ..cells import Cell, pieces_of
 from .batches import Batch, run_batches
-from .cache_key import code_version
 from .local_cluster import local_cluster
 from .shipping import packed
 from .threads import PATIENCE, Watch
@@ -44,7 +44,7 @@ _TASK_WORK = 4  # in batches: enough to hide the scheduler's overhead of a milli
 
 def versions() -> dict[str, str]:
     """Return the versions that affect a trial's exact result, or the unpickling of a function."""
-    own = {"scolab": f"{__version__} (code {code_version()[:8]})"}
+    own = {"scolab": f"{__version__} (code {code_digest()[:8]})"}
     python = {"Python": ".".join(platform.python_version_tuple()[:2])}
     return own | python | {name: version(name) for name in ("numpy", "numba")}
 

@@ -9,21 +9,17 @@ from typing import Any
 
 from ...constructions.user_code.importing import imported_modules, users_modules
 from ...constructions.user_code.ownership import is_python, is_users_module
-from ...constructions.user_code.reach import BY_NAME, Reach
+from ...constructions.user_code.reach import Reach
 from ...errors import InputError
 from ..cells import Cell
+from .cache_key import users_plug_ins
 
 _SET_BY_THE_IMPORT = ("__builtins__", "__loader__", "__spec__", "__path__")
 
 
 def _imported_while_running(cells: Sequence[Cell]) -> dict[str, ModuleType]:
-    parts = {part for cell in cells for part in cell.problem.parts if not part.built_in}
-    rules = {cell.algorithm.rule for cell in cells if cell.algorithm.rule.version}
-    metrics = {each.score for cell in cells for each in cell.metrics if each.version}
-    reach = Reach([*(part.construction for part in parts), *(r.described for r in rules), *metrics])
     # A module imported by name shows only in a call, and each function has been called by now.
-    by_name = any(doubt.endswith(BY_NAME) for doubt in reach.doubts())
-    modules = reach.modules | (imported_modules() if by_name else {})
+    modules = Reach(users_plug_ins(cells)).modules | imported_modules()
     return {name: modules[name] for name in modules.keys() & users_modules()}
 
 

@@ -8,6 +8,7 @@ from ..backends.variant_cost import has_variant_kernel
 from ..cells import pieces_of
 from ..engine import store
 from ..engine.batches import trial_work
+from ..engine.cache_key import users_plug_ins
 from ..engine.threads import thread_count
 from ..lab import StoredCell, stored_cells
 from ..planning.plan import Plan
@@ -83,6 +84,6 @@ def preview(plan: Plan, folder: Path, threads: int | None, precision: Precision 
         message += " It is that of a CPU."
     if precision and any(missing):
         message += f" That is one round. --precision may add more, up to {precision.most} a cell."
-    if plan.request.version.doubt:
-        message += f" {plan.request.version.doubt}"
+    if users_plug_ins(plan.cells) and sum(missing) < wanted:
+        message += " The sweep will first check that your code still gives the stored trials."
     return f"{table(rows)}\n\n{paragraph(message)}"

@@ -9,7 +9,6 @@ from ...analysis.expressions import Expression
 from ...analysis.wording import EXCESS, without_quantile
 from ...constructions.core.definition import Point
 from ...constructions.core.problem import Problem
-from ...constructions.user_code.fingerprint import NO_VERSION, Version
 from ..backends.task import Backend
 from ..catalogue import Entry, claims_on
 from ..cells import DEFAULT_TEST_SAMPLES, Cell
@@ -46,7 +45,7 @@ class Request:
     ranges: tuple[Range, ...] = ()  # to search; until then, `settings` holds their low ends
     coupled: Expression | None = None  # for stability: t₀, as in a cell
     # The version of the code and the construction, taken before any call can fill a user's cache.
-    version: Version = NO_VERSION
+    version: str = ""
 
     def cell(
         self, p: Point, algorithm: Variant, trials: int, checkpoints: tuple[int, ...] = ()

@@ -8,7 +8,6 @@ from ...analysis.bounds import EVERY_AXIS, VARIABLES, Toward, TypedClaim, direct
 from ...analysis.expressions import Expression, items_of, parse_expression
 from ...analysis.wording import EXCESS, in_words, listed
 from ...constructions.core.problem import Problem
-from ...constructions.user_code.fingerprint import Version
 from ...errors import InputError, errors_prefixed, match_name, normalise_name
 from ...extras import require
 from .. import catalogue
@@ -141,8 +140,6 @@ def request_from(options: Mapping[str, Any], coupled: bool = False) -> Request:
     metrics, further = metrics_from(options, problem, coupled)
     rules = dict.fromkeys(each.rule for each in algorithms)
     numeric = [*numeric, *(name for each in rules for name in each.numeric_parameters)]
-    doubts = [version.doubt, *(each.version.doubt for each in rules)]
-    doubts += (each.version.doubt for each in further)
     of_the_risk = metrics[0] == EXCESS and not coupled
     if not of_the_risk:  # a construction's claims concern only the excess risk
         claim, toward = None, {}
@@ -179,7 +176,7 @@ def request_from(options: Mapping[str, Any], coupled: bool = False) -> Request:
         settings=settings,
         own_claim=claim,
         toward=toward,
-        version=Version(version, " ".join(filter(None, doubts))),
+        version=version,
         metrics=metrics,
         further_metrics=further,
         quantiles=quantiles,

@@ -2,7 +2,8 @@
 
 import importlib as _importlib
 import typing as _typing
-from pathlib import Path as _Path
+
+from .loaded_code import ROOT as _ROOT
 
 __version__ = "0.1.0"
 __all__ = [
@@ -29,10 +30,8 @@ __all__ = [
     "verify",
 ]
 
-# In a checkout the three sub-packages lie at the repository's root; a wheel has them here.
-_here = _Path(__file__).resolve().parent
-if not (_here / "runners").is_dir():
-    __path__.append(str(_here.parents[1]))
+if not (_ROOT / "__init__.py").exists():  # in a checkout, the sub-packages lie at its root
+    __path__.append(str(_ROOT))
 
 # Each name is imported at its first use, so that the command line starts at once.
 _HOMES = dict.fromkeys(__all__, ".runners.api") | {

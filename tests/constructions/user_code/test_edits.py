@@ -12,6 +12,8 @@ import pytest
 from support import least_squares, run_python
 
 import scolab as lab
+from scolab.constructions.user_code import contents
+from scolab.runners.engine.store import Store
 
 CONSTRUCTION = """
 import numpy as np, scolab
@@ -114,7 +116,8 @@ SEEN = {
         },
     ),
 }
-UNSEEN = {
+# These find the value only as they run.
+FOUND_LATE = {
     "import_module": case(
         "import importlib",
         "return importlib.import_module('hel' + 'per').f()",
@@ -137,7 +140,7 @@ UNSEEN = {
     "environ": case("import os", "return float(os.environ.get('NOT_SET', VALUE))", {}),
     "ufunc": helper("import numpy\nf = numpy.frompyfunc(lambda x: VALUE, 1, 1)", "helper.f(0)"),
 }
-JOB = "my.py -T 1 --backend reference"
+NOT_USED = "The stored trials are not used, as"
 
 
 def write(folder, files, value):
@@ -157,7 +160,7 @@ def run(folder, construction="my.py", **options):
 @pytest.mark.parametrize("name", SEEN)
 def test_an_edit_is_seen_within_one_process(tmp_path, capsys, name):
     reused = "Took 1 of 1 trials from the store\n"
-    edited = "The stored trials are not used, as your code, a library or scolab has changed since"
+    edited = f"{NOT_USED} your code, a file that it reads, a library or scolab has changed since"
     for value, said in ((1.0, ""), (1.0, reused), (2.0, f"{edited} they ran.\n")):
         write(tmp_path, SEEN[name], value)
         assert run(tmp_path) == value
@@ -179,15 +182,36 @@ def test_an_edit_is_seen_by_another_process_and_the_unedited_resume(tmp_path):
         assert ran.stderr.count("from the store") == stored
 
 
-@pytest.mark.parametrize("name", UNSEEN)
-def test_what_cannot_be_watched_is_computed_again_with_the_reason(scolab, tmp_path, capsys, name):
-    for value in (1.0, 1.0, 2.0):
-        write(tmp_path, UNSEEN[name], value)
-        assert run(tmp_path) == value
-        [message] = capsys.readouterr().err.splitlines()
-        assert "No stored trials of my are used" in message
-        assert name in message
-    assert name in scolab(f"sweep --construction {JOB} --dry-run").out
+@pytest.mark.parametrize("name", FOUND_LATE)
+def test_an_edit_to_what_is_found_late_is_seen(tmp_path, monkeypatch, capsys, name):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    write(tmp_path, FOUND_LATE[name], 1.0)
+    # The first run may change sys.path, so that the second finds more of the code.
+    assert [run(tmp_path) for _ in range(3)] == [1, 1, 1]
+    assert capsys.readouterr().err.endswith("Took 1 of 1 trials from the store\n")
+    write(tmp_path, FOUND_LATE[name], 2.0)
+    assert run(tmp_path) == 2
+    assert capsys.readouterr().err.startswith(NOT_USED)
+
+
+@pytest.mark.parametrize("memo", ["", "@functools.cache\n"], ids=["each time", "once"])
+def test_an_edit_to_a_row_that_the_first_trial_never_draws_is_seen(tmp_path, memo):
+    rows = tmp_path / "rows.txt"
+    (tmp_path / "my.py").write_text(
+        f"import functools, numpy as np, scolab\n{memo}"
+        f"def rows(): return np.loadtxt({str(rows)!r})\n"
+        "construction = scolab.Construction(\n"
+        "    sample=lambda rng, count, p: rng.choice(rows(), count), start=lambda data, p: data,\n"
+        "    loss=lambda w, z, p: 0.0, gradient=lambda w, z, p: 0 * w, risk=lambda w, p: w[0],\n"
+        "    minimum_risk=0,\n)"
+    )
+    values, job = np.arange(1.0, 9.0), {"algorithm": "gd", "n": 1}
+    np.savetxt(rows, values)
+    first, before = run(tmp_path, trials=1, **job), run(tmp_path, trials=64, **job)
+    np.savetxt(rows, np.where(values == first, values, 10 * values))
+    afresh = run(tmp_path, trials=64, store=None, **job)
+    assert run(tmp_path, trials=64, **job) == afresh > 5 * before
 
 
 @pytest.mark.skipif(not shutil.which("gcc") or os.name != "posix", reason="it needs gcc")
@@ -201,7 +225,7 @@ def test_the_user_s_machine_code_is_never_taken_for_unchanged(tmp_path):
         subprocess.run(["gcc", "-shared", "-fPIC", "f.c", "-o", "f.so"], cwd=tmp_path, check=True)
         ran = run_python("-c", code + ".results['excess_risk'][0])", cwd=tmp_path)
         assert float(ran.stdout) == value
-        assert "compiled code from outside Python" in ran.stderr
+        assert (NOT_USED in ran.stderr) == (value == 2)
 
 
 @pytest.mark.parametrize(
@@ -258,7 +282,7 @@ def install(folder, name, release, files, record=True):
 @pytest.mark.parametrize("record", [True, False])
 @pytest.mark.slow
 def test_a_library_is_known_by_its_metadata_wherever_it_lies(tmp_path, monkeypatch, capsys, record):
-    """Its reading of a file would keep a user's own code from resuming."""
+    """A file of the library's own that it reads does not count among the user's."""
     name, target = f"library_{record}", tmp_path / "site-packages"
     library = {f"{name}/__init__.py": "def f():\n    open(__file__).close()\n    return 1.0"}
     install(target, name, "1.0", library, record)
@@ -280,13 +304,12 @@ def test_a_library_is_known_by_its_metadata_wherever_it_lies(tmp_path, monkeypat
     ]
 
 
-def test_a_stored_trial_is_checked_before_it_is_reused(tmp_path, capsys):
-    """The helper's name hides that it reads a file, so only running it again can show a change."""
-    head = "import pathlib\ndef read_text(name): return pathlib.Path(name).read_text()"
-    files = case(head, f"return float(read_text({str(tmp_path / 'x.txt')!r}))", {"x.txt": "VALUE"})
+def test_a_stored_trial_is_checked_before_it_is_reused(tmp_path, monkeypatch, capsys):
+    """No version covers the environment, so only running the code again can show a change."""
+    write(tmp_path, case("import os", "return float(os.environ['LEVEL'])", {}), "")
 
     def risk_with(value):
-        write(tmp_path, files, value)
+        monkeypatch.setenv("LEVEL", str(value))
         job = {"algorithm": "gd", "steps": 1, "backend": "reference", "store": tmp_path / "store"}
         found = lab.sweep(tmp_path / "my.py", **job).results["excess_risk"][0]
         return found, capsys.readouterr().err
@@ -297,3 +320,14 @@ def test_a_stored_trial_is_checked_before_it_is_reused(tmp_path, capsys):
     for value in (3, 1):  # the trials of both versions are kept
         risk, said = risk_with(value)
         assert (risk, "Took 1 of 1" in said, "not used" in said) == (value, True, False)
+
+
+def test_after_a_rename_in_numba_an_overload_is_never_taken_for_unchanged(tmp_path, monkeypatch):
+    monkeypatch.delattr("numba.core.typing.templates.builtin_registry")
+    write(tmp_path, helper(PLAIN), 1.0)
+    for process in (b"one", b"another"):
+        monkeypatch.setattr(contents, "UNIQUE_TO_THIS_PROCESS", process)
+        with pytest.warns(UserWarning, match="no later run will use the trials"):
+            run(tmp_path)
+    with Store.opened(tmp_path / "out") as store:
+        assert len(list(store.cells())) == 2
