@@ -14,6 +14,7 @@ from cifar import write_cifar
 from support import ROOT, posix_only
 
 import scolab as lab
+from scolab import loaded_code
 
 torch = pytest.importorskip("torch")
 
@@ -125,6 +126,17 @@ def test_other_data_in_the_same_folder_is_not_taken_for_the_old(scolab):
         norms.append(list(pd.read_csv("out/schedules.csv")["log10_norm"]))
     assert norms[0] != norms[1]
     assert json.loads(Path("out/run.json").read_text())["device"] in ("cpu", "cuda")
+
+
+def test_an_edit_to_the_normalized_layers_gives_fresh_runs(scolab, monkeypatch):
+    job = f"schedules --construction resnet18 --set data=digits {SMALL} --n 16 -T 2 --eta 1"
+    [layers] = (file for file in loaded_code.SOURCES if file.name == "_layers.py")
+    counts = []
+    for edit in (b"", b"# A remark.\n", b"A = 1\n"):
+        monkeypatch.setitem(loaded_code.SOURCES, layers, layers.read_bytes() + edit)
+        assert scolab(f"{job} --trials 1 --out out").status == 0
+        counts.append(len(list(Path("out/training").glob("*.json"))))
+    assert counts == [3, 3, 6]
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import copy
 import io
 import random
+import sys
 from itertools import islice
 
 import numpy as np
@@ -287,3 +288,24 @@ def test_pytorch_follows_the_compiled_network_to_round_off(params, step_kind):
     w = weights().detach().numpy()
     assert np.linalg.norm(w - trial.start) > 1e-3
     np.testing.assert_allclose(w, compiled[: len(w)] * np.exp(compiled[len(w)]), 0, atol=1e-12)
+
+
+def replica_on(device, model, monkeypatch):
+    """Replicate a model as DataParallel does, with a plain copy in place of CUDA's broadcast."""
+    monkeypatch.setattr(
+        sys.modules["torch.nn.parallel.replicate"],
+        "_broadcast_coalesced_reshape",
+        lambda tensors, devices, detach: [[each.to(device, copy=True) for each in tensors]],
+    )
+    return nn.parallel.replicate(model, [0])[0]
+
+
+@pytest.mark.parametrize("norm", ["frobenius", "row"])
+def test_a_replica_of_a_normalized_layer_trains_it_from_any_device(monkeypatch, norm):
+    model, inputs = st.normalized(linear(5, 3, bias=True), norm), torch.randn(4, 5)
+    own, through_replica = (
+        torch.autograd.grad(each(inputs).square().sum(), list(model.parameters()))
+        for each in (model, replica_on("cpu", model, monkeypatch))
+    )
+    torch.testing.assert_close(through_replica, own)
+    assert replica_on("meta", model, monkeypatch)(inputs.to("meta")).device.type == "meta"

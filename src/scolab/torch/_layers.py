@@ -30,7 +30,8 @@ class _OverNorm(torch.nn.Module):
             norms = (squares.sum(0) if self.by_row else squares.sum()).sqrt()
         if self._tensors > 1 and not torch.is_grad_enabled():
             self._last_norms: torch.Tensor = norms
-        return raw / norms.reshape(-1, *[1] * (raw.ndim - 1))
+        # Under DataParallel a replica finds the original layer, which is on another device.
+        return raw / norms.to(raw.device).reshape(-1, *[1] * (raw.ndim - 1))
 
     def right_inverse(self, value: torch.Tensor) -> torch.Tensor:
         return value
