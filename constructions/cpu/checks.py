@@ -48,6 +48,10 @@ def add_conditions(first: Any, second: Any) -> Any:
     """Add two results of comparisons. In NumPy, True + True is True."""
 
 
+def multiply_conditions(first: Any, second: Any) -> Any:
+    """Multiply two results of comparisons. In NumPy, the product is a condition too."""
+
+
 @overload(check_power, strict=False)
 def _check_power(base: Any, exponent: Any) -> Any:
     def of_whole_numbers(base: Any, exponent: Any) -> None:
@@ -148,6 +152,12 @@ def _add_conditions(first: Any, second: Any) -> Any:
     return (lambda first, second: first | second) if both else lambda first, second: first + second
 
 
+@overload(multiply_conditions, **_INLINED)
+def _multiply_conditions(first: Any, second: Any) -> Any:
+    both = isinstance(first, types.Boolean) and isinstance(second, types.Boolean)
+    return (lambda first, second: first & second) if both else lambda first, second: first * second
+
+
 @register_jitable
 def least_squares(matrix: Any, values: Any) -> Any:
     """Solve with NumPy's default cut-off for small singular values, which is above Numba's."""
@@ -171,6 +181,10 @@ CHECKS: tuple[tuple[object, Callable[[Any, Any], None]], ...] = (
     (operator.irshift, check_right_shift),
     *((operation, check_in_place) for operation in IN_PLACE),
 )
+ON_CONDITIONS: dict[object, Callable[[Any, Any], Any]] = {
+    operator.add: add_conditions,
+    operator.mul: multiply_conditions,
+}
 AS_IN_NUMPY: dict[tuple[object, int], Callable[..., Any]] = {
     (np.linalg.lstsq, 2): least_squares,
     (np.argsort, 1): stable_argsort,

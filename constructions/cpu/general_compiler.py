@@ -13,8 +13,9 @@ from ..core import samples
 from ..core.definition import Point, Samples, Vector
 from ..core.problem import Problem
 from . import general, oracles
-from .compile_errors import UNCOMPILED, definition_of, is_compile_error, not_compiled, quietly
+from .compile_errors import is_compile_error, not_compiled, quietly
 from .compiler import Compiled
+from .differing_line import cause_of_difference
 from .freezing import Frozen
 from .oracles import Oracle
 from .shapes import Shapes, row_shapes
@@ -122,12 +123,16 @@ class GeneralCompiler:
             _oracles[name] = oracles.of_functions(name, frozen.cacheable, frozen.functions)
         return GeneralKernel(_oracles[name], record)
 
+    def _values_in_python(self, what: str, p: Point, w: Vector, data: Samples) -> Vector:
+        return np.array([getattr(self._problem, what)(w, z, p) for z in samples.rows(data)])
+
     def verify(self, p: Point, w: Vector, data: Samples, singly: bool) -> None:
         """Compile a user's functions, and compare their values with those that Python gives."""
-        problem, kernel, each = self._problem, self.kernel(p, data), samples.rows(data)
+        problem, kernel = self._problem, self.kernel(p, data)
         by_steps = partial(kernel.gradient_by_steps, singly=singly)
         for what, compiled in (("gradient", by_steps), ("loss", kernel.mean_loss)):
-            values = [getattr(problem, what)(w, z, p) for z in each]
+            in_python = partial(self._values_in_python, what, p, w, data)
+            values = in_python()
             try:
                 with quietly():
                     found = compiled(w, data)
@@ -136,11 +141,10 @@ class GeneralCompiler:
             scale = np.abs(values).max() + (np.abs(w).max() if what == "gradient" else 1e-3)
             expected = np.mean(values, axis=0)
             if np.isfinite(scale) and not np.allclose(found, expected, rtol=0, atol=1e-9 * scale):
+                cause = cause_of_difference(self._functions[what], in_python)
                 raise InputError(
                     f"{problem.name}: {what} gives other values compiled than in Python, at {p}. "
-                    "Either it draws random numbers, which belong in sample, or its whole numbers "
-                    "overflow, or it adds two conditions that are not NumPy's. "
-                    f"Fix that, {UNCOMPILED}.{definition_of(self._functions[what])}"
+                    + cause
                 )
 
     def _not_compiled(

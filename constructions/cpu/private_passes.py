@@ -18,12 +18,13 @@ from numba.core.typed_passes import NopythonRewrites
 from numba.core.untyped_passes import InlineClosureLikes
 
 from .arena import has_room, with_arena, with_attributes
-from .checks import CHECKS, IN_PLACE, StandIns, add_conditions, apart_from, check_index
+from .checks import CHECKS, IN_PLACE, ON_CONDITIONS, StandIns, apart_from, check_index
 from .formulas import INSTRUCTIONS, Formula, is_operand
 
 # Counts, destructor, destructor's argument, data and size: the header that `arena` imitates.
 _HEADER = ["i64", "i8*", "i8*", "i8*", "i64"]
 _COMPARISONS = (operator.lt, operator.le, operator.gt, operator.ge, operator.eq, operator.ne)
+_LOGICAL = (operator.and_, operator.or_, operator.xor, operator.invert)
 # These make a new array, which `a += 2 * b` need not test for an overlap.
 _ARITHMETIC = (operator.add, operator.sub, operator.mul, operator.truediv, operator.neg)
 
@@ -77,6 +78,14 @@ def _is_made_by(function: Any, variable: Any, operations: Collection[object]) ->
     return isinstance(found, ir.Expr) and found.op in ("binop", "unary") and found.fn in operations
 
 
+def _is_condition(function: Any, variable: Any) -> bool:
+    """Tell whether a variable always holds a comparison, or a combination of comparisons."""
+    found = ir_utils.guard(ir_utils.get_definition, function, variable)
+    if _is_made_by(function, variable, (*ON_CONDITIONS, *_LOGICAL)):
+        return all(_is_condition(function, operand) for operand in found.list_vars())
+    return _is_made_by(function, variable, _COMPARISONS)
+
+
 def _indexing(statement: Any) -> list[Any]:
     """Return the container and the index, if a statement reads or writes an item."""
     if isinstance(statement, ir.SetItem):
@@ -104,8 +113,9 @@ def _with_checked_index(function: Any, statement: Any) -> Iterator[Any]:
 def _with_stand_ins(stand_ins: StandIns, function: Any, statement: Any) -> Iterator[Any]:
     if isinstance(statement, ir.Assign) and isinstance(statement.value, ir.Expr):
         (called, operands), target = _operation(function, statement.value), statement.target
-        if called is operator.add and all(_is_made_by(function, v, _COMPARISONS) for v in operands):
-            yield from _calling(add_conditions, operands, target)
+        combines = statement.value.op == "binop" and called in ON_CONDITIONS
+        if combines and all(_is_condition(function, operand) for operand in operands):
+            yield from _calling(ON_CONDITIONS[called], operands, target)
             return
         # A variable of the user's may be assigned again, so only a temporary is known to be new.
         if called in IN_PLACE and not (

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...constructions.core.definition import Vector
-from ...constructions.cpu.compile_errors import UNCOMPILED, definition_of
+from ...constructions.cpu.differing_line import cause_of_difference
 from ...errors import InputError
 from ..cells import Cell
 
@@ -65,14 +65,8 @@ def compare(
     sensitivity = float(np.ptp([values for _, values, _ in nearby], axis=0).max())
     if not all(_differ(*each, sensitivity) for each in nearby):
         return
-    cause = (
-        "Numba and NumPy differ on some line of it. Suspect whole numbers beyond 2^63, an `out=` "
-        "that overlaps an input, ties in a sort, or a global that it changes"
-    )
-    if not np.array_equal(python(w), expected, equal_nan=True):
-        cause = "In Python it gives another result each time. Let it change no global"
     worst = int(np.argmax(np.nan_to_num(np.abs(found - expected), nan=np.inf)))
     raise InputError(
         f"{owner}: {what} gives other values compiled than in Python, {where}: {found[worst]:.6g} "
-        f"against {expected[worst]:.6g}. {cause}. Fix that, {UNCOMPILED}.{definition_of(function)}"
+        f"against {expected[worst]:.6g}. {cause_of_difference(function, lambda: python(w))}"
     )

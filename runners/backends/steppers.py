@@ -57,19 +57,24 @@ class Stepper(ABC):
     def replay(self, trial: int, stretch: Stretch, eta: float) -> None:
         """Compare a trial's next step with Python's, and leave its state as it is."""
 
-    def _replay_gradient(self, w: Vector, data: Samples, step: int) -> None:
-        """Compare a user's gradient with Python's, on one of these samples."""
+    def _replay_construction(self, what: str, w: Vector, data: Samples, step: int) -> None:
+        """Compare a user's "gradient" or "loss" with Python's, on one of these samples."""
         cell, index = self.cell, step % samples.size(data)
         one = samples.joined([samples.row(data, slice(index, index + 1))])
-        replay.compare(
-            cell.problem.name,
-            "gradient",
-            cell.problem.construction.gradient,
+
+        def compiled(v: Vector) -> Vector:
+            if what == "loss":
+                return np.array([self.kernel.mean_loss(v, one)])
+            return self.kernel.gradient_by_steps(v, one, steps_singly(cell))
+
+        def python(v: Vector) -> Vector:
+            return np.atleast_1d(getattr(cell.problem, what)(v, samples.row(one, 0), cell.point))
+
+        function, where = (
+            getattr(cell.problem.construction, what),
             f"after {step} steps at {cell.point}",
-            w,
-            lambda v: self.kernel.gradient_by_steps(v, one, steps_singly(cell)),
-            lambda v: cell.problem.gradient(v, samples.row(one, 0), cell.point),
         )
+        replay.compare(cell.problem.name, what, function, where, w, compiled, python)
 
     def run(self, keys: Any, avoided: Avoided, watch: GrowthWatch | None, pause: Pause) -> Vector:
         """Return the outputs by trial and window. `keys` are the RNG keys of the batches."""
@@ -119,7 +124,8 @@ class GradientStepper(Stepper):
 
     def replay(self, trial: int, stretch: Stretch, eta: float) -> None:
         own = samples.row(self.data, slice(*self._runs.firsts[trial : trial + 2]))
-        self._replay_gradient(self.iterates[trial].copy(), own, stretch.steps.start)
+        for what in ("gradient", "loss"):
+            self._replay_construction(what, self.iterates[trial].copy(), own, stretch.steps.start)
 
     def advance(self, stretch: Stretch, etas: Vector, summed: bool) -> None:
         algorithm, (steps, sizes, picks) = self.cell.algorithm, stretch
@@ -179,8 +185,10 @@ class UpdateStepper(Stepper):
             if not cell.problem.built_in:  # the update may only have passed on a wrong gradient
                 for index in range(min(len(batch), _SAMPLES_SUSPECTED)):
                     suspect = samples.row(data, slice(indices[index], indices[index] + 1))
-                    self._replay_gradient(w, suspect, steps.start)
+                    self._replay_construction("gradient", w, suspect, steps.start)
             raise
+        if not cell.problem.built_in:
+            self._replay_construction("loss", w, data, steps.start)
 
     def advance(self, stretch: Stretch, etas: Vector, summed: bool) -> None:
         (steps, sizes, picks), n = stretch, samples.size(self.data) // len(self.iterates)

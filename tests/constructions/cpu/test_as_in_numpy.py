@@ -84,7 +84,7 @@ def with_a_late_fault(w, z, p):
         (0, "boolean index did not match"),
         (1, "index 6 is out of bounds"),
         (2, "does not fit in 64 bits"),
-        (3, r"gradient gives other values compiled than in Python, after \d+ steps"),
+        (3, r"(?s)gradient gives other values compiled .* after \d+ steps.*p.n \* 3_000_000_000"),
     ],
 )
 @pytest.mark.parametrize("algorithm", ["sgd", "gd"])
@@ -108,8 +108,27 @@ def overflowing_late(w, state, step, h):
 
 def test_an_update_is_replayed_to_the_end_with_its_state():
     late = scolab.Algorithm(name="late", update=overflowing_late, state=lambda w, h: (0.0,))
-    with pytest.raises(scolab.InputError, match=r"late: update gives other .* in step [4-6]\d"):
+    with pytest.raises(
+        scolab.InputError, match=r"late: update gives other .* in step [4-6]\d"
+    ) as e:
         scolab.sweep(PLAIN, **JOB | {"algorithm": late})
+    assert "total = total + 1e-20" in str(e.value)
+
+
+def reversed_into_itself(g):
+    doubled = 2 * g
+    np.negative(doubled[::-1], doubled)
+    return -doubled[::-1] / 2
+
+
+def test_a_late_difference_in_the_loss_is_traced_to_its_line_in_a_helper():
+    def loss(w, z, p):
+        residual = reversed_into_itself(w - 3 - z) if w[0] > 1 else w - 3 - z
+        return residual @ (w - 3 - z) / 2
+
+    with pytest.raises(scolab.InputError, match="loss gives other values") as refusal:
+        scolab.sweep(dataclasses.replace(PLAIN, loss=loss), **JOB)
+    assert "np.negative(doubled[::-1], doubled)" in str(refusal.value)
 
 
 def kick(w):
