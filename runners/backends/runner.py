@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 from ...constructions.core import samples
 from ...constructions.core.definition import Pause, Samples, Vector
 from ...constructions.core.streams import DATA, NOISE, REPLACED, Stream, below, block
+from ...errors import InputError
 from ..cells import Cell
 from ..core.step import Noise, Training
 from .growth import GrowthWatch
 from .scoring import Losses, outcomes_of, score
+from .short_runs import LONGEST_SHORT_RUN, TRIALS_REPEATED, keeps_exploding
 from .sphere_scoring import outcomes_on_the_sphere
 
 # For each trial, the sample that its first t₀ steps may not draw.
@@ -161,9 +163,33 @@ class Runner(ABC):
             return np.column_stack([scores, outputs.unconverged])
         if growth is None:
             return scores
+        if self.p.steps <= LONGEST_SHORT_RUN and (few := range(numbers.start, TRIALS_REPEATED)):
+            few = few[: len(trials)]
+            ends = outputs.points[: len(few), -1]
+            growth[np.flatnonzero(self._exploded(few, trials[: len(few)], ends, pause)), -1] = 1
         if self.cell.checkpoints:
             growth = np.repeat(growth[:, None], len(self.cell.checkpoints), axis=1)
         return np.concatenate([scores, growth], axis=-1)
+
+    def _exploded(
+        self, numbers: range, trials: Sequence[Trial], ends: Vector, pause: Pause
+    ) -> NDArray[np.bool_]:
+        """Test whether short runs raised the training loss, and would grow exponentially."""
+
+        def run_from(points: Vector, repeat: int) -> Vector:
+            again = [trial._replace(start=w) for trial, w in zip(trials, points, strict=True)]
+            first = numbers.start + repeat * TRIALS_REPEATED  # for other draws than its own
+            others = range(first, first + len(again))
+            return self.stepped(others, again, lambda done: pause(1.0), None).points[:, -1]
+
+        starts = np.array([within_balls(trial.start, self.cell) for trial in trials])
+        before, after = self.training_risks(trials, np.stack([starts, ends], axis=1)).T
+        if not (rose := np.asarray(after > before)).any():
+            return rose
+        try:
+            return np.asarray(rose & keeps_exploding(starts, ends, run_from))
+        except InputError:  # the user's functions need not be defined where their run never went
+            return np.zeros_like(rose)
 
     def watch(self, starts: Vector) -> GrowthWatch | None:
         """Return a growth monitor for runs from these starts, if the cell needs one."""

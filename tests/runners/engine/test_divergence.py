@@ -207,3 +207,39 @@ def test_every_command_says_so_at_a_single_point(run):
 def test_with_no_minimiser_it_says_that_it_cannot_tell():
     unknown = shifted_mean(minimiser=None, minimum_risk=0.0)
     assert "may not attain" in said(scolab.sweep(unknown, radius=1, **BALL))
+
+
+@pytest.mark.parametrize("backend", ["cpu", "reference"])
+@pytest.mark.parametrize(
+    "job",
+    [
+        {"eta": 10, "steps": [1, 2, 3]},
+        {"eta": 20, "steps": [4, 5, 6], "schedule": "1/t"},
+        {"eta": 30, "steps": [2, 3], "iterate": "average"},
+        {"eta": 10, "steps": [1, 2], "algorithm": "sgld"},
+    ],
+    ids=["constant", "schedule", "average", "update"],
+)
+def test_a_very_short_run_that_has_exploded_is_not_ok(job, backend):
+    job = {"iterate": "last", "trials": 3, "backend": backend} | job
+    assert statuses(shifted_mean(), **job) == {"diverged"}
+
+
+def test_a_very_short_run_whose_loss_rises_by_noise_or_at_a_kink_is_ok():
+    job = {"steps": [1, 2, 3, 8], "iterate": "last"}
+    assert statuses(shifted_mean(mean=0.0), algorithm="sgd", eta=1.9, **job) == {"ok"}
+    assert statuses(shifted_mean(mean=0.0), algorithm="adam", eta=100, **job) == {"ok"}
+    kinked = shifted_mean(
+        mean=0.0,
+        loss=lambda w, z, p: np.sum(np.abs(w - z)),
+        gradient=lambda w, z, p: np.sign(w - z),
+    )
+    assert statuses(kinked, eta=1000, **job) <= {"ok", "zero"}
+
+
+def test_one_unstable_sample_at_a_time_is_seen_in_three_steps():
+    """The training loss has curvature about 1/100, but each sample's has 1."""
+    wide = least_squares(parameters={"d": 100}, smoothness=None, realizable=None)
+    job = {"algorithm": "sgd", "n": 400, "steps": 3, "iterate": "last", "trials": 16}
+    assert statuses(wide, eta=100, **job) == {"diverged"}
+    assert statuses(wide, eta=1, **job) == {"ok"}
