@@ -29,6 +29,8 @@ FIT_COLUMNS = (
 class Curve(MeasuredCurve):
     """A measured curve with its verdict."""
 
+    stepless: bool = False  # whether η and T play no part in it
+
     @cached_property
     def verdict(self) -> Verdict:
         _ = self.claimed  # a rate that is not positive is refused before it is judged
@@ -79,6 +81,11 @@ class Section:
     @property
     def provenance(self) -> str:
         return common_provenance(curve.provenance for curve in self.curves)
+
+
+def fixed_along(curves: Iterable[Curve]) -> str:
+    """Return what the curves of one sweep hold fixed. That of a stepless one may lack η and T."""
+    return max((curve.fixed for curve in curves), key=len)
 
 
 def _fit_row(curve: Curve) -> dict[str, object]:

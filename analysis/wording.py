@@ -151,6 +151,11 @@ def duration(seconds: float) -> str:
     return f"{seconds:.{0 if seconds >= 10 else 1}f} s"
 
 
+def at(subject: str, fixed: str) -> str:
+    """Add to a phrase what is held fixed, if anything is."""
+    return f"{subject} at {fixed}" if fixed else subject
+
+
 def listed(items: Sequence[str]) -> str:
     """Join items as in "a, b and c"."""
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))

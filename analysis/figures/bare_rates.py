@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
-from ..curves import Curve, Section
+from ..curves import Curve, Section, fixed_along
 from ..reports.latex import SYMBOL, Caption, Typeset, escaped, letters, with_symbols
 from ..verdicts import MEANINGS
-from ..wording import caveats, in_words, listed, origins, signed
+from ..wording import at, caveats, in_words, listed, origins, signed
 from .canvas import Canvas, house_style
 from .lettering import literal
 from .panels import draw_curves, intervals_of, legend_text, styles_of, thinning_of
@@ -20,9 +20,9 @@ def _titles(panels: Sequence[Panel]) -> Iterator[str]:
     """Yield for each panel, as mathtext, what sets it apart from the others."""
     names = [section.title.split(", ") for section, _ in panels]
     common = len([*takewhile(lambda parts: len({*parts}) == 1, zip(*names, strict=False))])
-    varies = len({curves[0].fixed for _, curves in panels}) > 1
-    for name, (_, [curve, *_]) in zip(names, panels, strict=True):
-        fixed = re.sub(f"η|{SYMBOL.pattern}", r"$\g<0>$", literal(curve.fixed))
+    varies = len({fixed_along(curves) for _, curves in panels}) > 1
+    for name, (_, curves) in zip(names, panels, strict=True):
+        fixed = re.sub(f"η|{SYMBOL.pattern}", r"$\g<0>$", literal(fixed_along(curves)))
         fixed = re.sub(r"(?<!\\)\$\$", "", fixed).replace("η", r"\eta ")
         yield ", ".join(filter(None, [*map(literal, name[common:]), fixed if varies else ""]))
 
@@ -31,10 +31,11 @@ def _described(panels: Sequence[Panel]) -> Iterator[str]:
     """Yield a phrase on each panel, which names its instance where that changes."""
     titles = [section.title for section, _ in panels]
     metrics = {curves[0].metric for _, curves in panels}
-    for index, (section, [curve, *_]) in enumerate(panels):
+    for index, (section, curves) in enumerate(panels):
+        curve = curves[0]
         new = len({*titles}) > 1 and titles[index - 1 : index] != [section.title]
         what = f"{section.title}, " * new + f"{in_words(curve.metric)} " * (len(metrics) > 1)
-        phrase = f"{what}against {curve.symbol}" + (curve.fixed and f" at {curve.fixed}")
+        phrase = at(f"{what}against {curve.symbol}", fixed_along(curves))
         yield phrase if curve.provenance == "table" else with_symbols(phrase)
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from ..curves import Curve
+from ..curves import Curve, fixed_along
 from ..wording import QUANTILE, T_INTERVALS, signed
 from .lettering import literal
 from .shares import draw_shares
@@ -315,7 +315,7 @@ def draw_panel(
 
     `key` holds styles that are named elsewhere; with it the legend gives only the slopes.
     """
-    first, verdict, numbers, labels = curves[0], _verdict_text(curves), key_numbers(key), []
+    verdict, numbers, labels = _verdict_text(curves), key_numbers(key), []
     for curve in curves:
         label = _label(curve, named=key is None)
         if key and not verdict:
@@ -324,8 +324,9 @@ def draw_panel(
             label += f", {curve.verdict.word}"
         labels.append(numbers.get(curve.label, "") + label)
     draw_curves(axes, curves, key or styles_of(curves), labels)
-    title = axes.set_title(first.fixed, loc="left", fontsize="medium", pad=4, parse_math=False)
-    title.set_fontsize(float(title.get_fontsize()) * min(1, _TITLE_ROOM / (len(first.fixed) or 1)))
+    fixed = fixed_along(curves)
+    title = axes.set_title(fixed, loc="left", fontsize="medium", pad=4, parse_math=False)
+    title.set_fontsize(float(title.get_fontsize()) * min(1, _TITLE_ROOM / (len(fixed) or 1)))
     axes.annotate(
         verdict,
         (0, 1),

@@ -14,7 +14,7 @@ from ..judging.whole_grid import judged_together
 from ..metrics import measuring
 
 _CELL = ["params", "algorithm", "algorithm_params", "iterate", "eta", "steps", "n"]
-_SELDOM_SET = ("correlated", "correlation", "uncovered")
+_SELDOM_SET = ("correlated", "correlation", "uncovered", "stepless")
 _UNDER_A_CLAIM = ("outside_regime", "outside_conditions")
 
 

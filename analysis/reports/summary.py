@@ -17,6 +17,7 @@ from ..wording import (
     MOST_ROWS,
     PROVENANCE,
     algorithm_label,
+    at,
     capped_table,
     caveats,
     in_words,
@@ -52,24 +53,29 @@ def _setting(value: object) -> str:
     return f"{value:.6g}" if isinstance(value, float) else str(value)
 
 
-def _cells(results: pd.DataFrame, metric: str) -> str:
+def _cells(results: pd.DataFrame, metric: str, stepless: set[str]) -> str:
+    """Return the table of cells, with no η and T for the `stepless` algorithms."""
     rows = [["η", "T", "n", "", "algorithm", in_words(metric), "std. error", "exact", "status"]]
     params = pd.DataFrame([json.loads(text) for text in results["params"]], dtype=object)
     searched = [name.partition("_")[2] for name in results.columns if is_optimum(name)]
     varying = [name for name in params if params[name].nunique() > 1 or name in searched]
     for cell in results.to_dict("records"):
         settings = json.loads(cell["params"])
+        label = algorithm_label(cell["algorithm"], cell["algorithm_params"], cell["iterate"])
         rows.append(
             [
-                *(f"{cell['eta']:g}", str(cell["steps"]), str(cell["n"])),
+                *(("-", "-") if label in stepless else (f"{cell['eta']:g}", str(cell["steps"]))),
+                str(cell["n"]),
                 " ".join(
                     f"{name}={_setting(settings[name])}" for name in varying if name in settings
                 ),
-                algorithm_label(cell["algorithm"], cell["algorithm_params"], cell["iterate"]),
+                label,
                 *(_number(cell["y"], 6), _number(cell["y_stderr"], 2)),
                 *(_number(cell["y_exact"], 6), cell["status"]),
             ]
         )
+    if all(row[0] == "-" for row in rows[1:]):
+        rows = [row[2:] for row in rows]
     return capped_table(rows, "results.csv")
 
 
@@ -104,7 +110,7 @@ def remarks_on(curve: Curve) -> list[str]:
 
 
 def _place(curve: Curve) -> str:
-    where = f"{curve.symbol} at {curve.fixed}, {curve.label}" if curve.fixed else curve.label
+    where = f"{at(curve.symbol, curve.fixed)}, {curve.label}" if curve.fixed else curve.label
     return where if curve.name or curve.metric == EXCESS else f"{in_words(curve.metric)}, {where}"
 
 
@@ -171,7 +177,7 @@ def _trend(curve: Curve) -> str:
         said += " on average"
     if curve.label == curve.metric:
         return f"{said}."
-    return f"For {curve.label}{curve.fixed and f' at {curve.fixed}'}, {said}."
+    return f"For {at(curve.label, curve.fixed)}, {said}."
 
 
 def _headline(section: Section) -> str:
@@ -260,7 +266,8 @@ def summarise(results: pd.DataFrame, sections: Sequence[Section], show_cells: bo
     metric = sections[0].curves[0].metric
     results = measuring(results, metric)
     blocks = [*conclusions(sections), *_details(sections)]
-    blocks += [_cells(results, metric)] if show_cells else []
+    stepless = {curve.label for section in sections for curve in section.curves if curve.stepless}
+    blocks += [_cells(results, metric, stepless)] if show_cells else []
     swept = [section for own in _by_claim(sections) for section in own]
     if not swept:
         blocks += map(paragraph, dict.fromkeys(section.method for section in sections))

@@ -9,6 +9,7 @@ import scolab
 
 _TOLERANCE = 1e-6  # on the gradient's norm, as a share of its norm at the start
 _RESTARTS, _ROUNDS_OF_SCALING, _PROBES = 4, 6, 3
+_LOG_RANGE_OF_RIDGES = 70
 
 
 def _objective(training: Any, ridge: float, w: Any) -> tuple[float, Any]:
@@ -71,56 +72,78 @@ def _improved(training: Any, ridge: float, w: Any) -> Any:
     return w + scales * again.x if value - again.fun > round_off else None
 
 
-def _on_the_ball(training: Any, ridge: float) -> Any:
-    """Find the further ridge at which a convex minimiser has the ball's radius as its norm."""
+def _unconstrained(training: Any, ridge: float) -> tuple[Any, bool]:
+    """Return the minimiser with no ball, and whether solving again finds nothing lower."""
+    w = _by_lbfgs(training, ridge)
+    for _ in range(_RESTARTS):
+        if not _is_stationary(training, ridge, w, np.inf):
+            break
+        if (better := _improved(training, ridge, w)) is None:
+            return w, True
+        w = better
+    return w, False
+
+
+def _on_the_ball(training: Any, ridge: float) -> tuple[Any, bool]:
+    """Find the further ridge at which a convex minimiser has the ball's radius as its norm.
+
+    The second result says whether the duality gap shows it to be the minimiser over the ball.
+    """
     from scipy.optimize import brentq
 
-    def excess_norm(more: float) -> float:
-        return float(np.linalg.norm(_by_lbfgs(training, ridge + more)) - training.radius)
+    radius, within = training.radius, {}
 
-    enough = 2 * np.linalg.norm(training.gradient(0 * training.start)) / training.radius
-    if not excess_norm(enough) < 0:  # the loss is not convex, or 0 is a minimiser
-        return 0 * training.start
-    return _by_lbfgs(training, ridge + brentq(excess_norm, 0, enough, rtol=1e-12, disp=False))
+    def excess_norm(log_more: float) -> float:
+        w, lowest = _unconstrained(training, ridge + np.exp(log_more))
+        if (excess := float(np.linalg.norm(w) - radius)) <= 0:
+            within[np.exp(log_more)] = w, lowest
+        return excess
+
+    # The search is by logarithms, as large features put that ridge far below this bound on it.
+    most = np.log(2 * np.linalg.norm(training.gradient(0 * training.start)) / radius)
+    if not (np.isfinite(most) and excess_norm(most) < 0):  # 0 is a minimiser, if the loss is convex
+        return 0 * training.start, True
+    if excess_norm(least := most - _LOG_RANGE_OF_RIDGES) > 0:
+        brentq(excess_norm, least, most, disp=False)
+    # Projecting onto the ball from just outside would undo the fit of a large feature.
+    w, lowest = within[more := min(within)]
+    value, start_value = (_objective(training, ridge, v)[0] for v in (w, 0 * w))
+    gap = more * (radius**2 - w @ w) / 2
+    return w, lowest and bool(gap <= _TOLERANCE * abs(value) + 1e-16 * abs(start_value))
 
 
-def _has_converged(training: Any, ridge: float, w: Any) -> bool:
-    start, radius = training.start, training.radius
-
-    def residual(v: Any) -> float:
-        """Return the norm of the gradient, less any part that pushes out of the ball."""
-        grad = training.gradient(v) + ridge * v
-        if np.linalg.norm(v) > radius * (1 - 1e-6):
-            grad = grad - min(0, grad @ v) * v / (v @ v)
-        return float(np.linalg.norm(grad))
-
-    left = residual(w)
-    if left > _TOLERANCE * residual(start) + 1e-12 * abs(training.loss(w)):
+def _is_stationary(training: Any, ridge: float, w: Any, radius: float) -> bool:
+    start = training.start
+    left, at_start = (_residual(training, ridge, v, radius) for v in (w, start))
+    if left > _TOLERANCE * at_start + 1e-12 * abs(training.loss(w)):
         return False
-    if ridge:  # one that is lost in the solver's error has not chosen among the minimisers
-        return bool(left <= ridge * max(np.linalg.norm(w), np.linalg.norm(start)) / 100)
     # If the loss still falls twice as far out, its infimum is not attained, as on separable data.
-    return bool(radius < np.inf or training.gradient(2 * w - start) @ (w - start) >= 0)
+    return bool(ridge or radius < np.inf or training.gradient(2 * w - start) @ (w - start) >= 0)
+
+
+def _residual(training: Any, ridge: float, w: Any, radius: float) -> float:
+    """Return the norm of the gradient, less any part that pushes out of the ball."""
+    grad = training.gradient(w) + ridge * w
+    if np.linalg.norm(w) > radius * (1 - 1e-6):
+        grad = grad - min(0, grad @ w) * w / (w @ w)
+    return float(np.linalg.norm(grad))
+
+
+def _ridge_is_resolved(training: Any, ridge: float, w: Any) -> bool:
+    """Test a ridge, as one that is lost in the solver's error has not chosen among minimisers."""
+    size = max(np.linalg.norm(w), np.linalg.norm(training.start))
+    return bool(not ridge or _residual(training, ridge, w, training.radius) <= ridge * size / 100)
 
 
 def solve(training: Any, h: scolab.Point) -> tuple[Any, bool]:
     own, radius = training.ridge_minimiser(h.ridge), training.radius
     if own is not None and np.linalg.norm(own) <= radius * (1 + 1e-12):
         return own, True
-    w = _by_lbfgs(training, h.ridge)
+    w, lowest = _unconstrained(training, h.ridge)
     if np.linalg.norm(w) > radius:
-        w = _on_the_ball(training, h.ridge)
-    for _ in range(_RESTARTS):
-        if not _has_converged(training, h.ridge, w):
-            break
-        if np.linalg.norm(w) > radius * (1 - 1e-6):  # the ball is not round in other units
-            return w, True
-        if (better := _improved(training, h.ridge, w)) is None:
-            return w, True
-        if np.linalg.norm(better) > radius:
-            break
-        w = better
-    return w, False
+        w, lowest = _on_the_ball(training, h.ridge)
+    stationary = _is_stationary(training, h.ridge, w, radius)
+    return w, lowest and stationary and _ridge_is_resolved(training, h.ridge, w)
 
 
 def caption(construction: scolab.Construction, h: scolab.Point) -> str:

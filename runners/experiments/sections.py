@@ -13,17 +13,19 @@ from ...analysis.curves import Curve, Section
 from ...analysis.expressions import Expression
 from ...analysis.judging.whole_grid import judged_together
 from ...analysis.metrics import measuring
-from ...analysis.wording import AT_EDGE, SPECTRAL, SYMBOLS, common_provenance, in_words, listed
+from ...analysis.wording import AT_EDGE, SPECTRAL, SYMBOLS, at, common_provenance, in_words, listed
 from ...constructions.core.definition import Point
 from ..backends.reduced import reduced_caption
 from ..cells import Cell
 from ..claims import CheckedClaim
+from ..core.variant import Variant
 from ..engine.ball import ball_caution
 from ..engine.divergence import steps_beyond_stability
 from ..engine.rows import algorithm_caption, within_conditions
 from ..lab import StoredCell
 from ..planning.grid import CORE, Setting
 from ..planning.plan import Group, Line, Plan, Request
+from ..planning.stepless import STEP_SETTINGS, stepless_algorithms
 from ..search.ranges import Range
 from .correlations import correlations
 
@@ -39,8 +41,9 @@ def _shown(setting: Setting) -> str:
     return f"{value:.0f}" if value.is_integer() and abs(value) < 1e15 else f"{value:.6g}"
 
 
-def _fixed(line: Line, ranges: Sequence[Range]) -> str:
+def _fixed(line: Line, ranges: Sequence[Range], stepless: bool) -> str:
     numeric = [name for name, setting in line.fixed.items() if isinstance(setting, Expression)]
+    numeric = [name for name in numeric if not (stepless and name in STEP_SETTINGS)]
     order = ["horizon", "eta", "steps", "n", *numeric]
     names = sorted(numeric, key=order.index)
     held = [f"{SYMBOLS.get(name, name)} = {_shown(line.fixed[name])}" for name in names]
@@ -67,6 +70,7 @@ def _curve(
     claim: CheckedClaim | None,
     request: Request,
     stored: Sequence[StoredCell],
+    stepless: set[Variant],
 ) -> Curve:
     first, points = line.cells[0], measuring(rows, metric).reset_index(drop=True)
     points["x"], ranges, uncovered = line.x, request.ranges, []
@@ -81,14 +85,18 @@ def _curve(
         points.loc[unmet & (points["status"] == "ok"), "status"] = "outside_conditions"
     # Algorithms at one point share their training sets, as paired points do.
     shared = len(line.cells) > 1 and len({cell.picks_key for cell in line.cells}) == 1
-    fixed = _fixed(line, ranges)
+    # The curves of one sweep share its name, and a panel.
+    common = _fixed(
+        line, ranges, stepless.issuperset(each.cells[0].algorithm for each in group.lines)
+    )
     provenances = {cell.problem.provenance(cell.point) for cell in line.cells}
     return Curve(
         points=points,
         metric=metric,
         axis=line.axis,
-        sweep=line.sweep.name if line.sweep else f"{line.axis} at {fixed}",
-        fixed=fixed,
+        sweep=line.sweep.name if line.sweep else at(line.axis, common),
+        fixed=_fixed(line, ranges, first.algorithm in stepless),
+        stepless=first.algorithm in stepless,
         params=_params(line, ranges),
         regime=group.regime.name if group.regime else "",
         provenance=common_provenance(provenances),
@@ -203,7 +211,7 @@ def sections_of(plan: Plan, results: pd.DataFrame, stored: Sequence[StoredCell])
     """Return a section for each group. `results` and `stored` follow the plan's cells."""
     row_of = {cell: row for row, cell in enumerate(plan.cells)}
     metrics, ranges = plan.request.metrics, plan.request.ranges
-    optima = {each.column: each for each in ranges}
+    optima, stepless = {each.column: each for each in ranges}, stepless_algorithms(plan)
 
     def is_measured(metric: str, cell: Cell) -> bool:
         if metric in optima:
@@ -217,7 +225,7 @@ def sections_of(plan: Plan, results: pd.DataFrame, stored: Sequence[StoredCell])
             if is_measured(metric, line.cells[0]):
                 claim = group.claim if metric == metrics[0] else None
                 own = [stored[index] for index in rows.index]
-                yield _curve(group, line, rows, metric, claim, plan.request, own)
+                yield _curve(group, line, rows, metric, claim, plan.request, own, stepless)
 
     def section(group: Group) -> Section:
         tables = [results.iloc[[row_of[cell] for cell in line.cells]] for line in group.lines]

@@ -19,6 +19,7 @@ from ...analysis.wording import (
     HYPERPARAMETERS,
     QUANTILE,
     SEARCH_AT_EDGE,
+    at,
     listed,
     without_quantile,
 )
@@ -61,7 +62,7 @@ def heading(name: str, runs: Sequence[Run]) -> Heading:
 
 
 def _check(curve: Curve, instance: str, expected: str) -> Check:
-    bound, where = curve.bound, f"{curve.symbol} at {curve.fixed}"
+    bound, where = curve.bound, at(curve.symbol, curve.fixed)
     assert bound
     slope = curve.fit.slope if curve.fit else UNKNOWN
     name, quantity, relation = f"slope in {where}", "slope", ""

@@ -1,7 +1,9 @@
+import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.optimize import brentq
 from support import INSTANCES_SLOW_ON_LATTICE, cells_of, label, least_squares, outcomes
 
 import scolab
@@ -109,7 +111,7 @@ def test_no_minimiser_and_an_unresolved_ridge_are_unconverged():
     job = {"algorithm": "erm", "n": 8, "trials": 2, "backend": "reference"}
     table = scolab.sweep(logistic, **job, hyper={"ridge": [0, 0.01]}).results
     assert list(table["unconverged"]) == [1, 0]
-    assert scolab.sweep("lemma19", **job, hyper={"ridge": 1e-18}).results["unconverged"][0] == 1
+    assert scolab.sweep("lemma19", **job, hyper={"ridge": 1e-30}).results["unconverged"][0] == 1
 
 
 @pytest.mark.parametrize("scale", [1e3, 1e6, 1e9])
@@ -136,3 +138,60 @@ def test_the_minimum_is_reached_whatever_the_features_scales(scale):
     ok = found.status == "ok"
     assert ok.all() or scale > 1e6
     np.testing.assert_allclose(found.excess_risk[ok], exact.excess_risk[ok], rtol=1e-2)
+
+
+@pytest.mark.parametrize("scale", [1e3, 1e6, 1e9])
+def test_the_minimum_over_a_ball_is_reached_whatever_the_features_scales(scale):
+    scales, radius = np.r_[scale, np.ones(5)], 1.5
+
+    def sample(rng, count, p):
+        x = rng.normal(size=(count, 6)) * scales
+        return x, x.sum(axis=1) + 0.1 * rng.normal(size=count)
+
+    badly_scaled = least_squares(
+        sample=sample, **dict.fromkeys(("smoothness", "realizable", "start_distance"))
+    )
+    [cell] = cells_of(badly_scaled, algorithm="erm", n=32, radius=radius, trials=3)
+    unconverged = outcomes(cell)[:, cell.measures.index("unconverged")]
+    assert not unconverged.any() or scale > 1e6
+    for trial, [w] in enumerate(every_output(cell)):
+        x, y = cell.problem.draw_training_set(cell.stream(trial, DATA), cell.point)
+
+        def ridged(weight, x=x, y=y):
+            rows = np.vstack([x, np.sqrt(weight) * np.eye(6)]) / scales
+            return np.linalg.lstsq(rows, np.r_[y, np.zeros(6)])[0] / scales
+
+        best = ridged(brentq(lambda weight: np.linalg.norm(ridged(weight)) - radius, 0, 1e3))
+        losses = [np.sum((x @ v - y) ** 2) for v in (w, best)]
+        assert unconverged[trial] or losses[0] == pytest.approx(losses[1], rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("construction", "options", "named"),
+    [
+        ("regression", {}, False),
+        ("shalev_shwartz", {}, False),
+        (least_squares(), {}, False),
+        ("lemma12", {}, True),
+        ("amir", {"steps": 4}, True),
+        (least_squares(start=lambda data, p: np.full(6, p.tau)), {}, True),
+        ("regression", {"hyper": {"ridge": "1/T"}}, True),
+        ("regression", {"params": {"d": "T/64"}}, True),
+        ("regression", {"rate": "1/tau + 1/n", "bound": "upper"}, True),
+        ("regression", {"steps": [8, 16]}, True),
+    ],
+)
+def test_eta_and_t_are_named_only_where_something_uses_them(construction, options, named):
+    job = {"algorithm": "erm", "n": [4, 5, 6], "trials": 2, "backend": "reference"}
+    result = scolab.sweep(construction, **job | options, progress=False)
+    assert ("η = " in result.summary) == named
+    assert bool(re.search(r"^ *η +T +n", result.summary, re.MULTILINE)) == named
+    assert result.fits["sweep"].str.contains("η").any() == named
+
+
+def test_beside_sgd_it_shares_the_panel_and_has_no_steps_in_its_rows():
+    job = {"n": [4, 5, 6], "trials": 2, "steps": 8, "rate": "1/n", "bound": "upper"}
+    result = scolab.sweep("regression", algorithm="erm,sgd", **job, progress=False)
+    rows = [line for line in result.summary.splitlines() if line.endswith(" ok")]
+    assert [row.split()[:2] for row in rows] == [["0.5", "8"], ["-", "-"]] * 3
+    assert [axes.get_title("left") for axes in result.figure().axes] == ["η = 0.5, T = 8"]
