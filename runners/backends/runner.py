@@ -163,8 +163,8 @@ class Runner(ABC):
             return np.column_stack([scores, outputs.unconverged])
         if growth is None:
             return scores
-        if self.p.steps <= LONGEST_SHORT_RUN and (few := range(numbers.start, TRIALS_REPEATED)):
-            few = few[: len(trials)]
+        few = range(numbers.start, min(numbers.stop, TRIALS_REPEATED))
+        if few and self.cell.watched and self.p.steps <= LONGEST_SHORT_RUN:
             ends = outputs.points[: len(few), -1]
             growth[np.flatnonzero(self._exploded(few, trials[: len(few)], ends, pause)), -1] = 1
         if self.cell.checkpoints:
