@@ -29,6 +29,14 @@ _ON_NUMBERS = _OPERATORS | {ast.Pow: math.pow} | {name: getattr(math, name) for 
 _ON_ARRAYS = _OPERATORS | {ast.Pow: np.power} | {name: getattr(np, name) for name in _FUNCTIONS}
 _ON_NUMBERS |= {"min": min, "max": max}
 _ON_ARRAYS |= {"min": np.minimum, "max": np.maximum}
+
+
+def _nan_unless_finite(operation: Callable[..., Any]) -> Callable[..., Any]:
+    # Infinity times 0 is NaN, and any finite number times 0 changes nothing.
+    return lambda *operands: sum((each * 0 for each in operands), operation(*operands))
+
+
+_WHERE_FINITE = {key: _nan_unless_finite(operation) for key, operation in _ON_ARRAYS.items()}
 _TOKEN = re.compile(
     r"(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)|(?P<name>[^\W\d]\w*)|\*\*|\S"
 )
@@ -64,6 +72,12 @@ class Expression:
 def on_arrays(tree: ast.expr, values: Mapping[str, Any]) -> Any:
     """Evaluate an expression's tree elementwise, with inf or NaN where it is undefined."""
     return _evaluate(tree, values, _ON_ARRAYS, np.float64)
+
+
+@np.errstate(all="ignore")
+def where_finite(tree: ast.expr, values: Mapping[str, Any]) -> Any:
+    """Evaluate a tree elementwise, with NaN wherever any part of it is not finite."""
+    return _evaluate(tree, values, _WHERE_FINITE, np.float64)
 
 
 def constant(number: float) -> Expression:

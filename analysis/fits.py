@@ -1,13 +1,14 @@
 """The slope of a curve on log-log axes, with an interval from the trials' own noise."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
-from scipy.special import fdtrc
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import fdtrc, ndtri
 
 from .means import Array, Estimate, student_t
 
@@ -35,17 +36,45 @@ class Noise:
 
     def margin(self, weights: Array, miss: float = 0.05) -> float:
         """Return the half-width of a weighted sum's confidence interval at level 1 − `miss`."""
-        shares = weights * self.stderrs
-        variance, freedom = float(shares @ shares), self.trials.min() - 1
-        if variance == 0:
-            return 0.0
+        stderr, freedom = self.of_sums(weights, np.zeros((1, 0), np.intp), np.zeros((1, 0)))
+        return float(student_t(freedom, miss)[0] * stderr[0]) if stderr[0] else 0.0
+
+    @np.errstate(invalid="ignore")
+    def of_sums(
+        self, weights: Array, places: NDArray[np.intp], changes: Array
+    ) -> tuple[Array, Array]:
+        """Return the standard errors and the degrees of freedom of several weighted sums.
+
+        Each sum has `weights`, with one row of `changes` added at the same row of `places`. So a
+        sum costs only as much as its changes, however many means there are.
+        """
+        shares, added = weights * self.stderrs, changes * self.stderrs[places]
+        changed, freedom = shares[places] + added, np.full(len(places), self.trials.min() - 1)
+
+        def summed(usual: Array, new: Array) -> Array:
+            return np.asarray(np.maximum(usual.sum() - usual[places].sum(1), 0) + new.sum(1))
+
         if self.correlation is not None:
-            variance = max(float(shares @ self.correlation @ shares), 0)
-        elif self.correlated:  # standard errors add at worst
-            variance = np.abs(shares).sum() ** 2
-        else:  # the Welch–Satterthwaite approximation
-            freedom = 1 / np.sum((shares**2 / variance) ** 2 / np.maximum(self.trials - 1, 1))
-        return float(student_t(freedom, miss) * np.sqrt(variance))
+            pulls, among = (
+                self.correlation @ shares,
+                self.correlation[places[..., None], places[:, None]],
+            )
+            variance = shares @ pulls + 2 * (added * pulls[places]).sum(axis=1)
+            variance += np.einsum("ki,kij,kj->k", added, among, added)
+            return np.sqrt(np.maximum(variance, 0)), freedom
+        if self.correlated:  # standard errors add at worst
+            return summed(np.abs(shares), np.abs(changed)), freedom
+        # This is the Welch–Satterthwaite approximation, in units in which no power underflows.
+        unit = max(np.abs(shares).max(), np.abs(added).max(initial=0)) or 1.0
+        usual, new, each = (
+            (shares / unit) ** 2,
+            (changed / unit) ** 2,
+            np.maximum(self.trials - 1, 1),
+        )
+        variance = summed(usual, new)
+        return unit * np.sqrt(variance), variance**2 / summed(
+            usual**2 / each, new**2 / each[places]
+        )
 
     def estimate(self, weights: Array, means: Array, miss: float = 0.05) -> Estimate:
         value, margin = float(weights @ means), self.margin(weights, miss)
@@ -86,15 +115,21 @@ def fit_means(x: Array, means: Array, noise: Noise) -> Fit:
     when the curve bends, and would be infinite for a deterministic cell.
     """
     logs, overall = np.log(means) - np.log(means[0]), slope_weights(x)
-
-    def departs(left: int) -> bool:
-        weights = -overall
-        weights[left : left + 2] += slope_weights(x[left : left + 2])
-        departure = noise.estimate(weights, logs, 0.05 / (len(x) - 1))
-        return departure.low > TOLERANCE or departure.high < -TOLERANCE
-
-    straight = not any(map(departs, range(len(x) - 1)))
+    straight = not _has_a_departure(x, logs, noise)
     return Fit(noise.estimate(overall, logs), straight, x, logs)
+
+
+def _has_a_departure(x: Array, logs: Array, noise: Noise) -> bool:
+    """Tell whether some local slope differs from the overall one, at 5% over them all."""
+    overall, steps, miss = slope_weights(x), np.diff(np.log(x)), 0.05 / (len(x) - 1)
+    excess = np.abs(np.diff(logs) / steps - overall @ logs) - TOLERANCE
+    left = np.flatnonzero(excess > 0)
+    pairs, changes = left[:, None] + [0, 1], [-1, 1] / steps[left, None]
+    stderrs, freedom = noise.of_sums(-overall, pairs, changes)
+    # Student's quantile is costly, and is needed only where the normal one is passed.
+    far = excess[left] > ndtri(1 - miss / 2) * stderrs
+    margins = np.where(stderrs[far] == 0, 0, student_t(freedom[far], miss) * stderrs[far])
+    return bool((excess[left][far] > margins).any())
 
 
 def fit_slope(x: ArrayLike, mean: ArrayLike, stderr: ArrayLike, trials: ArrayLike) -> Fit:
@@ -103,15 +138,14 @@ def fit_slope(x: ArrayLike, mean: ArrayLike, stderr: ArrayLike, trials: ArrayLik
     return fit_means(x, mean, Noise(stderr / mean, trials))
 
 
-def _bends(log_x: Array) -> list[Array]:
-    """Return the shapes that a bend may have: a parabola, a lower-order term, or a corner."""
-    corners = log_x[1:-1][:: -(-len(log_x) // _MOST_CORNERS)]
-    terms = [power * log_x for power in _BEND_POWERS]
-    return [
-        (log_x - log_x.mean()) ** 2,
-        *(np.exp(term - term.max()) for term in terms),
-        *(np.maximum(log_x - corner, 0) for corner in corners),
-    ]
+def _bends(log_x: Array) -> Iterator[Array]:
+    """Yield the shapes that a bend may have: a parabola, a lower-order term, or a corner."""
+    yield (log_x - log_x.mean()) ** 2
+    for term in (power * log_x for power in _BEND_POWERS):
+        yield np.exp(term - term.max())
+    for corner in log_x[1:-1][:: -(-len(log_x) // _MOST_CORNERS)]:
+        shape = log_x - corner
+        yield np.maximum(shape, 0, out=shape)
 
 
 def turns_one_way(local: Array) -> bool:
@@ -129,13 +163,20 @@ def fit_scattered(x: ArrayLike, y: ArrayLike) -> Fit:
     x = np.asarray(x, dtype=np.float64)
     log_x, logs, freedom = np.log(x), np.log(np.asarray(y, dtype=np.float64)), len(x) - 2
     logs, overall = logs - logs[0], slope_weights(x)
+    centred = log_x - log_x.mean()
 
     def off_the_line(values: Array) -> Array:
-        return np.asarray(values - values.mean() - overall @ values * (log_x - log_x.mean()))
+        """Take their straight line out of the values, in place, as a long curve's are large."""
+        values -= values.mean()
+        values -= overall @ values * centred
+        return values
 
-    residuals, shapes = off_the_line(logs), list(map(off_the_line, _bends(log_x)))
-    fitted = [shape * (shape @ residuals) / (shape @ shape + 1e-300) for shape in shapes]
-    bend = max(fitted, key=lambda each: float(each @ each))
+    residuals = off_the_line(logs.copy())
+    tried, gain, bend = 0, 0.0, np.zeros(len(x))
+    for shape in map(off_the_line, _bends(log_x)):
+        tried, overlap = tried + 1, shape @ residuals
+        if (size := overlap / (shape @ shape + 1e-300)) * overlap > gain:
+            gain, bend = size * overlap, size * shape
     about_bend = np.sum((residuals - bend) ** 2) / max(freedom - 1, 1)
     ratio = bend @ bend / max(about_bend, 1e-300)
     p_value = fdtrc(1, freedom - 1, ratio) if freedom > 1 else 1.0
@@ -144,6 +185,6 @@ def fit_scattered(x: ArrayLike, y: ArrayLike) -> Fit:
     # Scatter sends neighbouring local slopes opposite ways, so it rarely puts four in order. Fewer
     # are often in order by chance, and show a bend only if they differ by more than scatter would.
     smooth, least = turns_one_way(local), 2 * TOLERANCE if len(local) >= 4 else 0.5
-    bent = (p_value < 0.05 / len(shapes) and material) or (smooth and np.ptp(local) > least)
+    bent = (p_value < 0.05 / tried and material) or (smooth and np.ptp(local) > least)
     stderr = math.sqrt(residuals @ residuals / freedom * (overall @ overall))
     return Fit(Estimate.of_mean(float(overall @ logs), stderr, freedom + 1), not bent, x, logs)

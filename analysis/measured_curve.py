@@ -5,11 +5,14 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ..spreadsheets import codes_of, first_rows
 from .bounds import FEWEST_POINTS, Bound, Toward
+from .expressions import where_finite
 from .fits import Fit, Noise, fit_means, fit_scattered, slope_of
 from .judging.approach import Approach
 from .judging.floors import last_digit
@@ -28,6 +31,7 @@ from .wording import (
 )
 
 FAR_FROM_EXACT = 5
+VARIABLE = "$"  # begins the name of a column of points that holds a variable of the rate
 _LONGEST_QUANTITY = 20  # characters
 _OUTSIDE = ("outside_regime", "outside_conditions")
 
@@ -47,10 +51,33 @@ def variables_of(rows: pd.DataFrame) -> list[dict[str, object]]:
 
 def variable_columns(rows: pd.DataFrame) -> dict[str, Array]:
     """Return the values in each row of every variable that a rate may use."""
-    numbers = pd.DataFrame(variables_of(rows)).select_dtypes("number")
+    texts = rows[[name for name in (HYPERPARAMETERS, "params") if name in rows]]
+    settings = codes_of(*(column.factorize()[0] for _, column in texts.items()))
+    numbers = pd.DataFrame(variables_of(texts.iloc[first_rows(settings)])).select_dtypes("number")
+    own = {str(name): column.to_numpy(np.float64)[settings] for name, column in numbers.items()}
+    for name in (name for name in rows.columns if name.startswith(VARIABLE)):
+        own[name.removeprefix(VARIABLE)] = rows[name].to_numpy(np.float64)
     eta, steps, n = (rows[name].to_numpy(np.float64) for name in ("eta", "steps", "n"))
-    own = {str(name): column.to_numpy(np.float64) for name, column in numbers.items()}
     return own | {"eta": eta, "steps": steps, "n": n, "tau": eta * steps}
+
+
+def rates_at(rows: pd.DataFrame, bound: Bound) -> Array:
+    """Return what `bound.rate_at` gives in each row, or raise its first error."""
+    variables = variable_columns(rows)
+    rates, *factors = (
+        np.full(len(rows), where_finite(rate.tree(variables), variables))
+        for rate in filter(None, [bound.rate, bound.up_to])
+    )
+    are_fine = np.all([(each > 0) & (each < np.inf) for each in (rates, *factors)], axis=0)
+    for row in np.flatnonzero(~are_fine):
+        at: dict[str, Any] = {name: values[row].item() for name, values in variables.items()}
+        rates[row] = bound.rate_at(at["eta"], at["steps"], at["n"], at)
+    return rates
+
+
+def _one_at_each_x(rows: pd.DataFrame) -> pd.DataFrame:
+    is_increasing = (np.diff(rows["x"].to_numpy()) > 0).all()
+    return rows if is_increasing else rows.drop_duplicates("x")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -101,13 +128,13 @@ class MeasuredCurve:
 
     @cached_property
     def usable(self) -> pd.DataFrame:
-        return self.points[self.points["status"] == "ok"].drop_duplicates("x")
+        return _one_at_each_x(self.points[self.points["status"] == "ok"])
 
     @cached_property
     def covered(self) -> pd.DataFrame:
         """The points that the claim is about, whether or not a logarithmic axis can show them."""
         outside = self.points["status"].isin(_OUTSIDE) | self.points["x"].isin(self.uncovered)
-        return self.points[~outside].drop_duplicates("x")
+        return _one_at_each_x(self.points[~outside])
 
     @cached_property
     def tails(self) -> Tails:
@@ -149,14 +176,12 @@ class MeasuredCurve:
         """The claimed rate at the usable points."""
         if self.bound is None or self.usable.empty:
             return None
-        rows = self.usable
-        points = list(zip(rows["eta"], rows["steps"], rows["n"], variables_of(rows), strict=True))
-        return pd.Series([self.bound.rate_at(*point) for point in points], index=rows.index)
+        return pd.Series(rates_at(self.usable, self.bound), index=self.usable.index)
 
     @cached_property
     def ratios(self) -> list[float]:
         """The ratio of the risk to the claimed rate at each usable point."""
-        return [] if self.claimed is None else list(self.usable["y"] / self.claimed)
+        return [] if self.claimed is None else (self.usable["y"] / self.claimed).tolist()
 
     def _terms_at(self, rows: pd.DataFrame) -> Terms:
         assert self.bound

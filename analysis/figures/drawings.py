@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from ...errors import InputError, errors_prefixed, match_name
 from ..bounds import Rate
 from ..curves import Curve, Section
-from ..measured_curve import variables_of
+from ..measured_curve import rates_at
 from ..verdicts import Verdict
 from ..wording import in_words
 from .bare_rates import bare_figure, caption_of
@@ -45,8 +45,7 @@ def _over_rate(curve: Curve, section: Section) -> Curve:
     if section.bound is None:
         raise InputError("--ratio divides by a claimed rate. Give one with --rate and --bound.")
     rows = curve.points
-    points = zip(rows["eta"], rows["steps"], rows["n"], variables_of(rows), strict=True)
-    rates = [section.bound.rate(*point) for point in points]
+    rates = rates_at(rows, replace(section.bound, up_to=None))
     measured = [name for name in ("y", "y_stderr", "y_exact", "y_low", "y_high") if name in rows]
     level = curve.bound and replace(curve.bound, rate=Rate.parse("1"), up_to=None)
     divided = rows.assign(**{name: rows[name] / rates for name in measured})

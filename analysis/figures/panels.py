@@ -186,7 +186,8 @@ def _draw_left_out(
     markers = {}
     for curve in curves:
         own = styles[curve.label]
-        for key, every in curve.points[curve.points["status"] != "ok"].groupby("status"):
+        left_out = curve.points[curve.points["status"] != "ok"]
+        for key, every in left_out.groupby(left_out["status"].astype(str)):
             status, rows = str(key), _thinned(every)
             marker, meaning = _LEFT_OUT.get(status, ("x", "left out"))
             markers[meaning] = marker

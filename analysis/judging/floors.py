@@ -13,18 +13,29 @@ _HIGHEST_FLOOR = 1e-4  # however large the values are elsewhere
 _MOST_DIGITS = 12
 
 
+def _slopes_up_to_each(u: Array, v: Array) -> Array:
+    """Return the least-squares slopes of v on u over the first two points, three, and so on."""
+    u, v, counts = u - u[0], v - v[0], np.arange(1, len(u) + 1)
+    mean = u.cumsum() / counts
+    covariance, variance = (((u * w).cumsum() - mean * w.cumsum())[1:] for w in (v, u))
+    return np.asarray(covariance / variance)
+
+
+@np.errstate(divide="ignore", invalid="ignore")
 def _first_on_the_floor(x: Array, y: Array, highest: float) -> int | None:
     """Return the index at which the round-off floor begins, or None.
 
     The floor is the longest final stretch that begins low, and has lost most of the slope. It may
     rise again, as the round-off of a finite difference does.
     """
-    for first in range(1, len(x) - 1):
-        if y[first] <= min(highest * max(1, y[0]), y[0] / _LEAST_FALL, _HIGHEST_FLOOR):
-            fall = slope_of(x[: first + 1], y[: first + 1])
-            to_next = slope_of(x[first : first + 2], y[first : first + 2])
-            if slope_of(x[first:], y[first:]) / fall < 0.25 and to_next / fall < 0.5:
-                return first
+    log_x, logs, inner = np.log(x), np.log(y), slice(1, -1)
+    low = y[inner] <= min(highest * max(1, y[0]), y[0] / _LEAST_FALL, _HIGHEST_FLOOR)
+    if low.any():
+        fall = _slopes_up_to_each(log_x, logs)[:-1]
+        rest = _slopes_up_to_each(log_x[::-1], logs[::-1])[-2::-1]
+        to_next = (np.diff(logs) / np.diff(log_x))[1:]
+        if (begins := low & (rest / fall < 0.25) & (to_next / fall < 0.5)).any():
+            return int(begins.argmax()) + 1
     # A single point shows no level, but may have been stopped at the last digits of a double.
     slowed = y[-1] < y[0] and abs(slope_of(x[-2:], y[-2:])) < 0.9 * abs(slope_of(x[:-1], y[:-1]))
     return len(x) - 1 if slowed and 1e-18 < y[-1] / max(1, y[0]) < 1e-14 else None
@@ -56,5 +67,10 @@ def round_off_floor(
 def last_digit(values: Array) -> float:
     """Return the largest power of ten, up to 1, that divides all the values, or else 0."""
     steps = (10.0**-digits for digits in range(_MOST_DIGITS))
-    fitting = (s for s in steps if np.allclose(values, np.round(values / s) * s, 1e-9, 0))
+
+    def divides(step: float, some: Array) -> bool:
+        return np.allclose(some, np.round(some / step) * step, 1e-9, 0)
+
+    # The first few values rule out most steps, so that a long curve is seldom gone through.
+    fitting = (step for step in steps if divides(step, values[:100]) and divides(step, values))
     return next(fitting, 0.0) if len(values) else 0.0

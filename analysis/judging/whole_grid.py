@@ -15,7 +15,7 @@ import pandas as pd
 
 from ..bounds import FEWEST_POINTS, Toward
 from ..curves import Curve
-from ..measured_curve import variable_columns
+from ..measured_curve import VARIABLE, variable_columns
 from ..wording import SYMBOLS, listed
 from .order import FittedRate, fitted_rate
 from .terms import Terms
@@ -27,7 +27,8 @@ _DIAGONAL = "along the diagonal"
 def _fitted_once(curves: Sequence[Curve]) -> FittedRate:
     assert curves[0].bound
     rows = pd.concat([c.usable.assign(margin=c.margins.max(axis=1)) for c in curves])
-    rows = rows.drop_duplicates(["eta", "steps", "n", "params", "y"])
+    variables = [name for name in rows.columns if name.startswith(VARIABLE)]
+    rows = rows.drop_duplicates(["eta", "steps", "n", "params", *variables, "y"])
     terms = Terms.of(curves[0].bound.rate, variable_columns(rows))
     margins = (rows["margin"] / rows["y"]).fillna(0).to_numpy()
     return fitted_rate(terms, np.log(rows["y"].to_numpy()), margins)

@@ -1,21 +1,21 @@
 """Curves from a table that came from anywhere."""
 
-import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ...errors import InputError, errors_prefixed, normalise_name
-from ...spreadsheets import Sheet
+from ...spreadsheets import Codes, Sheet, categorical, codes_of, first_rows
 from ..bounds import Bound, TypedClaim, directions
 from ..curves import Curve, Section
 from ..judging.whole_grid import judged_together
 from ..means import MANY_TRIALS, Array, Moments
+from ..measured_curve import VARIABLE
 from ..metrics import statuses
 from ..wording import BEYOND_BALL, SKEWNESS
 from .error_columns import count_column, deviation_remark, error_column
@@ -91,39 +91,57 @@ def _rows(sheet: Sheet, x: int, y: int, error: int | None) -> pd.DataFrame:
     return rows.assign(reason=reasons_to_leave_out(sheet, rows, x, y))
 
 
+def _renamed(texts: pd.Categorical, rename: Callable[[str], str]) -> pd.Categorical:
+    return categorical(list(map(rename, texts.categories)), texts.codes)
+
+
+def _statuses(means: Array, rows: pd.DataFrame, point: Codes) -> pd.Categorical:
+    """Return each point's status: the first that is not ok among its rows, or else its mean's."""
+    # With no standard error, the status of a mean depends on nothing else.
+    signs = np.where(np.isfinite(means), np.sign(means), means)
+    codes = codes_of(signs)
+    examples = pd.Series(signs[first_rows(codes)])
+    marked = (rows["status"] != "ok").to_numpy()
+    given = pd.Series(rows["status"].cat.codes.to_numpy(np.intp)[marked]).groupby(point[marked])
+    codes[given.first().index] = len(examples) + given.first()
+    return categorical([*statuses(examples, 0 * examples), *rows["status"].cat.categories], codes)
+
+
 def _points(rows: pd.DataFrame, sheet: Sheet, variables: list[str]) -> pd.DataFrame:
-    at_x = rows.groupby("x")
-    known = pd.DataFrame({name: at_x[f"${name}"].first() for name in variables}, at_x.size().index)
-    for name in variables:
-        unclear = (at_x[f"${name}"].nunique(dropna=False) > 1) | known[name].isna()
-        if unclear.any():
+    """Reduce the rows of a curve to one point at each x, in increasing order."""
+    rows = rows.sort_values("x", kind="stable")
+    is_first = np.diff(rows["x"].to_numpy(), prepend=-np.inf) > 0
+    point, firsts = is_first.cumsum() - 1, rows[is_first]
+    counts = np.bincount(point)
+    known = {name: firsts[VARIABLE + name].to_numpy() for name in variables}
+    for name, values in known.items():
+        if (unclear := rows[VARIABLE + name] != values[point]).any():
             raise InputError(
-                f"the rate needs one value of {name} at x = {unclear.idxmax():g}. Fill it in, or "
-                "add it to --by."
+                f"the rate needs one value of {name} at x = {rows['x'][unclear].iloc[0]:g}. Fill "
+                "it in, or add it to --by."
             )
-    if "error" not in rows:
-        moments = Moments.of_groups(rows["y"], rows["x"])
-        errors, trials, skewness = moments.stderr, at_x.size(), moments.skewness
-    elif rows["x"].is_unique:
-        errors, trials, skewness = (at_x[name].first() for name in ("error", "trials", "skewness"))
+    points: dict[str, Any] = {"x": firsts["x"], "y": firsts["y"], "y_exact": np.nan}
+    if is_first.all():
+        errors, trials = firsts.get("error", np.nan), firsts.get("trials", counts)
+        skewness = firsts.get("skewness", np.nan)
+    elif "error" not in rows:
+        moments = Moments.of_groups(rows["y"], point)
+        points["y"], errors, trials = moments.mean, moments.stderr, counts
+        skewness = moments.skewness
     else:
-        shared = rows.index[rows["x"] == at_x.size().idxmax()]
+        shared = rows.index[point == counts.argmax()]
         raise InputError(
             f"rows {sheet.lines[shared[0]]} and {sheet.lines[shared[1]]} have the same x, and each "
             "a standard error. Separate them with --by, or give --stderr none to take them as "
             "replicates."
         )
-    means = at_x["y"].mean()
-    given = rows[rows["status"] != "ok"].groupby("x")["status"].first().reindex(means.index)
-    points = pd.DataFrame({"y": means, "y_stderr": errors, "trials": trials, "y_exact": np.nan})
-    points["y_skewness"] = skewness
+    points |= {"y_stderr": errors, "trials": trials, "y_skewness": skewness}
     if BEYOND_BALL in rows:
-        points[BEYOND_BALL] = at_x[BEYOND_BALL].max()
-    return points.assign(
-        **{name: known.get(name, 1.0) for name in ("eta", "steps", "n")},
-        params=[json.dumps(dict(zip(variables, row, strict=True))) for row in known.to_numpy()],
-        status=given.where(given.notna(), statuses(means, 0 * means)),
-    ).reset_index()
+        points[BEYOND_BALL] = rows[BEYOND_BALL].groupby(point).max()
+    points |= {name: known.get(name, 1.0) for name in ("eta", "steps", "n")}
+    points |= {VARIABLE + name: values for name, values in known.items()}
+    table = pd.DataFrame({k: np.broadcast_to(v, len(firsts)) for k, v in points.items()})
+    return table.assign(status=_statuses(table["y"].to_numpy(), rows, point))
 
 
 class _Metric(NamedTuple):
@@ -141,20 +159,30 @@ def _same_numbers(sheet: Sheet, column: int, values: Array) -> bool:
     return np.array_equal(numbers, values, equal_nan=True)
 
 
+def _by_curve(rows: pd.DataFrame) -> Iterator[tuple[Hashable, pd.DataFrame]]:
+    return iter(rows.groupby("label", sort=False, observed=True))
+
+
 def _metric(sheet: Sheet, choice: Choice, x: int, y: int, run: str) -> _Metric:
     by = columns_named(sheet, choice.by)
     error = error_column(sheet, y, choice.stderr, {x, *by})
     bound, variables = claim_of(sheet, x, y, choice.claim, choice.y if run else None)
-    rows = _rows(sheet, x, y, error).assign(**{f"${k}": each for k, each in variables.items()})
+    rows = _rows(sheet, x, y, error).assign(**{VARIABLE + k: v for k, v in variables.items()})
     labels, kept = curve_labels(sheet, by), rows["reason"] == ""
+    rows["label"] = _renamed(
+        labels, lambda own: ", ".join(filter(None, [run, own])) or sheet.names[y]
+    )
     if kept.any():
-        check_settings(sheet, rows["x"][kept], labels[kept], {x, y, error, *by}, choice.by)
-    rows["label"] = [", ".join(filter(None, [run, each])) or sheet.names[y] for each in labels]
+        check_settings(
+            sheet, rows["x"][kept], pd.Series(labels)[kept], {x, y, error, *by}, choice.by
+        )
     # Curves that differ only in variables of the rate share the rate's constants.
     others = [k for k in by if not any(_same_numbers(sheet, k, v) for v in variables.values())]
-    rows["family"] = run + curve_labels(sheet, others) if len(others) < len(by) else rows["label"]
-    for _, own in rows[kept].groupby("label"):
-        rows.loc[own.index[duplicate_rows(own)], "reason"] = DUPLICATE
+    rows["family"] = rows["label"]
+    if len(others) < len(by):
+        rows["family"] = _renamed(curve_labels(sheet, others), lambda own: run + own)
+    copies = [own.index[duplicate_rows(own)] for _, own in _by_curve(rows[kept])]
+    rows.loc[np.concatenate([rows.index[:0], *copies]), "reason"] = DUPLICATE
     return _Metric(y, error, bound, list(variables), rows)
 
 
@@ -162,17 +190,18 @@ def _curves(
     sheet: Sheet, choice: Choice, title: str, x: int, metric: _Metric, name: str
 ) -> Iterator[_TableCurve]:
     ends = directions(choice.claim.toward, ["x", *rate_names(sheet, metric.y).values()])
-    steps = pd.Series(sheet.columns[sheet.find("step")]) if has_checkpoints(sheet) else None
-    for label, rows in metric.rows.groupby("label", sort=False):
+    steps = sheet.columns[sheet.find("step")].codes if has_checkpoints(sheet) else None
+    for label, rows in _by_curve(metric.rows):
         if (rows["reason"] != "").all():
             continue
         if metric.bound:
             rows = rows.assign(reason=rows["reason"].mask(ends_with_no_value(rows), ""))
         kept = rows[rows["reason"] == ""]
-        points = _points(kept, sheet, metric.variables).assign(
-            construction=title, algorithm=str(label), algorithm_params="{}", iterate=""
-        )
-        correlated = steps is not None and steps[kept.index].nunique() > 1
+        points = _points(kept, sheet, metric.variables)
+        words = {"construction": title, "algorithm": str(label), "iterate": ""}
+        for key, word in (words | {"params": "{}", "algorithm_params": "{}"}).items():
+            points[key] = categorical([word], np.zeros(len(points), np.int8))
+        correlated = steps is not None and bool(np.ptp(steps[kept.index]))
         notes = [left_out_note(rows["reason"], sheet.lines)]
         if ties := kept["content"].duplicated().sum():
             notes.append(f"rows that duplicate another, but are kept as replicates: {ties}")
@@ -244,8 +273,7 @@ def section_of(sheet: Sheet, choice: Choice, title: str) -> Section:
     empty = [
         f"There is no curve for {label}; {left_out_note(rows['reason'], sheet.lines)}."
         for metric in metrics
-        for label, rows in metric.rows.groupby("label", sort=False)
-        if label not in drawn
+        for label, rows in _by_curve(metric.rows[~metric.rows["label"].isin(drawn)])
     ]
     if len(empty) > _MOST_NAMED:
         empty[_MOST_NAMED:] = [f"{len(empty) - _MOST_NAMED} more have no curve either."]

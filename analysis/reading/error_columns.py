@@ -42,7 +42,7 @@ def _measured_before(names: list[str], index: int) -> int | None:
 def _is_measured(sheet: Sheet, index: int) -> bool:
     """Tell a measurement, which has fractions and seldom repeats, from a setting or a count."""
     cells = sheet.columns[index]
-    if not sheet.holds_numbers(index) or 2 * len(set(cells)) <= len(cells):
+    if not sheet.holds_numbers(index) or 2 * len(cells.distinct) <= len(cells):
         return False
     return bool(np.any(np.nan_to_num(sheet.numbers(index, skip_words=True)) % 1))
 

@@ -4,10 +4,11 @@ import re
 from collections.abc import Collection
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from ...errors import InputError, errors_prefixed, normalise_name, shell_word
-from ...spreadsheets import Sheet, is_number
+from ...spreadsheets import Codes, Column, Sheet, categorical, codes_of, first_rows, is_number
 from .own_tables import CELL, column_names, is_own, origins, searches
 
 _COUNTER = "(?:seed|trial|run|rep|replicate|replication|repeat|repetition|id|index|fold)"
@@ -34,14 +35,15 @@ def _setting_in(comment: str) -> str:
 
 def with_captions(sheet: Sheet) -> Sheet:
     """Add a column `comment` if the comments above the runs of a file differ in a setting."""
-    captions = list(dict.fromkeys(sheet.captions))
+    captions = list(dict.fromkeys(each.comments for each in sheet.captions))
     # The first run's comments begin with those of the whole file.
     count = max(map(len, captions[1:]), default=0)
     tidy = {each: ", ".join(filter(None, map(_setting_in, each[-count:]))) for each in captions}
     if len(set(filter(None, tidy.values()))) < 2:
         return sheet
     header = [*(sheet.header or [""] * len(sheet.columns)), "comment"]
-    column = tuple(tidy[each] for each in sheet.captions)
+    runs = np.arange(len(sheet.captions)).repeat([each.rows for each in sheet.captions])
+    column = Column.of(categorical([tidy[each.comments] for each in sheet.captions], runs))
     return replace(sheet, header=header, columns=[*sheet.columns, column])
 
 
@@ -54,18 +56,29 @@ def _items(typed: str | None) -> list[str]:
     return [] if typed is None else typed.split(",")
 
 
-def _counts_replicates(name: str, cells: "pd.Series[str]") -> bool:
+def _folded(column: Column, rows: "pd.Index[int]") -> list[str]:
+    """Return the distinct cells of these rows, whatever their letter case."""
+    return list({column.distinct[code].casefold() for code in pd.unique(column.codes[rows])})
+
+
+def _counts_replicates(name: str, column: Column, rows: "pd.Index[int]") -> bool:
     """Tell whether a column numbers replicates, as `run` does with 1, 2, 3 but not adam, sgd."""
     if not _COUNTER_NAME.fullmatch(name):
         return False
-    return all(is_number(cell) or _COUNTER_VALUE.fullmatch(cell) for cell in cells.unique())
+    if column.numbers is not None and not np.isnan(column.numbers[rows]).any():
+        return True
+    return all(is_number(cell) or _COUNTER_VALUE.fullmatch(cell) for cell in _folded(column, rows))
 
 
-def _interleaves(cells: "pd.Series[str]", x: "pd.Series[float]") -> bool:
-    """Tell whether the values mark curves that were measured at different x in one range."""
-    ranges = x.groupby(cells).agg(["min", "max", "nunique"]).sort_values("min")
-    overlap = (ranges["min"] < ranges["max"].shift()).any()
-    return bool(overlap and ranges["nunique"].min() >= _FEWEST_INTERLEAVED)
+def _interleaves(groups: Codes, curves: Codes, x: "pd.Series[float]") -> bool:
+    """Tell whether the groups split some curve into ones measured at different x in one range."""
+    parts = codes_of(curves, groups)
+    firsts = first_rows(parts)
+    sizes = np.bincount(parts[first_rows(codes_of(parts, x))])
+    on_full_curves = ~np.isin(curves, curves[firsts[sizes < _FEWEST_INTERLEAVED]])
+    ranges = x[on_full_curves].groupby(parts[on_full_curves]).agg(["min", "max"]).sort_values("min")
+    before = ranges["max"].groupby(curves[firsts[ranges.index]]).shift()
+    return bool((ranges["min"] < before).any())
 
 
 def _pooled_settings(
@@ -74,35 +87,41 @@ def _pooled_settings(
     """Return the further columns that are needed to tell the rows of each curve apart."""
     names, own = column_names(sheet), is_own(sheet)
     candidates = [names.index(name) for name in _OWN_SETTINGS if name in names]
-    found = []
+    found, rows, curves = [], x.index, labels.cat.codes.to_numpy(np.intp)
     for index in candidates if own else range(len(names)):
-        cells = pd.Series(sheet.columns[index]).loc[x.index].str.casefold()
-        known = own or names[index] in _SETTING_NAMES
-        if index in used or not (known or 2 * cells.nunique() <= len(cells)):
+        column, known = sheet.columns[index], own or names[index] in _SETTING_NAMES
+        if index in used or names[index] == "status":
             continue
-        if names[index] == "status" or _counts_replicates(names[index], cells):
+        if _counts_replicates(names[index], column, rows) or not (known or _repeats(column, rows)):
             continue
-        cells = pd.Series(sheet.groups(index)).loc[x.index]
-        if cells.groupby([labels, x]).nunique().max() > 1 or (
-            (known or not sheet.holds_numbers(index))
-            and any(_interleaves(each, x[each.index]) for _, each in cells.groupby(labels))
+        groups, points = sheet.group_codes(index)[rows], codes_of(curves, x)
+        if (groups != groups[first_rows(points)][points]).any() or (
+            (known or not sheet.holds_numbers(index)) and _interleaves(groups, curves, x)
         ):
             found.append(index)
-            labels = labels + "\n" + cells
+            curves = codes_of(curves, groups)
     return found
 
 
-def curve_labels(sheet: Sheet, by: list[int]) -> "pd.Series[str]":
+def _repeats(column: Column, rows: "pd.Index[int]") -> bool:
+    """Tell whether the cells of these rows occur twice or more on average, as a setting's do."""
+    if column.numbers is not None and 2 * len(pd.unique(column.numbers[rows])) > len(rows):
+        return False
+    return 2 * len(_folded(column, rows)) <= len(rows)
+
+
+def curve_labels(sheet: Sheet, by: list[int]) -> pd.Categorical:
     """Return for each row the name of its curve, which is empty if there is only one."""
     parts = [sheet.groups(index) for index in by]
     if is_own(sheet):
         names = column_names(sheet)
-        table = pd.DataFrame(dict(zip(names, sheet.columns, strict=True)))
-        parts.append(list(origins(table, [names[index] for index in by])))
+        table = pd.DataFrame(dict(zip(names, map(list, sheet.columns), strict=True)))
+        parts.append(pd.Categorical(origins(table, [names[index] for index in by])))
         if (found := searches(table)).nunique() > 1:
-            parts.append(list(found))
-    joined = [", ".join(filter(None, each)) for each in zip(*parts, strict=True)]
-    return pd.Series(joined or "", index=range(len(sheet.lines)))
+            parts.append(pd.Categorical(found))
+    curves = codes_of(np.zeros(len(sheet.lines), np.int8), *(part.codes for part in parts))
+    labels = [", ".join(filter(None, (part[row] for part in parts))) for row in first_rows(curves)]
+    return categorical(labels, curves)
 
 
 def check_settings(

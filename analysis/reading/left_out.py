@@ -1,9 +1,13 @@
 """Find the rows of a table that cannot be fitted, and those that are copies of others."""
 
+from collections.abc import Collection
+from itertools import chain
+
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from ...spreadsheets import Sheet
+from ...spreadsheets import Codes, Sheet, categorical, codes_of
 from ..wording import EXCESS
 from .own_tables import TRUE, column_names, is_own
 
@@ -17,38 +21,52 @@ DUPLICATE = "duplicate"
 _SHORTEST_BLOCK = 3
 
 
-def _column(sheet: Sheet, name: str) -> "pd.Series[str]":
+def _column(sheet: Sheet, name: str) -> pd.Categorical:
     names = column_names(sheet)
-    cells = sheet.columns[names.index(name)] if name in names else [""] * len(sheet.lines)
-    return pd.Series(cells).str.lower()
+    if name not in names:
+        return categorical([""], np.zeros(len(sheet.lines), np.int8))
+    return sheet.columns[names.index(name)].mapped(str.lower)
 
 
-def row_statuses(sheet: Sheet, y: int) -> "pd.Series[str]":
+def _is_among(sheet: Sheet, name: str, words: Collection[str]) -> NDArray[np.bool_]:
+    cells = _column(sheet, name)
+    return cells.categories.isin(words)[cells.codes]
+
+
+def row_statuses(sheet: Sheet, y: int) -> pd.Categorical:
     """Return the status that scolab gave each row, as far as it bears on this metric."""
-    status = _column(sheet, "status")
+    cells = _column(sheet, "status")
+    status = cells.categories
     bears = status != "" if is_own(sheet) else status.isin(_OF_THE_RUN + _OF_THE_EXCESS_RISK)
     if column_names(sheet)[y] != EXCESS:
         bears &= ~status.isin(_OF_THE_EXCESS_RISK)
-    return status.where(bears, "ok")
+    return categorical(status.where(bears, "ok").tolist(), cells.codes)
 
 
-def _totals(sheet: Sheet) -> "pd.Series[bool]":
+def _totals(sheet: Sheet) -> NDArray[np.bool_]:
     """Mark the rows at the foot that sum up the others. A curve called "average" has many rows."""
-    first = pd.Series(sheet.columns[0]).str.lower().str.rstrip(":")
+
+    def word(cell: str) -> str:
+        return cell.lower().rstrip(":")
+
+    column = sheet.columns[0]
+    if column.numbers is not None or word(column[-1]) not in _TOTALS:
+        return np.zeros(len(column), bool)
+    first = pd.Series(column.mapped(word))
     marked = first.isin(_TOTALS) & ~first.duplicated(keep=False)
-    return marked[::-1].cummin()[::-1]
+    return marked[::-1].cummin()[::-1].to_numpy()
 
 
-def reasons_to_leave_out(sheet: Sheet, rows: pd.DataFrame, x: int, y: int) -> "pd.Series[str]":
+def reasons_to_leave_out(sheet: Sheet, rows: pd.DataFrame, x: int, y: int) -> pd.Categorical:
     """Return why each row cannot be fitted, or an empty text if it can."""
     x_name, y_name = sheet.names[x], sheet.names[y]
     measured = rows["status"] == "ok"
     finite = measured & np.isfinite(rows["y"])
-    failed = _column(sheet, "status").isin(_FAILURES) | _column(sheet, "state").isin(_FAILURES)
+    failed = _is_among(sheet, "status", _FAILURES) | _is_among(sheet, "state", _FAILURES)
     names = column_names(sheet)
     searched = is_own(sheet) and names[x] == "step" and "chosen" in names
     reasons = {
-        "from runs that were not chosen": ~_column(sheet, "chosen").isin(TRUE) & searched,
+        "from runs that were not chosen": ~_is_among(sheet, "chosen", TRUE) & searched,
         "of totals": _totals(sheet),
         "marked as failed": failed,
         f"with no number for {y_name}": rows["y"].isna() & measured,
@@ -57,7 +75,8 @@ def reasons_to_leave_out(sheet: Sheet, rows: pd.DataFrame, x: int, y: int) -> "p
         f"with infinite {x_name}": np.isinf(rows["x"]),
         "with an infinite standard error": np.isinf(rows.get("error", 0.0)) & finite,
     }
-    return pd.Series(np.select(list(reasons.values()), list(reasons), ""), index=rows.index)
+    first = np.select(list(reasons.values()), range(len(reasons)), len(reasons))
+    return categorical([*reasons, "", DUPLICATE], first)
 
 
 def ends_with_no_value(rows: pd.DataFrame) -> "pd.Series[bool]":
@@ -72,15 +91,20 @@ def ends_with_no_value(rows: pd.DataFrame) -> "pd.Series[bool]":
     return missing & (rows["x"] < np.inf) & ~inside & (not has_gaps)
 
 
-def row_contents(sheet: Sheet) -> "pd.Series[int]":
+def row_contents(sheet: Sheet) -> Codes:
     """Return a number for each row that is the same for rows with the same cells."""
     kept = [
         cells
         for index, cells in enumerate(sheet.columns)
         if not (sheet.header and index == 0 and sheet.header[0].lower() in _ROW_NUMBERS)
     ]
-    seen: dict[tuple[str, ...], int] = {}
-    return pd.Series([seen.setdefault(row, len(seen)) for row in zip(*kept, strict=True)])
+    contents = np.zeros(len(sheet.lines), np.intp)
+    # Most rows differ in their values, and only those that do not need their text compared.
+    for codes in chain((c.rough_codes for c in kept), (c.codes for c in kept)):
+        contents = codes_of(contents, codes)
+        if contents[-1] == len(contents) - 1:
+            break
+    return contents
 
 
 def duplicate_rows(rows: pd.DataFrame) -> "pd.Series[bool]":
@@ -89,26 +113,30 @@ def duplicate_rows(rows: pd.DataFrame) -> "pd.Series[bool]":
     Replicates of a count or an accuracy tie by chance, and dropping those would bias their mean.
     So a repeated row is a copy only where chance cannot explain it.
     """
-    content = rows["content"]
+    content, shares_its_x = rows["content"], rows["x"].duplicated()
+    if not shares_its_x.any():
+        return shares_its_x
     repeated = content.duplicated()
     if "error" in rows:
         return repeated
-    if rows.groupby("x")["y"].nunique(dropna=False).max() == 1:
-        return rows["x"].duplicated()
+    if rows.duplicated(["x", "y"]).equals(shares_its_x):
+        return shares_its_x
+    if not repeated.any():
+        return repeated
     times = int(np.gcd.reduce(content.value_counts().to_numpy()))
     if times > 1:
         return content.groupby(content).cumcount() % times > 0
     original = pd.Series(range(len(rows)), index=rows.index).groupby(content).transform("first")
     block = ((original.diff() != 1) | ~repeated | ~repeated.shift(fill_value=False)).cumsum()
-    has_many_digits = rows["y"] != rows["y"].map(lambda value: float(f"{value:.3g}"))
-    long = repeated.groupby(block).transform("sum") >= _SHORTEST_BLOCK
-    return repeated & long & has_many_digits.groupby(block).transform("any")
+    long = repeated & (repeated.groupby(block).transform("sum") >= _SHORTEST_BLOCK)
+    many_digits = [y for y in rows.loc[long, "y"].unique() if y != float(f"{y:.3g}")]
+    return long & rows["y"].isin(many_digits).groupby(block).transform("any")
 
 
-def left_out_note(reasons: "pd.Series[str]", lines: list[int]) -> str:
+def left_out_note(reasons: "pd.Series[str]", lines: NDArray[np.intp]) -> str:
     """Say how many rows were left out for each reason, and where the first of them is."""
-    parts = []
-    for reason, rows in reasons[reasons != ""].groupby(reasons, sort=False):
+    parts, given = [], reasons[reasons != ""]
+    for reason, rows in given.groupby(given, sort=False, observed=True):
         noun, first = ("row", "row") if len(rows) == 1 else ("rows", "first in row")
         what = f"{DUPLICATE} {noun}" if reason == DUPLICATE else f"{noun} {reason}"
         parts.append(f"{len(rows)} {what} ({first} {lines[rows.index[0]]})")

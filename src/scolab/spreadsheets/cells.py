@@ -1,14 +1,19 @@
 """What the text of one cell means: a number, a missing value or a formula."""
 
+import math
 import re
 from collections.abc import Iterable
 from typing import Any
 
 _MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "+nan", "null", "?", "-", "–"}
+USUALLY_MISSING = [*_MISSING, *map(str.upper, _MISSING), "NaN"]  # as programs spell them
 _NUMBER = re.compile(
     r"[+-]?(?:(?:\d[\d.,]*\d|\d)\.?|[.,]\d+)(?:e[+-]?\d+)?%?|[+-]?inf(?:inity)?", re.I
 )
+# This has no mark that could group thousands, so it means the same in any table.
+_PLAIN = re.compile(r"[+-]?(?![1-9]\d{0,2}[.,]\d{3}$)\d+(?:[.,]\d+)?(?:[eE][+-]?\d+)?")
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_OTHER_MARK = {".": ",", ",": "."}
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?:([.,])\d{3})(?:\1\d{3})*")
 _SPACES_IN_NUMBERS = re.compile(r"(?<=\d)[ '’](?=\d{3}(?!\d))")
 # Fortran marks an exponent with D or Q, and drops the letter to make room for a third digit.
@@ -24,8 +29,9 @@ def as_text(value: Any) -> Any:
     return f"'{value}" if risky else value
 
 
-def without_apostrophe(cell: str) -> str:
-    """Undo `as_text`."""
+def tidied(field: str) -> str:
+    """Return a field's cell: its text without the spaces around it, and with `as_text` undone."""
+    cell = field.strip()
     return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell[1:]) else cell
 
 
@@ -40,20 +46,33 @@ def _bare(cell: str) -> str:
 
 
 def is_number(cell: str) -> bool:
-    return _NUMBER.fullmatch(_bare(cell)) is not None
+    return bool(_PLAIN.fullmatch(cell) or _NUMBER.fullmatch(_bare(cell)))
+
+
+def plain_values(cells: Iterable[str]) -> list[float]:
+    """Return each number that can be read without its table, and NaN for any other cell."""
+    is_plain = _PLAIN.fullmatch
+    return [float(cell.replace(",", ".")) if is_plain(cell) else math.nan for cell in cells]
 
 
 def _decimal_mark(number: str) -> str | None:
     """Return the mark that this number shows to be the decimal one. 1,234 shows none."""
     marks = re.findall("[.,]", number)
     if grouped := _GROUPED.fullmatch(number):
-        return {".": ",", ",": "."}[grouped[1]] if len(marks) > 1 else None
+        return _OTHER_MARK[grouped[1]] if len(marks) > 1 else None
     return marks[-1] if marks else None
 
 
 def decimal_marks(cells: Iterable[str]) -> set[str]:
-    found = (_decimal_mark(_bare(cell)) for cell in set(cells) if is_number(cell))
-    return {mark for mark in found if mark}
+    """Return the marks that some of these cells show to be decimal."""
+    distinct = set(cells)
+
+    def shows(cell: str, mark: str) -> bool:
+        # Only a repeated mark can show the other one to be decimal.
+        possible = mark in cell or cell.count(_OTHER_MARK[mark]) > 1
+        return possible and is_number(cell) and _decimal_mark(_bare(cell)) == mark
+
+    return {mark for mark in _OTHER_MARK if any(shows(cell, mark) for cell in distinct)}
 
 
 def doubtful_mark(cell: str) -> str | None:

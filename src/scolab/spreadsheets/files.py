@@ -38,5 +38,7 @@ def decoded(content: bytes) -> str:
     text = UnicodeDammit(content, user_encodings=_ENCODINGS).unicode_markup or ""
     if "\0" in text:
         raise InputError("it is not a text file. Save it as plain text, or a table as CSV.")
+    if text.isascii():
+        return text
     text = re.sub("[\x80-\x9f]", "\ufffd", text)  # no font can draw these control characters
     return re.sub("[\u00a0\u2009\u202f]", " ", text)

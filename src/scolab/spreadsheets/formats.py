@@ -5,8 +5,11 @@ from collections.abc import Callable, Collection
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from ..errors import InputError
 from ..extras import require
+from .columns import column_of_values
 from .files import decoded
 from .sheet import Sheet, read_sheet
 
@@ -19,7 +22,7 @@ def column_name(label: object) -> str:
 
 
 def sheet_of(table: "pd.DataFrame") -> Sheet:
-    """Return the table's cells as text, with the named levels of its index as columns too."""
+    """Return the table's cells, with the named levels of its index as columns too."""
     import pandas as pd
 
     if not isinstance(table, pd.DataFrame):
@@ -31,15 +34,9 @@ def sheet_of(table: "pd.DataFrame") -> Sheet:
     ]
     columns: list[tuple[object, Any]] = [(k, table.index.get_level_values(k)) for k in levels]
     columns += table.items()
-    cells = [
-        tuple(
-            "" if gone else str(cell) for cell, gone in zip(own.tolist(), own.isna(), strict=True)
-        )
-        for _, own in columns
-    ]
-    return Sheet(
-        [column_name(name) for name, _ in columns], cells, [*range(1, len(table) + 1)], ","
-    )
+    names = [column_name(name) for name, _ in columns]
+    cells = [column_of_values(pd.Series(values)) for _, values in columns]
+    return Sheet(names, cells, np.arange(1, len(table) + 1), ",")
 
 
 def _json(content: bytes, lines: bool = False) -> "pd.DataFrame":

@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
 from ..errors import InputError
 from .cells import is_number
+from .columns import Column, columns_of_rows
 from .headers import commented_header, count_wanted, names_in_comment, plain_header
 from .separators import ROWS_SNIFFED, Row, usual_width
+from .stretches import may_hold
 
 _DECIMAL_COMMAS = "If it has decimal commas, save it with semicolons between the columns"
 
@@ -17,6 +20,7 @@ class Layout(NamedTuple):
     header: list[str] | None
     rows: list[Row]
     captions: list[tuple[str, ...]]  # for each row, the comments above the run to which it belongs
+    columns: list[Column]
 
 
 def _comment_lines(rows: list[Row]) -> set[int]:
@@ -43,6 +47,21 @@ def _another_table(row: Row, header: list[str]) -> InputError:
         f"row {row.line} names other columns than {', '.join(header)}. Put each table in a file of "
         "its own."
     )
+
+
+def _reordered(row: Row, order: list[int]) -> Row:
+    if len(row.cells) > len(order):
+        return row
+    padded = row.cells + [""] * (len(order) - len(row.cells))
+    return replace(row, cells=[padded[index] for index in order])
+
+
+def _with_headers_in_sight(rows: list[Row], header: list[str] | None) -> Iterator[Row]:
+    """Open each stretch that may repeat the header, as it can where some names are numbers."""
+    names = header if header and any(map(is_number, header)) else None
+    for row in rows:
+        hides = names and row.stretch and may_hold(row.text + row.stretch, row.separator, names)
+        yield from row.one_by_one() if hides else [row]
 
 
 def _runs(
@@ -73,21 +92,22 @@ def _runs(
             if new_run or any(re.search(r"\w\s*[=:]\s*\S", text) for text in pending):
                 caption = tuple(filter(None, pending))
             pending, begun, new_run = [], True, False
-            if order and len(row.cells) <= len(order):
-                padded = row.cells + [""] * (len(order) - len(row.cells))
-                row = row._replace(cells=[padded[index] for index in order])
-            yield row, caption
+            for each in row.one_by_one() if order else [row]:
+                yield _reordered(each, order), caption
 
 
 def _has_row_names(header: list[str], before: list[Row], rows: list[Row]) -> bool:
     """Tell whether R or pandas wrote a first column of row names, which has no heading."""
-    names = [row.cells[0] for row in rows]
-    if len(set(names)) < len(names) or any(len(row.cells) != len(header) + 1 for row in rows):
+    if any(row.widths.keys() != {len(header) + 1} for row in rows):
+        return False
+    [names] = columns_of_rows(rows, rows[0].separator, 1)
+    if len(names.distinct) < len(names):
         return False
     # A first column that counts from 0 or 1 is no sign of it: so does a level or an epoch.
-    quoted = all(row.text[0] == '"' and row.text.count('"') < 2 * len(row.cells) for row in rows)
+    texts = (text for row in rows for text in row.texts)
+    quoted = all(text[0] == '"' and text.count('"') < 2 * (len(header) + 1) for text in texts)
     indented = any(row.text[0] == " " for row in before) and rows[0].text[0] != " "
-    return quoted or indented or not any(map(is_number, names))
+    return quoted or indented or not any(map(is_number, names.distinct))
 
 
 def _check_decimal_commas(rows: list[Row], names: list[str] | None, flag: str) -> None:
@@ -120,7 +140,8 @@ def _is_cut_off(rows: list[Row], separator: str) -> bool:
         return False
     if separator == " ":
         return all(len(row.cells) > len(last.cells) for row in others)
-    return all(row.text.count(separator) > last.text.count(separator) for row in others)
+    reached = last.text.count(separator)
+    return all(text.count(separator) > reached for row in others for text in row.texts)
 
 
 def find_layout(
@@ -137,8 +158,9 @@ def find_layout(
         raise InputError("it has a header and no rows.")
     start = plain[first].line
     above = [row for row in rows if row.line < start and row.line in comments]
-    blank_ends = separator != " " and any(row.text.rstrip("\n")[-1] == separator for row in plain)
-    widest = max(row.text.count(separator) + 1 for row in plain[first:]) if blank_ends else width
+    widest = width
+    if above and separator != " " and any(t[-1] == separator for row in plain for t in row.texts):
+        widest = max(text.count(separator) + 1 for row in plain[first:] for text in row.texts)
     commented = commented_header(above, separator, range(width, widest + 1), wanted)
     # A row of words beside commented names may be a title or units. The user's own names tell.
     if not header or count_wanted(commented, wanted) > count_wanted(header, wanted):
@@ -150,12 +172,12 @@ def find_layout(
     ]
     while body and len(body[-1].cells) == 1 and not is_number(body[-1].cells[0]):  # a footnote
         body.pop()
-    runs = list(_runs(above + body, comments, header, separator))
+    runs = list(_runs([*above, *_with_headers_in_sight(body, header)], comments, header, separator))
     if not runs:
         raise InputError("it has a header and no rows.")
     data = [row for row, _ in runs]
     if _is_cut_off(data, separator):  # a row with no values is left out, and named
-        data[-1] = data[-1]._replace(cells=[""])
+        data[-1] = replace(data[-1], cells=[""])
     before = [row for row in rows if row.line < start][-1:]
     if separator == "," and separator_flag:
         # Names that are too few for the values were not taken for a header.
@@ -164,7 +186,9 @@ def find_layout(
     if header and _has_row_names(header, before, data):
         header = ["", *header]
     _check_widths(header, data, separator)
-    return Layout(header, data, [caption for _, caption in runs])
+    count = len(header) if header else max(len(row.cells) for row in data)
+    captions = [caption for _, caption in runs]
+    return Layout(header, data, captions, columns_of_rows(data, separator, count))
 
 
 def _check_widths(header: list[str] | None, rows: list[Row], separator: str) -> None:
@@ -180,14 +204,16 @@ def _check_widths(header: list[str] | None, rows: list[Row], separator: str) -> 
             )
     if separator != " ":
         return
-    full = [len(row.text.rstrip()) for row in rows if len(row.cells) == width]
+    full = [row for row in rows if len(row.cells) == width]
     if not full:
         raise InputError(
             f"the header has {width} words, and the rows have {usual_width(rows)} values. Put "
             "names that hold spaces in double quotes, and write nan for a missing value."
         )
     # In aligned columns, a short row that reaches as far as the others has its blank within it.
-    reach = min(full)
-    for row in rows:
-        if len(row.cells) < width and len(row.text.rstrip()) >= reach and "   " in row.text.strip():
-            raise InputError(f"row {row.line} has a blank between spaces. Write nan in its place.")
+    short = [row for row in rows if len(row.cells) < width]
+    reach = min(len(text.rstrip()) for row in full for text in row.texts) if short else 0
+    for row in short:
+        for line, text in enumerate(row.texts, start=row.line):
+            if len(text.rstrip()) >= reach and "   " in text.strip():
+                raise InputError(f"row {line} has a blank between spaces. Write nan in its place.")

@@ -1,27 +1,53 @@
 """Split a text into rows of cells, and find what separates them."""
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
 from ..errors import InputError, match_name
-from .cells import is_missing, is_number, value_of, without_apostrophe
+from .cells import is_missing, is_number, tidied, value_of
+from .stretches import CELLS_SEARCHED, ordinary_lines, widths_in
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}
 ROWS_SNIFFED = 100
+_ROWS_IN_FULL = 12 * ROWS_SNIFFED  # more than any rule looks at to find the header
 # A spreadsheet's errors, such as #N/A and #DIV/0!, begin no comment.
 COMMENT_SIGN = re.compile(r"\s*(?:#+(?!N/A|[A-Z/0]+[!?])|%+|//+)\s*")
 _RULE = re.compile(r"(?=.*(?:---|===|--:|:--))[\s|:+=-]+")
 
 
-class Row(NamedTuple):
+@dataclass(frozen=True)
+class Row:
+    """A row of a file, which may also stand for a stretch of ordinary lines below it."""
+
     line: int  # from 1
     cells: list[str]
     text: str
+    separator: str
+    stretch: str = ""
+
+    @cached_property
+    def widths(self) -> Counter[int]:
+        """The number of its lines, the stretch's included, that have each number of cells."""
+        widths = widths_in(self.stretch, self.separator, len(self.cells))
+        widths[len(self.cells)] += 1
+        return widths
+
+    @property
+    def texts(self) -> list[str]:
+        """Its own text and that of each line of its stretch, without the line ends."""
+        return [self.text.rstrip("\n"), *self.stretch.split("\n")[:-1]]
+
+    def one_by_one(self) -> Iterator["Row"]:
+        """Yield it without its stretch, and then each line of that as a row."""
+        yield replace(self, stretch="")
+        for row in rows_of(self.stretch, self.separator):
+            yield replace(row, line=self.line + row.line)
 
     @property
     def comment(self) -> str | None:
@@ -29,9 +55,9 @@ class Row(NamedTuple):
         sign = COMMENT_SIGN.match(self.text)
         return self.text[sign.end() :].strip() if sign else None
 
-    @property
+    @cached_property
     def has_numbers(self) -> bool:
-        return any(map(is_number, self.cells[:64]))
+        return any(map(is_number, self.cells[:CELLS_SEARCHED]))
 
 
 def separator_named(typed: str) -> str:
@@ -40,32 +66,49 @@ def separator_named(typed: str) -> str:
     return SEPARATORS[match_name("tab" if typed == r"\t" else typed, SEPARATORS, "separator")]
 
 
-def rows_of(text: str, separator: str) -> Iterator[Row]:
-    lines = io.StringIO(text.replace("\t", " ") if separator == " " else text, newline=None)
+def rows_of(text: str, separator: str, abridged: bool = False) -> Iterator[Row]:
+    """Yield the rows. If `abridged`, all but the first ones take in the stretches below them."""
+    text = re.sub("\r\n?", "\n", text) if "\r" in text else text
+    text = text.replace("\t", " ") if separator == " " else text
     taken: list[str] = []
+    position = passed_over = with_numbers = 0
 
     def recorded() -> Iterator[str]:
-        for line in lines:
+        nonlocal position
+        while line := text[position : text.find("\n", position) + 1 or None]:
+            position += len(line)
             # A quote left open in a comment must not swallow the rows below it.
             unbalanced = not taken and COMMENT_SIGN.match(line) and line.count('"') % 2
             taken.append(line)
             yield line.replace('"', "") if unbalanced else line
 
     reader = csv.reader(recorded(), delimiter=separator, skipinitialspace=True)
-    for row in reader:
-        cells = [without_apostrophe(cell.strip()) for cell in row]
+    for fields in reader:
+        cells = list(map(tidied, fields))
         if separator == " " and "#" in cells[1:]:  # a comment at the end of the row
             del cells[cells.index("#", 1) :]
         while cells and not cells[-1]:
             cells.pop()
         if cells and not _RULE.fullmatch(taken[0]):
-            yield Row(reader.line_num, cells, taken[0])
+            row = Row(reader.line_num + passed_over, cells, taken[0], separator)
+            if abridged and with_numbers < _ROWS_IN_FULL:
+                with_numbers += row.comment is None and row.has_numbers
+            elif abridged and len(taken) == 1:
+                pattern = ordinary_lines(separator, len(fields), len(cells))
+                if found := pattern.match(text, position - len(row.text)):
+                    row, position = replace(row, stretch=text[position : found.end()]), found.end()
+                    passed_over += row.stretch.count("\n")
+            yield row
         taken.clear()
 
 
 def usual_width(rows: list[Row]) -> int:
     """Return the commonest length of the rows that hold numbers, or 0 if none has two cells."""
-    widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1 and row.has_numbers)
+    widths = Counter[int]()
+    for row in rows:
+        if len(row.cells) > 1 and row.has_numbers:
+            widths.update(row.widths)
+    del widths[1]
     return max(widths, key=widths.__getitem__, default=0)
 
 

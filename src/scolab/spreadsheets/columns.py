@@ -1,0 +1,179 @@
+"""A column of a table, whose cells are turned into text only when that is asked for."""
+
+import csv
+import io
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .cells import USUALLY_MISSING, is_missing, is_number, tidied
+from .separators import ROWS_SNIFFED, Row
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Codes = NDArray[np.intp]
+HEAD = 10 * ROWS_SNIFFED  # the cells of a column that show how it is written
+
+
+def codes_of(first: ArrayLike, *others: ArrayLike) -> Codes:
+    """Number the distinct combinations of values from 0, in the order in which they appear."""
+    import pandas as pd
+
+    codes, distinct = pd.factorize(np.asarray(first), use_na_sentinel=False)
+    for other in others:
+        codes, distinct = pd.factorize(codes_of(other) * len(distinct) + codes)
+    return codes
+
+
+def first_rows(codes: Codes) -> Codes:
+    """Return the row in which each code first appears, for codes from `codes_of`."""
+    return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+
+
+def categorical(names: Sequence[str], codes: ArrayLike) -> "pd.Categorical":
+    """Return `names[code]` for each code, with each distinct text held once."""
+    import pandas as pd
+
+    own, distinct = pd.factorize(np.array(names, dtype=object))
+    return pd.Categorical.from_codes(own[np.asarray(codes)], pd.Index(distinct, dtype=object))
+
+
+class Column(Sequence[str]):
+    """The cells of a column. A rule about their text is applied once to each distinct cell."""
+
+    def __init__(
+        self,
+        head: list[str],
+        read: Callable[[], "pd.Categorical"],
+        values: "pd.Series[Any] | pd.Categorical",
+    ) -> None:
+        """Take the first cells, a way to get them all, and the values as pandas holds them."""
+        self.head, self._read, self._values = head, read, values
+
+    @classmethod
+    def of(cls, cells: "pd.Categorical") -> "Column":
+        return cls(list(cells[:HEAD]), lambda: cells, cells)
+
+    @cached_property
+    def numbers(self) -> NDArray[np.float64] | None:
+        """The values, with NaN for a missing one, if pandas holds them as numbers."""
+        if self._values.dtype.kind not in "iuf":
+            return None
+        return self._values.to_numpy(np.float64, na_value=np.nan)
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether pandas holds the values as integers, so that none has a mark."""
+        return self._values.dtype.kind in "iu"
+
+    @cached_property
+    def _cells(self) -> "pd.Categorical":
+        return self._read()
+
+    @cached_property
+    def distinct(self) -> list[str]:
+        """The distinct cells, in the order in which they appear."""
+        return self._cells.categories.tolist()
+
+    @cached_property
+    def codes(self) -> Codes:
+        """The place of each cell in `distinct`."""
+        return self._cells.codes.astype(np.intp)
+
+    @property
+    def rough_codes(self) -> Codes:
+        """Codes that need no text, and so do not tell 1.0 from 1.00."""
+        return self.codes if self.numbers is None else codes_of(self.numbers)
+
+    @property
+    def is_blank(self) -> bool:
+        return not any(self.head) and not any(self.distinct)
+
+    def mapped(self, function: Callable[[str], str]) -> "pd.Categorical":
+        return categorical(list(map(function, self.distinct)), self.codes)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self[:])
+
+    def __getitem__(self, rows: Any) -> Any:
+        if isinstance(rows, slice):
+            return list(map(self.distinct.__getitem__, self.codes[rows].tolist()))
+        return self.distinct[self.codes[rows]]
+
+
+def column_of_values(values: "pd.Series[Any]") -> Column:
+    """Return the column that holds what `str` makes of each value, or a blank if it is missing."""
+
+    def texts(some: "pd.Series[Any]") -> "pd.Categorical":
+        if some.dtype.kind == "O" and some.dtype not in ("string", "str"):
+            # Objects may be unhashable, or be equal and yet differ in print, as 1 and True do.
+            some = some.astype(object).map(str).mask(some.isna(), "")
+        codes, distinct = some.factorize(use_na_sentinel=False)
+        pairs = zip(distinct.tolist(), distinct.isna(), strict=True)
+        return categorical(["" if gone else str(value) for value, gone in pairs], codes)
+
+    head = list(texts(values.iloc[:HEAD]))
+    return Column(head, partial(texts, values), values)
+
+
+def _as_one_text(rows: list[Row], separator: str, width: int) -> bytes:
+    """Write the rows in one regular form, each followed by its stretch, under numbered names."""
+    text = io.TextIOWrapper(content := io.BytesIO(), "utf-8", newline="")
+    writer = csv.writer(text, delimiter=separator, quoting=csv.QUOTE_ALL, lineterminator="\n")
+    writer.writerow(range(width))
+    for row in rows:
+        writer.writerow(row.cells + [""] * (width - len(row.cells)))
+        text.write(row.stretch)
+    text.flush()
+    return content.getvalue()
+
+
+def columns_of_rows(rows: list[Row], separator: str, width: int) -> list[Column]:
+    """Read the first `width` columns of these rows and their stretches."""
+    import pandas as pd
+
+    content = _as_one_text(rows, separator, width)
+    heads = [
+        [row.cells[k] if k < len(row.cells) else "" for row in rows[:HEAD]] for k in range(width)
+    ]
+    numeric = [
+        k
+        for k, head in enumerate(heads)
+        if all(is_number(cell) or is_missing(cell) for cell in head[:ROWS_SNIFFED])
+    ]
+
+    def read(columns: Sequence[int], **options: Any) -> "pd.DataFrame":
+        return pd.read_csv(
+            io.BytesIO(content),
+            sep=r"\s+" if separator == " " else separator,
+            skipinitialspace=True,
+            usecols=columns,
+            index_col=False,
+            keep_default_na=False,
+            low_memory=False,  # or the type of a column would be guessed anew for each chunk
+            **options,
+        )
+
+    words = sorted({*range(width)} - {*numeric})
+    # Before pandas 3.1, which deprecates this option, the usual converter loses the last digits.
+    is_exact = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
+    table = read(
+        range(width),
+        dtype=dict.fromkeys(map(str, words), object),
+        na_values=dict.fromkeys(map(str, numeric), USUALLY_MISSING),
+        float_precision=None if is_exact else "round_trip",
+    )
+    as_written = cache(lambda: read(numeric, dtype=object))
+
+    def texts(index: int) -> "pd.Categorical":
+        codes, fields = (table if index in words else as_written())[str(index)].factorize()
+        return categorical(list(map(tidied, fields.tolist())), codes)
+
+    return [Column(head, partial(texts, k), table[str(k)]) for k, head in enumerate(heads)]
