@@ -1,16 +1,16 @@
 """The slope of a curve on log-log axes, with an interval from the trials' own noise."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import fdtrc, ndtri
 
-from .means import Array, Estimate, student_t
+from .means import Array, Estimate, margin_of, student_t
 
 TOLERANCE = 0.05
 # Lower-order terms of these powers are tried, to tell a bend from scatter.
@@ -55,10 +55,8 @@ class Noise:
             return np.asarray(np.maximum(usual.sum() - usual[places].sum(1), 0) + new.sum(1))
 
         if self.correlation is not None:
-            pulls, among = (
-                self.correlation @ shares,
-                self.correlation[places[..., None], places[:, None]],
-            )
+            pulls = self.correlation @ shares
+            among = self.correlation[places[:, :, None], places[:, None]]
             variance = shares @ pulls + 2 * (added * pulls[places]).sum(axis=1)
             variance += np.einsum("ki,kij,kj->k", added, among, added)
             return np.sqrt(np.maximum(variance, 0)), freedom
@@ -66,15 +64,10 @@ class Noise:
             return summed(np.abs(shares), np.abs(changed)), freedom
         # This is the Welch–Satterthwaite approximation, in units in which no power underflows.
         unit = max(np.abs(shares).max(), np.abs(added).max(initial=0)) or 1.0
-        usual, new, each = (
-            (shares / unit) ** 2,
-            (changed / unit) ** 2,
-            np.maximum(self.trials - 1, 1),
-        )
-        variance = summed(usual, new)
-        return unit * np.sqrt(variance), variance**2 / summed(
-            usual**2 / each, new**2 / each[places]
-        )
+        usual, new = (shares / unit) ** 2, (changed / unit) ** 2
+        variance, freedoms = summed(usual, new), np.maximum(self.trials - 1, 1)
+        unsteadiness = summed(usual**2 / freedoms, new**2 / freedoms[places])
+        return unit * np.sqrt(variance), variance**2 / unsteadiness
 
     def estimate(self, weights: Array, means: Array, miss: float = 0.05) -> Estimate:
         value, margin = float(weights @ means), self.margin(weights, miss)
@@ -93,6 +86,12 @@ class Fit:
     @cached_property
     def local_slopes(self) -> tuple[float, ...]:
         return tuple((np.diff(self.logs) / np.diff(np.log(self.x))).tolist())
+
+
+def reaches(trials: ArrayLike, miss: float = 0.05) -> Array:
+    """Return each mean's margin in standard errors, with one costly quantile for each count."""
+    counts, places = np.unique(np.asarray(trials, dtype=np.float64), return_inverse=True)
+    return np.asarray(margin_of(1.0, counts, miss)[places])
 
 
 def slope_weights(x: ArrayLike) -> Array:
@@ -138,14 +137,34 @@ def fit_slope(x: ArrayLike, mean: ArrayLike, stderr: ArrayLike, trials: ArrayLik
     return fit_means(x, mean, Noise(stderr / mean, trials))
 
 
-def _bends(log_x: Array) -> Iterator[Array]:
-    """Yield the shapes that a bend may have: a parabola, a lower-order term, or a corner."""
-    yield (log_x - log_x.mean()) ** 2
-    for term in (power * log_x for power in _BEND_POWERS):
-        yield np.exp(term - term.max())
-    for corner in log_x[1:-1][:: -(-len(log_x) // _MOST_CORNERS)]:
-        shape = log_x - corner
-        yield np.maximum(shape, 0, out=shape)
+def _best_bend(log_x: Array, logs: Array) -> tuple[Array, Array, int]:
+    """Return the residuals about the line, the bend that best explains them, and the number tried.
+
+    A bend is a parabola, a lower-order term, or a corner.
+    """
+    count, centred = len(log_x), log_x - log_x.mean()
+    spread = centred @ centred
+
+    def off_the_line(values: Array) -> Array:
+        return np.asarray(values - values.mean() - centred @ values / spread * centred)
+
+    def gain_of_a_corner(corner: int) -> float:
+        # Up to a straight line a corner is the same on either side, so the shorter one serves.
+        side = slice(corner) if 2 * corner < count else slice(corner, None)
+        arm = log_x[side] - log_x[corner]
+        size = arm @ arm - arm.sum() ** 2 / count - (arm @ centred[side]) ** 2 / spread
+        return float((arm @ residuals[side]) ** 2 / max(size, 1e-300))
+
+    def fitted(values: Array) -> Array:
+        shape = off_the_line(values)
+        return np.asarray(shape * (shape @ residuals / (shape @ shape + 1e-300)))
+
+    residuals, corners = off_the_line(logs), range(1, count - 1, -(-count // _MOST_CORNERS))
+    corner = np.maximum(log_x - log_x[max(corners, key=gain_of_a_corner)], 0)
+    terms = (np.exp(term - term.max()) for term in (power * log_x for power in _BEND_POWERS))
+    bends = map(fitted, chain([centred**2], terms, [corner]))
+    best = max(bends, key=lambda each: float(each @ each))
+    return residuals, best, 1 + len(_BEND_POWERS) + len(corners)
 
 
 def turns_one_way(local: Array) -> bool:
@@ -163,20 +182,7 @@ def fit_scattered(x: ArrayLike, y: ArrayLike) -> Fit:
     x = np.asarray(x, dtype=np.float64)
     log_x, logs, freedom = np.log(x), np.log(np.asarray(y, dtype=np.float64)), len(x) - 2
     logs, overall = logs - logs[0], slope_weights(x)
-    centred = log_x - log_x.mean()
-
-    def off_the_line(values: Array) -> Array:
-        """Take their straight line out of the values, in place, as a long curve's are large."""
-        values -= values.mean()
-        values -= overall @ values * centred
-        return values
-
-    residuals = off_the_line(logs.copy())
-    tried, gain, bend = 0, 0.0, np.zeros(len(x))
-    for shape in map(off_the_line, _bends(log_x)):
-        tried, overlap = tried + 1, shape @ residuals
-        if (size := overlap / (shape @ shape + 1e-300)) * overlap > gain:
-            gain, bend = size * overlap, size * shape
+    residuals, bend, tried = _best_bend(log_x, logs)
     about_bend = np.sum((residuals - bend) ** 2) / max(freedom - 1, 1)
     ratio = bend @ bend / max(about_bend, 1e-300)
     p_value = fdtrc(1, freedom - 1, ratio) if freedom > 1 else 1.0

@@ -13,13 +13,13 @@ import pandas as pd
 from ..spreadsheets import codes_of, first_rows
 from .bounds import FEWEST_POINTS, Bound, Toward
 from .expressions import where_finite
-from .fits import Fit, Noise, fit_means, fit_scattered, slope_of
+from .fits import Fit, Noise, fit_means, fit_scattered, reaches, slope_of
 from .judging.approach import Approach
 from .judging.floors import last_digit
 from .judging.inequality import Inequality, judge_inequality
 from .judging.order import FittedRate, fitted_rate
 from .judging.terms import Terms
-from .means import Array, margin_of
+from .means import Array
 from .tails import Tails, tails_of
 from .wording import (
     EXCESS,
@@ -145,7 +145,7 @@ class MeasuredCurve:
 
     def margins_at(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Return how far the 95% interval of each of these points reaches below and above it."""
-        margin = margin_of(self.tails.widening * rows["y_stderr"], rows["trials"])
+        margin = self.tails.widening * rows["y_stderr"] * reaches(rows["trials"])
         # A quantile has an interval of its own, which is not symmetric.
         ends = {"below": rows.get("y_low", math.nan), "above": rows.get("y_high", math.nan)}
         return pd.DataFrame({k: (end - rows["y"]).abs().fillna(margin) for k, end in ends.items()})

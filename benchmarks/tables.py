@@ -2,8 +2,8 @@
 
 python benchmarks/tables.py [ROWS ...] [--only WORD]
 
-Each case runs in a process of its own. `fit` is all from the file's name to the summary and
-fits.csv, and its ratio is to `pandas.read_csv` on the same table. Start-up and the figure
+Each case runs in a process of its own. "Read and fit" is all from the file's name to the printed
+summary, and the ratios are to `pandas.read_csv` on the same table as CSV. Start-up and the figure
 are given apart. Times are CPU seconds, and memory is the process's peak before the figure.
 """
 
@@ -17,10 +17,14 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 _T = TypeVar("_T")
 _CLAIM = {"rate": "1/sqrt(step)", "bound": "upper", "toward": "large"}
+_HEADINGS = (
+    *("Table", "Rows", "read_csv", "Read and fit", "fits.csv", "Ratio", "Ratio with fits.csv"),
+    *("MB, at rest + fit", "Start-up", "Figure"),
+)
 _MODULES = (
     *("bs4.dammit", "scolab.runners.cli", "scolab.runners.api"),
     *("scolab.analysis.reading.any_table", "scolab.analysis.reports.summary"),
@@ -85,7 +89,7 @@ def _measure(case: Case, folder: Path) -> str:
 
     import pandas as pd
 
-    from scolab.analysis.curves import fits_table
+    from scolab.analysis.curves import Section, fits_table
     from scolab.analysis.figures.look import USUAL
     from scolab.analysis.reports.summary import summarise_fits
     from scolab.runners.engine.output import as_csv
@@ -98,22 +102,24 @@ def _measure(case: Case, folder: Path) -> str:
     file, options = folder / f"log.{case.form}", {"x": "step", "y": "loss", **(case.options or {})}
     frame = by_pandas() if case.form == "frame" else None
 
-    def fit() -> Any:
+    def fit() -> list[Section]:
         sheet = read_table(file.name, file_content(file)) if frame is None else sheet_of(frame)
         sections = redrawing.sections_of_sheet(sheet, options, file.name)
-        fits = fits_table(sections)
-        if frame is None:
-            summarise_fits(sections)
-            write = as_csv(fits)
-            assert callable(write)
-            write(folder / "fits.csv")
+        summarise_fits(sections)
         return sections
 
-    seconds, sections = _timed(fit)
+    def tabulate() -> None:
+        write = as_csv(fits_table(sections))
+        if frame is None and callable(write):
+            write(folder / "fits.csv")
+
+    fitting, sections = _timed(fit)
+    tabulating, _ = _timed(tabulate)
     memory = _peak_megabytes() - at_rest
     pandas = sorted(_timed(by_pandas)[0] for _ in range(3))[1]
     figure, _ = _timed(lambda: redrawing.figure_files("rates", sections, USUAL, ("png", "pdf")))
-    times = f"{pandas:.3f} | {seconds:.2f} | {seconds / pandas:.1f}"
+    ratios = f"{fitting / pandas:.0f} | {(fitting + tabulating) / pandas:.0f}"
+    times = f"{pandas:.3f} | {fitting:.2f} | {tabulating:.2f} | {ratios}"
     return f"{times} | {at_rest:.0f} + {memory:.0f} | {start_up:.2f} | {figure:.2f}"
 
 
@@ -127,8 +133,7 @@ def main() -> None:
     parser.add_argument("rows", type=int, nargs="*", default=[10**5, 10**6])
     parser.add_argument("--only", default="", help="Run the cases with this in their name.")
     args = parser.parse_args()
-    print("| Table | Rows | read_csv | fit | Ratio | MB, at rest + fit | Start-up | Figure |")
-    print("|---" * 8 + "|")
+    print(f"| {' | '.join(_HEADINGS)} |", "|---" * len(_HEADINGS) + "|", sep="\n")
     for rows in args.rows:
         for name in (name for name in CASES if args.only in name):
             with tempfile.TemporaryDirectory() as folder:

@@ -299,7 +299,7 @@ def draw_curves(
         handletextpad=0.5,
         labelspacing=0.2,
     )
-    _set_x_axis(axes, sorted({float(x) for curve in curves for x in curve.points["x"]}))
+    _set_x_axis(axes, np.unique(np.hstack([c.points["x"] for c in curves]).astype(float)).tolist())
     points = 72 * axes.get_window_extent().height / axes.figure.dpi
     row = 1.5 * float(legend.get_texts()[0].get_fontsize()) / points if legend.get_texts() else 0
     least_span = _SPAN_OF_A_SWEEP

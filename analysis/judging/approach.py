@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..bounds import Toward
-from ..fits import Noise
+from ..fits import Noise, reaches
 from ..means import MANY_TRIALS, Array, student_t
 from ..wording import rounded
 from .descriptions import Description, descriptions_of
@@ -61,7 +61,7 @@ class Approach:
         if (noise := self.noise) is None:
             return None
         counts, trials = np.bincount(self._stretches), noise.trials.min()
-        stderrs = noise.stderrs * student_t(noise.trials - 1) / student_t(MANY_TRIALS)
+        stderrs = noise.stderrs * reaches(noise.trials) / student_t(MANY_TRIALS)
         if noise.correlation is not None and trials > _TRIALS_PER_POINT * len(counts):
             shares = (
                 (self._stretches == np.arange(len(counts))[:, None]) * stderrs / counts[:, None]

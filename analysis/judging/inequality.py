@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ..bounds import Bound
-from ..means import Estimate, margin_of
+from ..fits import reaches
+from ..means import Estimate
 from ..verdicts import INCONCLUSIVE, Verdict, more_trials
 from ..wording import plus_or_minus, rounded
 
@@ -30,7 +31,7 @@ def judge_inequality(cells: pd.DataFrame, bound: Bound, symbol: str, quantity: s
     )
     toward_safety, toward_breach = (below, above) if bound.side == "upper" else (above, below)
     trials = cells["trials"].to_numpy()
-    jointly = margin_of(1.0, trials, 0.05 / len(cells)) / margin_of(1.0, trials)
+    jointly = reaches(trials, 0.05 / len(cells)) / reaches(trials)
     breach = bound.breaking * (ratios - 1) - _ROUND_OFF
     at_least, at_most = breach - jointly * toward_safety, breach + toward_breach
     unknown = np.isnan(at_most) | (cells["status"] == "unconverged").to_numpy()

@@ -10,6 +10,7 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
+from ...spreadsheets import codes_of
 from ..bounds import Rate
 from ..expressions import on_arrays
 from ..means import Array
@@ -24,6 +25,7 @@ _LEAST_OFFSET = -1.2
 _RULING_SHARE, _SEEN_SHARE = 0.6, 0.2
 # A min or a max leaves many local optima, so the fit starts from the best of many choices.
 _CHOICES_TRIED, _STARTS = 500, 16
+_MOST_UNPOOLED, _POOL_WIDTH = 5000, 0.002  # points, and the logarithm of each variable
 _NUDGE, _TYPICAL_MISFIT = 1e-6, 0.001
 
 
@@ -174,17 +176,39 @@ class Terms:
             sides = np.where(np.isin(range(len(places)), favoured), 0.5, -0.5)
             yield sides * signs * math.log(WIDEST_CONSTANTS)
 
+    def _pooled(self, logs: Array) -> tuple["Terms", Array, Array]:
+        """Average the points of a long curve that nearly coincide, and count those in each pool.
+
+        Least squares on the pools, weighted by their counts, differ only to second order in a
+        pool's width.
+        """
+        names = sorted({node.id for node in ast.walk(self.tree) if isinstance(node, ast.Name)})
+        if len(logs) <= _MOST_UNPOOLED or not names:
+            return self, logs, np.ones(len(logs))
+        used = {name: self.variables[name] for name in names}
+        with np.errstate(divide="ignore"):
+            places = [np.round(np.log(np.abs(each)) / _POOL_WIDTH) for each in used.values()]
+        pools = codes_of(*places, *map(np.sign, used.values()))
+        counts = np.bincount(pools).astype(np.float64)
+        means = {name: np.bincount(pools, each) / counts for name, each in used.items()}
+        return Terms(self.tree, means), np.bincount(pools, logs) / counts, counts
+
     def fitted(self, logs: Array) -> Array:
         """Return the constants that bring the rate closest to these logarithms, up to a factor."""
         count = len(self._is_offset)
         if not count:
             return self.as_written
         nudges = _NUDGE * np.vstack([np.zeros(count), np.eye(count)])
+        terms, logs, counts = self._pooled(logs)
+
+        def misfits_of(choices: Array) -> Array:
+            misfits = terms.logs(choices) - logs
+            level = np.average(misfits, axis=1, weights=counts, keepdims=True)
+            return np.asarray((misfits - level) * np.sqrt(counts) / _TYPICAL_MISFIT)
 
         def residuals(choices: Array) -> tuple[Array, Array]:
             nudged = (choices[:, None] + nudges).reshape(-1, count)
-            misfits = (self.logs(nudged) - logs).reshape(len(choices), count + 1, -1)
-            misfits = (misfits - misfits.mean(axis=2, keepdims=True)) / _TYPICAL_MISFIT
+            misfits = misfits_of(nudged).reshape(len(choices), count + 1, -1)
             return misfits[:, 0], (misfits[:, 1:] - misfits[:, :1]).transpose(0, 2, 1) / _NUDGE
 
         # A term that the points do not ask for must be free to vanish.
@@ -194,7 +218,7 @@ class Terms:
         tried = np.random.default_rng(0).uniform(low, high, (_CHOICES_TRIED, count))
         tried[:, ~self._is_offset] /= 4
         with np.errstate(invalid="ignore"):
-            misfits = np.std(self.logs(tried) - logs, axis=1)
+            misfits = np.linalg.norm(misfits_of(tried), axis=1)
             best = [row for row in np.argsort(misfits)[:_STARTS] if np.isfinite(misfits[row])]
             starts = np.vstack([self.as_written, tried[best]])
             found = minimised(residuals, Box(*np.broadcast_arrays(low, starts, high)))

@@ -26,6 +26,7 @@ from .left_out import (
     ends_with_no_value,
     left_out_note,
     reasons_to_leave_out,
+    repeats,
     row_contents,
     row_statuses,
 )
@@ -140,7 +141,7 @@ def _points(rows: pd.DataFrame, sheet: Sheet, variables: list[str]) -> pd.DataFr
         points[BEYOND_BALL] = rows[BEYOND_BALL].groupby(point).max()
     points |= {name: known.get(name, 1.0) for name in ("eta", "steps", "n")}
     points |= {VARIABLE + name: values for name, values in known.items()}
-    table = pd.DataFrame({k: np.broadcast_to(v, len(firsts)) for k, v in points.items()})
+    table = pd.DataFrame({k: np.full(len(firsts), v) for k, v in points.items()}, copy=False)
     return table.assign(status=_statuses(table["y"].to_numpy(), rows, point))
 
 
@@ -203,7 +204,7 @@ def _curves(
             points[key] = categorical([word], np.zeros(len(points), np.int8))
         correlated = steps is not None and bool(np.ptp(steps[kept.index]))
         notes = [left_out_note(rows["reason"], sheet.lines)]
-        if ties := kept["content"].duplicated().sum():
+        if ties := repeats(kept["content"]).sum():
             notes.append(f"rows that duplicate another, but are kept as replicates: {ties}")
         if correlated:
             notes.append("checkpoints of one run are not independent")

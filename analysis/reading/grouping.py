@@ -92,7 +92,7 @@ def _pooled_settings(
         column, known = sheet.columns[index], own or names[index] in _SETTING_NAMES
         if index in used or names[index] == "status":
             continue
-        if _counts_replicates(names[index], column, rows) or not (known or _repeats(column, rows)):
+        if _counts_replicates(names[index], column, rows) or not (known or _recurs(column, rows)):
             continue
         groups, points = sheet.group_codes(index)[rows], codes_of(curves, x)
         if (groups != groups[first_rows(points)][points]).any() or (
@@ -103,9 +103,9 @@ def _pooled_settings(
     return found
 
 
-def _repeats(column: Column, rows: "pd.Index[int]") -> bool:
+def _recurs(column: Column, rows: "pd.Index[int]") -> bool:
     """Tell whether the cells of these rows occur twice or more on average, as a setting's do."""
-    if column.numbers is not None and 2 * len(pd.unique(column.numbers[rows])) > len(rows):
+    if column.numbers is not None and 2 * len(np.unique(column.numbers[rows])) > len(rows):
         return False
     return 2 * len(_folded(column, rows)) <= len(rows)
 

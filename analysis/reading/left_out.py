@@ -1,13 +1,13 @@
 """Find the rows of a table that cannot be fitted, and those that are copies of others."""
 
 from collections.abc import Collection
-from itertools import chain
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ...spreadsheets import Codes, Sheet, categorical, codes_of
+from ...spreadsheets import Codes, Sheet, are_distinct, categorical, codes_of, first_rows
 from ..wording import EXCESS
 from .own_tables import TRUE, column_names, is_own
 
@@ -98,13 +98,18 @@ def row_contents(sheet: Sheet) -> Codes:
         for index, cells in enumerate(sheet.columns)
         if not (sheet.header and index == 0 and sheet.header[0].lower() in _ROW_NUMBERS)
     ]
-    contents = np.zeros(len(sheet.lines), np.intp)
-    # Most rows differ in their values, and only those that do not need their text compared.
-    for codes in chain((c.rough_codes for c in kept), (c.codes for c in kept)):
-        contents = codes_of(contents, codes)
-        if contents[-1] == len(contents) - 1:
-            break
-    return contents
+    # Most rows differ in their numbers, and then no text need be compared.
+    numbers = [cells.numbers for cells in kept if cells.numbers is not None]
+    if any(map(are_distinct, numbers)) or (numbers and are_distinct(codes_of(*numbers))):
+        return np.arange(len(sheet.lines))
+    return codes_of(np.zeros(len(sheet.lines)), *(cells.codes for cells in kept))
+
+
+def repeats(values: "pd.Series[Any]") -> "pd.Series[bool]":
+    """Mark what `duplicated` does, and sooner where nothing recurs."""
+    return (
+        pd.Series(False, values.index) if are_distinct(values.to_numpy()) else values.duplicated()
+    )
 
 
 def duplicate_rows(rows: pd.DataFrame) -> "pd.Series[bool]":
@@ -113,14 +118,12 @@ def duplicate_rows(rows: pd.DataFrame) -> "pd.Series[bool]":
     Replicates of a count or an accuracy tie by chance, and dropping those would bias their mean.
     So a repeated row is a copy only where chance cannot explain it.
     """
-    content, shares_its_x = rows["content"], rows["x"].duplicated()
-    if not shares_its_x.any():
-        return shares_its_x
-    repeated = content.duplicated()
+    content, repeated = rows["content"], repeats(rows["content"])
     if "error" in rows:
         return repeated
-    if rows.duplicated(["x", "y"]).equals(shares_its_x):
-        return shares_its_x
+    point, y = codes_of(rows["x"]), rows["y"].to_numpy()
+    if np.array_equal(y, y[first_rows(point)][point], equal_nan=True):
+        return repeats(rows["x"])
     if not repeated.any():
         return repeated
     times = int(np.gcd.reduce(content.value_counts().to_numpy()))

@@ -23,10 +23,18 @@ def codes_of(first: ArrayLike, *others: ArrayLike) -> Codes:
     """Number the distinct combinations of values from 0, in the order in which they appear."""
     import pandas as pd
 
-    codes, distinct = pd.factorize(np.asarray(first), use_na_sentinel=False)
+    values = np.asarray(first)
     for other in others:
-        codes, distinct = pd.factorize(codes_of(other) * len(distinct) + codes)
-    return codes
+        values = codes_of(values) * len(values) + codes_of(other)
+    if values.dtype.kind in "iuf" and are_distinct(values):
+        return np.arange(len(values))
+    return pd.factorize(values, use_na_sentinel=False)[0]
+
+
+def are_distinct(numbers: NDArray[Any]) -> bool:
+    """Tell whether no number is NaN or recurs. Sorting is far quicker at this than hashing."""
+    ordered = np.sort(numbers)
+    return bool((ordered[1:] > ordered[:-1]).all())
 
 
 def first_rows(codes: Codes) -> Codes:
@@ -39,7 +47,7 @@ def categorical(names: Sequence[str], codes: ArrayLike) -> "pd.Categorical":
     import pandas as pd
 
     own, distinct = pd.factorize(np.array(names, dtype=object))
-    return pd.Categorical.from_codes(own[np.asarray(codes)], pd.Index(distinct, dtype=object))
+    return pd.Categorical.from_codes(own, pd.Index(distinct, dtype=object))[np.asarray(codes)]
 
 
 class Column(Sequence[str]):
@@ -83,11 +91,6 @@ class Column(Sequence[str]):
     def codes(self) -> Codes:
         """The place of each cell in `distinct`."""
         return self._cells.codes.astype(np.intp)
-
-    @property
-    def rough_codes(self) -> Codes:
-        """Codes that need no text, and so do not tell 1.0 from 1.00."""
-        return self.codes if self.numbers is None else codes_of(self.numbers)
 
     @property
     def is_blank(self) -> bool:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ..errors import InputError, match_name
 from .cells import is_missing, is_number, tidied, value_of
-from .stretches import CELLS_SEARCHED, ordinary_lines, widths_in
+from .stretches import CELLS_SEARCHED, end_of_stretch, widths_in
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}
 ROWS_SNIFFED = 100
@@ -94,10 +94,11 @@ def rows_of(text: str, separator: str, abridged: bool = False) -> Iterator[Row]:
             if abridged and with_numbers < _ROWS_IN_FULL:
                 with_numbers += row.comment is None and row.has_numbers
             elif abridged and len(taken) == 1:
-                pattern = ordinary_lines(separator, len(fields), len(cells))
-                if found := pattern.match(text, position - len(row.text)):
-                    row, position = replace(row, stretch=text[position : found.end()]), found.end()
-                    passed_over += row.stretch.count("\n")
+                start = position - len(row.text)
+                end = end_of_stretch(text, start, separator, len(fields), len(cells))
+                if end > position:
+                    row, position = replace(row, stretch=text[position:end]), end
+                    passed_over += row.widths.total() - 1
             yield row
         taken.clear()
 

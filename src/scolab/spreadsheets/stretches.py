@@ -11,12 +11,13 @@ from functools import lru_cache
 
 CELLS_SEARCHED = 64  # of a row, for a number
 # A stretch that must be looked at line by line after all then costs little.
-_LONGEST_STRETCH = 5000
-_LONGEST_CELL = 10_000  # characters
+_LONGEST_STRETCH = 2**19  # characters
+_LONGEST_CELL = 10_000
+_DIGITS_ALIKE = bytes.maketrans(b"123456789", b"0" * 9)
 
 
 @lru_cache(maxsize=256)
-def ordinary_lines(separator: str, fields: int, filled: int) -> re.Pattern[str]:
+def _ordinary_lines(separator: str, fields: int, filled: int) -> re.Pattern[str]:
     """Return a pattern for lines with so many `fields`, which are blank after the `filled` ones."""
     mark, length = re.escape(separator), f"{{0,{_LONGEST_CELL}}}+"
     number = rf"[+-]?+[0-9]++(?:[{'.' if separator == ',' else '.,'}][0-9]++)?+(?:[eE][+-]?[0-9]+)?"
@@ -29,7 +30,21 @@ def ordinary_lines(separator: str, fields: int, filled: int) -> re.Pattern[str]:
     has_number = rf'(?:{field}{mark}){{0,{CELLS_SEARCHED - 1}}}? *+(?:{number}|"{number}")'
     cells = rf"{field}(?:{mark}{field}){{{filled - 1}}}{end}"
     line = rf" *+(?![^\S\n]*+[#%/])(?={has_number}(?:{mark}|\n)){cells}\n"
-    return re.compile(rf"(?:{line}){{1,{_LONGEST_STRETCH}}}+")
+    return re.compile(rf"(?:{line})++")
+
+
+def end_of_stretch(text: str, start: int, separator: str, fields: int, filled: int) -> int:
+    """Return where the ordinary lines from `start` on come to an end."""
+    ordinary, end = _ordinary_lines(separator, fields, filled), start
+    # Each block is as long as all before it, so a short stretch costs little.
+    while end - start < _LONGEST_STRETCH and (stop := text.find("\n", 2 * end - start) + 1):
+        # Most lines differ only in their digits, and one of each kind is enough to look at.
+        kinds = set(text[end : stop - 1].encode().translate(_DIGITS_ALIKE).split(b"\n"))
+        if not ordinary.fullmatch(b"\n".join([*kinds, b""]).decode()):
+            break
+        end = stop
+    found = ordinary.match(text, end, start + _LONGEST_STRETCH)
+    return found.end() if found else end
 
 
 def widths_in(stretch: str, separator: str, filled: int) -> Counter[int]:
