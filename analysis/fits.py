@@ -123,7 +123,7 @@ def _has_a_departure(x: Array, logs: Array, noise: Noise) -> bool:
     overall, steps, miss = slope_weights(x), np.diff(np.log(x)), 0.05 / (len(x) - 1)
     excess = np.abs(np.diff(logs) / steps - overall @ logs) - TOLERANCE
     left = np.flatnonzero(excess > 0)
-    pairs, changes = left[:, None] + [0, 1], [-1, 1] / steps[left, None]
+    pairs, changes = np.column_stack([left, left + 1]), [-1, 1] / steps[left, None]
     stderrs, freedom = noise.of_sums(-overall, pairs, changes)
     # Student's quantile is costly, and is needed only where the normal one is passed.
     far = excess[left] > ndtri(1 - miss / 2) * stderrs

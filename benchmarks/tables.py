@@ -46,7 +46,7 @@ CASES = {
     "--by, 10 curves": Case(repeats=10, column="method", options={"by": "method"}),
     "--rate": Case(options=_CLAIM),
     "--rate, 5 seeds": Case(repeats=5, column="seed", options=_CLAIM),
-    "--rate with a sum": Case(options=_CLAIM | {"rate": "1/sqrt(step) + 1/step"}),
+    "--rate with a sum": Case(options=_CLAIM | {"rate": "1/sqrt(step) + 900/step"}),
     "a word among the numbers": Case(has_a_word=True),
     "JSON Lines": Case("jsonl"),
     "Parquet": Case("parquet"),

@@ -1,7 +1,10 @@
 """What all figures share: their style, their files, and a plain grid of panels."""
 
 import io
+import logging
+import re
 import textwrap
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from types import MappingProxyType
@@ -21,12 +24,16 @@ _STYLE: list[Any] = [
     "default",
     {"font.size": 8.5, "text.usetex": False, "svg.hashsalt": "scolab", **_FONTS},
 ]
+_NO_GLYPH = r"Glyph (\d+) .*missing from|Matplotlib currently does not support .* natively"
+_NO_GLYPH_IN_A_FORMULA = re.compile(r"does not have a glyph for .* \[U\+(\w+)\]")
+_MOST_NAMED = 12  # characters
 
 
 class Canvas(Figure):
     caption = Caption()
     settings: Mapping[str, Any] = MappingProxyType({})  # a venue's, over scolab's own
     caution = ""  # why it is not fit to print, if it is not
+    undrawn: frozenset[str] = frozenset()  # the characters that its fonts were found to lack
 
     @contextmanager
     def styled(self) -> Iterator[None]:
@@ -43,14 +50,54 @@ class Canvas(Figure):
 
     def savefig(self, *args: Any, **kwargs: Any) -> None:
         """Save in the figure's style, which must apply now too, as ticks are made at draw time."""
-        with self.styled():
+        with self.styled(), _characters_lacked() as lacked:
             super().savefig(*args, **kwargs)
+        if not self.undrawn.issuperset(lacked):
+            self.undrawn = self.undrawn.union(lacked)
+            logging.getLogger("scolab").warning(_caution_on(list(dict.fromkeys(lacked))))
+
+
+def _caution_on(lacked: list[str]) -> str:
+    named = " ".join(c if c.isprintable() else f"U+{ord(c):04X}" for c in lacked[:_MOST_NAMED])
+    more = f" and {len(lacked) - _MOST_NAMED} more" if lacked[_MOST_NAMED:] else ""
+    return (
+        f"Caution: the figure's fonts cannot draw {named}{more}, so rename what has them, or "
+        "relabel it with --xlabel, --ylabel or --name."
+    )
+
+
+@contextmanager
+def _characters_lacked() -> Iterator[list[str]]:
+    """Collect the characters that the fonts lack, in place of Matplotlib's warning on each."""
+    lacked: list[str] = []
+    show, formulas = warnings.showwarning, logging.getLogger("matplotlib.mathtext")
+
+    def on_a_warning(message: Warning | str, *details: Any, **more: Any) -> None:
+        if not (found := re.match(_NO_GLYPH, str(message))):
+            show(message, *details, **more)
+        elif found[1]:
+            lacked.append(chr(int(found[1])))
+
+    def is_about_something_else(record: logging.LogRecord) -> bool:
+        if found := _NO_GLYPH_IN_A_FORMULA.search(record.getMessage()):
+            lacked.append(chr(int(found[1], 16)))
+        return not found
+
+    formulas.filters.insert(0, is_about_something_else)  # before that of any enclosing block
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("always", _NO_GLYPH)
+            warnings.showwarning = on_a_warning
+            yield lacked
+    finally:
+        formulas.removeFilter(is_about_something_else)
 
 
 @contextmanager
 def house_style() -> Iterator[None]:
     """Apply scolab's Matplotlib style, whatever the user's own settings."""
-    with matplotlib.style.context(_STYLE):
+    # Measuring a text also warns of its characters, which `savefig` names once.
+    with matplotlib.style.context(_STYLE), _characters_lacked():
         yield
 
 

@@ -12,7 +12,7 @@ import matplotlib.backends.backend_pdf  # noqa: F401 (loaded while the command i
 from matplotlib.figure import Figure
 from matplotlib.mathtext import MathTextParser
 
-from .canvas import file_of
+from .canvas import Canvas, file_of
 from .rates import rates_figure
 
 
@@ -45,13 +45,15 @@ def main() -> None:
     """Read pickled sections, and write their figure's pickled files by format."""
     MathTextParser("path").parse("$x$")  # the first formula builds the parser
     sections = pickle.load(sys.stdin.buffer)
-    # After a warning the command draws the figure itself, and so shows it.
+    # After a warning or a caution the command draws the figure itself, and so shows it.
     warnings.simplefilter("error", UserWarning)
     figure = rates_figure(sections)
     if sys.platform == "linux":
         files = _side_by_side(figure)
     else:
         files = {form: file_of(figure, form) for form in ("png", "pdf")}
+    if isinstance(figure, Canvas) and figure.undrawn:
+        sys.exit(1)
     pickle.dump(files, sys.stdout.buffer)
     # This shortens the exit. `os._exit` would leave the folder that Matplotlib makes with no home.
     gc.freeze()

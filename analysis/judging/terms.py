@@ -102,6 +102,12 @@ class Terms:
     def of(cls, rate: Rate, variables: Mapping[str, Array]) -> "Terms":
         return cls(rate.tree(variables), variables)
 
+    @property
+    def names(self) -> list[str]:
+        """The variables that the rate uses."""
+        used = {node.id for node in ast.walk(self.tree) if isinstance(node, ast.Name)}
+        return sorted(used & self.variables.keys())
+
     def _with_factors(self, factor: Callable[[str, int], ast.expr]) -> ast.expr:
         """Multiply each term by `factor(joiner, its position in its set)`, always in one order."""
         return _rewritten(
@@ -182,10 +188,9 @@ class Terms:
         Least squares on the pools, weighted by their counts, differ only to second order in a
         pool's width.
         """
-        names = sorted({node.id for node in ast.walk(self.tree) if isinstance(node, ast.Name)})
-        if len(logs) <= _MOST_UNPOOLED or not names:
+        if len(logs) <= _MOST_UNPOOLED or not self.names:
             return self, logs, np.ones(len(logs))
-        used = {name: self.variables[name] for name in names}
+        used = {name: self.variables[name] for name in self.names}
         with np.errstate(divide="ignore"):
             places = [np.round(np.log(np.abs(each)) / _POOL_WIDTH) for each in used.values()]
         pools = codes_of(*places, *map(np.sign, used.values()))

@@ -4,7 +4,6 @@ A wrong law can pass every sweep alone. Along n at a fixed d the risk levels off
 which obeys any term in d, so only the grid as a whole shows that term's exponent.
 """
 
-import ast
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
@@ -41,9 +40,8 @@ def _unswept(curves: Sequence[Curve]) -> list[str]:
     """
     if len({curve.axis for curve in curves}) > 1:
         return []
-    names = {node.id for node in ast.walk(curves[0].terms.tree) if isinstance(node, ast.Name)}
-    names &= curves[0].terms.variables.keys()
-    values = {name: [np.unique(c.terms.variables[name]) for c in curves] for name in sorted(names)}
+    names = curves[0].terms.names
+    values = {name: [np.unique(c.terms.variables[name]) for c in curves] for name in names}
     held = {name: each for name, each in values.items() if all(len(own) == 1 for own in each)}
     return [name for name, each in held.items() if len(np.unique(each)) > 1]
 

@@ -191,7 +191,7 @@ def _curves(
     sheet: Sheet, choice: Choice, title: str, x: int, metric: _Metric, name: str
 ) -> Iterator[_TableCurve]:
     ends = directions(choice.claim.toward, ["x", *rate_names(sheet, metric.y).values()])
-    steps = sheet.columns[sheet.find("step")].codes if has_checkpoints(sheet) else None
+    steps = sheet.cells[sheet.find("step")].codes if has_checkpoints(sheet) else None
     for label, rows in _by_curve(metric.rows):
         if (rows["reason"] != "").all():
             continue

@@ -41,7 +41,7 @@ def _measured_before(names: list[str], index: int) -> int | None:
 
 def _is_measured(sheet: Sheet, index: int) -> bool:
     """Tell a measurement, which has fractions and seldom repeats, from a setting or a count."""
-    cells = sheet.columns[index]
+    cells = sheet.cells[index]
     if not sheet.holds_numbers(index) or 2 * len(cells.distinct) <= len(cells):
         return False
     return bool(np.any(np.nan_to_num(sheet.numbers(index, skip_words=True)) % 1))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -41,10 +42,10 @@ def with_captions(sheet: Sheet) -> Sheet:
     tidy = {each: ", ".join(filter(None, map(_setting_in, each[-count:]))) for each in captions}
     if len(set(filter(None, tidy.values()))) < 2:
         return sheet
-    header = [*(sheet.header or [""] * len(sheet.columns)), "comment"]
+    header = [*(sheet.header or [""] * len(sheet.cells)), "comment"]
     runs = np.arange(len(sheet.captions)).repeat([each.rows for each in sheet.captions])
     column = Column.of(categorical([tidy[each.comments] for each in sheet.captions], runs))
-    return replace(sheet, header=header, columns=[*sheet.columns, column])
+    return replace(sheet, header=header, cells=[*sheet.cells, column])
 
 
 def columns_named(sheet: Sheet, typed: str | None) -> list[int]:
@@ -87,9 +88,9 @@ def _pooled_settings(
     """Return the further columns that are needed to tell the rows of each curve apart."""
     names, own = column_names(sheet), is_own(sheet)
     candidates = [names.index(name) for name in _OWN_SETTINGS if name in names]
-    found, rows, curves = [], x.index, labels.cat.codes.to_numpy(np.intp)
+    found, rows, curves = [], x.index, codes_of(labels.cat.codes)
     for index in candidates if own else range(len(names)):
-        column, known = sheet.columns[index], own or names[index] in _SETTING_NAMES
+        column, known = sheet.cells[index], own or names[index] in _SETTING_NAMES
         if index in used or names[index] == "status":
             continue
         if _counts_replicates(names[index], column, rows) or not (known or _recurs(column, rows)):
@@ -112,10 +113,10 @@ def _recurs(column: Column, rows: "pd.Index[int]") -> bool:
 
 def curve_labels(sheet: Sheet, by: list[int]) -> pd.Categorical:
     """Return for each row the name of its curve, which is empty if there is only one."""
-    parts = [sheet.groups(index) for index in by]
+    parts: list[pd.Categorical[Any]] = [sheet.groups(index) for index in by]
     if is_own(sheet):
         names = column_names(sheet)
-        table = pd.DataFrame(dict(zip(names, map(list, sheet.columns), strict=True)))
+        table = pd.DataFrame(dict(zip(names, sheet.columns, strict=True)))
         parts.append(pd.Categorical(origins(table, [names[index] for index in by])))
         if (found := searches(table)).nunique() > 1:
             parts.append(pd.Categorical(found))

@@ -25,12 +25,12 @@ def _column(sheet: Sheet, name: str) -> pd.Categorical:
     names = column_names(sheet)
     if name not in names:
         return categorical([""], np.zeros(len(sheet.lines), np.int8))
-    return sheet.columns[names.index(name)].mapped(str.lower)
+    return sheet.cells[names.index(name)].mapped(str.lower)
 
 
 def _is_among(sheet: Sheet, name: str, words: Collection[str]) -> NDArray[np.bool_]:
     cells = _column(sheet, name)
-    return cells.categories.isin(words)[cells.codes]
+    return np.asarray(cells.categories.isin(words)[cells.codes])
 
 
 def row_statuses(sheet: Sheet, y: int) -> pd.Categorical:
@@ -49,8 +49,8 @@ def _totals(sheet: Sheet) -> NDArray[np.bool_]:
     def word(cell: str) -> str:
         return cell.lower().rstrip(":")
 
-    column = sheet.columns[0]
-    if column.numbers is not None or word(column[-1]) not in _TOTALS:
+    column = sheet.cells[0]
+    if column.numbers is not None or word(column.distinct[column.codes[-1]]) not in _TOTALS:
         return np.zeros(len(column), bool)
     first = pd.Series(column.mapped(word))
     marked = first.isin(_TOTALS) & ~first.duplicated(keep=False)
@@ -95,7 +95,7 @@ def row_contents(sheet: Sheet) -> Codes:
     """Return a number for each row that is the same for rows with the same cells."""
     kept = [
         cells
-        for index, cells in enumerate(sheet.columns)
+        for index, cells in enumerate(sheet.cells)
         if not (sheet.header and index == 0 and sheet.header[0].lower() in _ROW_NUMBERS)
     ]
     # Most rows differ in their numbers, and then no text need be compared.

@@ -97,7 +97,7 @@ def searches(table: pd.DataFrame) -> "pd.Series[str]":
 
 def _json(sheet: Sheet, index: int) -> list[str]:
     tidy = {}
-    for cell in sheet.columns[index].distinct:
+    for cell in set(sheet.columns[index]):
         try:
             tidy[cell] = json.dumps(dict(json.loads(cell)), sort_keys=True)
         except (ValueError, TypeError):

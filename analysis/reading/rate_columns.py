@@ -47,7 +47,7 @@ def _meanings(name: str, sheet: Sheet, x: int, y: int) -> list[_Meaning]:
     if name == "x" or (lower == "x" and not columns):
         columns.insert(0, x)
     numbered = re.fullmatch(r"column_(\d+)", lower)
-    if numbered and not columns and 0 < int(numbered[1]) <= len(sheet.columns):
+    if numbered and not columns and 0 < int(numbered[1]) <= len(sheet.cells):
         columns.append(int(numbered[1]) - 1)
     found = []
     for index in dict.fromkeys(columns):

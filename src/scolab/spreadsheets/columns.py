@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -32,9 +32,12 @@ def codes_of(first: ArrayLike, *others: ArrayLike) -> Codes:
 
 
 def are_distinct(numbers: NDArray[Any]) -> bool:
-    """Tell whether no number is NaN or recurs. Sorting is far quicker at this than hashing."""
-    ordered = np.sort(numbers)
-    return bool((ordered[1:] > ordered[:-1]).all())
+    """Tell whether the numbers are sure to differ. Sorting is far quicker at this than hashing."""
+
+    def increase(some: NDArray[Any]) -> bool:
+        return bool((some[1:] > some[:-1]).all())
+
+    return increase(numbers) or increase(np.sort(numbers))
 
 
 def first_rows(codes: Codes) -> Codes:
@@ -50,7 +53,7 @@ def categorical(names: Sequence[str], codes: ArrayLike) -> "pd.Categorical":
     return pd.Categorical.from_codes(own, pd.Index(distinct, dtype=object))[np.asarray(codes)]
 
 
-class Column(Sequence[str]):
+class Column:
     """The cells of a column. A rule about their text is applied once to each distinct cell."""
 
     def __init__(
@@ -102,13 +105,8 @@ class Column(Sequence[str]):
     def __len__(self) -> int:
         return len(self._values)
 
-    def __iter__(self) -> Iterator[str]:
-        return iter(self[:])
-
-    def __getitem__(self, rows: Any) -> Any:
-        if isinstance(rows, slice):
-            return list(map(self.distinct.__getitem__, self.codes[rows].tolist()))
-        return self.distinct[self.codes[rows]]
+    def row_of(self, cell: str) -> int:
+        return int(np.argmax(self.codes == self.distinct.index(cell)))
 
 
 def column_of_values(values: "pd.Series[Any]") -> Column:
@@ -119,7 +117,7 @@ def column_of_values(values: "pd.Series[Any]") -> Column:
             # Objects may be unhashable, or be equal and yet differ in print, as 1 and True do.
             some = some.astype(object).map(str).mask(some.isna(), "")
         codes, distinct = some.factorize(use_na_sentinel=False)
-        pairs = zip(distinct.tolist(), distinct.isna(), strict=True)
+        pairs = zip(distinct.tolist(), pd.Index(distinct).isna(), strict=True)
         return categorical(["" if gone else str(value) for value, gone in pairs], codes)
 
     head = list(texts(values.iloc[:HEAD]))
@@ -152,7 +150,7 @@ def columns_of_rows(rows: list[Row], separator: str, width: int) -> list[Column]
         if all(is_number(cell) or is_missing(cell) for cell in head[:ROWS_SNIFFED])
     ]
 
-    def read(columns: Sequence[int], **options: Any) -> "pd.DataFrame":
+    def read(columns: list[int], **options: Any) -> Any:
         return pd.read_csv(
             io.BytesIO(content),
             sep=r"\s+" if separator == " " else separator,
@@ -168,7 +166,7 @@ def columns_of_rows(rows: list[Row], separator: str, width: int) -> list[Column]
     # Before pandas 3.1, which deprecates this option, the usual converter loses the last digits.
     is_exact = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
     table = read(
-        range(width),
+        [*range(width)],
         dtype=dict.fromkeys(map(str, words), object),
         na_values=dict.fromkeys(map(str, numeric), USUALLY_MISSING),
         float_precision=None if is_exact else "round_trip",
@@ -176,7 +174,9 @@ def columns_of_rows(rows: list[Row], separator: str, width: int) -> list[Column]
     as_written = cache(lambda: read(numeric, dtype=object))
 
     def texts(index: int) -> "pd.Categorical":
-        codes, fields = (table if index in words else as_written())[str(index)].factorize()
-        return categorical(list(map(tidied, fields.tolist())), codes)
+        values = table[str(index)]
+        is_all_text = pd.api.types.infer_dtype(values) == "string" and not values.hasnans
+        codes, fields = (values if is_all_text else as_written()[str(index)]).factorize()
+        return categorical([tidied(str(field)) for field in fields.tolist()], codes)
 
     return [Column(head, partial(texts, k), table[str(k)]) for k, head in enumerate(heads)]

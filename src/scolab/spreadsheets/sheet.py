@@ -39,25 +39,30 @@ class Caption(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Sheet:
     header: list[str] | None
-    columns: list[Column]
+    cells: list[Column]
     lines: NDArray[np.intp]  # of each row in the file, from 1
     separator: str
     captions: Sequence[Caption] = ()
     _parsed: dict[tuple[int, bool], NDArray[np.float64]] = field(default_factory=dict, init=False)
 
+    @cached_property
+    def columns(self) -> list[tuple[str, ...]]:
+        """The text of every cell, by column. On a long table it costs far more than `cells`."""
+        return [tuple(np.array(each.distinct, dtype=object)[each.codes]) for each in self.cells]
+
     @property
     def names(self) -> list[str]:
-        given = self.header or [""] * len(self.columns)
+        given = self.header or [""] * len(self.cells)
         return [name or f"column {index}" for index, name in enumerate(given, start=1)]
 
     def find(self, typed: str) -> int:
         """Return the index of a column that is given by its name, or by its number from 1."""
-        if typed not in self.names and typed.isdecimal() and 0 < int(typed) <= len(self.columns):
+        if typed not in self.names and typed.isdecimal() and 0 < int(typed) <= len(self.cells):
             return int(typed) - 1
         if not self.header and not re.fullmatch(r"column \d+", typed.strip().lower()):
             raise InputError(
                 f"there is no column {typed!r}, as no row above the data has a name for each of "
-                f"the {len(self.columns)} columns. Give the column's number, from 1."
+                f"the {len(self.cells)} columns. Give the column's number, from 1."
             )
         # Letter case is ignored, unless it tells two names apart.
         wanted = normalise_name(typed)
@@ -70,12 +75,12 @@ class Sheet:
         return self.names.index(match_name(typed, self.names, "column"))
 
     def holds_numbers(self, index: int) -> bool:
-        cells = [cell for cell in self.columns[index].head[:ROWS_SNIFFED] if not is_missing(cell)]
+        cells = [cell for cell in self.cells[index].head[:ROWS_SNIFFED] if not is_missing(cell)]
         return 2 * sum(map(is_number, cells)) >= len(cells)
 
     def is_numeric(self, index: int) -> bool:
         """Tell whether every cell of a column is a number or is missing."""
-        column = self.columns[index]
+        column = self.cells[index]
         return column.numbers is not None or all(
             is_number(cell) or is_missing(cell) for cell in column.distinct
         )
@@ -100,9 +105,7 @@ class Sheet:
             values = self.numbers(index)[first_rows(codes)]
             return categorical([f"{name} = {value:.{_DIGITS}g}" for value in values], codes)
         spelt: dict[str, str] = {}
-        return self.columns[index].mapped(
-            lambda cell: spelt.setdefault(cell.casefold(), cell or "-")
-        )
+        return self.cells[index].mapped(lambda cell: spelt.setdefault(cell.casefold(), cell or "-"))
 
     def column(self, index: int) -> str:
         return f"column {(self.header and self.header[index]) or index + 1}"
@@ -112,22 +115,22 @@ class Sheet:
 
     @cached_property
     def _marks(self) -> set[str]:
-        return decimal_marks(cell for column in self.columns for cell in column.head)
+        return decimal_marks(cell for column in self.cells for cell in column.head)
 
     def _mark_of(self, column: int) -> str | None:
         """Return the decimal mark for a number such as 1,234, which does not show its own."""
-        for marks in (decimal_marks(self.columns[column].distinct), self._marks):
+        for marks in (decimal_marks(self.cells[column].distinct), self._marks):
             if len(marks) == 1:
                 return next(iter(marks))
         # Three decimals in every row are a format, where a thousand would stand among fewer.
-        cells = [cell for cell in self.columns[column].distinct if not is_missing(cell)]
+        cells = [cell for cell in self.cells[column].distinct if not is_missing(cell)]
         if self.separator != ";" and all(re.fullmatch(r"[+-]?\d+\.\d{3}", cell) for cell in cells):
             return "."
         return None
 
     def numbers(self, column: int, skip_words: bool = False) -> NDArray[np.float64]:
         """Parse a column, with NaN for a missing value or, with `skip_words`, for a word."""
-        cells = self.columns[column]
+        cells = self.cells[column]
         pointed = ("." in self._marks or self.separator == ",") and "," not in self._marks
         if cells.numbers is not None and (pointed or cells.is_whole):
             return cells.numbers
@@ -139,7 +142,7 @@ class Sheet:
     def _distinct_numbers(
         self, column: int, pointed: bool, skip_words: bool
     ) -> NDArray[np.float64]:
-        cells = self.columns[column].distinct
+        cells = self.cells[column].distinct
         if pointed and "_" not in "".join(cells):
             with suppress(ValueError):
                 return np.array([cell or "nan" for cell in cells], dtype=np.float64)
@@ -151,13 +154,13 @@ class Sheet:
         return values
 
     def _number(self, cell: str, column: int, usual: str | None, skip_words: bool) -> float:
-        cells = self.columns[column]
+        cells = self.cells[column]
         if usual is None and (mark := doubtful_mark(cell)):
             usual = {";": ",", ",": "."}.get(self.separator)
             if mark != usual:
                 whole = cell.replace(mark, "")
                 cause = f"{cell} may or may not mean {whole}. Write {whole}, or else {cell}0."
-                raise self.fault(cells.index(cell), column, cause)
+                raise self.fault(cells.row_of(cell), column, cause)
         value = value_of(cell, usual)
         if value is not None:
             return value
@@ -165,7 +168,7 @@ class Sheet:
             return math.nan
         whole = "row" if any(map(is_number, cells.distinct)) else "column"
         cause = f"{cell!r} is not a number. Fix it, or drop that {whole}."
-        raise self.fault(cells.index(cell), column, cause)
+        raise self.fault(cells.row_of(cell), column, cause)
 
 
 def read_sheet(
