@@ -111,9 +111,10 @@ class Column:
 
 def column_of_values(values: "pd.Series[Any]") -> Column:
     """Return the column that holds what `str` makes of each value, or a blank if it is missing."""
+    import pandas as pd
 
     def texts(some: "pd.Series[Any]") -> "pd.Categorical":
-        if some.dtype.kind == "O" and some.dtype not in ("string", "str"):
+        if some.dtype.kind == "O" and some.dtype.name not in ("string", "str", "category"):
             # Objects may be unhashable, or be equal and yet differ in print, as 1 and True do.
             some = some.astype(object).map(str).mask(some.isna(), "")
         codes, distinct = some.factorize(use_na_sentinel=False)

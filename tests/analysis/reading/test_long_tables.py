@@ -7,7 +7,7 @@ import pytest
 import scolab as lab
 from scolab.analysis.curves import fits_table
 from scolab.analysis.reading.any_table import Choice, section_of
-from scolab.spreadsheets import read_sheet
+from scolab.spreadsheets import read_sheet, sheet_of
 from scolab.spreadsheets.separators import rows_of
 
 ROWS, DEEP = 4000, 3000
@@ -105,6 +105,22 @@ def test_every_digit_of_a_long_column_is_kept():
     values = np.random.default_rng(0).normal(size=ROWS) * np.logspace(-300, 300, ROWS)
     sheet = read_sheet(pd.DataFrame({"a": 1, "b": values}).to_csv(index=False).encode())
     assert sheet.numbers(1).tolist() == values.tolist()
+
+
+@pytest.mark.parametrize(
+    ("values", "dtype", "cells"),
+    [
+        ([1, None, 1], "Int64", ("1", "", "1")),
+        ([2, None, 1], "category", ("2", "", "1")),
+        ([0.5, None, 1], "float16", ("0.5", "", "1.0")),
+        ([True, None, False], "boolean", ("True", "", "False")),
+        (["a", None, ""], "string", ("a", "", "")),
+        ([1, True, [1], None], object, ("1", "True", "[1]", "")),
+        (["2020-01-02", None], "datetime64[s]", ("2020-01-02 00:00:00", "")),
+    ],
+)
+def test_a_data_frame_has_the_cells_that_its_values_print_as(values, dtype, cells):
+    assert sheet_of(pd.Series(values, dtype=dtype).to_frame()).columns == [cells]
 
 
 def test_seeds_that_are_equal_as_floats_still_tell_rows_apart():
