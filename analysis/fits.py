@@ -3,13 +3,14 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
-from scipy.special import fdtrc
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import fdtrc, ndtri
 
-from .means import Array, Estimate, student_t
+from .means import Array, Estimate, margin_of, student_t
 
 TOLERANCE = 0.05
 # Lower-order terms of these powers are tried, to tell a bend from scatter.
@@ -35,17 +36,38 @@ class Noise:
 
     def margin(self, weights: Array, miss: float = 0.05) -> float:
         """Return the half-width of a weighted sum's confidence interval at level 1 − `miss`."""
-        shares = weights * self.stderrs
-        variance, freedom = float(shares @ shares), self.trials.min() - 1
-        if variance == 0:
-            return 0.0
+        stderr, freedom = self.of_sums(weights, np.zeros((1, 0), np.intp), np.zeros((1, 0)))
+        return float(student_t(freedom, miss)[0] * stderr[0]) if stderr[0] else 0.0
+
+    @np.errstate(invalid="ignore")
+    def of_sums(
+        self, weights: Array, places: NDArray[np.intp], changes: Array
+    ) -> tuple[Array, Array]:
+        """Return the standard errors and the degrees of freedom of several weighted sums.
+
+        Each sum has `weights`, with one row of `changes` added at the same row of `places`. So a
+        sum costs only as much as its changes, however many means there are.
+        """
+        shares, added = weights * self.stderrs, changes * self.stderrs[places]
+        changed, freedom = shares[places] + added, np.full(len(places), self.trials.min() - 1)
+
+        def summed(usual: Array, new: Array) -> Array:
+            return np.asarray(np.maximum(usual.sum() - usual[places].sum(1), 0) + new.sum(1))
+
         if self.correlation is not None:
-            variance = max(float(shares @ self.correlation @ shares), 0)
-        elif self.correlated:  # standard errors add at worst
-            variance = np.abs(shares).sum() ** 2
-        else:  # the Welch–Satterthwaite approximation
-            freedom = 1 / np.sum((shares**2 / variance) ** 2 / np.maximum(self.trials - 1, 1))
-        return float(student_t(freedom, miss) * np.sqrt(variance))
+            pulls = self.correlation @ shares
+            among = self.correlation[places[:, :, None], places[:, None]]
+            variance = shares @ pulls + 2 * (added * pulls[places]).sum(axis=1)
+            variance += np.einsum("ki,kij,kj->k", added, among, added)
+            return np.sqrt(np.maximum(variance, 0)), freedom
+        if self.correlated:  # standard errors add at worst
+            return summed(np.abs(shares), np.abs(changed)), freedom
+        # This is the Welch–Satterthwaite approximation, in units in which no power underflows.
+        unit = max(np.abs(shares).max(), np.abs(added).max(initial=0)) or 1.0
+        usual, new = (shares / unit) ** 2, (changed / unit) ** 2
+        variance, freedoms = summed(usual, new), np.maximum(self.trials - 1, 1)
+        unsteadiness = summed(usual**2 / freedoms, new**2 / freedoms[places])
+        return unit * np.sqrt(variance), variance**2 / unsteadiness
 
     def estimate(self, weights: Array, means: Array, miss: float = 0.05) -> Estimate:
         value, margin = float(weights @ means), self.margin(weights, miss)
@@ -64,6 +86,12 @@ class Fit:
     @cached_property
     def local_slopes(self) -> tuple[float, ...]:
         return tuple((np.diff(self.logs) / np.diff(np.log(self.x))).tolist())
+
+
+def reaches(trials: ArrayLike, miss: float = 0.05) -> Array:
+    """Return each mean's margin in standard errors, with one costly quantile for each count."""
+    counts, places = np.unique(np.asarray(trials, dtype=np.float64), return_inverse=True)
+    return np.asarray(margin_of(1.0, counts, miss)[places])
 
 
 def slope_weights(x: ArrayLike) -> Array:
@@ -86,15 +114,21 @@ def fit_means(x: Array, means: Array, noise: Noise) -> Fit:
     when the curve bends, and would be infinite for a deterministic cell.
     """
     logs, overall = np.log(means) - np.log(means[0]), slope_weights(x)
-
-    def departs(left: int) -> bool:
-        weights = -overall
-        weights[left : left + 2] += slope_weights(x[left : left + 2])
-        departure = noise.estimate(weights, logs, 0.05 / (len(x) - 1))
-        return departure.low > TOLERANCE or departure.high < -TOLERANCE
-
-    straight = not any(map(departs, range(len(x) - 1)))
+    straight = not _has_a_departure(x, logs, noise)
     return Fit(noise.estimate(overall, logs), straight, x, logs)
+
+
+def _has_a_departure(x: Array, logs: Array, noise: Noise) -> bool:
+    """Tell whether some local slope differs from the overall one, at 5% over them all."""
+    overall, steps, miss = slope_weights(x), np.diff(np.log(x)), 0.05 / (len(x) - 1)
+    excess = np.abs(np.diff(logs) / steps - overall @ logs) - TOLERANCE
+    left = np.flatnonzero(excess > 0)
+    pairs, changes = np.column_stack([left, left + 1]), [-1, 1] / steps[left, None]
+    stderrs, freedom = noise.of_sums(-overall, pairs, changes)
+    # Student's quantile is costly, and is needed only where the normal one is passed.
+    far = excess[left] > ndtri(1 - miss / 2) * stderrs
+    margins = np.where(stderrs[far] == 0, 0, student_t(freedom[far], miss) * stderrs[far])
+    return bool((excess[left][far] > margins).any())
 
 
 def fit_slope(x: ArrayLike, mean: ArrayLike, stderr: ArrayLike, trials: ArrayLike) -> Fit:
@@ -103,15 +137,34 @@ def fit_slope(x: ArrayLike, mean: ArrayLike, stderr: ArrayLike, trials: ArrayLik
     return fit_means(x, mean, Noise(stderr / mean, trials))
 
 
-def _bends(log_x: Array) -> list[Array]:
-    """Return the shapes that a bend may have: a parabola, a lower-order term, or a corner."""
-    corners = log_x[1:-1][:: -(-len(log_x) // _MOST_CORNERS)]
-    terms = [power * log_x for power in _BEND_POWERS]
-    return [
-        (log_x - log_x.mean()) ** 2,
-        *(np.exp(term - term.max()) for term in terms),
-        *(np.maximum(log_x - corner, 0) for corner in corners),
-    ]
+def _best_bend(log_x: Array, logs: Array) -> tuple[Array, Array, int]:
+    """Return the residuals about the line, the bend that best explains them, and the number tried.
+
+    A bend is a parabola, a lower-order term, or a corner.
+    """
+    count, centred = len(log_x), log_x - log_x.mean()
+    spread = centred @ centred
+
+    def off_the_line(values: Array) -> Array:
+        return np.asarray(values - values.mean() - centred @ values / spread * centred)
+
+    def gain_of_a_corner(corner: int) -> float:
+        # Up to a straight line a corner is the same on either side, so the shorter one serves.
+        side = slice(corner) if 2 * corner < count else slice(corner, None)
+        arm = log_x[side] - log_x[corner]
+        size = arm @ arm - arm.sum() ** 2 / count - (arm @ centred[side]) ** 2 / spread
+        return float((arm @ residuals[side]) ** 2 / max(size, 1e-300))
+
+    def fitted(values: Array) -> Array:
+        shape = off_the_line(values)
+        return np.asarray(shape * (shape @ residuals / (shape @ shape + 1e-300)))
+
+    residuals, corners = off_the_line(logs), range(1, count - 1, -(-count // _MOST_CORNERS))
+    corner = np.maximum(log_x - log_x[max(corners, key=gain_of_a_corner)], 0)
+    terms = (np.exp(term - term.max()) for term in (power * log_x for power in _BEND_POWERS))
+    bends = map(fitted, chain([centred**2], terms, [corner]))
+    best = max(bends, key=lambda each: float(each @ each))
+    return residuals, best, 1 + len(_BEND_POWERS) + len(corners)
 
 
 def turns_one_way(local: Array) -> bool:
@@ -129,13 +182,7 @@ def fit_scattered(x: ArrayLike, y: ArrayLike) -> Fit:
     x = np.asarray(x, dtype=np.float64)
     log_x, logs, freedom = np.log(x), np.log(np.asarray(y, dtype=np.float64)), len(x) - 2
     logs, overall = logs - logs[0], slope_weights(x)
-
-    def off_the_line(values: Array) -> Array:
-        return np.asarray(values - values.mean() - overall @ values * (log_x - log_x.mean()))
-
-    residuals, shapes = off_the_line(logs), list(map(off_the_line, _bends(log_x)))
-    fitted = [shape * (shape @ residuals) / (shape @ shape + 1e-300) for shape in shapes]
-    bend = max(fitted, key=lambda each: float(each @ each))
+    residuals, bend, tried = _best_bend(log_x, logs)
     about_bend = np.sum((residuals - bend) ** 2) / max(freedom - 1, 1)
     ratio = bend @ bend / max(about_bend, 1e-300)
     p_value = fdtrc(1, freedom - 1, ratio) if freedom > 1 else 1.0
@@ -144,6 +191,6 @@ def fit_scattered(x: ArrayLike, y: ArrayLike) -> Fit:
     # Scatter sends neighbouring local slopes opposite ways, so it rarely puts four in order. Fewer
     # are often in order by chance, and show a bend only if they differ by more than scatter would.
     smooth, least = turns_one_way(local), 2 * TOLERANCE if len(local) >= 4 else 0.5
-    bent = (p_value < 0.05 / len(shapes) and material) or (smooth and np.ptp(local) > least)
+    bent = (p_value < 0.05 / tried and material) or (smooth and np.ptp(local) > least)
     stderr = math.sqrt(residuals @ residuals / freedom * (overall @ overall))
     return Fit(Estimate.of_mean(float(overall @ logs), stderr, freedom + 1), not bent, x, logs)

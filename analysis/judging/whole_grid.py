@@ -4,7 +4,6 @@ A wrong law can pass every sweep alone. Along n at a fixed d the risk levels off
 which obeys any term in d, so only the grid as a whole shows that term's exponent.
 """
 
-import ast
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
@@ -15,7 +14,7 @@ import pandas as pd
 
 from ..bounds import FEWEST_POINTS, Toward
 from ..curves import Curve
-from ..measured_curve import variable_columns
+from ..measured_curve import VARIABLE, variable_columns
 from ..wording import SYMBOLS, listed
 from .order import FittedRate, fitted_rate
 from .terms import Terms
@@ -27,7 +26,8 @@ _DIAGONAL = "along the diagonal"
 def _fitted_once(curves: Sequence[Curve]) -> FittedRate:
     assert curves[0].bound
     rows = pd.concat([c.usable.assign(margin=c.margins.max(axis=1)) for c in curves])
-    rows = rows.drop_duplicates(["eta", "steps", "n", "params", "y"])
+    variables = [name for name in rows.columns if name.startswith(VARIABLE)]
+    rows = rows.drop_duplicates(["eta", "steps", "n", "params", *variables, "y"])
     terms = Terms.of(curves[0].bound.rate, variable_columns(rows))
     margins = (rows["margin"] / rows["y"]).fillna(0).to_numpy()
     return fitted_rate(terms, np.log(rows["y"].to_numpy()), margins)
@@ -40,9 +40,8 @@ def _unswept(curves: Sequence[Curve]) -> list[str]:
     """
     if len({curve.axis for curve in curves}) > 1:
         return []
-    names = {node.id for node in ast.walk(curves[0].terms.tree) if isinstance(node, ast.Name)}
-    names &= curves[0].terms.variables.keys()
-    values = {name: [np.unique(c.terms.variables[name]) for c in curves] for name in sorted(names)}
+    names = curves[0].terms.names
+    values = {name: [np.unique(c.terms.variables[name]) for c in curves] for name in names}
     held = {name: each for name, each in values.items() if all(len(own) == 1 for own in each)}
     return [name for name, each in held.items() if len(np.unique(each)) > 1]
 
