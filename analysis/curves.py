@@ -16,6 +16,7 @@ from .wording import AT_EDGE, SEARCH_AT_EDGE, common_provenance
 
 NOT_STRAIGHT = "not yet a straight line"
 _FEW_TRIALS = 30
+_MOST_LOCAL_SLOPES = 3000  # they fill a spreadsheet's cell, which holds 32,767 characters
 _WIDENING_WORTH_A_NOTE = 1.15
 FIT_COLUMNS = (
     *("claim", "provenance", "construction", "params", "algorithm", "iterate", "regime", "sweep"),
@@ -111,7 +112,8 @@ def _fit_row(curve: Curve) -> dict[str, object]:
     }
     if curve.fit:
         row["slope"], row["slope_low"], row["slope_high"] = curve.fit.slope
-        row["local_slopes"] = json.dumps([round(slope, 4) for slope in curve.fit.local_slopes])
+        if len(curve.usable) <= _MOST_LOCAL_SLOPES:
+            row["local_slopes"] = json.dumps([round(each, 4) for each in curve.fit.local_slopes])
         row["straight"] = curve.fit.straight
     if curve.ratios:
         row["ratio_min"], row["ratio_max"] = min(curve.ratios), max(curve.ratios)

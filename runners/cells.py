@@ -139,14 +139,31 @@ class Cell:
         rule, possible = self.algorithm.rule, bool(self.problem.shortcuts.moving_part)
         return possible and rule.zero_respecting and not (rule.solves or self.coupled)
 
+    @cached_property
+    def steps_beyond_stability(self) -> bool:
+        """Whether a step size exceeds 2/L in some part, which is a plain gradient step's limit."""
+        p, algorithm = self.stated_at, self.algorithm
+        if len(self.parts) > 1:
+            return any(part.steps_beyond_stability for part in self.parts)
+        smoothness = self.problem.stated("smoothness", self.point)
+        if smoothness is None or not algorithm.rule.is_gradient_step:
+            return False
+        largest = p.eta
+        if algorithm.schedule:
+            largest = algorithm.etas(p, range(0, p.steps, -(-p.steps // 1024))).max()
+        return bool(largest * smoothness > 2)
+
     @property
     def watched(self) -> bool:
         """Whether the iterates are monitored for growth, whose record then follows the measures.
 
-        On a built-in, the known smoothness decides whether a step with no momentum diverges.
+        On a built-in, a step with no momentum is safe up to 2/L. Beyond that, the risk alone shows
+        whether it diverged only if the problem is realizable.
         """
         rule = self.algorithm.rule
         decided = self.problem.built_in and rule.is_gradient_step and not self.algorithm.momentum
+        if decided and not all(part.construction.realizable for part in self.problem.parts):
+            decided = not self.steps_beyond_stability
         return not (decided or rule.solves or self.problem.sphere)
 
     @property

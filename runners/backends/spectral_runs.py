@@ -82,7 +82,7 @@ class DenseRunner(GeneralRunner):
         outputs_at = dense_outputs(problem, offset, self.p.eta)
         outputs = outputs_at(stops, last)
         path = outputs[:0]
-        if not self.problem.built_in:
+        if self.cell.watched:
             path = outputs_at(self._watched, True)
             tested = np.vstack([offset, np.cos(np.arange(len(centre))), path, outputs])
             tested = tested[np.abs(tested).max(axis=1) < 1e100]

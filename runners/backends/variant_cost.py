@@ -17,7 +17,7 @@ def has_variant_kernel(cell: Cell) -> bool:
     algorithm, shortcuts = cell.algorithm, cell.problem.shortcuts
     if cell.tuned or not (shortcuts.tuned_cost and algorithm.rule.is_gradient_step):
         return False
-    if algorithm.momentum or algorithm.radius or cell.checkpoints or cell.coupled or cell.metrics:
+    if cell.watched or algorithm.radius or cell.checkpoints or cell.coupled or cell.metrics:
         return False
     if not shortcuts.variant_cost:  # the tuned kernel can still take its samples in another order
         return algorithm.rule is SGD and replace(algorithm, sampling="replacement").plain

@@ -12,18 +12,6 @@ from ..cells import Cell
 _LARGEST_FINITE_RISK = 1e100  # its square, in the standard error, must still be a float
 
 
-def steps_beyond_stability(cell: Cell) -> bool:
-    """Return whether any step size exceeds 2/L, the stability limit of a plain gradient step."""
-    p, algorithm = cell.stated_at, cell.algorithm
-    smoothness = cell.problem.stated("smoothness", cell.point)
-    if smoothness is None or not algorithm.rule.is_gradient_step:
-        return False
-    largest = p.eta
-    if algorithm.schedule:
-        largest = algorithm.etas(p, range(0, p.steps, -(-p.steps // 1024))).max()
-    return bool(largest * smoothness > 2)
-
-
 def _risk_within_reach(part: Cell) -> float:
     """Return L·R²/2 for a realizable problem that starts at distance R, and otherwise infinity."""
     problem = part.problem
@@ -40,7 +28,7 @@ def _largest_stable_risk(cell: Cell) -> float:
     legitimately overshoot.
     """
     algorithm = cell.algorithm
-    if algorithm.radius or algorithm.momentum or not any(map(steps_beyond_stability, cell.parts)):
+    if algorithm.radius or algorithm.momentum or not cell.steps_beyond_stability:
         return math.inf
     return sum(map(_risk_within_reach, cell.parts))
 

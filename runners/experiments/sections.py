@@ -20,7 +20,6 @@ from ..cells import Cell
 from ..claims import CheckedClaim
 from ..core.variant import Variant
 from ..engine.ball import ball_caution
-from ..engine.divergence import steps_beyond_stability
 from ..engine.rows import algorithm_caption, within_conditions
 from ..lab import StoredCell
 from ..planning.grid import CORE, Setting
@@ -140,7 +139,7 @@ def method_of(cells: list[Cell], backend: str = "cpu") -> str:
         sentences.append(
             f"A conditional pair avoids the changed sample for {first.coupled.text} steps."
         )
-    if any(steps_beyond_stability(part) for cell in cells for part in cell.parts):
+    if any(cell.steps_beyond_stability for cell in cells):
         sentences.append("Caution: some steps exceed 2/L, where the iterates can swing ever wider.")
     sentences.append(ball_caution(cells))
     return " ".join(dict.fromkeys(filter(None, sentences)))

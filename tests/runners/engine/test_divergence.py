@@ -243,3 +243,17 @@ def test_one_unstable_sample_at_a_time_is_seen_in_three_steps():
     job = {"algorithm": "sgd", "n": 400, "steps": 3, "iterate": "last", "trials": 16}
     assert statuses(wide, eta=100, **job) == {"diverged"}
     assert statuses(wide, eta=1, **job) == {"ok"}
+
+
+@pytest.mark.parametrize(
+    ("name", "job", "unstable"),
+    [
+        ("zhang", {"params": {"mu": 1}}, {"eta": 50}),
+        ("zhang", {"params": {"mu": 1}, "algorithm": "gd", "backend": "spectral"}, {"eta": 50}),
+        ("lemma12", {"eta": 1, "schedule": "1.5*T"}, {"schedule": "50*T"}),
+    ],
+)
+def test_a_built_in_that_is_not_realizable_is_watched_beyond_2_over_l(name, job, unstable):
+    job = {"steps": [1, 3, 20], "iterate": "last", "eta": 1} | job
+    assert statuses(name, **job) == {"ok"}
+    assert statuses(name, **job | unstable) == {"diverged"}
