@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from ..constructions.core.definition import Vector
+from ..constructions.user_code.opened_files import files_read_by, state_of
+from ..constructions.user_code.reach import Reach
 from .backends import BACKENDS
 from .backends.task import Backend
 from .cells import Cell
@@ -18,13 +20,12 @@ from .engine.cache_key import (
     successor_of,
     users_plug_ins,
     version_of,
-    with_files_read,
     with_plug_ins,
 )
 from .engine.placement import Placement, Workers
 from .engine.progress import Progress
 from .engine.rows import by_column, facts_of, row_of
-from .engine.store import Store
+from .engine.store import FILES_READ, Store
 from .engine.threads import Watch
 
 
@@ -126,16 +127,13 @@ class Lab:
         A user's construction needs the `version` that it had before any of its code ran. Under the
         user's `own_claim`, the conditions of a paper's claims do not apply.
         """
-        version = with_files_read(version or version_of(cells[0].problem), cells)
+        version = version or version_of(cells[0].problem)
         stored = stored_cells(self.store, cells, backend, version, own_claim)
-        while changed := self._first_that_has_changed(stored, backend):
+        while change := self._edited_file(stored) or self._changed_result(stored, backend):
             version = successor_of(version)
             stored = stored_cells(self.store, cells, backend, version, own_claim)
             if all(each.with_trials(1).missing for each in stored):
-                self._warn(
-                    f"The stored trials are not used, as the first one of {changed} now comes out "
-                    "differently. Something that your code reads or calls must have changed."
-                )
+                self._warn(f"The stored trials are not used, as {change}.")
         self._explain_other_versions(stored)
         self.complete(stored, backend)
         self._checked.update(each.name for each in stored)
@@ -146,12 +144,17 @@ class Lab:
             self._warned.add(warning)
             print(warning, file=sys.stderr)
 
-    def _first_that_has_changed(
-        self, stored: Sequence[StoredCell], backend: Backend
-    ) -> Cell | None:
-        """Run the first stored trial of each cell of a user's code again, and compare the two.
+    def _edited_file(self, stored: Sequence[StoredCell]) -> str:
+        """Name a file that was read for the stored trials and has changed since, if one has."""
+        unchecked = (each.name for each in stored if each.name not in self._checked)
+        read = {pair for name in unchecked for pair in self.store.files_read(name).items()}
+        edited = sorted(file for file, state in read if state_of(file) != state)
+        return f"{edited[0]} has changed since they read it" if edited else ""
 
-        A version cannot cover all that the code may read as it runs, but a result shows it.
+    def _changed_result(self, stored: Sequence[StoredCell], backend: Backend) -> str:
+        """Run the first stored trial of each cell of a user's code again, and name any change.
+
+        A version cannot cover all that the code may call as it runs, but a result shows it.
         """
         reused = [
             each.with_trials(1)
@@ -160,7 +163,7 @@ class Lab:
             if not each.with_trials(1).missing
         ]
         if not reused:
-            return None
+            return ""
         with Store.opened(None) as scratch:
             again = [replace(each, store=scratch) for each in reused]
             Lab(scratch, self.workers, Progress(False)).complete(again, backend)
@@ -168,8 +171,11 @@ class Lab:
                 (_, before), (_, now) = (next(c.store.batches(c.name, 1)) for c in (old, new))
                 # Another machine, or another number of trials at once, may round differently.
                 if not np.allclose(before, now, rtol=1e-7, atol=1e-300, equal_nan=True):
-                    return old.cell
-        return None
+                    return (
+                        f"the first one of {old.cell} now comes out differently. Something that "
+                        "your code reads or calls must have changed"
+                    )
+        return ""
 
     def _explain_other_versions(self, stored: Sequence[StoredCell]) -> None:
         """Say why cells are computed again, if the store has them from another version."""
@@ -205,9 +211,12 @@ class Lab:
         threads = self.workers.count(cells, backend)
         batches = cut(cells, gaps, works, backend, threads)
         watch = Watch(self.progress.update, self.store.commit_if_due)
+        functions = Reach(users_plug_ins(cells)).functions
         with closing(self.workers.run(cells, batches, backend, threads, watch)) as done:
             for batch, rows in done:
                 owner = lacking[batch.cell_index]
-                self.store.add(owner.name, owner.facts, batch.trials.start, rows)
+                files = files_read_by(functions)
+                facts = owner.facts | ({FILES_READ: files} if files else {})
+                self.store.add(owner.name, facts, batch.trials.start, rows)
         self.store.commit()
         self._counts.ran += sum(counts)

@@ -1,10 +1,11 @@
 """A digest of a user's plug-in, which changes with anything that its functions can reach.
 
 It is the same in every process. Libraries are known by their names and releases. What it cannot
-see, such as machine code or the environment, shows when the lab runs a stored trial again.
+see, such as another program's output, shows when the lab runs a stored trial again.
 """
 
 import hashlib
+import os
 import uuid
 import weakref
 from typing import Any
@@ -14,7 +15,7 @@ import numpy as np
 from ...errors import InputError
 from .contents import PLAIN, contents_of, unknown
 from .importing import CONSTRUCTION_MODULE, FreshLoader, forget_edited_imports
-from .opened_files import watch
+from .opened_files import state_of, watch
 from .ownership import is_users, release_of
 from .reach import Reach
 
@@ -71,6 +72,16 @@ def _refresh(helper: Any) -> None:
     _last_seen[function] = digest
 
 
+def _named(reach: Reach) -> list[tuple[str, str]]:
+    """Return the environment variables and the files that the code names, as they are now.
+
+    Neither a variable nor a file that a C library opens can be seen being read.
+    """
+    variables = dict(os.environ)
+    found = ((name, variables.get(name, "") + state_of(name)) for name in sorted(reach.strings))
+    return [(name, state) for name, state in found if state]
+
+
 def version_of_plug_in(name: str, plug_in: object, source: str) -> str:
     """Return the plug-in's version, refresh its helpers, and begin to watch the files it reads."""
     forget_edited_imports()
@@ -82,7 +93,7 @@ def version_of_plug_in(name: str, plug_in: object, source: str) -> str:
             _refresh(helper)
         # NumPy draws the samples, whether or not the plug-in names it.
         releases = sorted({*reach.releases, release_of(np.__file__)})
-        return digest_of([plug_in, source, sorted(reach.modules.items()), releases])
+        return digest_of([plug_in, source, sorted(reach.modules.items()), releases, _named(reach)])
     except InputError:
         raise
     except Exception as error:  # an object of the user's can fail in any way when it is examined

@@ -7,13 +7,33 @@ import sys
 import traceback
 import types
 from collections.abc import Iterable
-from functools import cache
+from contextlib import suppress
+from functools import cache, lru_cache
 from typing import Any
 
 from .ownership import is_users
 
+_LARGEST_HASHED = 2**30  # bytes; a larger file is known by its size and its times of change
 # For each watched function, by its file and line, the state of each file when it last opened it.
-_opened: dict[tuple[str, int], dict[str, tuple[int, ...]]] = {}
+_opened: dict[tuple[str, int], dict[str, str]] = {}
+
+
+@lru_cache(maxsize=2**16)  # a file may be opened for every trial
+def _digest(file: str, size: int, *times: int) -> str:
+    if size > _LARGEST_HASHED:
+        return repr((size, *times))
+    with open(file, "rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()[:16]
+
+
+def state_of(file: str) -> str:
+    """Return text that changes with a file's content, or nothing if there is no such file."""
+    with suppress(OSError):
+        if os.path.isfile(file):
+            about = os.stat(file)
+            times = about.st_mtime_ns, about.st_ctime_ns
+            return _digest(os.path.abspath(file), about.st_size, *times)
+    return ""
 
 
 def _place(code: types.CodeType) -> tuple[str, int]:
@@ -21,23 +41,19 @@ def _place(code: types.CodeType) -> tuple[str, int]:
 
 
 def _note(event: str, arguments: tuple[Any, ...]) -> None:
-    if event != "open":
-        return
-    file, _, flags = arguments
-    if isinstance(file, int) or flags & (os.O_WRONLY | os.O_CREAT):
+    if event != "sqlite3.connect" and (
+        event != "open" or arguments[2] & (os.O_WRONLY | os.O_CREAT)
+    ):
         return
     for frame, _ in traceback.walk_stack(inspect.currentframe()):
         # Numba reads its cache and the sources when a function first calls a compiled helper.
-        if str(frame.f_globals.get("__name__")).startswith("numba."):
+        module = str(frame.f_globals.get("__name__"))
+        if module.startswith("numba.") or frame.f_code is _digest.__wrapped__.__code__:
             return
-        if (files := _opened.get(_place(frame.f_code))) is not None and os.path.isfile(file):
-            # The content is not hashed, as a large file may be opened for every trial.
-            state = os.stat(file)
-            files[os.fsdecode(os.path.abspath(file))] = (
-                state.st_size,
-                state.st_mtime_ns,
-                state.st_ctime_ns,
-            )
+        if (files := _opened.get(_place(frame.f_code))) is not None:
+            name = "" if isinstance(arguments[0], int) else os.fsdecode(arguments[0])
+            if not name.endswith(".pyc") and (state := state_of(name)):
+                files[os.path.abspath(name)] = state
             return
 
 
@@ -53,13 +69,14 @@ def watch(functions: Iterable[types.FunctionType]) -> None:
         _opened.setdefault(_place(function.__code__), {})
 
 
-def state_of_files_read_by(functions: Iterable[types.FunctionType]) -> str:
-    """Return text that changes with any of the user's files that these functions have read."""
+def _from_here(file: str) -> str:
+    """Return a relative path, so that a copy of a project is checked against its own files."""
+    with suppress(ValueError):  # it is on another drive
+        return os.path.relpath(file)
+    return file
+
+
+def files_read_by(functions: Iterable[types.FunctionType]) -> dict[str, str]:
+    """Return the user's files that these functions have read, each with its state at the time."""
     noted = (_opened.get(_place(function.__code__), {}).copy() for function in functions)
-    states = {
-        (file, state)
-        for files in noted
-        for file, state in files.items()
-        if is_users(file) and not file.endswith(".pyc")
-    }
-    return hashlib.sha256(ascii(sorted(states)).encode()).hexdigest() if states else ""
+    return {_from_here(k): state for files in noted for k, state in files.items() if is_users(k)}

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import redirect_stdout, suppress
 from importlib.machinery import PathFinder
 from importlib.util import find_spec, resolve_name
+from pathlib import PurePath
 
 import numpy as np
 
@@ -51,6 +52,7 @@ class Reach:
         self.modules: dict[str, types.ModuleType] = {}  # the user's, imported inside functions
         self.releases: set[str] = set()  # of the libraries that are imported inside functions
         self.functions: list[types.FunctionType] = []  # the user's own
+        self.strings: set[str] = set()  # those that they can use, paths included
         self._names: set[str] = set()  # every name and string in those functions
         self._pending = [root]
         waiting: list[Member] = []
@@ -69,6 +71,8 @@ class Reach:
         return by_python or member.name in self._names or bool(_ANY_ATTRIBUTE & self._names)
 
     def _visit(self, value: object) -> None:
+        if isinstance(value, str | PurePath):
+            self.strings.add(str(value))
         is_numbers = isinstance(value, np.ndarray) and not value.dtype.hasobject
         if type(value) in PLAIN or is_numbers or id(value) in self.values:
             return

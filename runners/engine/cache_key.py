@@ -7,8 +7,6 @@ from typing import Any
 
 from ...constructions.core.problem import Problem
 from ...constructions.user_code.fingerprint import version_of_plug_in
-from ...constructions.user_code.opened_files import state_of_files_read_by
-from ...constructions.user_code.reach import Reach
 from ...loaded_code import code_digest
 from ..cells import Cell
 
@@ -22,12 +20,6 @@ def version_of(problem: Problem) -> str:
     users = [part for part in problem.parts if not part.built_in]
     versions = [version_of_plug_in(part.name, part.construction, part.source) for part in users]
     return _digest([code_digest(), versions])
-
-
-def with_files_read(version: str, cells: Sequence[Cell]) -> str:
-    """Add to a version the files that the user's code has read so far, if there are any."""
-    files = state_of_files_read_by(Reach(users_plug_ins(cells)).functions)
-    return _digest([version, files]) if files else version
 
 
 def successor_of(version: str) -> str:

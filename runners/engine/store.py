@@ -18,6 +18,7 @@ from .folder_lock import FolderLock, in_use
 
 FILE = "store.sqlite"
 FORMAT_VERSION = 1
+FILES_READ = "files_read"  # the one fact of a cell that later trials may add to
 _APPLICATION = int.from_bytes(b"scol")
 _SECONDS_BETWEEN_COMMITS = 1.0
 _TABLES = (
@@ -40,7 +41,7 @@ class Store:
     def __init__(self, path: Path | None, lock: FolderLock | None = None) -> None:
         self.path, self._lock, self._committed = path, lock, time.monotonic()
         self._held: dict[str, list[range]] = defaultdict(list)
-        self._known: set[str] = set()
+        self._known: dict[str, str] = {}  # the facts of each cell, as JSON
         options = []
         if lock and not lock.system_has_locks:
             options.append("vfs=unix-none")  # nolock=1 still asks for a lock after a kill
@@ -105,14 +106,14 @@ class Store:
                 "SELECT name, facts, checksum FROM cells"
             ):
                 sound &= checksum == _checksum(f"{name} {facts}")
-                self._known.add(name)
+                self._known[name] = facts
             query = "SELECT cell, first, stop, trials, checksum FROM batches"
             for name, first, stop, trials, checksum in self._db.execute(query):
                 sound &= checksum == _checksum(f"{name} {first} {stop}", trials)
                 self._held[name].append(range(first, stop))
         except (TypeError, UnicodeError):  # a value is no longer of the type that was written
             return False
-        return bool(sound) and self._held.keys() <= self._known
+        return bool(sound) and self._held.keys() <= self._known.keys()
 
     def commit(self) -> None:
         self._confirm_lock()
@@ -132,16 +133,24 @@ class Store:
             first = max(first, held.stop)
         return [gap for gap in (*gaps, range(first, wanted.stop)) if gap]
 
+    def files_read(self, name: str) -> dict[str, str]:
+        """Return the files that the user's code read for a cell's trials, with their states."""
+        return dict(json.loads(self._known.get(name, "{}")).get(FILES_READ, {}))
+
     def add(self, name: str, facts: Mapping[str, Any], first: int, trials: Vector) -> None:
         """Add trials that are not yet stored, given as one row each, numbered from `first`."""
         if not self._db.in_transaction:
             self._confirm_lock()
             self._db.execute("BEGIN")
-        if name not in self._known:
-            text = json.dumps(facts, allow_nan=False)
-            row = name, text, _checksum(f"{name} {text}")
-            self._db.execute("INSERT INTO cells VALUES (?, ?, ?)", row)
-            self._known.add(name)
+        files = self.files_read(name)
+        if name not in self._known or not facts.get(FILES_READ, {}).keys() <= files.keys():
+            more = {FILES_READ: facts[FILES_READ] | files} if FILES_READ in facts else {}
+            text = self._known[name] = json.dumps({**facts, **more}, allow_nan=False)
+            self._db.execute(
+                "INSERT INTO cells VALUES (?, ?, ?) ON CONFLICT (name) DO UPDATE "
+                "SET facts = excluded.facts, checksum = excluded.checksum",
+                (name, text, _checksum(f"{name} {text}")),
+            )
         stop, content = first + len(trials), trials.astype("<f8", copy=False).tobytes()
         batch = name, first, stop, content, _checksum(f"{name} {first} {stop}", content)
         self._db.execute("INSERT INTO batches VALUES (?, ?, ?, ?, ?)", batch)

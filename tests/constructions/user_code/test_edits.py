@@ -3,8 +3,10 @@
 import importlib
 import os
 import shutil
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import numba
 import numpy as np
@@ -305,8 +307,8 @@ def test_a_library_is_known_by_its_metadata_wherever_it_lies(tmp_path, monkeypat
 
 
 def test_a_stored_trial_is_checked_before_it_is_reused(tmp_path, monkeypatch, capsys):
-    """No version covers the environment, so only running the code again can show a change."""
-    write(tmp_path, case("import os", "return float(os.environ['LEVEL'])", {}), "")
+    """No version covers a name that is computed, so only running the code again shows a change."""
+    write(tmp_path, case("import os", "return float(os.environ['level'.upper()])", {}), "")
 
     def risk_with(value):
         monkeypatch.setenv("LEVEL", str(value))
@@ -331,3 +333,44 @@ def test_after_a_rename_in_numba_an_overload_is_never_taken_for_unchanged(tmp_pa
             run(tmp_path)
     with Store.opened(tmp_path / "out") as store:
         assert len(list(store.cells())) == 2
+
+
+RARELY = """
+import os, sqlite3, numpy as np, scolab
+from contextlib import closing
+def from_sqlite():
+    with closing(sqlite3.connect("values" + ".db".lower())) as database:
+        return database.execute("PRAGMA user_version").fetchone()[0]
+def sample(rng, count, p):
+    return np.full(count, ({}) if rng.random() < 0.1 else 0.0) + 1e-9 * rng.random(count)
+construction = scolab.Construction(
+    sample=sample, start=lambda data, p: data, loss=lambda w, z, p: 0.0,
+    gradient=lambda w, z, p: 0 * w, risk=lambda w, p: w[0], minimum_risk=0,
+)
+"""
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        "np.load(f'shard{count}.npy') if count == 1 else 0",
+        "float(os.environ['LEVEL'])",
+        "from_sqlite()",
+    ],
+    ids=["file", "environment", "sqlite"],
+)
+def test_an_edit_that_only_later_trials_meet_is_seen(tmp_path, monkeypatch, capsys, read):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "my.py").write_text(RARELY.format(read))
+    job, risks = {"algorithm": "gd", "n": 1}, []
+    for value in (1, 1, 5):
+        np.save("shard1.npy", value)
+        monkeypatch.setenv("LEVEL", str(value))
+        if len(risks) != 1:
+            with closing(sqlite3.connect("values.db")) as database:
+                database.execute(f"PRAGMA user_version = {value}")
+        assert run(tmp_path, trials=1, **job) < 1e-6
+        risks.append(run(tmp_path, trials=200, **job))
+        assert ("Took 200 of 200" in capsys.readouterr().err) == (len(risks) == 2)
+    assert risks == pytest.approx([risks[0], risks[0], 5 * risks[0]])
+    assert risks[0] > 0.01
