@@ -9,6 +9,8 @@ import scolab
 
 _TOLERANCE = 1e-6  # on the gradient's norm, as a share of its norm at the start
 _RESTARTS, _ROUNDS_OF_SCALING, _PROBES = 4, 6, 3
+_ROUNDS_OF_WHITENING, _MOST_DIRECTIONS = 2, 64
+_CONDITION_A_ROUND, _EASY_CONDITION = 1e8, 1e6
 _LOG_RANGE_OF_RIDGES = 70
 
 
@@ -34,13 +36,17 @@ def _by_lbfgs(training: Any, ridge: float) -> Any:
     return minimize(objective, training.start, **how).x
 
 
+def _probing_step(value: float) -> float:
+    return float(1e-3 * np.sqrt(abs(value)) + 1e-12)
+
+
 def _scales_at(training: Any, ridge: float, w: Any) -> Any:
     """Return a unit for each coordinate, in which the Hessian's rows are of like size.
 
     This is Ruiz's equilibration, with the rows' norms estimated from random differences.
     """
     (value, gradient), scales = _objective(training, ridge, w), np.ones(len(w))
-    rng, step = np.random.default_rng(0), 1e-3 * np.sqrt(abs(value)) + 1e-12
+    rng, step = np.random.default_rng(0), _probing_step(value)
     for _ in range(_ROUNDS_OF_SCALING):
         moved = w + step * scales * rng.normal(size=(_PROBES, len(w)))
         changes = [training.gradient(v) + ridge * v - gradient for v in moved]
@@ -49,27 +55,68 @@ def _scales_at(training: Any, ridge: float, w: Any) -> Any:
     return scales
 
 
+class _Coordinates:
+    """A change of variables about w, under which the objective's curvature is nearly even."""
+
+    def __init__(self, training: Any, ridge: float, w: Any) -> None:
+        self._objective, self._origin = partial(_objective, training, ridge), w
+        self._scales = _scales_at(training, ridge, w)
+        self._stretches: list[tuple[Any, Any]] = []  # orthonormal directions, and a factor for each
+        # Curvature that round-off hides in one round shows in the next.
+        for _ in range(_ROUNDS_OF_WHITENING):
+            if self._whiten() < _EASY_CONDITION:
+                break
+
+    def point(self, move: Any) -> Any:
+        for directions, factors in reversed(self._stretches):
+            move = move + directions @ ((factors - 1) * (move @ directions))
+        return self._origin + self._scales * move
+
+    def objective(self, move: Any) -> tuple[float, Any]:
+        value, gradient = self._objective(self.point(move))
+        gradient = self._scales * gradient
+        for directions, factors in self._stretches:
+            gradient = gradient + directions @ ((factors - 1) * (gradient @ directions))
+        return value, gradient
+
+    def _whiten(self) -> float:
+        """Even out the Hessian's leading eigenvalues, and return the ratio of their extremes."""
+        d = len(self._origin)
+        value, gradient = self.objective(np.zeros(d))
+        step = _probing_step(value)
+
+        def hessian_times(columns: Any) -> Any:
+            return np.transpose([self.objective(step * v)[1] - gradient for v in columns.T]) / step
+
+        basis = np.eye(d, min(d, _MOST_DIRECTIONS))
+        if d > _MOST_DIRECTIONS:
+            random = np.random.default_rng(0).normal(size=basis.shape) / np.sqrt(d)
+            basis = np.linalg.qr(hessian_times(random))[0]
+        hessian = basis.T @ hessian_times(basis)
+        if not (np.isfinite(hessian).all() and hessian.any()):
+            return 1.0
+        curvatures, directions = np.linalg.eigh((hessian + hessian.T) / 2)
+        curvatures = np.maximum(np.abs(curvatures), np.abs(curvatures).max() / _CONDITION_A_ROUND)
+        # The directions outside the basis are taken to be as flat as the flattest one within it.
+        self._scales = self._scales / np.sqrt(curvatures.min())
+        self._stretches.append((basis @ directions, np.sqrt(curvatures.min() / curvatures)))
+        return float(curvatures.max() / curvatures.min())
+
+
 def _improved(training: Any, ridge: float, w: Any) -> Any:
     """Solve again from w in well-scaled coordinates, and return the result if it is clearly lower.
 
-    Where the features' scales differ widely, the gradient can be tiny far from the minimum.
+    Where the features' scales differ widely, or they share a large factor, the gradient can be tiny
+    far from the minimum.
     """
     from scipy.optimize import minimize
 
-    scales, value = _scales_at(training, ridge, w), _objective(training, ridge, w)[0]
-
-    def rescaled(move: Any) -> tuple[float, Any]:
-        found, gradient = _objective(training, ridge, w + scales * move)
-        return found, scales * gradient
-
-    how: Any = {
-        "jac": True,
-        "method": "L-BFGS-B",
-        "options": {"ftol": 0, "gtol": 0, "maxiter": 500},
-    }
-    again = minimize(rescaled, np.zeros(len(w)), **how)
+    coordinates, value = _Coordinates(training, ridge, w), _objective(training, ridge, w)[0]
+    limits = {"ftol": 0, "gtol": 0, "maxiter": 500}
+    how: Any = {"jac": True, "method": "L-BFGS-B", "options": limits}
+    again = minimize(coordinates.objective, np.zeros(len(w)), **how)
     round_off = 1e-9 * abs(value) + 1e-26 * abs(training.loss(training.start))
-    return w + scales * again.x if value - again.fun > round_off else None
+    return coordinates.point(again.x) if value - again.fun > round_off else None
 
 
 def _unconstrained(training: Any, ridge: float) -> tuple[Any, bool]:

@@ -195,3 +195,33 @@ def test_beside_sgd_it_shares_the_panel_and_has_no_steps_in_its_rows():
     rows = [line for line in result.summary.splitlines() if line.endswith(" ok")]
     assert [row.split()[:2] for row in rows] == [["0.5", "8"], ["-", "-"]] * 3
     assert [axes.get_title("left") for axes in result.figure().axes] == ["η = 0.5, T = 8"]
+
+
+@pytest.mark.parametrize(("d", "factor"), [(8, 1e4), (8, 1e6), (8, 1e8), (80, 1e6)])
+def test_the_minimum_is_reached_where_the_features_share_a_large_factor(d, factor):
+    def sample(rng, count, p):
+        x = rng.normal(size=(count, d)) + factor * rng.normal(size=(count, 1))
+        return x, x @ np.linspace(-1, 2, d) + 0.1 * rng.normal(size=count)
+
+    unstated = dict.fromkeys(("smoothness", "realizable", "start_distance"))
+    shared = least_squares(sample=sample, parameters={"d": d}, **unstated)
+    [cell] = cells_of(shared, algorithm="erm", n=4 * d, trials=4)
+    unconverged = outcomes(cell)[:, cell.measures.index("unconverged")]
+    assert not unconverged.any() or factor > 1e6
+    for trial, [w] in enumerate(every_output(cell)):
+        x, y = cell.problem.draw_training_set(cell.stream(trial, DATA), cell.point)
+        losses = [np.sum((x @ v - y) ** 2) for v in (w, np.linalg.lstsq(x, y)[0])]
+        assert unconverged[trial] or losses[0] == pytest.approx(losses[1], rel=1e-4)
+
+
+@pytest.mark.parametrize("n", [4, 40])
+def test_of_many_minimisers_it_keeps_the_nearest_to_the_start(n):
+    def sample(rng, count, p):
+        return rng.normal(size=(count, 3)).repeat(2, axis=1), rng.normal(size=count)
+
+    twice = least_squares(sample=sample, **dict.fromkeys(("smoothness", "realizable")))
+    [cell] = cells_of(twice, algorithm="erm", n=n, trials=20)
+    assert not outcomes(cell)[:, cell.measures.index("unconverged")].any()
+    for trial, [w] in enumerate(every_output(cell)):
+        data = cell.problem.draw_training_set(cell.stream(trial, DATA), cell.point)
+        np.testing.assert_allclose(w, np.linalg.lstsq(*data)[0], atol=1e-5)
