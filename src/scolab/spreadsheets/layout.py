@@ -1,19 +1,22 @@
 """Sort a file's rows into comments, a header and data, and check that the data fit the header."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from ..errors import InputError
-from .cells import is_number
+from .cells import is_missing, is_number
 from .columns import Column, columns_of_rows
 from .headers import commented_header, count_wanted, names_in_comment, plain_header
 from .separators import ROWS_SNIFFED, Row, usual_width
 from .stretches import may_hold
 
 _DECIMAL_COMMAS = "If it has decimal commas, save it with semicolons between the columns"
+_MOST_CUT_OFF = 0.1  # the share of the rows; more short ones than that were written so
+_Captioned: TypeAlias = tuple[Row, tuple[str, ...]]
 
 
 class Layout(NamedTuple):
@@ -42,10 +45,17 @@ def _renames(names: list[str], header: list[str]) -> bool:
     return names[0] == header[0] and not any(map(is_number, names))
 
 
+def _is_another_header(row: Row, header: list[str], is_last: bool) -> bool:
+    """Test for a row of words that repeats a name, or that has a word of its own for each one."""
+    words = {cell for cell in row.cells if not is_missing(cell)}
+    has_one_each = len(words) == len(row.cells) == len(header) and not is_last
+    return not row.has_numbers and (has_one_each or bool({*row.cells} & {*header} - {""}))
+
+
 def _another_table(row: Row, header: list[str]) -> InputError:
     return InputError(
         f"row {row.line} names other columns than {', '.join(header)}. Put each table in a file of "
-        "its own."
+        "its own, or begin a remark with #."
     )
 
 
@@ -66,7 +76,7 @@ def _with_headers_in_sight(rows: list[Row], header: list[str] | None) -> Iterato
 
 def _runs(
     rows: list[Row], comments: set[int], header: list[str] | None, separator: str
-) -> Iterator[tuple[Row, tuple[str, ...]]]:
+) -> Iterator[_Captioned]:
     """Yield each row of data with its caption, following a header that is repeated for each run."""
     begun = new_run = False
     caption: tuple[str, ...] = ()
@@ -86,7 +96,7 @@ def _runs(
             if header and begun and any(_renames(names, header) for names in same_size):
                 raise _another_table(row, header)
             pending.append(row.comment or "")
-        elif header and begun and not row.has_numbers and {*row.cells} & {*header} - {""}:
+        elif header and begun and _is_another_header(row, header, row is rows[-1]):
             raise _another_table(row, header)
         else:
             if new_run or any(re.search(r"\w\s*[=:]\s*\S", text) for text in pending):
@@ -133,15 +143,38 @@ def _check_decimal_commas(rows: list[Row], names: list[str] | None, flag: str) -
                 )
 
 
-def _is_cut_off(rows: list[Row], separator: str) -> bool:
-    """Tell whether the file ends within its last row, as that of a running or killed job does."""
-    *others, last = rows
-    if last.text.endswith("\n") or not others:
-        return False
-    if separator == " ":
-        return all(len(row.cells) > len(last.cells) for row in others)
-    reached = last.text.count(separator)
-    return all(text.count(separator) > reached for row in others for text in row.texts)
+def _check_quotes(rows: list[Row]) -> None:
+    """Refuse a quoted cell that holds whole rows, as one does whose quote was left open."""
+    for row in (row for row in rows if row.further_lines):
+        split = (line.strip().split(row.separator) for line in row.further_lines)
+        like_rows = sum(len(cells) >= row.fields and any(map(is_number, cells)) for cells in split)
+        is_closed = "".join([row.text, *row.further_lines]).count('"') % 2 == 0
+        if like_rows > (1 if is_closed else 0):
+            raise InputError(
+                f"row {row.line - len(row.further_lines)} opens a quote that takes in the rows "
+                "below it. Close it, or remove it."
+            )
+
+
+def _without_doubtful_values(runs: list[_Captioned], separator: str) -> Iterator[_Captioned]:
+    """Blank what cannot be trusted in the few rows that are shorter than the rest.
+
+    Such a row may have been cut off within its last value, when a job was killed. Between spaces it
+    may also lack any other, so that none can be placed. A blank is left out, and named.
+    """
+    counts = Counter[int]()
+    for row, _ in runs:
+        counts[row.fields] += row.widths.total()
+    usual = max(counts, key=lambda fields: (counts[fields], fields))
+    short = sum(count for fields, count in counts.items() if fields < usual)
+    are_few = separator == " " or short <= max(1, _MOST_CUT_OFF * counts.total())
+    for row, caption in runs:
+        if not (are_few and row.fields < usual and row.has_numbers):
+            yield row, caption
+            continue
+        for each in row.one_by_one():
+            kept = [] if separator == " " else each.cells[: each.fields - 1]
+            yield replace(each, cells=kept or [""]), caption
 
 
 def find_layout(
@@ -176,8 +209,7 @@ def find_layout(
     if not runs:
         raise InputError("it has a header and no rows.")
     data = [row for row, _ in runs]
-    if _is_cut_off(data, separator):  # a row with no values is left out, and named
-        data[-1] = replace(data[-1], cells=[""])
+    _check_quotes(data)
     before = [row for row in rows if row.line < start][-1:]
     if separator == "," and separator_flag:
         # Names that are too few for the values were not taken for a header.
@@ -187,7 +219,8 @@ def find_layout(
         header = ["", *header]
     _check_widths(header, data, separator)
     count = len(header) if header else max(len(row.cells) for row in data)
-    captions = [caption for _, caption in runs]
+    runs = list(_without_doubtful_values(runs, separator))
+    data, captions = [row for row, _ in runs], [caption for _, caption in runs]
     return Layout(header, data, captions, columns_of_rows(data, separator, count))
 
 

@@ -29,6 +29,8 @@ class Row:
     cells: list[str]
     text: str
     separator: str
+    fields: int  # the number of its cells, with any blank ones at the end
+    further_lines: tuple[str, ...]  # over which a quoted cell goes on
     stretch: str = ""
 
     @cached_property
@@ -90,7 +92,9 @@ def rows_of(text: str, separator: str, abridged: bool = False) -> Iterator[Row]:
         while cells and not cells[-1]:
             cells.pop()
         if cells and not _RULE.fullmatch(taken[0]):
-            row = Row(reader.line_num + passed_over, cells, taken[0], separator)
+            count = len(cells if separator == " " else fields)
+            line = reader.line_num + passed_over
+            row = Row(line, cells, taken[0], separator, count, tuple(taken[1:]))
             if abridged and with_numbers < _ROWS_IN_FULL:
                 with_numbers += row.comment is None and row.has_numbers
             elif abridged and len(taken) == 1:

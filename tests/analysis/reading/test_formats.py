@@ -1,5 +1,7 @@
 """Tables in formats of their own, and text whose columns are in doubt."""
 
+from pathlib import Path
+
 import pandas as pd
 import pytest
 from support import ROOT
@@ -52,3 +54,29 @@ def test_an_arff_file_has_the_columns_that_it_declares():
         examples(data, "guess")
     found = examples(data, "outcome")
     assert (found.x.shape[1], list(found.y[:3])) == (3, [1, 1, -1])
+
+
+def log_with(irregular, rows, separator=","):
+    """A log of loss = 1/step, with one other line in place of the step that is halfway."""
+    lines = [f"{step},{1 / step:e},0.1" for step in range(1, rows + 1)]
+    lines[rows // 2 - 1] = irregular.format(step=rows // 2)
+    Path("log.txt").write_text("\n".join(["step,loss,lr", *lines, ""]).replace(",", separator))
+    return "fit log.txt --x step --y loss"
+
+
+@pytest.mark.parametrize("rows", [20, 3000])
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [("epoch,acc,f1", "names other columns"), ('{step},0.1,"best so far', "opens a quote")],
+)
+def test_a_line_that_puts_the_rest_in_doubt_is_refused(scolab, line, said, rows):
+    ran = scolab(log_with(line, rows))
+    assert (ran.status, f"row {rows // 2 + 1} {said}" in " ".join(ran.err.split())) == (2, True)
+
+
+@pytest.mark.parametrize("rows", [20, 3000])
+@pytest.mark.parametrize(("line", "separator"), [("{step},5.00", ","), ("{step},0.9", " ")])
+def test_a_short_row_anywhere_is_named_and_left_out(scolab, line, separator, rows):
+    said = " ".join(scolab(log_with(line, rows, separator)).out.split())
+    assert "-1.000 [-1.000, -1.000]" in said
+    assert f"(row {rows // 2 + 1})" in said
