@@ -158,6 +158,13 @@ def _multiply_conditions(first: Any, second: Any) -> Any:
     return (lambda first, second: first & second) if both else lambda first, second: first * second
 
 
+@register_jitable(forceinline=True)
+def checked_product(first: int, second: int) -> int:
+    if abs(float(first) * float(second)) >= 2.0**63:
+        raise OverflowError("a product of whole numbers does not fit in 64 bits: begin it with 1.0")
+    return first * second
+
+
 @register_jitable
 def least_squares(matrix: Any, values: Any) -> Any:
     """Solve with NumPy's default cut-off for small singular values, which is above Numba's."""

@@ -8,9 +8,10 @@ import ast
 import copy
 import linecache
 import sys
+import textwrap
 import types
 from collections import defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -65,18 +66,18 @@ def _traced(call: Callable[[], object]) -> dict[_Line, deque[dict[str, Any]]]:
     return visits
 
 
-def _statement_on(line: _Line) -> ast.stmt:
-    """Return the simple statement on a line. A condition or a lambda's body is made into one."""
-    source = "".join(linecache.getlines(line.code.co_filename))
-    for node in ast.walk(ast.parse(source)):
-        found: ast.stmt | ast.expr | None = None
-        if line.code.co_name == "<lambda>":
-            found = node.body if isinstance(node, ast.Lambda) else None
-        elif isinstance(node, (*_SIMPLE, ast.If, ast.While)):
-            found = getattr(node, "test", node)
-        if found and found.lineno <= line.number <= (found.end_lineno or 0):
-            return ast.Return(found) if isinstance(found, ast.expr) else found
-    raise LookupError(line)
+def _statements_on(line: _Line) -> ast.Module:
+    """Return the simple statements on a line. A condition or a lambda's body is made into one."""
+    tree = ast.parse("".join(linecache.getlines(line.code.co_filename)))
+
+    def on_it(nodes: Iterable[Any]) -> list[Any]:
+        return [node for node in nodes if node.lineno <= line.number <= node.end_lineno]
+
+    nodes, is_lambda = list(ast.walk(tree)), line.code.co_name == "<lambda>"
+    simple = on_it(node for node in nodes if isinstance(node, _SIMPLE) and not is_lambda)
+    bodies = (node.body for node in nodes if isinstance(node, ast.Lambda))
+    conditions = (node.test for node in nodes if isinstance(node, ast.If | ast.While))
+    return ast.Module(simple or [ast.Return(on_it(bodies if is_lambda else conditions)[0])], [])
 
 
 class _Hoisting(ast.NodeTransformer):
@@ -101,14 +102,13 @@ def _flat(value: Any) -> Any:
 def _differs(line: _Line, visits: deque[dict[str, Any]]) -> bool:
     first, own = visits[0], {*line.code.co_varnames, *line.code.co_cellvars}
     hoisting = _Hoisting({name for name in own & first.keys() if not _is_numeric(first[name])})
-    statement = hoisting.visit(_statement_on(line))
+    statement = hoisting.visit(_statements_on(line))
     names = [node for node in ast.walk(statement) if isinstance(node, ast.Name)]
     used = sorted({node.id for node in names} & own - hoisting.objects)
     given = [name for name in used if name in first]
-    source = (
-        f"def statement({', '.join([*given, *hoisting.hoisted])}):\n"
-        f"    {ast.unparse(statement)}\n    return ({''.join(f'{name}, ' for name in used)})"
-    )
+    body = f"{ast.unparse(statement)}\nreturn ({''.join(f'{name}, ' for name in used)})"
+    arguments = ", ".join([*given, *hoisting.hoisted])
+    source = f"def statement({arguments}):\n{textwrap.indent(body, '    ')}"
     namespace = dict(first)
     exec(source, namespace)
     callee = Frozen({"statement": namespace["statement"]}).functions["statement"]
@@ -137,6 +137,6 @@ def cause_of_difference(function: object, in_python: Callable[[], Any]) -> str:
                 where = quoted(line.code.co_filename, line.number)
                 return f"Numba and NumPy differ on the line below. Rewrite it, {UNCOMPILED}.{where}"
     return (
-        "No one line differs by itself. Look for whole numbers beyond 2^63, and for arrays that "
-        f"share memory, {UNCOMPILED}.{definition_of(function)}"
+        "No one line differs by itself. Look for ties in a sort or a partition, whole numbers "
+        f"beyond 2^63 and arrays that share memory, {UNCOMPILED}.{definition_of(function)}"
     )

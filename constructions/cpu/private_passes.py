@@ -10,7 +10,9 @@ from functools import partial
 from types import ModuleType
 from typing import Any
 
+import numpy as np
 from llvmlite import binding
+from numba import types
 from numba.core import ir, ir_utils
 from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_machinery import FunctionPass, register_pass
@@ -18,7 +20,15 @@ from numba.core.typed_passes import NopythonRewrites
 from numba.core.untyped_passes import InlineClosureLikes
 
 from .arena import has_room, with_arena, with_attributes
-from .checks import CHECKS, IN_PLACE, ON_CONDITIONS, StandIns, apart_from, check_index
+from .checks import (
+    CHECKS,
+    IN_PLACE,
+    ON_CONDITIONS,
+    StandIns,
+    apart_from,
+    check_index,
+    checked_product,
+)
 from .formulas import INSTRUCTIONS, Formula, is_operand
 
 # Counts, destructor, destructor's argument, data and size: the header that `arena` imitates.
@@ -123,6 +133,11 @@ def _with_stand_ins(stand_ins: StandIns, function: Any, statement: Any) -> Itera
         ):
             statement.value.rhs = target.scope.redefine("$apart", target.loc)
             yield from _calling(apart_from, operands, statement.value.rhs)
+        if isinstance(called, np.ufunc) and len(operands) == called.nin + 1:  # the last is `out`
+            inputs = statement.value.args = list(operands)
+            for index, operand in enumerate(operands[:-1]):
+                inputs[index] = target.scope.redefine("$apart", target.loc)
+                yield from _calling(apart_from, [operands[-1], operand], inputs[index])
         for operation, check in CHECKS:
             if called is operation:
                 yield from _calling(check, operands, target.scope.redefine("$none", target.loc))
@@ -151,6 +166,26 @@ class _RewriteCalls(FunctionPass):
             for block in function.blocks.values():
                 block.body = [new for old in block.body for new in rewrite(old)]
             function._definitions = ir_utils.build_definitions(function.blocks)
+        return True
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _CheckProducts(FunctionPass):
+    """Check each product of two integers. Before typing, that would stop arrays from fusing."""
+
+    _name = "scolab_check_products"
+
+    def __init__(self) -> None:
+        FunctionPass.__init__(self)
+
+    def run_pass(self, state: Any) -> bool:
+        for expression, signature in state.calltypes.items():
+            is_binary = isinstance(expression, ir.Expr) and expression.op.endswith("binop")
+            is_product = is_binary and expression.fn in (operator.mul, operator.imul)
+            if is_product and signature and {*signature.args} == {types.int64}:
+                expression.fn = checked_product
+                if expression.op == "inplace_binop":
+                    expression.immutable_fn = checked_product
         return True
 
 
@@ -267,6 +302,7 @@ def users_code(stand_ins: StandIns, may_return_formula: bool = False) -> type[Ca
             self.state.stand_ins = stand_ins
             [passes] = super().define_pipelines()
             passes.add_pass_after(_RewriteCalls, InlineClosureLikes)
+            passes.add_pass_after(_CheckProducts, NopythonRewrites)
             if may_return_formula:
                 passes.add_pass_after(_ReturnFormula, NopythonRewrites)
             passes.finalize()

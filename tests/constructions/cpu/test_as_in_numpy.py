@@ -9,6 +9,7 @@ from numpy.random import randn
 
 import scolab
 
+LARGE = 2**62
 JOB = {"algorithm": "sgd", "n": 8, "eta": 0.1, "steps": 64, "trials": 3, "iterate": "last"}
 
 
@@ -42,6 +43,7 @@ def with_known_differences(w, z, p):
     late[::-1] *= 0.5
     late -= late[::-1] / 4
     late[:3] -= late[2:5]
+    np.subtract(late[1:], late[:-1], late[1:])
     high, low = w[0] > 1, w[1] > 1
     ranks = np.argsort(np.floor(w[:3]))
     late[w > 2] += 0.25 * (high + low) + 0.01 * ranks[0] + 0.01 * (3 << int(w[0] > 2))
@@ -72,7 +74,9 @@ def with_a_late_fault(w, z, p):
         elif p.fault == 2:
             g[0] += 1e-30 * (1 << (60 + p.n))
         elif p.fault == 3:  # no check knows of this one
-            g[0] += 1e-20 * (p.n * 3_000_000_000 * 4_000_000_000)
+            g[0] += 1e-19 * (p.n + LARGE + LARGE)
+        elif p.fault == 5:
+            g[0] += 1e-20 * (p.n * LARGE)
         else:  # a kink, on which every late iterate sits to within round-off
             g[1] += np.sign(np.sum(w * z) - np.sum((w * z)[::-1]))
     return g
@@ -84,7 +88,8 @@ def with_a_late_fault(w, z, p):
         (0, "boolean index did not match"),
         (1, "index 6 is out of bounds"),
         (2, "does not fit in 64 bits"),
-        (3, r"(?s)gradient gives other values compiled .* after \d+ steps.*p.n \* 3_000_000_000"),
+        (3, r"(?s)gradient gives other values compiled .* after \d+ steps.*p.n \+ LARGE"),
+        (5, "a product of whole numbers does not fit"),
     ],
 )
 @pytest.mark.parametrize("algorithm", ["sgd", "gd"])
@@ -102,7 +107,7 @@ def test_a_kink_raises_no_false_alarm():
 def overflowing_late(w, state, step, h):
     (total,) = state
     if step.t > 40:
-        total = total + 1e-20 * (h.n * 3_000_000_000 * 4_000_000_000)
+        total = total + 1e-20 * (h.n + LARGE + LARGE)
     return w - step.eta * step.gradient(w), (total,)
 
 
@@ -115,20 +120,18 @@ def test_an_update_is_replayed_to_the_end_with_its_state():
     assert "total = total + 1e-20" in str(e.value)
 
 
-def reversed_into_itself(g):
-    doubled = 2 * g
-    np.negative(doubled[::-1], doubled)
-    return -doubled[::-1] / 2
+def wrapped_around(n):
+    doubled = n + LARGE + LARGE
+    return doubled / 1e19
 
 
 def test_a_late_difference_in_the_loss_is_traced_to_its_line_in_a_helper():
     def loss(w, z, p):
-        residual = reversed_into_itself(w - 3 - z) if w[0] > 1 else w - 3 - z
-        return residual @ (w - 3 - z) / 2
+        return np.sum((w - 3 - z) ** 2) / 2 + (wrapped_around(p.n) if w[0] > 1 else 0.0)
 
     with pytest.raises(scolab.InputError, match="loss gives other values") as refusal:
         scolab.sweep(dataclasses.replace(PLAIN, loss=loss), **JOB)
-    assert "np.negative(doubled[::-1], doubled)" in str(refusal.value)
+    assert "doubled = n + LARGE + LARGE" in str(refusal.value)
 
 
 def kick(w):

@@ -33,6 +33,9 @@ class Writer:
     def overlap(self):
         name, length = self.one_of("g", "v"), self.rng.integers(2, D)
         operand = self.one_of("{}", "np.tanh({})", "0.5 * {}").format(self.part(name, length))
+        if self.rng.random() < 0.3:
+            first, out = (self.part(name, length) for _ in range(2))
+            return f"np.{self.one_of('add', 'maximum')}({first}, {operand}, {out})"
         return f"{self.part(name, length)} {self.one_of('+=', '-=', '*=', '=')} {operand}"
 
     def matrix_overlap(self):
