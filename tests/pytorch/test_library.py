@@ -309,3 +309,16 @@ def test_a_replica_of_a_normalized_layer_trains_it_from_any_device(monkeypatch, 
     )
     torch.testing.assert_close(through_replica, own)
     assert replica_on("meta", model, monkeypatch)(inputs.to("meta")).device.type == "meta"
+
+
+@pytest.mark.parametrize("fused", [False, True])
+def test_a_step_that_a_scaler_skips_is_not_counted(fused):
+    model, scaler = linear(3, 1), torch.amp.GradScaler("cpu")
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.1, fused=fused)
+    recorder = st.Recorder(optimizer, degree=1)
+    for factor in (1, np.inf, 1, 1):
+        optimizer.zero_grad()
+        scaler.scale(factor * model(torch.ones(3)).sum()).backward()
+        scaler.step(optimizer)
+        scaler.update()
+    assert list(recorder.table["step"]) == [1, 2, 3]

@@ -125,7 +125,8 @@ class Recorder:
         self._hook = _innermost(optimizer).register_step_pre_hook(self._record)
 
     def _record(self, optimizer: Optimizer, *arguments: object) -> None:
-        if _is_within_a_step(sys._getframe(1), optimizer):
+        # A GradScaler calls a fused optimiser even to skip a step, and tells it so by `found_inf`.
+        if _is_within_a_step(sys._getframe(1), optimizer) or getattr(optimizer, "found_inf", False):
             return
         self._step += 1
         self._logged.clear()
