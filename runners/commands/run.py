@@ -1,9 +1,11 @@
 """The `scolab run` command."""
 
 import argparse
+import hashlib
 import os
 import re
 import tomllib
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -122,6 +124,9 @@ def run(args: argparse.Namespace) -> int:
             options |= {"workers": args.workers, "scheduler": args.scheduler, "threads": None}
         look = look_from(options | {k: v for k in ("style", "width") if (v := vars(args)[k])})
         experiment = Experiment.checked(options, args.command_line)
+    # The command line is the same whatever the file says, so it does not tell the jobs apart.
+    job = f"{args.command_line} {hashlib.sha256(content).hexdigest()[:16]}"
+    experiment = replace(experiment, record={**experiment.record, "job": job})
     out = options.get("out", str(Path("results", path.stem))) if args.out is None else args.out
     experiment.run_or_preview(out, args.dry_run, look)
     return 0

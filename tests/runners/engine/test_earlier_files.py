@@ -3,6 +3,7 @@
 import json
 import sqlite3
 
+import pandas as pd
 import pytest
 
 import scolab as lab
@@ -96,3 +97,10 @@ def test_a_passing_read_error_is_not_called_damage(tmp_path, monkeypatch):
     with pytest.raises(lab.InputError, match="run the same command") as caught:
         lab.sweep("lemma20", algorithm="gd", steps=8, store=tmp_path)
     assert "damaged" not in str(caught.value)
+
+
+def test_an_edited_toml_file_is_another_job(scolab, tmp_path):
+    for n in (4, 4, 8):
+        (tmp_path / "a.toml").write_text(f'construction = "lemma20"\nsteps = 4\nn = {n}\n')
+        assert ("earlier-1" in scolab("run a.toml").err) == (n == 8)
+    assert set(pd.read_csv(tmp_path / "results/a/earlier-1/results.csv")["n"]) == {4}
