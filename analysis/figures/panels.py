@@ -252,7 +252,7 @@ def _set_y_axis(axes: Axes, heights: list[float], legend_share: float, least_spa
     bottom = top - 1.16 * span / (1 - min(0.03 + legend_share, 0.7))
     axes.set_ylim(10 ** max(bottom, -320), 10 ** min(top, 300))
     axes.yaxis.set_major_locator(LogLocator(numticks=7) if heights else NullLocator())
-    if heights and span < _SPAN_OF_A_SWEEP:  # which may hold no power of ten
+    if heights and math.floor(top) <= math.ceil(bottom):  # one power of ten gives no scale
         axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)) if span > 0.6 else MaxNLocator(4))
         axes.yaxis.set_major_formatter(lambda value, _: f"{value:.4g}")
 

@@ -182,14 +182,14 @@ class Runner(ABC):
             others = range(first, first + len(again))
             return self.stepped(others, again, lambda done: pause(1.0), None).points[:, -1]
 
+        def training_loss(points: Vector) -> Vector:
+            return self.training_risks(trials, points[:, None])[:, 0]
+
         starts = np.array([within_balls(trial.start, self.cell) for trial in trials])
-        before, after = self.training_risks(trials, np.stack([starts, ends], axis=1)).T
-        if not (rose := np.asarray(after > before)).any():
-            return rose
         try:
-            return np.asarray(rose & keeps_exploding(starts, ends, run_from))
+            return keeps_exploding(starts, ends, run_from, training_loss)
         except InputError:  # the user's functions need not be defined where their run never went
-            return np.zeros_like(rose)
+            return np.zeros(len(trials), dtype=np.bool_)
 
     def watch(self, starts: Vector) -> GrowthWatch | None:
         """Return a growth monitor for runs from these starts, if the cell needs one."""

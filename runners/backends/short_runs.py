@@ -16,18 +16,22 @@ _REPEATS, _GROWTH = 3, 4
 
 
 def keeps_exploding(
-    starts: Vector, outputs: Vector, run_from: Callable[[Vector, int], Vector]
+    starts: Vector,
+    outputs: Vector,
+    run_from: Callable[[Vector, int], Vector],
+    training_loss: Callable[[Vector], Vector],
 ) -> NDArray[np.bool_]:
-    """Test whether each repeat of a run moves several times as far as the one before it.
+    """Test whether a run and each repeat raise the loss, and move several times as far each time.
 
     `run_from` gives the outputs from other starts, with the random draws of the numbered repeat.
+    The escape from a saddle grows as fast, but lowers the loss.
     """
-    move = np.linalg.norm(outputs - starts, axis=1)
-    growing = move > 0
+    move, loss = np.linalg.norm(outputs - starts, axis=1), training_loss(outputs)
+    growing = loss > training_loss(starts)
     for repeat in range(1, _REPEATS + 1):
         if not growing.any():
             break
-        starts, outputs = outputs, run_from(outputs, repeat)
-        move, before = np.linalg.norm(outputs - starts, axis=1), move
-        growing &= ~(move < _GROWTH * before)  # an overflow counts as growth
+        starts, outputs, last_move, last_loss = outputs, run_from(outputs, repeat), move, loss
+        move, loss = np.linalg.norm(outputs - starts, axis=1), training_loss(outputs)
+        growing &= ~((move < _GROWTH * last_move) | (loss <= last_loss))  # as an overflow does
     return np.asarray(growing)

@@ -257,3 +257,16 @@ def test_a_built_in_that_is_not_realizable_is_watched_beyond_2_over_l(name, job,
     job = {"steps": [1, 3, 20], "iterate": "last", "eta": 1} | job
     assert statuses(name, **job) == {"ok"}
     assert statuses(name, **job | unstable) == {"diverged"}
+
+
+def test_a_short_run_that_has_yet_to_leave_a_saddle_is_ok():
+    double_well = scolab.Construction(
+        loss=lambda w, z, p: (w[0] ** 2 - 1) ** 2 / 4 + 1e-3 * z * w[0],
+        gradient=lambda w, z, p: w * (w * w - 1) + 1e-3 * z,
+        sample=lambda rng, count, p: rng.normal(size=count),
+        start=lambda data, p: np.zeros(1),
+        risk=lambda w, p: (w[0] ** 2 - 1) ** 2 / 4,
+        minimum_risk=0,
+    )
+    job = {"algorithm": "sgd", "n": 16, "trials": 16, "backend": "reference"}
+    assert statuses(double_well, eta=[0.1, 0.2, 0.3], steps=[16, 24, 32], **job) == {"ok"}
