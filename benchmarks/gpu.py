@@ -22,6 +22,7 @@ from workloads import (
 )
 
 from scolab.constructions.cuda import CONSTRUCTIONS, availability
+from scolab.constructions.cuda.card import simulated
 
 # JAX would otherwise take most of the card's memory as it starts.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
@@ -37,7 +38,7 @@ JOBS = {name: job for name, job in WORKLOADS.items() if job.problem.name in CONS
 
 def _reason_to_skip() -> str | None:
     usable, text = availability.status()
-    return None if usable and not availability.simulated() else text
+    return None if usable and not simulated() else text
 
 
 def print_table(rounds: int) -> None:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -20,12 +21,6 @@ LARGEST_DIMENSION = 2**26  # of a user's construction
 _DIFFERENCE_STEP = (
     1e-5  # relative to max(1, |w|); it balances a central difference's round-off and its bias
 )
-
-
-def _built_in(name: str) -> "Problem":
-    from .. import BUILT_IN
-
-    return BUILT_IN[name]
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +100,9 @@ class Problem(Parametrised):
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         """Pickle a built-in by its name alone, since every worker already has it."""
-        return (_built_in, (self.name,)) if self.about.alias else super().__reduce_ex__(protocol)
+        if self.about.alias:
+            return resolve_name, (f"scolab.constructions.{self.name}:PROBLEM",)
+        return super().__reduce_ex__(protocol)
 
     def _call(self, what: str, p: Point, *args: Any) -> Any:
         try:

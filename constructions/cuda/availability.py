@@ -5,6 +5,8 @@ import os
 from importlib.util import find_spec
 from typing import NamedTuple
 
+from .card import simulated
+
 _NO_DEVICE = 100  # CUDA_ERROR_NO_DEVICE
 _INSTALL = 'in the scolab folder, run pip install ".[cu12]" (".[cu13]" for a CUDA 13 driver)'
 
@@ -12,10 +14,6 @@ _INSTALL = 'in the scolab folder, run pip install ".[cu12]" (".[cu13]" for a CUD
 class Status(NamedTuple):
     usable: bool
     text: str  # the device's name, or each problem with its fix
-
-
-def simulated() -> bool:
-    return os.environ.get("NUMBA_ENABLE_CUDASIM", "0") not in ("", "0")
 
 
 def _hardware_problem() -> str | None:

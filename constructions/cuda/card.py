@@ -1,5 +1,6 @@
 """How much work a card takes at once. This needs only a description of it, and no Numba."""
 
+import os
 from typing import NamedTuple
 
 from . import Footprint
@@ -37,3 +38,8 @@ class Card(NamedTuple):
 
 # This stands in where there is no card to ask: in the simulator, and on a cluster's client.
 H100 = Card(threads=132 * 2048, free_bytes=80e9)
+
+
+def simulated() -> bool:
+    """Tell whether Numba's simulator stands in for a card."""
+    return os.environ.get("NUMBA_ENABLE_CUDASIM", "0") not in ("", "0")

@@ -13,8 +13,7 @@ from ...errors import InputError
 from ..core.definition import NOW, TOTAL, Pause, Point, Trials
 from ..cpu import compiler  # noqa: F401  (it lets kernels call the shared mathematics)
 from . import BLOCK, GROUP, Footprint
-from .availability import simulated
-from .card import H100, Card
+from .card import H100, Card, simulated
 
 Array: TypeAlias = Any  # on the device
 

@@ -14,13 +14,11 @@ from importlib import metadata
 from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path, PurePosixPath
 
-import scolab
+from ...loaded_code import PACKAGE, ROOT
 
 _PYTHON = {Path(sysconfig.get_path(name)).resolve() for name in ("stdlib", "platstdlib")}
 _PYTHON.add(Path(sys.base_exec_prefix, "DLLs").resolve())
-_PARTS = ("constructions", "runners", "analysis")
-_SCOLAB = {Path(__file__).resolve().parents[2] / name for name in _PARTS}
-_SCOLAB.add(Path(scolab.__file__).resolve().parent)
+_SCOLAB = {PACKAGE, *(ROOT / name for name in ("constructions", "runners", "analysis"))}
 
 loaded_files: set[str] = set()  # a construction's file is the user's, even among scolab's own
 

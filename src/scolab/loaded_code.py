@@ -10,11 +10,11 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-_PACKAGE = Path(__file__).resolve().parent
+PACKAGE = Path(__file__).resolve().parent
 # In a checkout the three sub-packages lie at the repository's root; a wheel has them here.
-ROOT = _PACKAGE if (_PACKAGE / "runners").is_dir() else _PACKAGE.parents[1]
+ROOT = PACKAGE if (PACKAGE / "runners").is_dir() else PACKAGE.parents[1]
 _DECIDING = {
-    _PACKAGE: ("spreadsheets/*.py", "torch/*.py"),
+    PACKAGE: ("spreadsheets/*.py", "torch/*.py"),
     ROOT / "constructions": ("**/[!.]*.py",),
     ROOT / "analysis": ("bounds.py", "expressions.py"),
     ROOT / "runners": (

@@ -11,8 +11,8 @@ from support import INSTANCES, assert_same_trials, label, make_cell, outcomes
 
 from scolab.constructions.core.streams import DATA, Stream, trial_key
 from scolab.constructions.cpu import witness_search as on_cpu
-from scolab.constructions.cuda import CONSTRUCTIONS, availability
-from scolab.constructions.cuda.card import Card
+from scolab.constructions.cuda import CONSTRUCTIONS
+from scolab.constructions.cuda.card import Card, simulated
 from scolab.runners.backends import BACKENDS
 from scolab.runners.backends import cuda as cuda_backend
 from scolab.runners.lab import Lab
@@ -21,7 +21,7 @@ from scolab.runners.planning.request import request_from
 
 pytestmark = pytest.mark.gpu
 both_algorithms = pytest.mark.parametrize("algorithm", ["gd", "sgd"])
-needs_a_card = pytest.mark.skipif(availability.simulated(), reason="too large for the simulator")
+needs_a_card = pytest.mark.skipif(simulated(), reason="too large for the simulator")
 
 
 @pytest.fixture
@@ -259,7 +259,7 @@ def test_the_search_finds_the_cpu_s_witness_past_copy_two_to_the_32(kernels, n, 
 def test_a_sweep_records_its_back_end_device_and_method(sweep):
     ran = sweep("lemma15 --backend cuda --n 3 -T 5 --trials 4 --set witness=search,law")
     device = json.loads((ran.folder / "run.json").read_text())["device"]
-    assert ("simulator" in device) == availability.simulated()
+    assert ("simulator" in device) == simulated()
     assert f"Running on {device}" in ran.err
     assert list(ran.results["backend"]) == ["cuda", "cuda"]
     assert {json.loads(params)["witness"] for params in ran.results["params"]} == {"search", "law"}
