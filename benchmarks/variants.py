@@ -17,7 +17,7 @@ from workloads import (
     scolab_side,
 )
 
-from scolab.runners.backends.variant_cost import has_variant_kernel
+from scolab.runners.backends import tuned
 from scolab.runners.cells import Cell
 from scolab.runners.planning.variants import variants
 
@@ -57,7 +57,11 @@ def variants_of(plain: Cell) -> dict[str, Cell]:
             [algorithm] = variants(rule, parts)
             steps = plain.point.steps // int(parts.get("batch", 1))
             found[name] = resized(replace(plain, algorithm=algorithm), steps, plain.trials)
-    return {name: job for name, job in found.items() if has_variant_kernel(job)}
+    return {
+        name: job
+        for name, job in found.items()
+        if any(each.accepts(job) for each in tuned.EXECUTORS)
+    }
 
 
 def check_against_the_reference(job: Cell) -> None:

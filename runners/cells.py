@@ -19,6 +19,8 @@ from .core.quantiles import Quantile
 from .core.variant import Variant
 
 DEFAULT_TEST_SAMPLES = 1024
+# The settings of a cell that are not fields of its variant.
+ALGORITHM, METRIC, STABILITY, TRAJECTORY = "algorithm", "metric", "stability", "trajectory"
 
 
 @dataclass(frozen=True)
@@ -128,10 +130,15 @@ class Cell:
         return int(min(self.test_samples, spare)) if self.problem.estimated else 0
 
     @cached_property
-    def tuned(self) -> bool:
-        """Whether the cell can run on its built-in's specialised kernel."""
-        final_risk_only = not (self.checkpoints or self.coupled or self.metrics)
-        return bool(self.problem.shortcuts.tuned_cost) and self.algorithm.plain and final_risk_only
+    def settings(self) -> tuple[str, ...]:
+        """The ways in which it differs from plain GD or SGD, scored once for its risk and gap."""
+        beyond_the_variant = {
+            ALGORITHM: not self.algorithm.rule.is_gradient_step,
+            STABILITY: self.coupled,
+            TRAJECTORY: self.checkpoints,
+            METRIC: self.metrics,
+        }
+        return *filter(beyond_the_variant.get, beyond_the_variant), *self.algorithm.settings
 
     @property
     def moving_part_only(self) -> bool:

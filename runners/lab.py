@@ -12,7 +12,7 @@ from ..constructions.core.definition import Vector
 from ..constructions.user_code.opened_files import files_read_by, state_of
 from ..constructions.user_code.reach import Reach
 from .backends import BACKENDS
-from .backends.task import Backend
+from .backends.executor import Backend
 from .cells import Cell
 from .engine.batches import cut, trial_work
 from .engine.cache_key import (

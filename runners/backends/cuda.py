@@ -12,8 +12,9 @@ from ...constructions.cuda import availability
 from ...constructions.cuda.card import H100
 from ...errors import InputError
 from ..cells import Cell
-from . import cpu
-from .task import Backend, Task, spans
+from . import tuned
+from .executor import Backend, Executor
+from .task import Task, spans
 
 _TRIALS_PER_TASK = 2**22
 # The card for which batches are cut. A cluster's client opens none, and each worker splits what
@@ -21,28 +22,22 @@ _TRIALS_PER_TASK = 2**22
 _card = H100
 
 
-def _footprint(cell: Cell) -> cuda.Footprint:
+def _no_kernel(cell: Cell) -> str:
     name = cell.problem.name
-    if not cell.problem.built_in or name not in cuda.CONSTRUCTIONS:
-        raise InputError(
-            f"{name} has no CUDA kernel; those that have one are {', '.join(cuda.CONSTRUCTIONS)}. "
-            "Use --backend cpu."
-        )
-    if cell.coupled:
-        raise InputError("coupled runs are made on the CPU. Use --backend cpu.")
-    if not cell.tuned:
-        raise InputError(
-            "the CUDA kernels run plain GD and SGD, with the average or the last iterate. For "
-            "other variants, use --backend cpu."
-        )
-    estimate = import_module(f".{name}", cuda.__name__).footprint
+    if cell.problem.built_in and name in cuda.CONSTRUCTIONS:
+        return ""
+    return f"{name} has no CUDA kernel; those that have one are {', '.join(cuda.CONSTRUCTIONS)}"
+
+
+def _footprint(cell: Cell) -> cuda.Footprint:
+    estimate = import_module(f".{cell.problem.name}", cuda.__name__).footprint
     footprint: cuda.Footprint = estimate(cell.point, cell.algorithm.name)
     return footprint
 
 
 def _cost(cell: Cell) -> Cost:
     memory = _footprint(cell).least_bytes
-    return Cost(cpu.BACKEND.cost(cell).updates, memory)
+    return Cost(tuned.PLAIN.cost(cell).updates, memory)
 
 
 def _trials_to_fill(cell: Cell) -> int:
@@ -79,14 +74,21 @@ def _tasks(cell: Cell, threads: int) -> Iterator[Task]:
         yield Task(trials, partial(_run, cell, trials))
 
 
+_KERNELS = Executor(
+    name="the CUDA back end, which runs plain GD and SGD,",
+    supports=frozenset({"iterate"}),
+    lacking=_no_kernel,
+    cost=_cost,
+    tasks=_tasks,
+    lanes=_trials_to_fill,
+)
 BACKEND = Backend(
     name="cuda",
-    lanes=_trials_to_fill,
+    executors=(_KERNELS,),
+    on_a_gpu=True,
     batch_trials=2**20,
     batch_work=2**36,  # a batch of short trials fills the card as many times as this allows
-    cost=_cost,
     largest_work=1e16,
-    tasks=_tasks,
     parallel=False,
     prepare=_open,
 )

@@ -6,7 +6,6 @@ from ..cells import Cell
 from ..core.rule import GD, SGD
 from .preflight import size_of
 
-CALL_WORK = 2**24  # Ctrl-C and the progress bar wait for no more than one compiled call
 STEPS_PER_CALL = 2**14
 _PYTHON_PER_TRIAL = 30_000
 # Guesses for an algorithm other than GD and SGD, whose code is not examined.

@@ -1,17 +1,26 @@
 """Run a cell in its construction's reduced form, wherever that is valid."""
 
+from collections.abc import Iterator
+from functools import partial
+from itertools import compress
+
 import numpy as np
 
 from ...analysis.wording import listed
 from ...constructions.core import reduced
-from ...constructions.core.definition import Vector
+from ...constructions.core.definition import Cost, Pause, Vector
 from ...constructions.core.reduced import ReducedForm, ReducedRun
-from ..cells import Cell, pieces_of
+from ...constructions.core.streams import DATA, PICKS
+from ..cells import ALGORITHM, METRIC, STABILITY, TRAJECTORY, Cell, pieces_of
 from ..core.measures import Measure
 from ..core.metric import Outcome
+from .executor import Backend, Executor
+from .kernels import kernels_of
 from .scoring import score
+from .task import Task, tasks_of
 
 _KNOWN = {"population_risk", "excess_risk", "training_risk"}
+_SCORING_WORK = 4000  # of one output, in Python
 
 
 def run_of(cell: Cell) -> ReducedRun:
@@ -26,49 +35,37 @@ def _needs_no_output(metric: Measure) -> bool:
     return known and not metric.version
 
 
-def _obstacle(cell: Cell, form: ReducedForm) -> str:
-    algorithm = cell.algorithm
-    if algorithm.rule.version:
+def _form_of(cell: Cell) -> ReducedForm:
+    form = cell.problem.shortcuts.reduced_form
+    assert form
+    return form
+
+
+def _obstacle(cell: Cell) -> str:
+    if cell.algorithm.rule.version:
         return "does not cover an algorithm of your own"
-    for part in ("schedule", "momentum", "radius"):
-        if getattr(algorithm, part):
-            return f"does not cover --{part}"
-    if algorithm.rule.stochastic and cell.batch > 1:
+    if cell.algorithm.rule.stochastic and cell.batch > 1:
         return "does not cover --batch"
     for metric in cell.metrics:
         if not _needs_no_output(metric):
             return f"does not give the whole output, which {metric.name} needs"
-    return form.obstacle(run_of(cell))
+    return _form_of(cell).obstacle(run_of(cell))
 
 
-def reduced_form_of(cell: Cell) -> ReducedForm | None:
-    """Return the construction's reduced form, if it has one that is valid for this cell."""
-    form = cell.problem.shortcuts.reduced_form
-    return form if form and not _obstacle(cell, form) else None
-
-
-def why_not_reduced(cell: Cell) -> str:
-    """Return a sentence on what keeps a construction's reduced form from this cell, if anything."""
-    form = cell.problem.shortcuts.reduced_form
-    obstacle = _obstacle(cell, form) if form else ""
-    return f"Its reduced form {obstacle}." if obstacle else ""
-
-
-def reduced_caption(cells: list[Cell]) -> str:
-    """Say which of these cells run in a reduced form on the CPU back end."""
-    said, pieces = [], pieces_of(cells)
-    forms = [(piece, reduced_form_of(piece)) for piece in pieces]
+def reduced_caption(cells: list[Cell], backend: Backend) -> str:
+    """Say which of these cells run in a reduced form on this back end."""
+    pieces, said = pieces_of(cells), []
+    is_reduced = [backend.executor_for(piece) is EXECUTOR for piece in pieces]
     dense: dict[str, set[int]] = {piece.problem.name: set() for piece in pieces}
-    for piece in (piece for piece, form in forms if not form):
+    for piece in compress(pieces, np.logical_not(is_reduced)):
         dense[piece.problem.name].add(piece.point.n)
-    for piece, form in forms:
-        if form:
-            sizes = listed([str(n) for n in sorted(dense[piece.problem.name])] or [""])
-            but = sizes and f", but for some runs at n = {sizes}"
-            said += [
-                f"{piece.problem.name} runs in its reduced form{but}.",
-                form.caption(run_of(piece)),
-            ]
+    for piece in compress(pieces, is_reduced):
+        sizes = listed([str(n) for n in sorted(dense[piece.problem.name])] or [""])
+        but = sizes and f", but for some runs at n = {sizes}"
+        said += [
+            f"{piece.problem.name} runs in its reduced form{but}.",
+            _form_of(piece).caption(run_of(piece)),
+        ]
     return " ".join(dict.fromkeys(filter(None, said)))
 
 
@@ -94,3 +91,39 @@ def rows_of(cell: Cell, found: Vector) -> Vector:
     if cell.algorithm.rule.solves:  # the minimiser is in closed form, so no solve fails to converge
         rows = np.column_stack([rows, np.zeros(len(rows))])
     return rows
+
+
+def _cost(cell: Cell) -> Cost:
+    updates, memory = _form_of(cell).cost(run_of(cell))
+    return Cost(updates + _SCORING_WORK * len(cell.windows), memory + 1024 * len(cell.windows))
+
+
+def _run(cell: Cell, trials: range, pause: Pause) -> Vector:
+    keys = (cell.keys_of(trials, purpose) for purpose in (DATA, PICKS))
+    return rows_of(cell, kernels_of(cell.problem.name).reduced(run_of(cell), *keys, pause))
+
+
+def _tasks(cell: Cell, threads: int) -> Iterator[Task]:
+    return tasks_of(cell, partial(_run, cell), _cost(cell), threads)
+
+
+EXECUTOR = Executor(
+    name="its reduced form",
+    supports=frozenset(
+        {
+            ALGORITHM,
+            METRIC,
+            STABILITY,
+            TRAJECTORY,
+            "hyper",
+            "iterate",
+            "suffix",
+            "batch",
+            "sampling",
+        }
+    ),
+    lacking=lambda cell: "" if cell.problem.shortcuts.reduced_form else "it has no reduced form",
+    obstacle=_obstacle,
+    cost=_cost,
+    tasks=_tasks,
+)

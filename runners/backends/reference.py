@@ -13,14 +13,15 @@ from ...constructions.core.sphere import slope_at
 from ...constructions.core.streams import NOISE, PICKS, Stream
 from ...constructions.user_code.randomness import refuse_global_randomness
 from ...errors import InputError
-from ..cells import Cell
+from ..cells import ALGORITHM, METRIC, STABILITY, TRAJECTORY, Cell
 from ..core.step import Step
 from . import preflight
+from .executor import Backend, Executor
 from .general_cost import gradients_taken
 from .growth import GrowthWatch
 from .runner import Avoided, Outputs, Runner, Trial, within_balls
 from .sphere_scoring import Record, directions
-from .task import Backend, Task, blocks, spans
+from .task import Task, blocks, spans
 
 _STEPS_AT_ONCE = 256
 _CALL_OVERHEAD = 2000  # a call from Python, in scalar updates
@@ -184,6 +185,20 @@ def _prepare(cells: Sequence[Cell]) -> None:
         try_plug_ins(ReferenceRunner(cell))
 
 
+_LITERAL = Executor(
+    name="the reference back end",
+    supports=frozenset(
+        {ALGORITHM, METRIC, STABILITY, TRAJECTORY, "hyper", "iterate", "suffix", "batch"}
+        | {"sampling", "schedule", "step_kind", "momentum", "momentum_kind", "radius"}
+    ),
+    cost=_cost,
+    tasks=_tasks,
+)
 BACKEND = Backend(
-    name="reference", cost=_cost, largest_work=1e13, tasks=_tasks, parallel=False, prepare=_prepare
+    name="reference",
+    executors=(_LITERAL,),
+    largest_work=1e13,
+    parallel=False,
+    faster=lambda cell: "Or use --backend cpu.",
+    prepare=_prepare,
 )

@@ -3,73 +3,93 @@ eigendecomposition. It is used only where it is asked for."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
+from ...analysis.wording import SPECTRAL
 from ...constructions.core.definition import Cost
-from ...errors import InputError
-from ..cells import Cell
+from ..cells import METRIC, STABILITY, TRAJECTORY, Cell
 from ..core.rule import GD
-from . import cpu, preflight
-from .task import Backend, Task
+from . import dense, preflight
+from .executor import Backend, Executor
+from .task import Task, tasks_of
 
 _PYTHON_PER_TRIAL = 400_000
 
 
-def has_own_quadratic(cell: Cell) -> bool:
-    """Test if the reduced problem applies. Coupled runs and metrics need the whole output."""
-    return bool(cell.problem.shortcuts.quadratic) and not (cell.coupled or cell.metrics)
-
-
-def _check(cell: Cell) -> None:
-    algorithm = cell.algorithm
+def _not_quadratic(cell: Cell) -> str:
     for part in cell.problem.parts:
         if not part.construction.quadratic or part.construction.radius is not None:
-            fix = "" if part.built_in else " If it is, and has no radius, give it quadratic=True."
-            raise InputError(
+            fix = "" if part.built_in else ". If it is, and has no radius, give it quadratic=True"
+            return (
                 f"the spectral back end needs a quadratic loss, and {part.name} does not declare "
-                f"one.{fix} Use --backend cpu."
+                f"one{fix}"
             )
-    if algorithm.rule is not GD or not algorithm.plain:
-        raise InputError(
-            "the spectral back end runs plain GD, with the average or the last iterate. For SGD "
-            "and other variants, use --backend cpu."
-        )
+    return ""
 
 
-def _cost(cell: Cell) -> Cost:
-    _check(cell)
-    p, shortcuts, outputs = cell.point, cell.problem.shortcuts, len(cell.windows)
-    if shortcuts.quadratic_cost and shortcuts.tuned_cost and has_own_quadratic(cell):
-        drawing = shortcuts.tuned_cost(replace(p, steps=1), GD.name).updates
-        work, memory = shortcuts.quadratic_cost(p, outputs)
-        return Cost(_PYTHON_PER_TRIAL + drawing + work, memory)
-    dimension, sample = preflight.size_of(cell)
+def _not_gd(cell: Cell) -> str:
+    return "" if cell.algorithm.rule is GD else "does not cover SGD"
+
+
+def _reduced_cost(cell: Cell) -> Cost:
+    p, shortcuts = cell.point, cell.problem.shortcuts
+    assert shortcuts.tuned_cost
+    assert shortcuts.quadratic_cost
+    drawing = shortcuts.tuned_cost(replace(p, steps=1), GD.name).updates
+    work, memory = shortcuts.quadratic_cost(p, len(cell.windows))
+    return Cost(_PYTHON_PER_TRIAL + drawing + work, memory)
+
+
+def _reduced_tasks(cell: Cell, threads: int) -> Iterator[Task]:
+    from .spectral_runs import run_reduced
+
+    return tasks_of(cell, partial(run_reduced, cell), _reduced_cost(cell), threads)
+
+
+def _dense_cost(cell: Cell) -> Cost:
+    p, outputs, (dimension, sample) = cell.point, len(cell.windows), preflight.size_of(cell)
     work = dimension * (dimension**2 + p.n * (40 + dimension + sample))
     memory = 48 * dimension * (dimension + outputs) + (p.n + 2 * cell.tested) * (16 + 32 * sample)
     return Cost(cell.runs * (_PYTHON_PER_TRIAL + work), memory)
 
 
-def _tasks(cell: Cell, threads: int) -> Iterator[Task]:
-    from .spectral_runs import DenseRunner, run_reduced
+def _dense_tasks(cell: Cell, threads: int) -> Iterator[Task]:
+    from .spectral_runs import DenseRunner
 
-    if has_own_quadratic(cell):
-        return cpu.tasks_of(cell, lambda *args: run_reduced(cell, *args), _cost(cell), threads)
-    return cpu.tasks_of(cell, DenseRunner(cell).run, _cost(cell), threads)
+    return tasks_of(cell, DenseRunner(cell).run, _dense_cost(cell), threads)
 
 
 def _prepare(cells: Sequence[Cell]) -> None:
-    cpu.BACKEND.prepare(cells)
+    dense.prepare(cells)
     for cell in preflight.one_cell_per_user_point(cells):
         from .spectral_runs import DenseRunner
 
         DenseRunner(cell).run(range(1), lambda done: None)
 
 
+# It decomposes a built-in's reduced problem, which does not give the whole output.
+REDUCED = Executor(
+    name="its reduced quadratic",
+    supports=frozenset({TRAJECTORY, "iterate"}),
+    lacking=lambda cell: "" if cell.problem.shortcuts.quadratic else "it has no reduced quadratic",
+    obstacle=_not_gd,
+    cost=_reduced_cost,
+    tasks=_reduced_tasks,
+)
+_DENSE = Executor(
+    name="the spectral back end, which runs plain GD,",
+    supports=REDUCED.supports | {METRIC, STABILITY},
+    lacking=_not_quadratic,
+    obstacle=_not_gd,
+    cost=_dense_cost,
+    tasks=_dense_tasks,
+)
 BACKEND = Backend(
     name="spectral",
-    cost=_cost,
+    executors=(REDUCED, _DENSE),
     largest_work=1e14,
-    tasks=_tasks,
     parallel=True,
     only_algorithm=GD.name,
+    method=SPECTRAL,
     prepare=_prepare,
 )

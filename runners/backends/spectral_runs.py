@@ -13,9 +13,9 @@ from ...constructions.cpu.draws import CompiledStream
 from ...constructions.maths.quadratic import Dense, dense_outputs
 from ...errors import InputError
 from ..cells import Cell
-from .cpu import kernel_for
 from .general import GeneralRunner
 from .growth import watched_steps
+from .kernels import kernel_for
 from .runner import Avoided, Outputs, Trial
 
 # At this distance the constant term of a quadratic's gradient is lost entirely to round-off.

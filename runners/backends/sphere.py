@@ -12,8 +12,8 @@ from ...constructions.cpu.oracles import of_homogeneous_model
 from ...constructions.cpu.simd import aligned
 from ...constructions.cpu.sphere import BEFORE, LARGEST_RHO, LEAST_RHO, LOG_SCALE, SphereKernel
 from ..core.rule import GD
-from .cpu import kernels_of
 from .general import run_updates
+from .kernels import kernels_of
 from .runner import Avoided, Outputs, Runner, Trial
 from .sphere_scoring import Record, directions
 from .steppers import UpdateStepper

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from ...constructions.cpu import batches
 from ...constructions.cpu.draws import SPARE
 from ..cells import Cell
-from .general_cost import CALL_WORK, STEPS_PER_CALL, step_work
+from .general_cost import STEPS_PER_CALL, step_work
 from .growth import watched_steps
 from .runner import Avoided
-from .task import blocks
+from .task import CALL_WORK, blocks
 
 
 class Stretch(NamedTuple):

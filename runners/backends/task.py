@@ -1,10 +1,16 @@
-"""The interface of a back end, and the tasks into which it splits a cell."""
+"""The tasks into which an executor splits a cell."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from ...constructions.core.definition import Cost, Pause, Vector
 from ..cells import Cell
+
+CALL_WORK = 2**24  # Ctrl-C and the progress bar wait for no more than one compiled call
+_TASK_MEMORY = 2**22
+# Watching for growth stops a task some twenty times, so a task of few trials is made larger.
+_MOST_ENLARGEMENT, _MIN_TRIALS_PER_WATCHED_TASK = 4, 256
 
 
 @dataclass(frozen=True)
@@ -16,29 +22,21 @@ class Task:
     share: float = 1.0  # the fraction of each of those trials that this task computes
 
 
-@dataclass(frozen=True, kw_only=True)
-class Backend:
-    name: str
-    # Must answer without importing Numba: cells are checked against the limits before any work.
-    cost: Callable[[Cell], Cost]
-    largest_work: float  # updates in one cell: about a day on one core
-    # Splits a cell for a number of threads. The split must not change any trial's result.
-    tasks: Callable[[Cell, int], Iterator[Task]]
-    parallel: bool
-    only_algorithm: str = ""  # if it runs just one, which is then the default
-    # The number of trials that are stepped side by side, and so are best kept together.
-    lanes: Callable[[Cell], int] = lambda cell: 1
-    # These cap a batch, which is the most work that each thread loses if the process is killed.
-    # `batch_work` gives way to `lanes`: however long the trials, a batch holds that many.
-    batch_trials: int = 2**14
-    batch_work: float = 2**26
-    # Raises InputError if these cells cannot run. It names the device, if that is not the CPU.
-    prepare: Callable[[Sequence[Cell]], str | None]
-
-
 def spans(numbers: range, size: int) -> Iterator[range]:
     return (numbers[first : first + size] for first in range(0, len(numbers), size))
 
 
 def blocks(count: int, size: int) -> Iterator[range]:
     return spans(range(count), size)
+
+
+def tasks_of(
+    cell: Cell, run: Callable[[range, Pause], Vector], cost: Cost, threads: int
+) -> Iterator[Task]:
+    """Split a cell into tasks for a function that runs whole trials."""
+    fitting = min(cell.runs * CALL_WORK / cost.updates, _TASK_MEMORY / cost.memory)
+    if cell.watched:
+        fitting = max(fitting, min(_MOST_ENLARGEMENT * fitting, _MIN_TRIALS_PER_WATCHED_TASK))
+    most = max(1, int(fitting))
+    for trials in spans(cell.numbers, min(most, -(-len(cell.numbers) // threads))):
+        yield Task(trials, partial(run, trials))

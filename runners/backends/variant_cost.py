@@ -1,27 +1,15 @@
-"""Decide which cells run on a built-in's kernel for variants, and estimate their cost there."""
+"""Estimate the cost of a cell on a built-in's kernel for variants."""
 
 from dataclasses import replace
 
 from ...constructions.core.definition import Cost
 from ..cells import Cell
-from ..core.rule import GD, SGD
+from ..core.rule import SGD
 
 # A kernel for variants keeps a whole batch's indices and residuals for each of its columns.
-_LARGEST_KEPT_BATCH, _BYTES_A_KEPT_SAMPLE = 2**16, 80
+LARGEST_KEPT_BATCH, _BYTES_A_KEPT_SAMPLE = 2**16, 80
 _SCHEDULED_STEPS = 2**21  # the most step sizes that one call of such a kernel is given
 _BYTES_A_SCHEDULED_STEP, _BYTES_A_SHUFFLED_SAMPLE = 24, 16
-
-
-def has_variant_kernel(cell: Cell) -> bool:
-    """Return whether the cell runs on a kernel in constructions/cpu/variants/."""
-    algorithm, shortcuts = cell.algorithm, cell.problem.shortcuts
-    if cell.tuned or not (shortcuts.tuned_cost and algorithm.rule.is_gradient_step):
-        return False
-    if cell.watched or algorithm.radius or cell.checkpoints or cell.coupled or cell.metrics:
-        return False
-    if not shortcuts.variant_cost:  # the tuned kernel can still take its samples in another order
-        return algorithm.rule is SGD and replace(algorithm, sampling="replacement").plain
-    return algorithm.rule is GD or cell.batch <= _LARGEST_KEPT_BATCH
 
 
 def variant_cost(cell: Cell) -> Cost:

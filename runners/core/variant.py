@@ -64,6 +64,12 @@ class Variant:
         return found
 
     @cached_property
+    def settings(self) -> tuple[str, ...]:
+        """The names of the fields that are not at their defaults, whichever fields there are."""
+        optional = (each for each in fields(self) if each.name != "rule")
+        return tuple(each.name for each in optional if getattr(self, each.name) != each.default)
+
+    @cached_property
     def params_json(self) -> str:
         return json.dumps(self.params, sort_keys=True)
 

@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...constructions.core.definition import Vector
+from ..backends.executor import Backend
 from ..backends.growth import RECORD
-from ..backends.task import Backend, spans
+from ..backends.task import spans
 from ..cells import Cell, pieces_of
 from .divergence import last_iterate_twins, risk_is_beyond_reach
 from .scouting import first_tasks

@@ -23,7 +23,7 @@ from ...constructions.user_code.importing import provide
 from ...errors import InputError
 from ...loaded_code import code_digest
 from ..backends import BACKENDS
-from ..backends.task import Backend
+from ..backends.executor import Backend
 from ..cells import Cell, pieces_of
 from .batches import Batch, run_batches
 from .local_cluster import local_cluster
@@ -52,7 +52,7 @@ def versions() -> dict[str, str]:
 @lru_cache(maxsize=2)
 def _unpacked(package: bytes) -> tuple[list[Cell], Backend, dict[str, ModuleType]]:
     cells, name, modules = pickle.loads(package)
-    if name == "cuda":
+    if BACKENDS[name].on_a_gpu:
         BACKENDS[name].prepare(pieces_of(cells))
     return cells, BACKENDS[name], modules
 

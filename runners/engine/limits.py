@@ -4,12 +4,9 @@ from bisect import bisect_left
 from dataclasses import replace
 
 from ...errors import InputError
+from ..backends.executor import Backend
 from ..backends.preflight import LARGEST_MEMORY
-from ..backends.reduced import why_not_reduced
-from ..backends.spectral import has_own_quadratic
-from ..backends.task import Backend
 from ..cells import Cell
-from ..core.rule import GD
 
 SMALLEST_ETA = 1e-30
 LARGEST_ETA = 1e30
@@ -97,18 +94,13 @@ def _what_would_fit(cell: Cell, backend: Backend) -> str:
     names = ["n", *(name for name, value in cell.point.params if isinstance(value, int))]
     largest = {name: _largest_that_fits(cell, backend, name) for name in names}
     found = " or ".join(f"{name} = {value}" for name, value in largest.items() if value)
-    spectral = backend.name == "cpu" and cell.algorithm.plain and cell.algorithm.rule is GD
-    faster = (
-        " The spectral back end runs GD at any T." if spectral and has_own_quadratic(cell) else ""
-    )
-    return (f" It would fit with {found}." if found else "") + faster
+    return f"It would fit with {found}." if found else ""
 
 
 def _check_cost(cell: Cell, backend: Backend) -> None:
     if _fits(cell, backend):
         return
     cost = backend.cost(cell)
-    other = " or use --backend cpu" if backend.name == "reference" else ""
     if cost.memory > LARGEST_MEMORY:
         amount = f"about {cost.memory / 2**30:.3g}" if cost.memory < 2**80 else "over 1e+15"
         cause = (
@@ -121,5 +113,5 @@ def _check_cost(cell: Cell, backend: Backend) -> None:
             f"the {backend.name} back end's limit is {backend.largest_work:.0e} a cell. Lower "
             "--trials, T or the instance's size"
         )
-    reason = why_not_reduced(cell)
-    raise InputError(f"{cell} {cause}{other}.{_what_would_fit(cell, backend)} {reason}".strip())
+    advice = _what_would_fit(cell, backend), backend.faster(cell), backend.why_not_faster(cell)
+    raise InputError(" ".join([f"{cell} {cause}.", *filter(None, advice)]))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from ...constructions.core.definition import Vector
-from ..backends.task import Backend
+from ..backends.executor import Backend
 from ..cells import Cell, pieces_of
 from .batches import Batch, run_batches
 from .threads import Watch, thread_count

@@ -16,8 +16,9 @@ import numpy as np
 from ...analysis.means import Moments
 from ...analysis.wording import BEYOND_BALL, CLEAR_OF_NOISE, HYPERPARAMETERS, PAIRED, SKEWNESS
 from ...constructions.core.definition import Point, Vector
+from ..backends import tuned
+from ..backends.executor import Backend
 from ..backends.growth import RECORD, has_diverged
-from ..backends.task import Backend
 from ..cells import Cell
 from ..core.measures import UNCONVERGED, with_distances
 from .ball import minimiser_beyond_ball
@@ -104,7 +105,9 @@ def facts_of(cell: Cell, backend: Backend, version: str, own_claim: bool) -> dic
     searching = cell.common_key is not None
     unknown = cell.checkpoints or searching or cell.on_own_pair
     exact = None if unknown else _finite(sum(exact_risks(cell)))
-    under_the_paper = all(replace(c, metrics=()).tuned for c in cell.parts) and not own_claim
+    under_the_paper = not own_claim and all(
+        tuned.PLAIN.accepts(replace(part, metrics=())) for part in cell.parts
+    )
     roundoff = sum(part.problem.roundoff(part.point) for part in cell.parts)
     facts = {
         "identity": identity(cell, backend),

@@ -8,7 +8,9 @@ from concurrent.futures import CancelledError
 from contextlib import suppress
 from threading import Event
 
-from ..backends.task import Backend, Task
+from ..backends import tuned
+from ..backends.executor import Backend
+from ..backends.task import Task
 from ..cells import Cell
 
 _scouted: set[tuple[object, ...]] = set()
@@ -23,8 +25,8 @@ def _kind(cell: Cell) -> tuple[object, ...]:
 def first_tasks(cells: Iterable[Cell], backend: Backend) -> list[Task]:
     """Return a task for each kind of tuned cell that is new to this process, if several are."""
     new = []
-    for cell in cells if backend.name == "cpu" else ():
-        if cell.tuned and (kind := _kind(cell)) not in _scouted:
+    for cell in cells:
+        if backend.executor_for(cell) is tuned.PLAIN and (kind := _kind(cell)) not in _scouted:
             _scouted.add(kind)
             new.append(cell)
     return [next(backend.tasks(cell, cell.trials)) for cell in new] if len(new) > 1 else []

@@ -13,9 +13,10 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from ...constructions.core.definition import Vector
+from ..backends.executor import Backend
 from ..backends.growth import RECORD
 from ..backends.preflight import LARGEST_MEMORY
-from ..backends.task import Backend, Task
+from ..backends.task import Task
 from ..cells import Cell
 from .scouting import scout
 

@@ -11,7 +11,7 @@ import numpy as np
 from ...constructions.core import samples
 from ...constructions.core.definition import Vector
 from ...constructions.core.streams import DATA
-from ..backends.cpu import every_output
+from ..backends.dense import every_output
 from ..cells import Cell
 
 _NAMES = ("largest_loss", "lipschitz", "smoothness", "kink")

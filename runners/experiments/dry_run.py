@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from ...analysis.wording import algorithm_label, duration, paragraph, table
-from ..backends.task import Backend
-from ..backends.variant_cost import has_variant_kernel
+from ..backends import tuned
+from ..backends.executor import Backend
 from ..cells import pieces_of
 from ..engine import store
 from ..engine.batches import trial_work
@@ -49,8 +49,8 @@ def preview(plan: Plan, folder: Path, threads: int | None, precision: Precision 
         cell, facts = stored.cell, stored.facts
         p, algorithm = cell.point, cell.algorithm
         memory.append(max(backend.cost(piece).memory for piece in cell.pieces))
-        tuned = cell.pieces[0].tuned or has_variant_kernel(cell.pieces[0])
-        slowed = _BEYOND_THE_CACHE if tuned and memory[-1] > _CACHE else 1
+        is_tuned = backend.executor_for(cell.pieces[0]) in tuned.EXECUTORS
+        slowed = _BEYOND_THE_CACHE if is_tuned and memory[-1] > _CACHE else 1
         seconds.append(count * trial_work(cell, backend) * _SECONDS_AN_UPDATE * slowed)
         disk += count and 8 * count * len(facts["columns"]) + 600
         params = " ".join(f"{name}={value}" for name, value in p.params if name in varying)
@@ -80,7 +80,7 @@ def preview(plan: Plan, folder: Path, threads: int | None, precision: Precision 
             f"The search adds the work of about {tried:.0f} cells for each, or "
             f"{duration(searching)} if they cost the same all over its ranges."
         )
-    if backend.name == "cuda":
+    if backend.on_a_gpu:
         message += " It is that of a CPU."
     if precision and any(missing):
         message += f" That is one round. --precision may add more, up to {precision.most} a cell."

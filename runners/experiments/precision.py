@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...analysis.wording import EXCESS, in_words
-from ..backends.task import Backend
+from ..backends.executor import Backend
 from ..cells import Cell
 from ..engine.batches import trial_work
 

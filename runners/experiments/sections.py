@@ -13,8 +13,10 @@ from ...analysis.curves import Curve, Section
 from ...analysis.expressions import Expression
 from ...analysis.judging.whole_grid import judged_together
 from ...analysis.metrics import measuring
-from ...analysis.wording import AT_EDGE, SPECTRAL, SYMBOLS, at, common_provenance, in_words, listed
+from ...analysis.wording import AT_EDGE, SYMBOLS, at, common_provenance, in_words, listed
 from ...constructions.core.definition import Point
+from ..backends import BACKENDS
+from ..backends.executor import Backend
 from ..backends.reduced import reduced_caption
 from ..cells import Cell
 from ..claims import CheckedClaim
@@ -108,13 +110,12 @@ def _curve(
     )
 
 
-def method_of(cells: list[Cell], backend: str = "cpu") -> str:
+def method_of(cells: list[Cell], backend: Backend = BACKENDS["cpu"]) -> str:
     """Describe how these cells were measured, for a caption."""
-    first, sentences = cells[0], [SPECTRAL] if backend == "spectral" else []
+    first, sentences = cells[0], [backend.method]
     for index, part in enumerate(first.problem.parts):
         sentences.append(part.about.method([cell.parts[index].point for cell in cells]))
-    if backend == "cpu":
-        sentences.append(reduced_caption(cells))
+    sentences.append(reduced_caption(cells, backend))
     sentences += map(algorithm_caption, cells)
     if first.problem.estimated:
         sentences.append(
@@ -167,7 +168,9 @@ def _section(group: Group, curves: tuple[Curve, ...]) -> Section:
         bound=claim.bound if claim else None,
         scope=_scope(claim, curves) if claim else "",
         remark=remark,
-        method=method_of([cell for line in group.lines for cell in line.cells], curves[0].backend),
+        method=method_of(
+            [cell for line in group.lines for cell in line.cells], BACKENDS[curves[0].backend]
+        ),
     )
     if not (case and regime):
         return section

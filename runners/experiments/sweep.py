@@ -105,7 +105,7 @@ class Experiment(Job["SweepResult"]):
         draws = command and not options.get("dry_run")  # a claim's sweep has no command
         if draws and min(placement.threads or 2, available_cores()) > 1:
             start_painter()  # before a user's code is compiled, which leaves a core idle
-        gpus_are_remote = placement.on_a_cluster and request.backend.name == "cuda"
+        gpus_are_remote = placement.on_a_cluster and request.backend.on_a_gpu
         if not (options.get("dry_run") or gpus_are_remote) and (
             device := request.backend.prepare(pieces_of(plan.cells))
         ):

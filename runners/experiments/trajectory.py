@@ -49,8 +49,6 @@ class Trajectories(Job["TrajectoryResult"]):
         """Validate the options and build the job. Raise InputError if it could not run."""
         request = request_from(options)
         problem, backend = request.entry.problem, request.backend
-        if backend.name == "cuda":
-            raise InputError("trajectories are recorded on the CPU. Leave out --backend.")
         given = settings_from(options, problem)
         # A construction's default grid is meant for sweeps, so its lists are dropped.
         settings = {
@@ -100,6 +98,6 @@ class Trajectories(Job["TrajectoryResult"]):
         first, table = self.cells[0], self.recorded(lab, estimating=True)
         provenance = first.problem.provenance(first.point)
         methods = (part.problem.about.method([part.point]) for part in first.parts)
-        reduced = reduced_caption(self.cells) if self.request.backend.name == "cpu" else ""
+        reduced = reduced_caption(self.cells, self.request.backend)
         caution = " ".join(filter(None, [*methods, reduced, ball_caution(self.cells)]))
         return TrajectoryResult(table, provenance, self.record, caution)

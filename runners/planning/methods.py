@@ -7,7 +7,7 @@ from typing import Any
 from ...analysis.wording import EXCESS
 from ...constructions.core.problem import Problem
 from ...errors import InputError, errors_prefixed, match_name, normalise_name
-from ..backends.task import Backend
+from ..backends.executor import Backend
 from ..catalogue import Entry
 from ..core import measures
 from ..core.measures import Measure, find_measure

@@ -9,7 +9,7 @@ from ...analysis.expressions import Expression
 from ...analysis.wording import EXCESS, without_quantile
 from ...constructions.core.definition import Point
 from ...constructions.core.problem import Problem
-from ..backends.task import Backend
+from ..backends.executor import Backend
 from ..catalogue import Entry, claims_on
 from ..cells import DEFAULT_TEST_SAMPLES, Cell
 from ..claims import Case, CheckedClaim, CheckedSweep, Regime

@@ -12,7 +12,7 @@ from ...errors import InputError, errors_prefixed, match_name, normalise_name
 from ...extras import require
 from .. import catalogue
 from ..backends import BACKENDS
-from ..backends.task import Backend
+from ..backends.executor import Backend
 from ..cells import DEFAULT_TEST_SAMPLES
 from ..claims import REGIMES, CheckedClaim
 from ..core import rule

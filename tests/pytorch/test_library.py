@@ -15,7 +15,7 @@ import scolab as lab
 from scolab.constructions.core.streams import PICKS
 from scolab.constructions.maths import architecture
 from scolab.constructions.network import network_at
-from scolab.runners.backends import cpu, reference
+from scolab.runners.backends import dense, reference
 
 torch = pytest.importorskip("torch")
 nn, st = torch.nn, lab.torch
@@ -268,7 +268,7 @@ def in_pytorch(network, start):
 def test_pytorch_follows_the_compiled_network_to_round_off(params, step_kind):
     job = {"eta": 0.5, "steps": 60, "n": 24, "batch": 4, "schedule": "1/sqrt(t)", "trials": 1}
     [cell] = cells_of("network", params=params, step_kind=step_kind, **job)
-    runner = cpu._runner(cell)
+    runner = dense._runner(cell)
     [trial] = runner.draw(range(1))
     [[compiled]] = runner.outputs(range(1), [trial], lambda done: None).points
 

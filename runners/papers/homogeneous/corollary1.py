@@ -10,7 +10,7 @@ from ....analysis.reports.scoreboard import Evidence
 from ....constructions.core import samples
 from ....constructions.core.definition import Samples, Vector
 from ....constructions.core.streams import DATA
-from ...backends.cpu import every_output
+from ...backends.dense import every_output
 from ...backends.sphere_scoring import Record
 from ...cells import Cell
 from ...experiments.trajectory import checkpoints

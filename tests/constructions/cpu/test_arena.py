@@ -11,7 +11,7 @@ from support import cells_of, least_squares, outcomes, posix_only, run_python
 import scolab
 from scolab.constructions.cpu import arena, oracles, private_passes
 from scolab.constructions.cpu.general_compiler import GeneralCompiler
-from scolab.runners.backends import cpu, preflight
+from scolab.runners.backends import dense, preflight
 
 
 def construction(gradient, d=6, **changes):
@@ -49,9 +49,9 @@ def counted():
 
 
 def arrays_of(cell):
-    cpu.every_output(cell)
+    dense.every_output(cell)
     with counted() as counts:
-        cpu.every_output(cell)
+        dense.every_output(cell)
     return counts
 
 

@@ -7,7 +7,7 @@ from support import ROOT, run_python
 
 PROBE = """
 from support import make_cell, outcomes
-from scolab.runners.backends.cpu import kernel_for
+from scolab.runners.backends.kernels import kernel_for
 cell = make_cell("lemma20", "gd", 0.5, 10, 1)
 risk = outcomes(cell)[0, 0]
 print(risk, sum(kernel_for(cell).run._dispatcher.stats.cache_hits.values()))

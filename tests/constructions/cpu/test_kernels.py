@@ -17,7 +17,7 @@ from support import (
 from scolab.constructions.core.streams import DATA, Stream, trial_key
 from scolab.constructions.cpu import lemma14_spread, witness_search
 from scolab.constructions.maths import witness
-from scolab.runners.backends import cpu
+from scolab.runners.backends import cpu, kernels, tuned
 
 every_instance = pytest.mark.parametrize(("name", "params"), INSTANCES, ids=label)
 both_algorithms = pytest.mark.parametrize("algorithm", ["gd", "sgd"])
@@ -66,7 +66,7 @@ def test_gd_steps_the_classes_beyond_its_registers(iterate):
 def test_a_run_cut_at_any_step_gives_the_same_bits(name, params, algorithm, monkeypatch):
     cell = make_cell(name, algorithm, 0.01, 1500, 5, 19, **params)
     whole = outcomes(cell)
-    monkeypatch.setattr(cpu, "_STEPS_PER_CALL", 703)
+    monkeypatch.setattr(tuned, "_STEPS_PER_CALL", 703)
     assert np.array_equal(outcomes(cell), whole)
 
 
@@ -85,7 +85,7 @@ def test_one_trial_of_many_copies_is_shared_among_threads(algorithm, monkeypatch
     assert len(list(cpu.BACKEND.tasks(cell, 2))) > 2
     shared = outcomes(cell, threads=2)
     assert np.array_equal(outcomes(cell, threads=1), shared)
-    monkeypatch.setattr(cpu, "_TASK_WORK", 2**40)
+    monkeypatch.setattr(tuned, "_TASK_WORK", 2**40)
     assert_same_trials(outcomes(cell), shared)
 
 
@@ -113,7 +113,7 @@ def test_the_memory_estimate_covers_the_state(name, params, algorithm):
 @pytest.mark.parametrize(("name", "params"), [("lemma19", {"d": 2}), ("lemma20", {})], ids=label)
 def test_a_decayed_coordinate_is_never_denormal(name, params, algorithm):
     cell = make_cell(name, algorithm, 0.5, 20_000, 16, **params)
-    kernel = cpu.kernel_for(cell)
+    kernel = kernels.kernel_for(cell)
     state, out = kernel.allocate(cell.point), np.zeros((1, 2))
     smallest = 1.0
     for start in range(0, 20_000, 20):

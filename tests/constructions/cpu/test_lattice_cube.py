@@ -5,14 +5,14 @@ import pytest
 from support import assert_same_trials, label, make_cell, outcomes, run_python
 
 from scolab.constructions.cpu import lattice, lattice_cube
-from scolab.runners.backends import cpu
+from scolab.runners.backends import cpu, kernels, tuned
 
 both_iterates = pytest.mark.parametrize("iterate", ["average", "last"])
 
 
 def cube_cell(steps, n, iterate="average", **params):
     cell = make_cell("lattice", "sgd", 0.7, steps, n, 4, iterate, **params)
-    assert cpu.kernel_for(cell) is lattice_cube.KERNEL
+    assert kernels.kernel_for(cell) is lattice_cube.KERNEL
     return cell
 
 
@@ -39,7 +39,7 @@ def test_the_two_kernels_agree(iterate, params, monkeypatch):
 def test_a_run_cut_at_any_step_gives_the_same_bits(monkeypatch):
     cell = cube_cell(100, 13, levels=6)
     whole = outcomes(cell)
-    monkeypatch.setattr(cpu, "_STEPS_PER_CALL", 7)
+    monkeypatch.setattr(tuned, "_STEPS_PER_CALL", 7)
     assert np.array_equal(outcomes(cell), whole)
 
 

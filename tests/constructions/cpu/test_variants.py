@@ -21,9 +21,8 @@ from scolab.constructions import BUILT_IN
 from scolab.constructions.core.streams import Stream
 from scolab.constructions.cpu import batches
 from scolab.constructions.cpu.draws import BUFFER, SPARE
-from scolab.runners.backends import cpu, variant_cost
+from scolab.runners.backends import cpu, tuned
 from scolab.runners.backends.general import GeneralRunner
-from scolab.runners.backends.variant_cost import has_variant_kernel
 from scolab.runners.planning.variants import variants
 
 pytestmark = pytest.mark.xdist_group("variants")  # test_algorithms.py needs the same kernels
@@ -57,6 +56,10 @@ every_path = pytest.mark.parametrize(
     ],
     ids=label,
 )
+
+
+def has_variant_kernel(cell):
+    return cpu.BACKEND.executor_for(cell) in (tuned.VARIANTS, tuned.SHUFFLES)
 
 
 def cell_of(name, algorithm, parts, eta, steps, n, trials, **params):
@@ -96,7 +99,7 @@ def test_lattice_s_tuned_steps_follow_any_order(parts, steps, n, monkeypatch):
     cell = cell_of("lattice", "sgd", parts, 0.3, steps, n, 3, m=n + 2, levels=n // 2)
     whole = outcomes(cell)
     assert_same_trials(whole, outcomes(cell, "reference"))
-    monkeypatch.setattr(cpu, "_STEPS_PER_CALL", 3)
+    monkeypatch.setattr(tuned, "_STEPS_PER_CALL", 3)
     assert np.array_equal(outcomes(cell), whole)
 
 
@@ -159,7 +162,7 @@ def test_idle_lanes_take_no_index_from_an_earlier_trial_s_shuffle(name):
 def test_a_batch_too_large_to_keep_runs_on_the_general_kernel(monkeypatch):
     cell = cell_of("lemma19", "sgd", {"batch": "5"}, 0.3, 21, 20, 9)
     kept = outcomes(cell)
-    monkeypatch.setattr(variant_cost, "_LARGEST_KEPT_BATCH", 4)
+    monkeypatch.setattr(tuned, "LARGEST_KEPT_BATCH", 4)
     assert not has_variant_kernel(cell)
     assert_same_trials(outcomes(cell), kept)
 
@@ -194,7 +197,7 @@ def test_cuts_threads_and_other_trials_change_no_bit(name, params, algorithm, pa
     whole = outcomes(cell, threads=1)
     assert np.array_equal(outcomes(cell, threads=2), whole)
     assert np.array_equal(outcomes(replace(cell, first=3, trials=9)), whole[3:9])
-    monkeypatch.setattr(cpu, "_STEPS_PER_CALL", 703)  # which leaves a last call of one step
+    monkeypatch.setattr(tuned, "_STEPS_PER_CALL", 703)  # which leaves a last call of one step
     assert np.array_equal(outcomes(cell), whole)
 
 
@@ -240,12 +243,12 @@ def test_the_picks_are_the_stream_s_epochs_in_turn(sampling, n, batch):
 
 
 LOADED = """
-from scolab.runners.backends.cpu import _own_kernel
+from scolab.runners.backends.tuned import variant_kernel
 from support import cells_of, outcomes
 for name in ("lemma19", "rare"):
     [cell] = cells_of(name, algorithm="sgd", batch=2, eta=0.5, steps=4, n=4, trials=2)
     outcomes(cell)
-    print(len(_own_kernel(cell)._kernel.run._dispatcher.stats.cache_hits))
+    print(len(variant_kernel(cell)._kernel.run._dispatcher.stats.cache_hits))
 """
 
 

@@ -10,7 +10,7 @@ import scolab
 from scolab.constructions import BUILT_IN, feldman
 from scolab.constructions.maths.masked_norm import masked_norm
 from scolab.runners.backends import reference
-from scolab.runners.backends.reduced import reduced_form_of
+from scolab.runners.backends.reduced import EXECUTOR
 from scolab.runners.core.rule import FOLDER
 
 SMALL = {
@@ -80,8 +80,8 @@ def test_the_compiled_code_breaks_ties_as_the_instance_says():
     """Kicking at a maximum of 0 too would give 0.58, and sharing a kick among ties 0.06."""
     reduced, found = bassily_s_distance()
     dense, found_dense = bassily_s_distance(radius=1)
-    assert reduced_form_of(reduced)
-    assert not reduced_form_of(dense)
+    assert EXECUTOR.accepts(reduced)
+    assert not EXECUTOR.accepts(dense)
     assert [found, found_dense] == pytest.approx([8.58, 8.58], abs=0.005)
 
 
@@ -178,7 +178,7 @@ def test_every_algorithm_runs_the_literal_loss_as_the_reference_does(name):
     job = {"eta": 0.125, "steps": 6, "n": 3, "trials": 6, "params": SMALL[name], "radius": 1}
     algorithms = ",".join(FOLDER.names) if name == "bassily" else "gd,sgd,erm,adam"
     for cell in cells_of(name, algorithm=algorithms, **job):
-        assert not reduced_form_of(cell)
+        assert not EXECUTOR.accepts(cell)
         found = outcomes(cell)
         assert np.isfinite(found).all()
         # Adam divides by the size of the gradient, which at the start is the tilt's.

@@ -14,7 +14,7 @@ from scolab.constructions.cpu import amir, koren
 from scolab.constructions.cpu.kicks import KEPT, UNSEEN, new_walk
 from scolab.constructions.cpu.picks import every_pick
 from scolab.runners.backends import reference
-from scolab.runners.backends.reduced import reduced_form_of, run_of
+from scolab.runners.backends.reduced import EXECUTOR, run_of
 from scolab.runners.backends.runner import Trial
 
 SCHEMES = "replacement,reshuffle,shuffle_once"
@@ -25,8 +25,8 @@ def dense(cell):
     """Return the same cell on the literal loss. A ball that it has already changes nothing else."""
     [ball] = cells_of("amir", algorithm="gd", radius=1, n=2, steps=2)
     literal = replace(cell, algorithm=replace(cell.algorithm, radius=ball.algorithm.radius))
-    assert reduced_form_of(cell)
-    assert not reduced_form_of(literal)
+    assert EXECUTOR.accepts(cell)
+    assert not EXECUTOR.accepts(literal)
     return literal
 
 
@@ -36,7 +36,7 @@ def test_bassily_path_by_path(eta, coupled):
     job = {"eta": eta, "steps": 30, "n": 4, "trials": 10, "params": {"drift": 0.7}}
     for cell in cells_of("bassily", coupled, sampling=SCHEMES, iterate=OUTPUTS, **job):
         found = outcomes(cell)
-        assert reduced_form_of(cell)
+        assert EXECUTOR.accepts(cell)
         assert abs(found[:, 1]).max() > 0.01
         np.testing.assert_allclose(found, outcomes(cell, "reference"), rtol=1e-9, atol=1e-14)
 

@@ -8,7 +8,7 @@ from support import INSTANCES_SLOW_ON_LATTICE, cells_of, label, least_squares, o
 
 import scolab
 from scolab.constructions.core.streams import DATA
-from scolab.runners.backends.cpu import every_output
+from scolab.runners.backends.dense import every_output
 
 
 @pytest.mark.parametrize(("name", "params"), INSTANCES_SLOW_ON_LATTICE, ids=label)

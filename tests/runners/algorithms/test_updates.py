@@ -9,7 +9,7 @@ from support import INSTANCES, assert_mean_is, cells_of, label, measures, outcom
 import scolab
 from scolab.constructions import BUILT_IN
 from scolab.constructions.core.streams import DATA
-from scolab.runners.backends.cpu import every_output
+from scolab.runners.backends.dense import every_output
 
 UPDATES = ("adam", "adagrad", "sam", "dp_sgd", "sgld")
 ETA, BATCH, N = 0.3, 3, 12

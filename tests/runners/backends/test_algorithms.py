@@ -16,7 +16,7 @@ from support import (
 
 from scolab.constructions.core.streams import DATA, PICKS, Stream
 from scolab.runners import catalogue
-from scolab.runners.backends import reference, stretches
+from scolab.runners.backends import reference, stretches, tuned
 from scolab.runners.cells import Cell
 from scolab.runners.core.rule import find_rule
 from scolab.runners.planning.request import request_from
@@ -59,7 +59,7 @@ def cell_of(source, name, parts, eta=0.4, steps=23, n=7, trials=9, **params):
 @pytest.mark.parametrize(("source", "params"), [*INSTANCES_SLOW_ON_LATTICE, (USERS, {})], ids=label)
 def test_a_variant_matches_the_reference(source, params, name, parts):
     cell = cell_of(source, name, parts, n=3 if params.get("copies") == 9 else 7, **params)
-    assert not cell.tuned
+    assert not tuned.PLAIN.accepts(cell)
     assert_same_trials(outcomes(cell), outcomes(cell, "reference"))
 
 
@@ -107,7 +107,7 @@ def test_identity(source, params, identity):
     variant, plain = (
         cell_of(source, *each, n=4, **params) for each in ((name, parts), (same_as, {}))
     )
-    assert not variant.tuned
+    assert not tuned.PLAIN.accepts(variant)
     assert_same_trials(outcomes(variant), outcomes(plain))
 
 

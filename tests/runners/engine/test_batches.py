@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from support import cells_of, least_squares
 
-from scolab.runners.backends import cpu
+from scolab.runners.backends import cpu, dense
 from scolab.runners.engine.batches import Batch, run_batches
 from scolab.runners.engine.threads import Watch
 
@@ -26,8 +26,8 @@ def rows_of(cells, size):
 
 def test_a_cell_is_set_up_once_and_its_batches_change_no_result(monkeypatch):
     cells = cells_of(PULLED, algorithm="gd,sgd", n=20, steps=8, eta=0.1, trials=6)
-    whole, set_up, runner = rows_of(cells, 6), [], cpu._runner
-    monkeypatch.setattr(cpu, "_runner", lambda cell: set_up.append(cell) or runner(cell))
+    whole, set_up, runner = rows_of(cells, 6), [], dense._runner
+    monkeypatch.setattr(dense, "_runner", lambda cell: set_up.append(cell) or runner(cell))
     np.testing.assert_array_equal(rows_of(cells, 2), whole)
     assert [replace(cell, trials=6) for cell in set_up] == list(cells)
 

@@ -2,14 +2,13 @@
 
 import sys
 import threading
-from dataclasses import replace
 
 import numpy as np
 import pytest
 from support import run_python
 
 import scolab
-from scolab.runners.backends import BACKENDS
+from scolab.runners.backends import tuned
 from scolab.runners.backends.task import Task
 from scolab.runners.engine import drawing, scouting
 from scolab.runners.engine.placement import Placement
@@ -118,6 +117,7 @@ def test_a_later_kernel_is_reached_while_earlier_cells_run_and_adds_nothing(monk
 
         yield Task(cell.numbers, run)
 
+    monkeypatch.setattr(tuned, "_tasks", lambda cell, kernel, cost, threads: tasks(cell, threads))
     with Lab.opened(Placement(threads=2)) as lab:
-        stored = lab.measure(cells, replace(BACKENDS["cpu"], tasks=tasks))
+        stored = lab.measure(cells)
         assert [each.row()["excess_risk"] for each in stored] == [1.0] * 6

@@ -96,7 +96,11 @@ def test_it_does_not_replace_a_sweep_s_results(scolab, sweep):
 
 @pytest.mark.parametrize(
     ("flags", "message"),
-    [("--n 1:64:7", "room for 6"), ("--checkpoints 1", "from 2"), ("--backend cuda", "on the CPU")],
+    [
+        ("--n 1:64:7", "room for 6"),
+        ("--checkpoints 1", "from 2"),
+        ("--backend cuda", "cover trajectories"),
+    ],
 )
 def test_bad_input(scolab, flags, message):
     ran = scolab(f"trajectory --construction lemma19 {flags}")

@@ -10,7 +10,7 @@ import pytest
 from scolab.analysis.reports.scoreboard import Chapter, Evidence
 from scolab.constructions import example3, lemma12
 from scolab.constructions.core.problem import Problem
-from scolab.runners.backends import cpu
+from scolab.runners.backends import tuned
 from scolab.runners.backends.general import GeneralRunner
 from scolab.runners.papers.homogeneous import gap_bounds
 from scolab.runners.papers.smooth_sco.studies import phase_diagram
@@ -42,7 +42,7 @@ def contradicted(scolab, tmp_path):
 
 def test_a_slope_and_a_ratio(plant, contradicted):
     plant(Problem, "exact", lambda *_: None)
-    plant(cpu, "_run", lambda risks, cell, *_: risks / cell.point.steps)
+    plant(tuned, "_run", lambda risks, cell, *_: risks / cell.point.steps)
     assert {"fails", "unbounded"} <= set(contradicted("smooth-sco/theorem5").values())
 
 
@@ -101,7 +101,7 @@ def test_a_path(plant, contradicted, factor):
 
 @pytest.mark.slow
 def test_a_largest_term(plant, contradicted):
-    plant(cpu, "_run", lambda risks, cell, *_: risks * (cell.problem is not lemma12.PROBLEM))
+    plant(tuned, "_run", lambda risks, cell, *_: risks * (cell.problem is not lemma12.PROBLEM))
     assert contradicted("phase-diagram") == {
         "not realizable: cells with the right largest term": "differs"
     }

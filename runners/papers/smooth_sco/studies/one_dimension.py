@@ -7,7 +7,7 @@ import pandas as pd
 
 from .....analysis.reports.scoreboard import Check, Evidence
 from .....constructions.core.definition import Vector
-from ....backends.cpu import every_output
+from ....backends.dense import every_output
 from ....cells import Cell
 from ....verify.bench import Bench
 from ....verify.checks import exactly

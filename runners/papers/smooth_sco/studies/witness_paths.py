@@ -9,7 +9,7 @@ import pandas as pd
 from .....analysis.means import Estimate, standard_error
 from .....analysis.reports.scoreboard import Check, Evidence
 from .....constructions.lemma14 import witness_path
-from ....backends.cpu import every_output
+from ....backends.dense import every_output
 from ....cells import Cell
 from ....experiments.trajectory import checkpoints
 from ....verify.bench import Bench

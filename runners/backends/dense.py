@@ -1,0 +1,81 @@
+"""Run any construction and algorithm on whole vectors, with the general kernel or the sphere's."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from ...constructions.core.definition import Vector
+from ..cells import ALGORITHM, METRIC, STABILITY, TRAJECTORY, Cell
+from . import preflight, reference
+from .executor import Executor
+from .general_cost import trial_cost
+from .runner import Runner
+from .task import Task, tasks_of
+
+
+def _runner(cell: Cell) -> Runner:
+    from .general import GeneralRunner
+    from .sphere import SphereRunner
+
+    return SphereRunner(cell) if cell.problem.sphere else GeneralRunner(cell)
+
+
+@lru_cache(maxsize=1)  # a cell's batches come one after another
+def _runners_from(origin: object) -> dict[object, Runner]:
+    return {}
+
+
+def _shared_runner(cell: Cell) -> Runner:
+    """Return one runner for all of a cell's batches, since setting one up costs several trials."""
+    runners = {} if cell.origin is None else _runners_from(cell.origin)
+    if (run := (cell.problem, cell.index, cell.algorithm.iterate)) not in runners:
+        runners[run] = _runner(cell)
+    return runners[run]
+
+
+@np.errstate(all="ignore")
+def every_output(cell: Cell) -> Vector:
+    """Return all the output vectors of a small cell, indexed by trial and window."""
+    runner, numbers = _runner(cell), range(cell.trials)
+    return runner.outputs(numbers, runner.draw(numbers), lambda done: None).points
+
+
+def _tasks(cell: Cell, threads: int) -> Iterator[Task]:
+    return tasks_of(cell, _shared_runner(cell).run, trial_cost(cell), threads)
+
+
+def prepare(cells: Sequence[Cell]) -> None:
+    """Call and compile the user's code in these cells, so that a fault shows before any work."""
+    tried = list(preflight.one_cell_per_plug_in(cells))
+    if not tried and all(cell.problem.built_in for cell in cells):
+        return
+    from ...constructions.cpu.compile_errors import quietly
+    from .general import first_step_of, verify_constructions
+
+    verify_constructions(cells)
+    for cell in tried:
+        rule = cell.algorithm.rule
+        reference.try_plug_ins(_runner(cell) if rule.solves else reference.ReferenceRunner(cell))
+        if rule.version and not rule.solves:
+            with quietly():
+                every_output(first_step_of(cell))
+
+
+_OF_BOTH = frozenset(
+    {ALGORITHM, METRIC, STABILITY, TRAJECTORY, "hyper", "iterate", "batch", "sampling", "schedule"}
+)
+SPHERE = Executor(
+    name="its kernel on the sphere",
+    supports=_OF_BOTH | {"step_kind"},
+    lacking=lambda cell: "" if cell.problem.sphere else "it is not a homogeneous model",
+    cost=trial_cost,
+    tasks=_tasks,
+)
+GENERAL = Executor(
+    name="the general kernel",
+    supports=_OF_BOTH | {"suffix", "momentum", "momentum_kind", "radius"},
+    obstacle=lambda cell: "does not cover a homogeneous model" if cell.problem.sphere else "",
+    cost=trial_cost,
+    tasks=_tasks,
+)
