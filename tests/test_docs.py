@@ -169,6 +169,10 @@ def test_the_gallery_is_what_its_script_writes():
     assert {file.stem for file in (ROOT / "docs/gallery").iterdir()} == {*BUILT_IN}
 
 
+def test_the_table_of_flags_is_what_its_script_writes():
+    assert runpy.run_path(ROOT / "docs/flags.py")["page"]() == PAGES_BY_NAME["reference.md"]
+
+
 def test_the_readme_explains_its_words_before_it_uses_them():
     prose = re.sub(r"```.*?```", "", PAGES_BY_NAME["README.md"], flags=re.S)
     for word in ("horizon", "witness", "spread", "cell"):
