@@ -1,10 +1,8 @@
 """Note the files that a user's functions read as they run, by watching Python open them."""
 
 import hashlib
-import inspect
 import os
 import sys
-import traceback
 import types
 from collections.abc import Iterable
 from contextlib import suppress
@@ -16,6 +14,7 @@ from .ownership import is_users
 _LARGEST_HASHED = 2**30  # bytes; a larger file is known by its size and its times of change
 # For each watched function, by its file and line, the state of each file when it last opened it.
 _opened: dict[tuple[str, int], dict[str, str]] = {}
+_modules: set[str] = set()  # the names of those functions' modules
 
 
 @lru_cache(maxsize=2**16)  # a file may be opened for every trial
@@ -45,16 +44,19 @@ def _note(event: str, arguments: tuple[Any, ...]) -> None:
         event != "open" or arguments[2] & (os.O_WRONLY | os.O_CREAT)
     ):
         return
-    for frame, _ in traceback.walk_stack(inspect.currentframe()):
-        # Numba reads its cache and the sources when a function first calls a compiled helper.
+    # Every file that the process opens comes here, so the frames are first sifted by their modules.
+    frame: types.FrameType | None = sys._getframe(1)
+    while frame:
         module = str(frame.f_globals.get("__name__"))
-        if module.startswith("numba.") or frame.f_code is _digest.__wrapped__.__code__:
+        # Numba reads its cache and the sources when a function first calls a compiled helper.
+        if module == __name__ or module.startswith("numba."):
             return
-        if (files := _opened.get(_place(frame.f_code))) is not None:
+        if module in _modules and (files := _opened.get(_place(frame.f_code))) is not None:
             name = "" if isinstance(arguments[0], int) else os.fsdecode(arguments[0])
             if not name.endswith(".pyc") and (state := state_of(name)):
                 files[os.path.abspath(name)] = state
             return
+        frame = frame.f_back
 
 
 @cache
@@ -66,6 +68,7 @@ def watch(functions: Iterable[types.FunctionType]) -> None:
     """Begin to note the files that these functions open, themselves or through a library."""
     _listen()
     for function in functions:
+        _modules.add(str(function.__globals__.get("__name__")))
         _opened.setdefault(_place(function.__code__), {})
 
 

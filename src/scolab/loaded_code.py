@@ -7,6 +7,7 @@ import hashlib
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -22,12 +23,22 @@ _DECIDING = {
         *("cells.py", "engine/batches.py", "engine/divergence.py"),
     ),
 }
-SOURCES = {
-    file: file.read_bytes()
+
+
+def _stamp(file: Path) -> tuple[int, ...] | None:
+    with suppress(OSError):
+        about = file.stat()
+        return about.st_size, about.st_mtime_ns, about.st_ctime_ns
+    return None
+
+
+_STAMPS = {
+    file: _stamp(file)
     for folder, patterns in _DECIDING.items()
     for pattern in patterns
     for file in sorted(folder.glob(pattern))
 }
+SOURCES = {file: file.read_bytes() for file in _STAMPS}
 UNIQUE_TO_THIS_PROCESS = os.urandom(16)
 
 # Parsing every file would add most of a second to each command, and they are formatted alike.
@@ -46,7 +57,9 @@ def bare(source: bytes) -> bytes:
 
 
 def _is_edited(file: Path) -> bool:
-    return not file.is_file() or bare(file.read_bytes()) != bare(SOURCES[file])
+    if (stamp := _stamp(file)) == _STAMPS[file]:
+        return False
+    return stamp is None or bare(file.read_bytes()) != bare(SOURCES[file])
 
 
 def code_digest(files: Iterable[Path] = SOURCES) -> str:
