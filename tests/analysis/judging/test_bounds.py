@@ -29,7 +29,8 @@ def exactly(risk):
     )
 
 
-QUICK = {"algorithm": "gd", "backend": "reference"}
+# With no samples SGD is GD, and takes one gradient in Python where GD takes n.
+QUICK = {"algorithm": "sgd", "backend": "reference"}
 
 
 @pytest.mark.parametrize(
@@ -194,7 +195,7 @@ def test_a_redrawn_grid_keeps_its_diagonal(scolab, tmp_path):
         "construction = scolab.Construction(loss=lambda w, z, p: 1 / p.T + p.n**-0.5,\n"
         "    gradient=lambda w, z, p: 0 * w, start=lambda data, p: np.zeros(1), minimum_risk=0)\n"
     )
-    line = "sweep --construction law.py --algorithm gd --backend reference --n 16:4096:5 -T 4:64:5"
+    line = "sweep --construction law.py --algorithm sgd --backend reference --n 16:4096:5 -T 4:64:5"
     ran = scolab(f"{line} --rate 1/T^2+1/n --bound upper --toward large --out out")
     assert "at the diagonal of" in ran.out
     assert "no constants make the rate describe the risk" in " ".join(ran.out.split())
