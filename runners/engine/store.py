@@ -142,9 +142,10 @@ class Store:
         if not self._db.in_transaction:
             self._confirm_lock()
             self._db.execute("BEGIN")
-        files = self.files_read(name)
-        if name not in self._known or not facts.get(FILES_READ, {}).keys() <= files.keys():
-            more = {FILES_READ: facts[FILES_READ] | files} if FILES_READ in facts else {}
+        read = facts.get(FILES_READ, {})
+        noted = self.files_read(name) if read else {}
+        if name not in self._known or read.keys() - noted.keys():
+            more = {FILES_READ: read | noted} if read else {}
             text = self._known[name] = json.dumps({**facts, **more}, allow_nan=False)
             self._db.execute(
                 "INSERT INTO cells VALUES (?, ?, ?) ON CONFLICT (name) DO UPDATE "
