@@ -171,7 +171,10 @@ class _RewriteCalls(FunctionPass):
 
 @register_pass(mutates_CFG=False, analysis_only=False)
 class _CheckProducts(FunctionPass):
-    """Check each product of two integers. Before typing, that would stop arrays from fusing."""
+    """Make each product of two integers raise an error if it overflows.
+
+    It runs once the types are known, as a check on every product would stop arrays from fusing.
+    """
 
     _name = "scolab_check_products"
 

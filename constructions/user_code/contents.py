@@ -109,7 +109,8 @@ def _function(function: types.FunctionType) -> Iterator[object]:
     if is_users(file):
         for code in codes_in(function.__code__):
             constants = [each for each in code.co_consts if not isinstance(each, types.CodeType)]
-            names = repr((code.co_names, code.co_varnames))  # which are not strings that it uses
+            # As one text, these names are not mistaken for files or environment variables.
+            names = repr((code.co_names, code.co_varnames))
             yield code.co_code, names, code.co_exceptiontable, constants
             yield [function.__globals__.get(name) for name in code.co_names]
             if "globals" in code.co_names:

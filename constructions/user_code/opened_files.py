@@ -40,6 +40,7 @@ def _place(code: types.CodeType) -> tuple[str, int]:
 
 
 def _note(event: str, arguments: tuple[Any, ...]) -> None:
+    """Receive Python's audit events, and note each file that a watched function opens to read."""
     if event != "sqlite3.connect" and (
         event != "open" or arguments[2] & (os.O_WRONLY | os.O_CREAT)
     ):

@@ -19,8 +19,9 @@ class Executor:
     name: str  # the subject of a sentence, such as "its reduced form"
     # The `Cell.settings` that it obeys. It gets no cell with any other, so none is ever ignored.
     supports: frozenset[str]
-    # These two say why the construction does not have it, and why it cannot run this one cell.
+    # If the construction does not have this executor at all, a clause that says so.
     lacking: Callable[[Cell], str] = lambda cell: ""
+    # Any other reason why it cannot run the cell, worded to follow `name`.
     obstacle: Callable[[Cell], str] = lambda cell: ""
     # Must answer without importing Numba: cells are checked against the limits before any work.
     cost: Callable[[Cell], Cost]

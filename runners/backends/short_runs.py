@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ...constructions.core.definition import Vector
 
 LONGEST_SHORT_RUN = 32
-TRIALS_REPEATED = 16  # the first of a cell, which keeps the cost small
+TRIALS_REPEATED = 16  # only a cell's first trials are repeated, to keep the cost small
 _REPEATS, _GROWTH = 3, 4
 
 
@@ -33,5 +33,6 @@ def keeps_exploding(
             break
         starts, outputs, last_move, last_loss = outputs, run_from(outputs, repeat), move, loss
         move, loss = np.linalg.norm(outputs - starts, axis=1), training_loss(outputs)
-        growing &= ~((move < _GROWTH * last_move) | (loss <= last_loss))  # as an overflow does
+        # After an overflow both comparisons are false, so the run still counts as growing.
+        growing &= ~((move < _GROWTH * last_move) | (loss <= last_loss))
     return np.asarray(growing)
