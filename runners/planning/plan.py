@@ -1,10 +1,10 @@
 """A request says what to run. Its plan lists the cells, and the lines along which to fit them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from ...analysis.bounds import EVERY_AXIS, Toward
+from ...analysis.bounds import Toward
 from ...analysis.expressions import Expression
 from ...analysis.wording import EXCESS, without_quantile
 from ...constructions.core.definition import Point
@@ -47,6 +47,21 @@ class Request:
     # The version of the code and the construction, taken before any call can fill a user's cache.
     version: str = ""
 
+    @property
+    def built_in_claims(self) -> list[CheckedClaim]:
+        """The built-in papers' claims that are about what this request measures."""
+        if self.coupled or without_quantile(self.metrics[0]) != EXCESS:
+            return []
+        if self.ranges:  # A search soon leaves their conditions.
+            return []
+        claims = claims_on(self.entry.problem)
+        return [claim for claim in claims if self.regime in (None, *claim.regimes)]
+
+    @property
+    def claims(self) -> list[CheckedClaim]:
+        """The user's own claim if there is one, and otherwise the built-in claims."""
+        return [self.own_claim] if self.own_claim else self.built_in_claims
+
     def cell(
         self, p: Point, algorithm: Variant, trials: int, checkpoints: tuple[int, ...] = ()
     ) -> Cell:
@@ -64,6 +79,23 @@ class Request:
     def record(self, kind: str, command: str) -> dict[str, object]:
         """Return what run.json records about a job that runs this request."""
         return {"kind": kind, "command": command, "seed": self.seed, "backend": self.backend.name}
+
+
+@dataclass(frozen=True, kw_only=True)
+class SweepRequest:
+    """A request with one complete grid, which is the user's own or a declared sweep's."""
+
+    request: Request
+    claims: list[CheckedClaim]  # those that may judge its lines
+    default_trials: int
+    declared: CheckedSweep | None = None
+    case: Case | None = None  # the instance on which the declared sweep runs
+
+    def grid(self) -> Grid:
+        return Grid.parse(self.request.entry.problem, self.request.settings)
+
+    def cell(self, p: Point, algorithm: Variant) -> Cell:
+        return self.request.cell(p, algorithm, self.default_trials)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -126,49 +158,3 @@ class Plan:
 def _point_order(problem: Problem, p: Point) -> tuple[object, ...]:
     params = [(isinstance(value, str), value) for _, value in p.params]
     return [*problem.naming_choices(p).values()], p.eta, p.steps, p.n, params
-
-
-def line_of(
-    request: Request,
-    axis: str,
-    points: list[tuple[float, Cell, Choice]],
-    fixed: Choice,
-    sweep: CheckedSweep | None,
-) -> Line:
-    """Make a line from its cells, each with its value on the axis and its settings."""
-    declared = sweep.toward if sweep else None
-    toward = request.toward.get(axis, request.toward.get(EVERY_AXIS, declared))
-    x, cells, choices = zip(*sorted(points, key=lambda each: each[0]), strict=True)
-    along = {"x": tuple(map(float, x)), "cells": cells, "choices": choices}
-    return Line(**along, axis=axis, fixed=fixed, sweep=sweep, toward=toward)
-
-
-def lines_along(
-    request: Request, grid: Grid, axis: str, trials: int, sweep: CheckedSweep | None
-) -> Iterator[Line]:
-    fitted = "steps" if axis == "horizon" else axis
-    for fixed, choices in grid.lines(axis):
-        for algorithm in request.algorithms:
-            points = [
-                (getattr(p, fitted), request.cell(p, algorithm, trials), choice)
-                for p, choice in choices.items()
-            ]
-            yield line_of(request, fitted, points, fixed, sweep)
-
-
-def papers_claims(request: Request) -> list[CheckedClaim]:
-    if request.coupled or without_quantile(request.metrics[0]) != EXCESS:
-        return []
-    if request.ranges:  # a search soon leaves their conditions
-        return []
-    claims = claims_on(request.entry.problem)
-    return [claim for claim in claims if request.regime in (None, *claim.regimes)]
-
-
-def belongs_to_another(request: Request, claim: CheckedClaim, line: Line) -> bool:
-    """Test if another claim covers the line instead, as SGD's own upper bound does under GD's."""
-    if not claim.sweeps:
-        return False
-    algorithm = line.cells[0].algorithm
-    rivals = [c for c in claims_on(request.entry.problem) if c.bound.side == claim.bound.side]
-    return not claim.is_stated_for(algorithm) and any(c.is_stated_for(algorithm) for c in rivals)

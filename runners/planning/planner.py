@@ -1,30 +1,110 @@
-"""Turn a request into a plan."""
+"""Turn a request into a plan. Every sweep is planned here, whether it is typed or declared."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from itertools import product
+from typing import NamedTuple
 
-from ...analysis.bounds import Rate
+from ...analysis.bounds import FEWEST_POINTS, Rate
 from ...analysis.wording import EXCESS, without_quantile
 from ...errors import InputError, errors_prefixed
 from ..catalogue import claims_on
 from ..cells import Cell
+from ..claims import Case, CheckedClaim, Regime
 from ..engine import limits
 from ..search.ranges import cell_at
-from .declared import declared_groups
+from .declared import declared_sweeps
 from .grid import CORE, Grid
 from .hyper_axes import hyper_axes
-from .own_grid import claims_of, own_groups
-from .plan import Plan, Request, papers_claims
+from .lines import covered_points, lines_of
+from .own_grid import own_sweep
+from .plan import Group, Line, Plan, Request, SweepRequest
 from .variants import MOST_ALGORITHMS, too_many_algorithms
 
 
+class _GroupKey(NamedTuple):
+    """The lines that agree in all of these form a group."""
+
+    claim: CheckedClaim | None
+    regime: Regime | None
+    case: Case | None
+    variant: tuple[tuple[str, str], ...]
+
+
+def _is_left_to_another(request: Request, claim: CheckedClaim, line: Line) -> bool:
+    """Test if another claim covers the line instead, as SGD's own upper bound does under GD's."""
+    algorithm = line.cells[0].algorithm
+    if request.own_claim or claim.is_stated_for(algorithm):
+        return False
+    return any(
+        other.bound.side == claim.bound.side and other.is_stated_for(algorithm)
+        for other in claims_on(request.entry.problem)
+    )
+
+
+def _claims_judging(sweep: SweepRequest, line: Line) -> list[CheckedClaim]:
+    """Return a line's claims. One that crosses ηT = n gets each side with enough points."""
+    points = {claim: covered_points(claim, line) for claim in sweep.claims}
+    claims = [claim for claim in points if points[claim] >= FEWEST_POINTS]
+    claims = claims or [max(points, key=lambda claim: points[claim])]
+    return [claim for claim in claims if not _is_left_to_another(sweep.request, claim, line)]
+
+
+def _keyed_lines(sweep: SweepRequest) -> Iterator[tuple[_GroupKey, Line]]:
+    """Yield each line of a sweep, once for every group that it belongs to."""
+    for variant, grid in sweep.grid().variants():
+        key = _GroupKey(None, sweep.request.regime, sweep.case, tuple(variant.items()))
+        for line in lines_of(sweep, grid):
+            if not sweep.claims:
+                yield key, line
+                continue
+            for claim in _claims_judging(sweep, line):
+                regime = claim.regimes[0] if len(claim.regimes) == 1 else key.regime
+                yield key._replace(claim=claim, regime=regime), line
+
+
+def _is_as_declared(request: Request, case: Case) -> bool:
+    """Return whether the user changed neither the case's parameters nor its claim."""
+    return not request.own_claim and request.settings.keys() <= case.settings.keys()
+
+
+def _groups(request: Request, sweeps: Iterable[SweepRequest]) -> tuple[Group, ...]:
+    """Gather the sweeps' lines into groups, in the order of their claims."""
+    lines: dict[_GroupKey, list[Line]] = defaultdict(list)
+    for sweep in sweeps:
+        for key, line in _keyed_lines(sweep):
+            lines[key].append(line)
+    order = [None, *request.claims]
+    return tuple(
+        Group(
+            lines=tuple(lines[key]),
+            variant=dict(key.variant),
+            claim=key.claim,
+            regime=key.regime,
+            case=key.case if key.case and _is_as_declared(request, key.case) else None,
+        )
+        for key in sorted(lines, key=lambda key: order.index(key.claim))
+    )
+
+
+def _check_regime(request: Request) -> None:
+    """Raise InputError if the request asks for declared sweeps in a regime that has none."""
+    claims = claims_on(request.entry.problem)
+    has_own_options = request.settings or request.own_claim or request.ranges
+    if claims and not request.built_in_claims and not has_own_options:
+        raise InputError(
+            f"{request.entry.name}'s claims are for --regime {claims[0].regimes[0].name}. Give "
+            "that, or a grid of your own."
+        )
+
+
 def _check_rate(rate: Rate, cell: Cell, request: Request) -> None:
-    p, given = cell.point, dict(cell.hyperparameters.params + cell.point.params)
-    others = {name for each in request.algorithms for name in each.rule.numeric_parameters}
-    for name in others.intersection(re.findall(r"\w+", rate.formula)) - given.keys():
+    p, values = cell.point, dict(cell.hyperparameters.params + cell.point.params)
+    known = {name for variant in request.algorithms for name in variant.rule.numeric_parameters}
+    for name in known.intersection(re.findall(r"\w+", rate.formula)) - values.keys():
         raise InputError(f"--rate uses {name}, which {cell.algorithm.name} lacks. Run it apart.")
-    rate(p.eta, p.steps, p.n, given)
+    rate(p.eta, p.steps, p.n, values)
 
 
 def _check_ranges(plan: Plan) -> None:
@@ -49,39 +129,8 @@ def _check_ranges(plan: Plan) -> None:
                     )
 
 
-def make_plan(request: Request) -> Plan:
-    """Build the plan, raising InputError first for anything that could not run."""
-    try:
-        return _checked_plan(request)
-    except InputError as error:
-        # The low end of a range is read as if its own flag had given it.
-        message = str(error)
-        for each in request.ranges:
-            message = re.sub(rf"^--(set )?{each.name}\b[^:]*(?=:)", str(each), message)
-        raise InputError(message) from error.__cause__
-
-
-def _checked_plan(request: Request) -> Plan:
-    declared = claims_on(request.entry.problem)
-    if (
-        declared
-        and not papers_claims(request)
-        and not (request.settings or request.own_claim or request.ranges)
-    ):
-        raise InputError(
-            f"{request.entry.name}'s claims are for --regime {declared[0].regimes[0].name}. Give "
-            "that, or a grid of your own."
-        )
-    given = Grid.parse(request.entry.problem, request.settings)
-    gridded = bool(given.axes or CORE.keys() & request.settings.keys())
-    gridded |= any(hyper_axes(request.algorithms))
-    own_grid = gridded or not papers_claims(request)
-    if own_grid:
-        claims = claims_of(request)
-        groups = sorted(own_groups(request), key=lambda g: claims.index(g.claim) if g.claim else 0)
-    else:
-        groups = list(declared_groups(request, given))
-    plan = Plan(request, tuple(groups), own_grid)
+def _check_plan(plan: Plan) -> None:
+    request, groups = plan.request, plan.groups
     for group in groups:
         panels = Counter((line.axis, *line.fixed.items()) for line in group.lines)
         if max(panels.values()) > MOST_ALGORITHMS:
@@ -115,4 +164,26 @@ def _checked_plan(request: Request) -> Plan:
         if min(line.x) <= 0:
             flag = "--set" if hasattr(line.cells[0].point, line.axis) else "--hyper"
             raise InputError(f"{flag} {line.axis}: an axis is logarithmic. Give positive values.")
+
+
+def _expanded(request: Request) -> Plan:
+    _check_regime(request)
+    typed = Grid.parse(request.entry.problem, request.settings)
+    has_grid = bool(typed.axes or CORE.keys() & request.settings.keys())
+    own_grid = has_grid or any(hyper_axes(request.algorithms)) or not request.built_in_claims
+    sweeps = [own_sweep(request)] if own_grid else declared_sweeps(request, typed)
+    return Plan(request, _groups(request, sweeps), own_grid)
+
+
+def make_plan(request: Request) -> Plan:
+    """Build the plan, raising InputError first for anything that could not run."""
+    try:
+        plan = _expanded(request)
+        _check_plan(plan)
+    except InputError as error:
+        # The low end of a range is read as if its own flag had given it.
+        message = str(error)
+        for searched in request.ranges:
+            message = re.sub(rf"^--(set )?{searched.name}\b[^:]*(?=:)", str(searched), message)
+        raise InputError(message) from error.__cause__
     return plan
