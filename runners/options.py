@@ -31,7 +31,6 @@ from .core.algorithm import Algorithm
 from .core.metric import Metric
 from .core.variant import MOMENTUM_KINDS, SAMPLINGS
 from .experiments.precision import DEFAULT_MOST_TRIALS
-from .planning.plan import DEFAULT_GRID, DEFAULT_SEED, DEFAULT_T0
 
 Term: TypeAlias = str | os.PathLike[str] | Construction
 Source: TypeAlias = Term | Sequence[Term]  # several stand for their direct sum
@@ -41,6 +40,10 @@ MetricChoice: TypeAlias = str | os.PathLike[str] | Metric
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
 ASSIGNMENT, RANGE, RENAMING = "KEY=LIST", "KEY=LOW:HIGH", "OLD=NEW"
+
+DEFAULT_GRID = {"eta": "0.5", "steps": "1024", "n": "64"}
+DEFAULT_SEED = 0
+DEFAULT_T0 = "min(n, T/2)"
 
 
 class Flag(NamedTuple):

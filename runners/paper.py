@@ -2,12 +2,10 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
+from typing import Any, TypeAlias, Unpack
 
 from ..constructions.core.definition import Point
-
-if TYPE_CHECKING:
-    from .options import Source, SweepOptions
+from .options import Source, SweepOptions
 
 Texts: TypeAlias = str | Mapping[str, str]
 
@@ -27,10 +25,10 @@ class Sweep:
         self,
         name: str,
         *,
-        full: "SweepOptions | None" = None,
+        full: SweepOptions | None = None,
         crossover: bool = False,
         expected: Texts | None = None,
-        **options: "Unpack[SweepOptions]",
+        **options: Unpack[SweepOptions],
     ) -> None:
         self._name, self._options, self._full = name, dict(options), full
         self._crossover, self._expected = crossover, expected
@@ -63,7 +61,7 @@ class Claim:
         self,
         name: str,
         *,
-        construction: "Source",
+        construction: Source,
         sweeps: Sequence[Sweep],
         source: str = "",
         on: str = "",
@@ -74,7 +72,7 @@ class Claim:
         explanation: Texts = "",
         remark: str = "",
         cases: Sequence[Mapping[str, Any]] | None = None,
-        **options: "Unpack[SweepOptions]",
+        **options: Unpack[SweepOptions],
     ) -> None:
         self._name, self._construction, self._options = name, construction, dict(options)
         self._sweeps, self._cases, self._where = sweeps, cases, where

@@ -14,9 +14,9 @@ from ..catalogue import Entry
 from ..claims import REGIMES, CheckedClaim
 from ..core import measures, rule
 from ..core.plug_ins import Folder
+from ..options import DEFAULT_GRID
 from ..papers import CLAIMS, PAPER_FILES, PAPERS, STUDIES
 from ..planning.declared import declared_backend
-from ..planning.plan import DEFAULT_GRID
 from ..verify.checked_paper import CheckedPaper
 
 SUMMARY = "show the papers and their constructions, or one of them in full"

@@ -13,8 +13,9 @@ from ..claims import Case, CheckedClaim, CheckedSweep, merged
 from ..core.rule import GD
 from ..core.variant import ITERATES, PARTS
 from ..engine.limits import LARGEST_TRIALS
+from ..options import DEFAULT_GRID
 from .grid import CORE, Grid
-from .plan import DEFAULT_GRID, DEFAULT_TRIALS, Request, SweepRequest
+from .plan import DEFAULT_TRIALS, Request, SweepRequest
 from .typed import count
 
 # With any of these a sweep is no longer the declared one, or may not suit its back end.

@@ -4,7 +4,8 @@ from dataclasses import replace
 from itertools import product
 
 from ..engine import limits
-from .plan import DEFAULT_GRID, DEFAULT_TRIALS, Request, SweepRequest
+from ..options import DEFAULT_GRID
+from .plan import DEFAULT_TRIALS, Request, SweepRequest
 
 
 def with_defaults(request: Request) -> dict[str, str]:

@@ -16,13 +16,11 @@ from ..claims import Case, CheckedClaim, CheckedSweep, Regime
 from ..core.measures import Measure
 from ..core.quantiles import Quantile
 from ..core.variant import Variant
+from ..options import DEFAULT_SEED
 from ..search.ranges import Range
 from .grid import Choice, Grid
 
-DEFAULT_GRID = {"eta": "0.5", "steps": "1024", "n": "64"}
 DEFAULT_TRIALS = 1000
-DEFAULT_SEED = 0
-DEFAULT_T0 = "min(n, T/2)"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -20,12 +20,13 @@ from ..core.variant import ITERATES
 from ..engine import limits
 from ..engine.cache_key import version_of
 from ..engine.placement import Placement
+from ..options import DEFAULT_GRID, DEFAULT_SEED, DEFAULT_T0
 from ..search.ranges import ranges_from, with_placeholders
 from .declared import declared_backend
 from .grid import CORE, core_name
 from .hyper_axes import hyper_axes
 from .methods import algorithms_from, metrics_from, quantiles_from
-from .plan import DEFAULT_GRID, DEFAULT_SEED, DEFAULT_T0, Request
+from .plan import Request
 from .typed import as_text, assignments, count, switch, text_of
 
 STANDARD_GRID = {"n": "8:128:5", "horizon": "4*n"}

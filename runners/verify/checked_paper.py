@@ -1,29 +1,26 @@
 """A checked paper is a citation, its claims, and the studies that test its other statements."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from importlib import import_module
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple
 
 from ...analysis.reports.citations import Citation
 from ...constructions.core.definition import Value
 from ...constructions.core.problem import Problem
 from ..claims import CheckedClaim
 
-if TYPE_CHECKING:
-    from ...analysis.reports.exports import Table
-    from ...analysis.reports.scoreboard import Chapter, Evidence
-    from .bench import Bench
-
 
 class Study(NamedTuple):
-    """A study is a statement that no plain sweep tests, with a function that gathers evidence."""
+    """A statement that no plain sweep tests, with the module that gathers its evidence.
+
+    The module is imported only when the study runs, so that --help starts at once.
+    """
 
     name: str  # PAPER/NAME
     source: str
     statement: str
     formula: str  # mathtext
-    run: Callable[["Bench"], "Evidence"]
+    module: str  # It defines run(bench), which returns the Evidence.
     constructions: tuple[str, ...] = ()  # those that it runs; empty means any smooth convex one
     other_names: tuple[str, ...] = ()  # aliases for `scolab verify`
     extra: str = ""  # the optional dependencies that it needs, with spaces between
@@ -43,7 +40,7 @@ class SummaryTable(NamedTuple):
     """A paper's table of results, filled in whenever one of the table's claims is verified."""
 
     claims: frozenset[str]
-    fill: Callable[[Sequence["Chapter"]], "Table"]
+    module: str  # It defines table1(chapters), which returns the Table.
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -66,8 +63,3 @@ class CheckedPaper:
             part.name in study.constructions if study.constructions else part.is_smooth_and_convex
             for study in self.studies
         )
-
-
-def deferred(module: str, function: str) -> Callable[..., Any]:
-    """Return a function that imports its module only when called, so that --help starts at once."""
-    return lambda *args: getattr(import_module(module), function)(*args)

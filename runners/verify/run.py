@@ -1,6 +1,7 @@
 """Run a selection of claims, and write its tables, figures and report."""
 
 from collections.abc import Iterator, Mapping
+from importlib import import_module
 
 import pandas as pd
 
@@ -61,10 +62,8 @@ def _chapters(selection: Selection, lab: Lab) -> Iterator[tuple[Target, Chapter]
             )
     for study, target in selection.targets.items():
         if isinstance(study, Study):
-            yield (
-                target,
-                Chapter(Heading(*study[:4]), study.run(bench), selection.command(target)),
-            )
+            evidence = import_module(study.module).run(bench)
+            yield target, Chapter(Heading(*study[:4]), evidence, selection.command(target))
 
 
 def _instances(selection: Selection) -> dict[str, Mapping[str, str]]:
@@ -114,7 +113,9 @@ class VerificationResult(Result):
             self._pictures[target.name] = file_of(chapter.evidence.figure, "png", _DPI)
             lab.progress.update(1 / len(selection.targets))
         self._instances = _instances(selection)
-        self._table1 = selection.table.fill(self._chapters) if selection.table else None
+        self._table1: exports.Table | None = None
+        if selection.table:
+            self._table1 = import_module(selection.table.module).table1(self._chapters)
         verdicts = {
             check.verdict for chapter in self._chapters for check in chapter.evidence.checks
         }

@@ -2,7 +2,7 @@
 Descent in Homogeneous Neural Networks"."""
 
 from ...paper import Paper
-from ...verify.checked_paper import Study, deferred
+from ...verify.checked_paper import Study
 from ...verify.validation import adopt
 
 _NAME = "homogeneous"
@@ -17,11 +17,11 @@ _SCHEDULES = (
 def _study(
     name: str, cited: str, statement: str, formula: str, runs: str, extra: str = ""
 ) -> Study:
-    run = deferred(f"{__name__}.{name.replace('-', '_')}", "run")
+    module = f"{__name__}.{name.replace('-', '_')}"
     constructions = tuple(runs.split())
     about = f"{_NAME}/{name}", f"{AUTHORS}, {cited}", statement, formula
     models = tuple(each for each in constructions if each in _MODELS)
-    return Study(*about, run, constructions, other_names=models, extra=extra)
+    return Study(*about, module, constructions, other_names=models, extra=extra)
 
 
 _STUDIES = (

@@ -4,7 +4,7 @@ It is not peer-reviewed, and not known to be new. Its dimension is exponential i
 """
 
 from ...paper import Paper
-from ...verify.checked_paper import Study, SummaryTable, deferred
+from ...verify.checked_paper import Study, SummaryTable
 from ...verify.validation import adopt
 from ..smooth_sco import sources
 from .rates import LOWER, UPPER
@@ -12,8 +12,8 @@ from .statements import CAVEAT, CITATION, NAME, SOURCE
 
 
 def _study(name: str, statement: str, formula: str, *others: str, extra: str = "") -> Study:
-    run = deferred(f"{__name__}.{name.replace('-', '_')}", "run")
-    return Study(f"{NAME}/{name}", SOURCE, statement, formula, run, (NAME, *others), extra=extra)
+    module = f"{__name__}.{name.replace('-', '_')}"
+    return Study(f"{NAME}/{name}", SOURCE, statement, formula, module, (NAME, *others), extra=extra)
 
 
 _STUDIES = (
@@ -56,6 +56,6 @@ PAPER = adopt(
     # Its rows are part of the first paper's Table 1.
     table=SummaryTable(
         frozenset(f"{NAME}/{name}" for name in ("long-horizon", "long-horizon-upper")),
-        deferred(f"{sources.__package__}.table1", "table1"),
+        f"{sources.__package__}.table1",
     ),
 )

@@ -1,14 +1,14 @@
 """Three figures for a lecture on the nonsmooth lower bounds, each with its checks."""
 
 from ...paper import Paper
-from ...verify.checked_paper import Study, deferred
+from ...verify.checked_paper import Study
 from ...verify.validation import adopt
 from .. import amir, shalev_shwartz, vansover_hager
 
 
 def _study(name: str, source: str, statement: str, formula: str, construction: str) -> Study:
-    run = deferred(f"{__name__}.{name.replace('-', '_')}", "run")
-    return Study(f"lecture/{name}", source, statement, formula, run, (construction,))
+    module = f"{__name__}.{name.replace('-', '_')}"
+    return Study(f"lecture/{name}", source, statement, formula, module, (construction,))
 
 
 _STUDIES = (

@@ -2,7 +2,7 @@
 Stochastic Convex Optimization" (arXiv 2303.10758), and the sweeps that test them."""
 
 from ...paper import Paper
-from ...verify.checked_paper import NamedInstance, SummaryTable, deferred
+from ...verify.checked_paper import NamedInstance, SummaryTable
 from ...verify.validation import adopt
 from . import lemmas, long_training, theorems
 from .sources import CITATION, CITED
@@ -26,9 +26,7 @@ PAPER = adopt(
         NamedInstance("lemma15", ("lemma14",), ("sgd",), "k_copies_sgd"),
         *theorems.THEOREMS,
     ),
-    table=SummaryTable(
-        frozenset(f"{NAME}/{name}" for name in _IN_TABLE1), deferred(f"{__name__}.table1", "table1")
-    ),
+    table=SummaryTable(frozenset(f"{NAME}/{name}" for name in _IN_TABLE1), f"{__name__}.table1"),
     beside_ceiling=(
         *((name, {}) for name in ("lemma20", "lemma19", "rare", "hinge", "regression")),
         ("leak", {"d": 2}),

@@ -1,6 +1,6 @@
 """The studies of the paper's statements that no plain sweep can test."""
 
-from ....verify.checked_paper import Study, deferred
+from ....verify.checked_paper import Study
 from ..statements import AUTHORS, NAME
 
 _OTHER_NAMES = {"conjecture": ("leak",)}
@@ -11,7 +11,7 @@ STUDIES = tuple(
         f"{AUTHORS}, {statements}",
         statement,
         formula,
-        deferred(f"{__name__}.{name.replace('-', '_')}", "run"),
+        f"{__name__}.{name.replace('-', '_')}",
         other_names=_OTHER_NAMES.get(name, ()),
     )
     for name, statements, statement, formula in (
