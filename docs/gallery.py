@@ -15,8 +15,9 @@ from scolab.constructions import BUILT_IN
 from scolab.constructions.core.problem import Problem
 from scolab.errors import shell_word
 from scolab.runners import cli
-from scolab.runners.claims import CheckedClaim, merged
+from scolab.runners.claims import merged
 from scolab.runners.core.measures import DISTANCES
+from scolab.runners.paper import Claim
 from scolab.runners.papers import CLAIMS
 
 DOCS = Path(__file__).parent
@@ -44,7 +45,7 @@ _OF_THE_README = {
 }
 
 
-def _claim_on(name: str) -> CheckedClaim | None:
+def _claim_on(name: str) -> Claim | None:
     """Return the first claim on a construction, or of several regimes' the last."""
     claims = [claim for claim in CLAIMS if claim.construction == name]
     return max(claims, key=lambda claim: "large-horizon" in claim.bound.name, default=None)
@@ -69,7 +70,7 @@ def command_for(name: str) -> str:
         sweep = next(sweep for sweep in claim.sweeps if not sweep.crossover)
         options = merged(claim.cases[0].options, sweep.options)
         options |= {"rate": claim.bound.rate.formula, "bound": claim.bound.side}
-        options |= {"toward": sweep.toward}
+        options.setdefault("toward", "large")
         options.pop("regime", None)
     command = "stability" if options.get("metric") in DISTANCES else "sweep"
     return f"scolab {command} --construction {name} {' '.join(_flags(options))} --style icml"

@@ -14,10 +14,10 @@ from ..constructions.core.validation import adopt
 from ..constructions.networks import RESNETS
 from ..constructions.user_code.loading import load
 from ..errors import InputError, is_file_name, match_name, normalise_name
-from .claims import CheckedClaim
 from .core.rule import GD, GRADIENT_METHODS, SGD
+from .paper import Claim
 from .papers import CLAIMS, PAPERS
-from .verify.checked_paper import NamedInstance
+from .verify.built_in import NamedInstance
 
 
 class Entry(NamedTuple):
@@ -123,7 +123,7 @@ def find(given: object) -> Entry:
     return Entry(problem.name, problem, algorithms or GRADIENT_METHODS)
 
 
-def claims_on(problem: Problem) -> list[CheckedClaim]:
+def claims_on(problem: Problem) -> list[Claim]:
     """Return the built-in claims whose sweeps are this problem's default ones."""
     named = {name for name, entry in ENTRIES.items() if entry.problem is problem}
     return [claim for claim in CLAIMS if claim.declared and claim.construction in named]

@@ -1,14 +1,12 @@
-"""The checked forms of a claim, its cases and its sweeps, which plans and reports read."""
+"""What every claimed bound has: its regimes, its scope, and the options of its sweeps."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from ..analysis.bounds import Bound, Toward
-from ..analysis.wording import listed
+from ..analysis.bounds import Bound
+from ..analysis.wording import EXCESS, QUANTILE, in_words, listed, without_quantile
 from ..constructions.core.definition import Point
-from ..errors import normalise_name
-from .core.rule import GRADIENT_METHODS
 from .core.variant import Variant
 
 # τ = ηT is a rounded product, so a point meant to lie on a boundary may miss it by a digit.
@@ -39,75 +37,39 @@ BY_NAME = ("params", "hyper", "best", "worst")  # the options that map names to 
 
 def merged(*layers: Options) -> dict[str, Any]:
     """Lay each set of options over the earlier ones. Those in BY_NAME merge name by name."""
-    found: dict[str, Any] = {}
+    options: dict[str, Any] = {}
     for layer in layers:
-        if layer.keys() & {"steps", "horizon"}:
-            found = {key: found[key] for key in found if key not in ("steps", "horizon")}
+        if layer.keys() & {"steps", "horizon"}:  # Either of them replaces both.
+            options.pop("steps", None)
+            options.pop("horizon", None)
         for key, value in layer.items():
-            by_name = key in BY_NAME and key in found
-            found[key] = {**found[key], **value} if by_name else value
-    return found
+            by_name = key in BY_NAME and key in options
+            options[key] = {**options[key], **value} if by_name else value
+    return options
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class CheckedSweep:
-    """A grid on which a claim is tested."""
-
-    name: str
-    regime: Regime | None
-    options: Options
-    full: Options  # the changes that --full makes
-    crossover: bool  # whether the rate is to describe the whole curve, and not its limit
-    # These describe it to `scolab sweep` and `scolab list`, if its claim is declared.
-    grid: Mapping[str, str]  # the settings and parameters, as they would be typed
-    axis: str
-    toward: Toward
+def subject_of(on: str, iterates: Sequence[str], metric: str = EXCESS) -> str:
+    """Say what a claim bounds, as in "on every convex problem, the last iterate's excess risk"."""
+    whose = f"{listed(iterates)} iterate's " if iterates else ""
+    level = f"{metric.rpartition(QUANTILE)[2]} quantile of the " if QUANTILE in metric else ""
+    return f"{on and f'on {on}, '}the {level}{whose}{in_words(without_quantile(metric))}"
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Case:
-    """A case is one instance on which a claim's sweeps run."""
+@dataclass(kw_only=True, eq=False)
+class ScopedBound:
+    """A bound, with the algorithms and the points that it covers. It judges a sweep's curves.
 
-    options: Options = field(default_factory=dict)  # the claim's, with the case's own over them
-    settings: Mapping[str, str] = field(default_factory=dict)  # its parameters, as typed
-    # The expected verdicts, by sweep and algorithm. An empty name stands for any.
-    verdicts: Mapping[tuple[str, str], str] = field(default_factory=dict)
-    usual: str = "tight"  # what is expected of the other sweeps, unless they are crossovers
-    # These have every regime, and are shown only where the verdicts are the expected ones.
-    headlines: Mapping[Regime | None, str] = field(default_factory=dict)
-    explanations: Mapping[Regime | None, str] = field(default_factory=dict)
+    `--rate` and a construction's `ClaimedRate` each give one. A paper's `Claim` is one that also
+    has a construction and sweeps.
+    """
 
-    def expected(self, sweep: CheckedSweep, *algorithm: str) -> str:
-        """Return the expected verdict for an algorithm, named from the most specific way on."""
-        # A verdict for every sweep is about limits, and so is not for a crossover.
-        sweeps = [sweep.name] if sweep.crossover else [sweep.name, ""]
-        keys = ((name, normalise_name(each)) for name in sweeps for each in (*algorithm, ""))
-        usual = "bounded" if sweep.crossover else self.usual
-        return next((self.verdicts[key] for key in keys if key in self.verdicts), usual)
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class CheckedClaim:
-    """A bound, with the algorithms that it covers and the sweeps that test it."""
-
-    construction: Any = ""  # as given; empty for the claim of a construction or of --rate
     bound: Bound
-    on: str = ""  # the problems that it is about, in words
     # None means any. For `algorithms`, that includes all their variants.
-    algorithms: tuple[str, ...] | None = GRADIENT_METHODS
-    iterates: tuple[str, ...] | None = ("average",)
+    algorithms: tuple[str, ...] | None = None
+    iterates: tuple[str, ...] | None = None
+    regimes: tuple[Regime, ...] = ()  # those to which it is confined, if it is
     needs: Callable[[Point], bool] = lambda p: True  # conditions beyond regime and step size
-    sweeps: tuple[CheckedSweep, ...] = ()
-    cases: tuple[Case, ...] = ()
     remark: str = ""
-    # Whether it is plain enough for its sweeps to be its construction's default ones.
-    declared: bool = False
-
-    @property
-    def regimes(self) -> list[Regime]:
-        """The regimes to which the claim is confined, if it is."""
-        found = dict.fromkeys(sweep.regime for sweep in self.sweeps)
-        return [] if None in found else list(filter(None, found))
 
     def covers(self, p: Point) -> bool:
         return not self.regimes or any(regime.holds(p) for regime in self.regimes)
@@ -124,3 +86,6 @@ class CheckedClaim:
         names = [name.upper() for name in self.algorithms or ()]
         iterates = f"the {listed(self.iterates)} iterate of " if self.iterates else ""
         return iterates + (f"plain {listed(names)}" if names else "any algorithm")
+
+
+CheckedClaim = ScopedBound

@@ -11,13 +11,14 @@ from ...constructions.networks import RESNETS
 from ...errors import InputError, is_file_name, normalise_name, shell_word
 from .. import catalogue
 from ..catalogue import Entry
-from ..claims import REGIMES, CheckedClaim
+from ..claims import REGIMES
 from ..core import measures, rule
 from ..core.plug_ins import Folder
 from ..options import DEFAULT_GRID
+from ..paper import Claim
 from ..papers import CLAIMS, PAPER_FILES, PAPERS, STUDIES
 from ..planning.declared import declared_backend
-from ..verify.checked_paper import CheckedPaper
+from ..verify.built_in import BuiltInPaper
 
 SUMMARY = "show the papers and their constructions, or one of them in full"
 
@@ -46,7 +47,7 @@ def _plug_ins(title: str, folder: Folder[Any], more: Callable[[str], str] = lamb
     return "\n".join(lines)
 
 
-def _stated(claim: CheckedClaim) -> str:
+def _stated(claim: Claim) -> str:
     options = claim.cases[0].options
     how = (str(options[key]) for key in ("algorithm", "sampling") if key in options)
     under = ", ".join(each if "_" in each or len(each) > 6 else each.upper() for each in how)
@@ -93,11 +94,12 @@ def _overview() -> Iterator[str]:
     )
 
 
-def _of_paper(paper: CheckedPaper) -> Iterator[str]:
-    yield paragraph(f"{paper.name}: {paper.citation}")
+def _of_paper(paper: BuiltInPaper) -> Iterator[str]:
+    yield paragraph(f"{paper.name}: {paper.reference}")
     lines = [labelled(claim.bound.name, _stated(claim), 34) for claim in paper.claims]
     yield "\n".join([*lines, *(labelled(s.name, s.statement, 34) for s in paper.studies)])
-    yield from [paragraph(paper.caveat)] * bool(paper.caveat)
+    if paper.caveat:
+        yield paragraph(paper.caveat)
 
 
 def _everything() -> Iterator[str]:
@@ -135,11 +137,11 @@ def _as_typed(formula: str) -> str:
     return shell_word(formula.replace("^", "**"))  # cmd.exe drops a bare ^
 
 
-def _claim(claim: CheckedClaim) -> str:
+def _claim(claim: Claim) -> str:
     bound = claim.bound
     rows = [["sweep", "regime", "grid", "tested toward"]]
     for sweep in claim.sweeps:
-        grid = " ".join(f"--{name} {_as_typed(text)}" for name, text in sweep.grid.items())
+        grid = " ".join(f"--{name} {_as_typed(text)}" for name, text in sweep.settings.items())
         assert sweep.regime
         rows.append([sweep.name, sweep.regime.name, grid, f"{sweep.toward} {sweep.axis}"])
     return (
@@ -199,7 +201,7 @@ def run(args: argparse.Namespace) -> int:
     else:
         blocks = [*_details(catalogue.find(args.name))]
         blocks += (
-            paragraph(f"`scolab verify {p.name}` runs the claims of {p.citation}") for p in papers
+            paragraph(f"`scolab verify {p.name}` runs the claims of {p.reference}") for p in papers
         )
     print(*blocks, sep="\n\n")
     return 0

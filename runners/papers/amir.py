@@ -1,7 +1,7 @@
 """Amir, Koren and Livni: GD overfits on a nonsmooth convex loss, where one pass of SGD does not."""
 
-from ..paper import Claim, Paper, Sweep
-from ..verify.validation import adopt
+from ..paper import Claim, Sweep
+from ..verify.built_in import BuiltInPaper
 
 CITATION = {
     "key": "amir2021sgd",
@@ -86,16 +86,14 @@ _ONE_PASS_WITH_OPTIMIZATION_ERROR = Claim(
     headline="With the optimization error added, one pass attains 1/√n.",
 )
 
-PAPER = adopt(
-    Paper(
-        name="amir",
-        citation=CITATION,
-        claims=(
-            _GD_OVERFITS,
-            _WITH_OPTIMIZATION_ERROR,
-            _ONE_PASS,
-            _ONE_PASS_WITH_OPTIMIZATION_ERROR,
-        ),
+PAPER = BuiltInPaper(
+    name="amir",
+    citation=CITATION,
+    claims=(
+        _GD_OVERFITS,
+        _WITH_OPTIMIZATION_ERROR,
+        _ONE_PASS,
+        _ONE_PASS_WITH_OPTIMIZATION_ERROR,
     ),
     topic="nonsmooth",
 )

@@ -1,7 +1,7 @@
 """Bassily, Feldman, Guzmán and Talwar: on a nonsmooth loss, GD and SGD are only η√T-stable."""
 
-from ..paper import Claim, Paper, Sweep
-from ..verify.validation import adopt
+from ..paper import Claim, Sweep
+from ..verify.built_in import BuiltInPaper
 from . import amir, vansover_hager
 
 CITATION = {
@@ -79,12 +79,10 @@ _SGD_LOWER = Claim(
     headline="SGD is as unstable, once it has drawn the sample in which the sets differ.",
 )
 
-PAPER = adopt(
-    Paper(
-        name="bassily",
-        citation=CITATION,
-        cited=(amir.CITATION, vansover_hager.CITATION),
-        claims=(_GD_LOWER, _GD_UPPER, _SGD_LOWER),
-    ),
+PAPER = BuiltInPaper(
+    name="bassily",
+    citation=CITATION,
+    cited=(amir.CITATION, vansover_hager.CITATION),
+    claims=(_GD_LOWER, _GD_UPPER, _SGD_LOWER),
     topic="nonsmooth",
 )

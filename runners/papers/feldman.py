@@ -1,7 +1,7 @@
 """Feldman: some ERM needs as many samples as there are dimensions."""
 
-from ..paper import Claim, Paper, Sweep
-from ..verify.validation import adopt
+from ..paper import Claim, Sweep
+from ..verify.built_in import BuiltInPaper
 from . import amir
 
 CITATION = {
@@ -47,7 +47,10 @@ _SOME_ERM = Claim(
     remark="The start is an empirical minimiser too, and has no excess risk.",
 )
 
-PAPER = adopt(
-    Paper(name="feldman", citation=CITATION, cited=(_LIVNI,), claims=(_SOME_ERM,)),
+PAPER = BuiltInPaper(
+    name="feldman",
+    citation=CITATION,
+    cited=(_LIVNI,),
+    claims=(_SOME_ERM,),
     topic="nonsmooth",
 )

@@ -1,7 +1,7 @@
 """Koren, Livni, Mansour and Sherman: one pass of SGD can generalize without fitting its sample."""
 
-from ..paper import Claim, Paper, Sweep
-from ..verify.validation import adopt
+from ..paper import Claim, Sweep
+from ..verify.built_in import BuiltInPaper
 from . import amir, vansover_hager
 
 CITATION = {
@@ -50,12 +50,10 @@ _GENERALIZES = Claim(
     explanation="A fresh sample holds a kicked coordinate with probability 1/n² only.",
 )
 
-PAPER = adopt(
-    Paper(
-        name="koren",
-        citation=CITATION,
-        cited=(vansover_hager.CITATION,),
-        claims=(_UNDERFITS, _GENERALIZES),
-    ),
+PAPER = BuiltInPaper(
+    name="koren",
+    citation=CITATION,
+    cited=(vansover_hager.CITATION,),
+    claims=(_UNDERFITS, _GENERALIZES),
     topic="nonsmooth",
 )

@@ -1,7 +1,7 @@
 """Shalev-Shwartz, Shamir, Srebro and Sridharan: a problem can be learnable though its ERM fails."""
 
-from ..paper import Claim, Paper, Sweep
-from ..verify.validation import adopt
+from ..paper import Claim, Sweep
+from ..verify.built_in import BuiltInPaper
 from . import amir
 
 CITATION = {
@@ -44,12 +44,10 @@ _ONE_PASS = Claim(
     headline="One pass of SGD learns the same problem.",
 )
 
-PAPER = adopt(
-    Paper(
-        name="shalev_shwartz",
-        citation=CITATION,
-        cited=(amir.CITATION,),
-        claims=(_ERM_FAILS, _ONE_PASS),
-    ),
+PAPER = BuiltInPaper(
+    name="shalev_shwartz",
+    citation=CITATION,
+    cited=(amir.CITATION,),
+    claims=(_ERM_FAILS, _ONE_PASS),
     topic="nonsmooth",
 )

@@ -1,7 +1,7 @@
 """Vansover-Hager, Koren and Livni: SGD overfits from its second epoch on."""
 
-from ..paper import Claim, Paper, Sweep
-from ..verify.validation import adopt
+from ..paper import Claim, Sweep
+from ..verify.built_in import BuiltInPaper
 from . import amir
 
 CITATION = {
@@ -36,14 +36,12 @@ _SECOND_EPOCH = Claim(
     "two epochs the average still rises with n, as the offset δ = η fades.",
 )
 
-PAPER = adopt(
-    Paper(
-        name="vansover_hager",
-        citation=CITATION,
-        cited=(amir.CITATION,),
-        caveat="Its claim is tested on scolab's variant of amir, in exponential dimension. The "
-        "paper's own instance has a dimension linear in n, which float64 cannot simulate.",
-        claims=(_SECOND_EPOCH,),
-    ),
+PAPER = BuiltInPaper(
+    name="vansover_hager",
+    citation=CITATION,
+    cited=(amir.CITATION,),
+    caveat="Its claim is tested on scolab's variant of amir, in exponential dimension. The "
+    "paper's own instance has a dimension linear in n, which float64 cannot simulate.",
+    claims=(_SECOND_EPOCH,),
     topic="nonsmooth",
 )

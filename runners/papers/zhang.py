@@ -1,7 +1,7 @@
 """Zhang, Zhang, Bald, Pingali, Chen and Goswami: the smooth stability bounds are tight."""
 
-from ..paper import Claim, Paper, Sweep
-from ..verify.validation import adopt
+from ..paper import Claim, Sweep
+from ..verify.built_in import BuiltInPaper
 
 CITATION = {
     "key": "zhang2022stability",
@@ -39,6 +39,6 @@ _STRONGLY_CONVEX = Claim(
     headline="Under strong convexity the distance stops growing, at the order 1/(μn).",
 )
 
-PAPER = adopt(
-    Paper(name="zhang", citation=CITATION, claims=(_CONVEX, _STRONGLY_CONVEX)), topic="nonsmooth"
+PAPER = BuiltInPaper(
+    name="zhang", citation=CITATION, claims=(_CONVEX, _STRONGLY_CONVEX), topic="nonsmooth"
 )

@@ -9,11 +9,12 @@ from ...analysis.bounds import EVERY_AXIS
 from ...constructions.core.problem import Problem
 from ...errors import normalise_name
 from ..catalogue import ENTRIES, claims_on
-from ..claims import Case, CheckedClaim, CheckedSweep, merged
+from ..claims import merged
 from ..core.rule import GD
 from ..core.variant import ITERATES, PARTS
 from ..engine.limits import LARGEST_TRIALS
 from ..options import DEFAULT_GRID
+from ..paper import Case, Claim, Sweep
 from .grid import CORE, Grid
 from .plan import DEFAULT_TRIALS, Request, SweepRequest
 from .typed import count
@@ -47,7 +48,7 @@ def on_declared_backend(options: Mapping[str, Any]) -> Mapping[str, Any]:
     return {**options, "backend": backend} if plain and not overridden else options
 
 
-def _claims_to_sweep(request: Request) -> list[CheckedClaim]:
+def _claims_to_sweep(request: Request) -> list[Claim]:
     claims = request.built_in_claims
     if not request.own_claim:
         return claims
@@ -61,11 +62,9 @@ def _is_selected(case: Case, typed: Grid) -> bool:
     return all(value in typed.settings.get(name, [value]) for name, value in case.settings.items())
 
 
-def _sweep_request(
-    request: Request, claim: CheckedClaim, case: Case, sweep: CheckedSweep
-) -> SweepRequest:
+def _sweep_request(request: Request, claim: Claim, case: Case, sweep: Sweep) -> SweepRequest:
     """Return the request that the user would make by typing a declared sweep's options."""
-    settings = {"eta": DEFAULT_GRID["eta"], **sweep.grid, **request.settings, **case.settings}
+    settings = {"eta": DEFAULT_GRID["eta"], **sweep.settings, **request.settings, **case.settings}
     toward = {EVERY_AXIS: sweep.toward, **request.toward}
     trials = count(merged(case.options, sweep.options), "trials", 1, LARGEST_TRIALS)
     return SweepRequest(
@@ -80,7 +79,7 @@ def _sweep_request(
 def declared_sweeps(request: Request, typed: Grid) -> Iterator[SweepRequest]:
     """Yield the sweeps of a request that has no grid of its own. `typed` holds its parameters."""
     for claim in _claims_to_sweep(request):
-        regimes = [request.regime] if request.regime else claim.regimes
+        regimes = (request.regime,) if request.regime else claim.regimes
         for regime, case, sweep in product(regimes, claim.cases, claim.sweeps):
             if sweep.regime == regime and _is_selected(case, typed):
                 yield _sweep_request(request, claim, case, sweep)

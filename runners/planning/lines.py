@@ -1,11 +1,11 @@
 """Cut a grid into the lines along which slopes are fitted."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import product
 
 from ...analysis.bounds import EVERY_AXIS, FEWEST_POINTS
 from ..cells import Cell
-from ..claims import CheckedClaim
+from ..claims import ScopedBound
 from .grid import Choice, Grid
 from .hyper_axes import hyper_axes
 from .plan import Line, SweepRequest
@@ -47,17 +47,17 @@ def _lines_along_hyperparameters(sweep: SweepRequest, grid: Grid) -> Iterator[Li
         yield _line(sweep, name, points, fixed)
 
 
-def covered_points(claim: CheckedClaim, line: Line) -> int:
+def covered_points(claim: ScopedBound, line: Line) -> int:
     """Count the points of a line that lie in the claim's regimes."""
     return sum(claim.covers(cell.point) for cell in line.cells)
 
 
-def _can_be_fitted(line: Line, claims: list[CheckedClaim]) -> bool:
+def _can_be_fitted(line: Line, claims: Sequence[ScopedBound]) -> bool:
     points = max((covered_points(claim, line) for claim in claims), default=len(line.cells))
     return points >= FEWEST_POINTS
 
 
-def _without_redundant(lines: list[Line], claims: list[CheckedClaim]) -> list[Line]:
+def _without_redundant(lines: list[Line], claims: Sequence[ScopedBound]) -> list[Line]:
     """Keep the lines long enough to fit, and any other that has a cell not yet shown."""
     shown = {cell for line in lines if _can_be_fitted(line, claims) for cell in line.cells}
     kept = []

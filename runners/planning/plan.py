@@ -1,6 +1,6 @@
 """A request says what to run. Its plan lists the cells, and the lines along which to fit them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -12,11 +12,12 @@ from ...constructions.core.problem import Problem
 from ..backends.executor import Backend
 from ..catalogue import Entry, claims_on
 from ..cells import DEFAULT_TEST_SAMPLES, Cell
-from ..claims import Case, CheckedClaim, CheckedSweep, Regime
+from ..claims import Regime, ScopedBound
 from ..core.measures import Measure
 from ..core.quantiles import Quantile
 from ..core.variant import Variant
 from ..options import DEFAULT_SEED
+from ..paper import Case, Claim, Sweep
 from ..search.ranges import Range
 from .grid import Choice, Grid
 
@@ -30,7 +31,7 @@ class Request:
     algorithms: tuple[Variant, ...]
     regime: Regime | None = None
     settings: Mapping[str, str] = field(default_factory=dict)  # the grid and parameters, as typed
-    own_claim: CheckedClaim | None = None  # replaces the paper's claims
+    own_claim: ScopedBound | None = None  # replaces the paper's claims
     # By axis; overrides the declared ones.
     toward: Mapping[str, Toward] = field(default_factory=dict)
     trials: int | None = None
@@ -46,7 +47,7 @@ class Request:
     version: str = ""
 
     @property
-    def built_in_claims(self) -> list[CheckedClaim]:
+    def built_in_claims(self) -> list[Claim]:
         """The built-in papers' claims that are about what this request measures."""
         if self.coupled or without_quantile(self.metrics[0]) != EXCESS:
             return []
@@ -56,7 +57,7 @@ class Request:
         return [claim for claim in claims if self.regime in (None, *claim.regimes)]
 
     @property
-    def claims(self) -> list[CheckedClaim]:
+    def claims(self) -> Sequence[ScopedBound]:
         """The user's own claim if there is one, and otherwise the built-in claims."""
         return [self.own_claim] if self.own_claim else self.built_in_claims
 
@@ -84,9 +85,9 @@ class SweepRequest:
     """A request with one complete grid, which is the user's own or a declared sweep's."""
 
     request: Request
-    claims: list[CheckedClaim]  # those that may judge its lines
+    claims: Sequence[ScopedBound]  # those that may judge its lines
     default_trials: int
-    declared: CheckedSweep | None = None
+    declared: Sweep | None = None
     case: Case | None = None  # the instance on which the declared sweep runs
 
     def grid(self) -> Grid:
@@ -105,7 +106,7 @@ class Line:
     x: tuple[float, ...]  # each cell's value on the axis
     choices: tuple[Choice, ...]  # each cell's settings
     fixed: Choice
-    sweep: CheckedSweep | None  # None on a user's own grid
+    sweep: Sweep | None  # None on a user's own grid
     toward: Toward | None
 
 
@@ -115,7 +116,7 @@ class Group:
 
     lines: tuple[Line, ...]
     variant: Mapping[str, str]
-    claim: CheckedClaim | None
+    claim: ScopedBound | None
     regime: Regime | None
     case: Case | None = None  # set where the instance is the declared one
 

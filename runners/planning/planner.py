@@ -11,8 +11,9 @@ from ...analysis.wording import EXCESS, without_quantile
 from ...errors import InputError, errors_prefixed
 from ..catalogue import claims_on
 from ..cells import Cell
-from ..claims import Case, CheckedClaim, Regime
+from ..claims import Regime, ScopedBound
 from ..engine import limits
+from ..paper import Case
 from ..search.ranges import cell_at
 from .declared import declared_sweeps
 from .grid import CORE, Grid
@@ -26,13 +27,13 @@ from .variants import MOST_ALGORITHMS, too_many_algorithms
 class _GroupKey(NamedTuple):
     """The lines that agree in all of these form a group."""
 
-    claim: CheckedClaim | None
+    claim: ScopedBound | None
     regime: Regime | None
     case: Case | None
     variant: tuple[tuple[str, str], ...]
 
 
-def _is_left_to_another(request: Request, claim: CheckedClaim, line: Line) -> bool:
+def _is_left_to_another(request: Request, claim: ScopedBound, line: Line) -> bool:
     """Test if another claim covers the line instead, as SGD's own upper bound does under GD's."""
     algorithm = line.cells[0].algorithm
     if request.own_claim or claim.is_stated_for(algorithm):
@@ -43,7 +44,7 @@ def _is_left_to_another(request: Request, claim: CheckedClaim, line: Line) -> bo
     )
 
 
-def _claims_judging(sweep: SweepRequest, line: Line) -> list[CheckedClaim]:
+def _claims_judging(sweep: SweepRequest, line: Line) -> list[ScopedBound]:
     """Return a line's claims. One that crosses ηT = n gets each side with enough points."""
     points = {claim: covered_points(claim, line) for claim in sweep.claims}
     claims = [claim for claim in points if points[claim] >= FEWEST_POINTS]

@@ -14,7 +14,7 @@ from .. import catalogue
 from ..backends import BACKENDS
 from ..backends.executor import Backend
 from ..cells import DEFAULT_TEST_SAMPLES
-from ..claims import REGIMES, CheckedClaim
+from ..claims import REGIMES, ScopedBound
 from ..core import rule
 from ..core.variant import ITERATES
 from ..engine import limits
@@ -51,32 +51,37 @@ def is_list(text: str) -> bool:
     return len(items_of(text)) > 1 or ":" in text
 
 
-def _with_own_grid(
+def _with_default_grid(
     settings: dict[str, str], problem: Problem, regime: bool, hyper_axis: bool, searches_eta: bool
 ) -> dict[str, str]:
     """Fill in the missing settings from a default grid, for a construction with no sweeps."""
     names = [*CORE, *(parameter.name for parameter in problem.parameters)]
     with errors_prefixed(f"{problem.name}'s grid"):
-        own = {
+        defaults = {
             match_name(core_name(str(k)), names, "setting"): as_text(k, v)
             for k, v in problem.construction.grid.items()
         }
-        if {"steps", "horizon"} <= own.keys():
+        if {"steps", "horizon"} <= defaults.keys():
             raise InputError("steps and horizon both set T. Give one of them.")
-    own = own or dict(_GRID_WITH_NO_SAMPLES if problem.deterministic else STANDARD_GRID)
-    words = [parameter.name for parameter in problem.parameters if parameter.is_text]
-    if hyper_axis or any(is_list(text) for name, text in settings.items() if name not in words):
-        own = {name: text for name, text in own.items() if name in words or not is_list(text)}
+    defaults = defaults or dict(_GRID_WITH_NO_SAMPLES if problem.deterministic else STANDARD_GRID)
+    textual = [parameter.name for parameter in problem.parameters if parameter.is_text]
+    if hyper_axis or any(is_list(text) for name, text in settings.items() if name not in textual):
+        defaults = {
+            name: text for name, text in defaults.items() if name in textual or not is_list(text)
+        }
     for name in ("steps", "horizon"):
-        if {"steps", "horizon"} & settings.keys() or (regime and not is_list(own.get(name, ""))):
-            own.pop(name, None)
-    eta = own.get("eta", DEFAULT_GRID["eta"])
-    if searches_eta and "horizon" in own and not is_list(f"{own['horizon']}+{eta}"):
-        own["steps"] = f"({own.pop('horizon')})/({eta})"  # T stays that of the default sweep
-    return own | settings
+        if {"steps", "horizon"} & settings.keys() or (
+            regime and not is_list(defaults.get(name, ""))
+        ):
+            defaults.pop(name, None)
+    eta = defaults.get("eta", DEFAULT_GRID["eta"])
+    if searches_eta and "horizon" in defaults and not is_list(f"{defaults['horizon']}+{eta}"):
+        # T stays that of the default sweep.
+        defaults["steps"] = f"({defaults.pop('horizon')})/({eta})"
+    return defaults | settings
 
 
-def _words(typed: str, names: tuple[str, ...], what: str) -> tuple[str, ...] | None:
+def _names_or_any(typed: str, names: tuple[str, ...], what: str) -> tuple[str, ...] | None:
     """Parse a comma-separated list of names. Return None if it includes "any"."""
     words = tuple(match_name(word, (*names, "any"), what) for word in typed.split(","))
     return None if "any" in words else words
@@ -84,19 +89,21 @@ def _words(typed: str, names: tuple[str, ...], what: str) -> tuple[str, ...] | N
 
 def _stated_claim(
     problem: Problem, numeric: list[str]
-) -> tuple[CheckedClaim, dict[str, Toward], dict[str, str]]:
+) -> tuple[ScopedBound, dict[str, Toward], dict[str, str]]:
     """Return the construction's own claim, its directions, and the algorithms that it covers."""
     stated = problem.construction.claim
     assert stated is not None
     with errors_prefixed(f"{problem.name}'s claim"):
         bound = TypedClaim.among(vars(stated)).parsed(numeric)
         toward = directions(stated.toward, numeric)
-        names = _words(as_text("algorithm", stated.algorithm), (*rule.FOLDER.names,), "algorithm")
-        iterates = _words(as_text("iterate", stated.iterate), ITERATES, "iterate")
+        names = _names_or_any(
+            as_text("algorithm", stated.algorithm), (*rule.FOLDER.names,), "algorithm"
+        )
+        iterates = _names_or_any(as_text("iterate", stated.iterate), ITERATES, "iterate")
     assert bound is not None
     source = f"stated in {problem.name}"
     subject = f"the {listed(iterates)} iterate's excess risk" if iterates else bound.subject
-    claim = CheckedClaim(
+    claim = ScopedBound(
         bound=replace(bound, source=source, subject=subject), algorithms=names, iterates=iterates
     )
     defaults = {"algorithm": ",".join(names or ()), "iterate": ",".join(iterates or ())}
@@ -141,8 +148,8 @@ def request_from(options: Mapping[str, Any], coupled: bool = False) -> Request:
     metrics, further = metrics_from(options, problem, coupled)
     rules = dict.fromkeys(each.rule for each in algorithms)
     numeric = [*numeric, *(name for each in rules for name in each.numeric_parameters)]
-    of_the_risk = metrics[0] == EXCESS and not coupled
-    if not of_the_risk:  # a construction's claims concern only the excess risk
+    fits_excess_risk = metrics[0] == EXCESS and not coupled
+    if not fits_excess_risk:  # a construction's claims concern only the excess risk
         claim, toward = None, {}
     quantiles = quantiles_from(options, metrics)
     columns = [quantile.column for quantile in quantiles]
@@ -152,8 +159,8 @@ def request_from(options: Mapping[str, Any], coupled: bool = False) -> Request:
     metrics = (*columns, *metrics) if bound else (*metrics, *columns)
     if bound:
         bound = replace(bound, subject=f"the {in_words(metrics[0])}")
-        claim, toward = CheckedClaim(bound=bound, algorithms=None, iterates=None), {}
-    declared = of_the_risk and bool(catalogue.claims_on(problem))
+        claim, toward = ScopedBound(bound=bound), {}
+    declared = fits_excess_risk and bool(catalogue.claims_on(problem))
     if given := directions(options.get("toward"), numeric):
         if not (claim or declared):
             raise InputError("--toward has no claim to test. Give one with --rate and --bound.")
@@ -165,7 +172,7 @@ def request_from(options: Mapping[str, Any], coupled: bool = False) -> Request:
         settings = _coupled_defaults(settings, problem)
     if not declared or declared_backend(problem) not in ("", backend.name):
         searches = any(hyper_axes(algorithms)), any(each.name == "eta" for each in ranges)
-        settings = _with_own_grid(settings, problem, bool(regime), *searches)
+        settings = _with_default_grid(settings, problem, bool(regime), *searches)
     test_samples = count(options, "test_samples", 1, limits.LARGEST_TEST_SAMPLES)
     if test_samples and not problem.estimated:
         raise InputError(f"{problem.name}'s risk is in closed form. Leave out --test-samples.")

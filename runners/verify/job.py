@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 from ...errors import InputError
 from ..job import Job
 from ..lab import Lab
+from ..paper import Paper
+from ..papers import PAPERS
 from ..planning.request import placement_from, seed_from
 from .selection import Selection, select
 
@@ -43,10 +45,10 @@ class Verification(Job["VerificationResult"]):
         targets = self.selection.targets.values()
         stems = [target.stem for target in targets] if self.names else []
         if self.names and self.selection.whole:
-            papers = self.selection.papers
-            stems = sorted(
-                {each.topic if each.topic in self.names else each.name for each in papers}
-            )
+            topics: dict[Paper, str] = {
+                paper: paper.topic for paper in PAPERS if paper.topic in self.names
+            }
+            stems = sorted({topics.get(paper, paper.name) for paper in self.selection.papers})
         named = stems if len(stems) < 3 else [stems[0], f"and-{len(stems) - 1}-more"]
         return "-".join(["verify", *named, *(["full"] if self.selection.full else [])])
 

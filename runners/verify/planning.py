@@ -18,29 +18,29 @@ from ...errors import (
     normalise_name,
 )
 from .. import catalogue
-from ..claims import HOLDS, Case, CheckedClaim, CheckedSweep, Options, merged
+from ..claims import HOLDS, Options, ScopedBound, merged, subject_of
 from ..core import measures
 from ..core.variant import ITERATES, Variant
 from ..engine.limits import LARGEST_TRIALS
 from ..experiments.precision import Precision
 from ..experiments.sweep import Experiment
 from ..options import SweepOptions, flags_of
+from ..paper import Case, Claim, Sweep
 from ..planning.plan import Plan
 from ..planning.typed import count
-from .validation import subject_of
 
 # A wider axis determines a slope with fewer trials per point, and its far points cost the most.
-_FULL_TRIALS_SHARE, _FEWEST_TRIALS = 3, 32
-_OF_THE_WHOLE = ("seed", "threads", "progress", "store", "client", "save_trials")
-_KEYS = [key for key in (*flags_of(SweepOptions), "t0") if key not in _OF_THE_WHOLE]
+_FULL_TRIALS_DIVISOR, _FEWEST_TRIALS = 3, 32
+_COMMAND_OPTIONS = ("seed", "threads", "progress", "store", "client", "save_trials")
+_KEYS = [key for key in (*flags_of(SweepOptions), "t0") if key not in _COMMAND_OPTIONS]
 
 
 class Run(NamedTuple):
     """One sweep of a claim on one of its cases, ready to measure."""
 
-    claim: CheckedClaim
+    claim: ScopedBound
     case: Case
-    sweep: CheckedSweep | None  # None for a construction's own claim, on its own grid
+    sweep: Sweep | None  # None for a construction's own claim, on its own grid
     plan: Plan
     precision: Precision | None
 
@@ -54,26 +54,26 @@ def label_of(variant: Variant) -> str:
     return algorithm_label(variant.name, variant.params_json, variant.iterate)
 
 
-def _beside(folder: Path, given: Any) -> Any:
-    """Take each file that is named here from the paper's folder."""
-    if isinstance(given, list | tuple):
-        return [_beside(folder, each) for each in given]
-    if isinstance(given, Mapping):
-        return {k: _beside(folder, v) if k == "name" else v for k, v in given.items()}
-    if isinstance(given, os.PathLike):
-        return folder / Path(given).expanduser()
-    if not (isinstance(given, str) and ".py" in given.lower()):
-        return given
-    if "," in given and not os.path.isfile(folder / given):
-        return _beside(folder, given.split(","))
-    return str(folder / os.path.expanduser(given.strip())) if is_file_name(given) else given
+def _resolved_in(folder: Path, value: Any) -> Any:
+    """Resolve each file that an option names against the paper's folder."""
+    if isinstance(value, list | tuple):
+        return [_resolved_in(folder, each) for each in value]
+    if isinstance(value, Mapping):
+        return {k: _resolved_in(folder, v) if k == "name" else v for k, v in value.items()}
+    if isinstance(value, os.PathLike):
+        return folder / Path(value).expanduser()
+    if not (isinstance(value, str) and ".py" in value.lower()):
+        return value
+    if "," in value and not os.path.isfile(folder / value):
+        return _resolved_in(folder, value.split(","))
+    return str(folder / os.path.expanduser(value.strip())) if is_file_name(value) else value
 
 
 def _with_files_from(folder: Path, options: dict[str, Any]) -> dict[str, Any]:
     if isinstance(options["construction"], str):
         options["construction"] = catalogue.terms_of(options["construction"])
     for key in options.keys() & {"construction", "algorithm", "metric"}:
-        options[key] = _beside(folder, options[key])
+        options[key] = _resolved_in(folder, options[key])
     params = dict(options.get("params", {}))
     for key, value in params.items():  # such as a table of data
         if isinstance(value, str | os.PathLike) and Path(value).suffix:
@@ -83,38 +83,38 @@ def _with_files_from(folder: Path, options: dict[str, Any]) -> dict[str, Any]:
 
 def _check_keys(options: Options) -> None:
     for key in (key for key in options if key not in _KEYS):
-        if key in _OF_THE_WHOLE:
+        if key in _COMMAND_OPTIONS:
             raise InputError(f"{key} is not part of a claim. Leave it out.")
         if key in ("T", "tau"):
             raise InputError(f"write {'steps' if key == 'T' else 'horizon'}= for {key}.")
         raise InputError(f"{key!r} is spelt {match_name(key, _KEYS, 'option')}.")
 
 
-def _widened(options: dict[str, Any], full: Options) -> dict[str, Any]:
+def _full_options(options: dict[str, Any], full: Options) -> dict[str, Any]:
     trials = count(options, "trials", 1, LARGEST_TRIALS)
     if full and trials and "quantile" not in options:  # a quantile may need every trial
-        options["trials"] = min(trials, max(trials // _FULL_TRIALS_SHARE, _FEWEST_TRIALS))
+        options["trials"] = min(trials, max(trials // _FULL_TRIALS_DIVISOR, _FEWEST_TRIALS))
     return merged(options, full)
 
 
-def _is_of_stability(options: Options) -> bool:
-    given = options.get("metric", [])
-    items = given if isinstance(given, list | tuple) else [given]
+def _measures_stability(options: Options) -> bool:
+    value = options.get("metric", [])
+    items = value if isinstance(value, list | tuple) else [value]
     names = {
         normalise_name(name) for item in items if isinstance(item, str) for name in item.split(",")
     }
     return "t0" in options or not names.isdisjoint(measures.OF_A_PAIR)
 
 
-def _has_enough_points(plan: Plan, claim: CheckedClaim) -> bool:
+def _has_enough_points(plan: Plan, claim: ScopedBound) -> bool:
     if claim.bound.exact_constants:  # an inequality can be tested at a single point
         return True
     lines = (line for group in plan.groups for line in group.lines)
     return plan.own_grid and max(len(line.x) for line in lines) >= FEWEST_POINTS
 
 
-def _run(claim: CheckedClaim, case: Case, sweep: CheckedSweep, options: dict[str, Any]) -> Run:
-    job = Experiment.checked(options, "", _is_of_stability(options))
+def _planned_run(claim: Claim, case: Case, sweep: Sweep, options: dict[str, Any]) -> Run:
+    job = Experiment.checked(options, "", _measures_stability(options))
     plan = job.plan
     if not _has_enough_points(plan, claim):
         raise InputError(
@@ -125,12 +125,12 @@ def _run(claim: CheckedClaim, case: Case, sweep: CheckedSweep, options: dict[str
     return Run(claim, case, sweep, plan, job.precision)
 
 
-def _check_expected(claim: CheckedClaim, runs: list[Run]) -> None:
+def _check_expected(claim: Claim, runs: list[Run]) -> None:
     """Raise InputError for an expected verdict that is about nothing that runs."""
     stated = dict.fromkeys(key for case in claim.cases for key in case.verdicts if key[1])
     for sweep, algorithm in stated:
-        those = (run for run in runs if run.sweep and sweep in ("", run.sweep.name))
-        variants = [each for run in those for each in run.plan.request.algorithms]
+        relevant = (run for run in runs if run.sweep and sweep in ("", run.sweep.name))
+        variants = [each for run in relevant for each in run.plan.request.algorithms]
         names = [*(each.name for each in variants), *map(label_of, variants)]
         names += [] if sweep else [each.name for each in claim.sweeps]
         with errors_prefixed("expected"):
@@ -139,7 +139,7 @@ def _check_expected(claim: CheckedClaim, runs: list[Run]) -> None:
             )
 
 
-def _judged_by_the_claim(claim: CheckedClaim, runs: list[Run]) -> list[Run]:
+def _with_claim(claim: Claim, runs: list[Run]) -> list[Run]:
     """Word the claim for what its sweeps measure, and put it in place of their bare rate."""
     requests = [run.plan.request for run in runs]
     metric, *others = dict.fromkeys(request.metrics[0] for request in requests)
@@ -148,8 +148,12 @@ def _judged_by_the_claim(claim: CheckedClaim, runs: list[Run]) -> list[Run]:
     iterates = {each.iterate for request in requests for each in request.algorithms}
     named = tuple(each for each in ITERATES if each in iterates)
     subject = subject_of(claim.on, named if iterates <= {*ITERATES} else (), metric)
-    worded = replace(
-        claim, bound=replace(claim.bound, subject=subject), algorithms=None, iterates=None
+    # It covers every algorithm, as the sweeps run only those that the claim is about.
+    worded = ScopedBound(
+        bound=replace(claim.bound, subject=subject),
+        regimes=claim.regimes,
+        needs=claim.needs,
+        remark=claim.remark,
     )
 
     def judged(plan: Plan) -> Plan:
@@ -158,28 +162,35 @@ def _judged_by_the_claim(claim: CheckedClaim, runs: list[Run]) -> list[Run]:
     return [run._replace(claim=worded, plan=judged(run.plan)) for run in runs]
 
 
-def runs_of(claim: CheckedClaim, seed: int, full: bool, folder: Path | None = None) -> list[Run]:
+def runs_of(claim: Claim, seed: int, full: bool, folder: Path | None = None) -> list[Run]:
     """Plan every sweep of a claim, which may name files in `folder`."""
     runs = []
     regimes = dict.fromkeys(sweep.regime for sweep in claim.sweeps)
-    stated = {"construction": claim.construction, "seed": seed, "bound": claim.bound.side}
-    stated |= {"rate": claim.bound.rate.formula, "exact_constants": claim.bound.exact_constants}
-    stated["up_to"] = claim.bound.up_to and claim.bound.up_to.formula
-    for regime, (number, case), sweep in product(regimes, enumerate(claim.cases, 1), claim.sweeps):
+    common = {
+        "construction": claim.construction,
+        "seed": seed,
+        "bound": claim.bound.side,
+        "rate": claim.bound.rate.formula,
+        "up_to": claim.bound.up_to and claim.bound.up_to.formula,
+        "exact_constants": claim.bound.exact_constants,
+    }
+    for regime, case, sweep in product(regimes, claim.cases, claim.sweeps):
         if sweep.regime != regime:
             continue
-        place = f"case {number}, " if len(claim.cases) > 1 else ""
+        place = f"case {case.number}, " if len(claim.cases) > 1 else ""
         with errors_prefixed(f"{place}sweep {sweep.name}"), flags_as_keys():
             options = merged({"toward": "large"}, case.options, sweep.options)
             _check_keys({**options, **sweep.full})
             if isinstance(options["toward"], Mapping):  # an axis that it does not name
                 options["toward"] = {EVERY_AXIS: "large", **options["toward"]}
-            options = (_widened(options, sweep.full) if full else options) | stated
-            runs.append(
-                _run(claim, case, sweep, _with_files_from(folder, options) if folder else options)
-            )
+            if full:
+                options = _full_options(options, sweep.full)
+            options |= common
+            if folder:
+                options = _with_files_from(folder, options)
+            runs.append(_planned_run(claim, case, sweep, options))
     _check_expected(claim, runs)
-    return _judged_by_the_claim(claim, runs)
+    return _with_claim(claim, runs)
 
 
 def run_of_construction(file: str, seed: int) -> Run:

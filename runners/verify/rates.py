@@ -91,7 +91,7 @@ def _check(curve: Curve, instance: str, expected: str) -> Check:
 
 
 class _Measured(NamedTuple):
-    """What one sweep found on one instance."""
+    """The result of one sweep on one instance."""
 
     run: Run
     section: Section
@@ -121,42 +121,43 @@ def _measured(run: Run, lab: Lab) -> Iterator[_Measured]:
         yield _Measured(run, replace(section, curves=curves), instance)
 
 
-def _with_shared_constants(alike: list[_Measured]) -> Iterator[_Measured]:
+def _with_shared_constants(related: list[_Measured]) -> Iterator[_Measured]:
     """Fit the rate's constants once, over all the sweeps of one instance in one regime."""
-    curves = iter(with_grid_constants([c for each in alike for c in each.section.curves]))
-    for each in alike:
+    curves = iter(with_grid_constants([c for each in related for c in each.section.curves]))
+    for each in related:
         own = tuple(islice(curves, len(each.section.curves)))
         yield each._replace(section=replace(each.section, curves=own))
 
 
-def _told_apart(found: list[_Measured]) -> list[Check]:
-    """Return the checks, naming their case or sweep where two of those have a check alike."""
+def _disambiguated_checks(measured: list[_Measured]) -> list[Check]:
+    """Return the checks, with their case or sweep in the name if two names would be equal."""
     cases, sweeps = False, False
-    by_run = [(each.run, each.checks()) for each in found]
-    for (one, its), (other, others) in combinations(by_run, 2):
-        if {check.name for check in its} & {check.name for check in others}:
+    by_run = [(each.run, each.checks()) for each in measured]
+    names = [(run, {check.name for check in own}) for run, own in by_run]
+    for (one, first_names), (other, second_names) in combinations(names, 2):
+        if first_names & second_names:
             cases |= one.case is not other.case
             sweeps |= one.case is other.case and one.sweep is not other.sweep
     checks: list[Check] = []
     for run, own in by_run:
-        prefix = f"case {run.claim.cases.index(run.case) + 1}: " if cases else ""
+        prefix = f"case {run.case.number}: " if cases else ""
         prefix += f"{run.sweep.name}: " if sweeps and run.sweep else ""
         checks += (replace(check, name=prefix + check.name) for check in own)
     return checks
 
 
-def _joined(alike: list[_Measured]) -> Section:
+def _joined(related: list[_Measured]) -> Section:
     """Join the sections of one case in one regime, with its headline if it is as expected."""
-    run, first, _ = alike[0]
-    methods = (each.section.method for each in alike)
+    run, first, _ = related[0]
+    methods = (each.section.method for each in related)
     sentences = dict.fromkeys(s for text in methods for s in re.split(r"(?<=\.) (?=[A-Z])", text))
     section = replace(
         first,
-        curves=tuple(curve for each in alike for curve in each.section.curves),
+        curves=tuple(curve for each in related for curve in each.section.curves),
         method=" ".join(filter(None, sentences)),
         remark=run.claim.remark,
     )
-    if not run.sweep or any(c.outcome != AS_EXPECTED for each in alike for c in each.checks()):
+    if not run.sweep or any(c.outcome != AS_EXPECTED for each in related for c in each.checks()):
         return section
     case, regime = run.case, run.sweep.regime
     return replace(section, headline=case.headlines[regime], explanation=case.explanations[regime])
@@ -165,14 +166,14 @@ def _joined(alike: list[_Measured]) -> Section:
 def _meaning(sections: list[Section], checks: list[Check]) -> str:
     sentences = [text for section in sections for text in (section.headline, section.explanation)]
     sentences.append(sections[0].remark)
-    usual = "The bound holds on every sweep of this grid."
+    default = "The bound holds on every sweep of this grid."
     if broken := [check for check in checks if check.verdict in ("fails", "unbounded")]:
         first = broken[0]
-        usual = (
+        default = (
             f"The claim was expected to fail, and does on {len(broken)} of {len(checks)} sweeps. "
             f"For {first.title}, {first.reason}."
         )
-    return " ".join(dict.fromkeys(filter(None, sentences))) or usual
+    return " ".join(dict.fromkeys(filter(None, sentences))) or default
 
 
 def _numbers(sections: list[Section]) -> pd.DataFrame:
@@ -188,13 +189,14 @@ def _numbers(sections: list[Section]) -> pd.DataFrame:
 
 def evidence(runs: Sequence[Run], lab: Lab) -> Evidence:
     """Run a claim's sweeps, and judge them. A cell that two sweeps share is run only once."""
-    alike: dict[object, list[_Measured]] = {}
+    related: dict[object, list[_Measured]] = {}
     for each in (each for run in runs for each in _measured(run, lab)):
         regime = each.run.sweep and each.run.sweep.regime
-        alike.setdefault((regime, each.run.case, each.section.title), []).append(each)
-    groups = [list(_with_shared_constants(own)) for own in alike.values()]
-    found = sorted((each for own in groups for each in own), key=lambda each: runs.index(each.run))
-    sections, checks = list(map(_joined, groups)), _told_apart(found)
+        related.setdefault((regime, each.run.case, each.section.title), []).append(each)
+    groups = [list(_with_shared_constants(group)) for group in related.values()]
+    measured = [each for group in groups for each in group]
+    measured.sort(key=lambda each: runs.index(each.run))
+    sections, checks = list(map(_joined, groups)), _disambiguated_checks(measured)
     # A user knows where their own instance comes from.
     origins = [(s.title, s.provenance) for s in sections if s.provenance != "user"]
     meaning = _meaning(sections, checks)

@@ -32,11 +32,12 @@ from ...analysis.wording import listed, paragraph, table
 from .. import catalogue
 from ..engine import output
 from ..lab import Lab
+from ..paper import Paper
 from ..papers import PAPERS
 from ..result import Result
 from . import rates
 from .bench import Bench
-from .checked_paper import CheckedPaper, Study
+from .built_in import Study
 from .selection import Selection, Target
 
 _DPI = 150
@@ -74,28 +75,27 @@ def _instances(selection: Selection) -> dict[str, Mapping[str, str]]:
     names = {name for study in studies for name in study.constructions or smooth}
     families = [run.plan.request.entry.problem for run in selection.runs]
     families += [entry.problem for entry in catalogue.LISTED if entry.name in names]
-    found: dict[str, Mapping[str, str]] = {}
+    sums: dict[str, Mapping[str, str]] = {}
     for family in families:
         if len(family.parts) > 1:
             terms = listed([part.name for part in family.parts])
-            found[family.name] = {
-                "direct sum": f"{terms}, on separate coordinates; their risks add"
-            }
+            sums[family.name] = {"direct sum": f"{terms}, on separate coordinates; their risks add"}
     parts = (part for family in families for part in family.parts)
-    return found | {part.name: part.about.formulas for part in parts if part.built_in}
+    return sums | {part.name: part.about.formulas for part in parts if part.built_in}
 
 
-def _citations(papers: list[CheckedPaper], text: str) -> list[Citation]:
+def _citations(papers: list[Paper], text: str) -> list[Citation]:
     """Return the papers' own citations, and those of the others that this text relies on."""
-    built_in = [each for paper in PAPERS for each in (paper.citation, *paper.cited)]
-    found = [paper.citation for paper in papers]
+    built_in = [work for paper in PAPERS for work in (paper.reference, *paper.other_references)]
+    citations = [paper.reference for paper in papers]
     for paper in papers:
         # A built-in study may cite what another built-in paper does.
-        known = built_in if paper in PAPERS else paper.cited
-        found += (each for each in known if each.cited_as in text)
+        known = built_in if paper in PAPERS else paper.other_references
+        citations += (work for work in known if work.cited_as in text)
+        # A work that no claim names belongs to the paper as a whole.
         sources = " ".join(claim.bound.source for claim in paper.claims)
-        found += (each for each in paper.cited if each.cited_as not in sources)  # of no one claim
-    return list(dict.fromkeys(found))
+        citations += (work for work in paper.other_references if work.cited_as not in sources)
+    return list(dict.fromkeys(citations))
 
 
 class VerificationResult(Result):

@@ -2,18 +2,20 @@
 
 import os
 import re
+import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...constructions.core.construction import Construction
 from ...constructions.core.validation import checked_name
 from ...constructions.user_code.loading import run_file
+from ...constructions.user_code.ownership import is_users
+from ...constructions.user_code.tracebacks import quoted
 from ...errors import (
     InputError,
     errors_prefixed,
-    flags_as_keys,
     is_file_name,
     match_name,
     normalise_name,
@@ -21,14 +23,13 @@ from ...errors import (
 )
 from ...extras import lacking
 from .. import catalogue
-from ..claims import CheckedClaim
-from ..paper import Paper
+from ..claims import ScopedBound
+from ..paper import Claim, Paper
 from ..papers import CLAIMS, PAPER_FILES, PAPERS, STUDIES
-from .checked_paper import CheckedPaper, Study, SummaryTable
+from .built_in import Study, SummaryTable
 from .planning import Run, run_of_construction, runs_of
-from .validation import adopt
 
-_EVERY: tuple[CheckedClaim | Study, ...] = (*CLAIMS, *STUDIES)
+_STATEMENTS: tuple[Claim | Study, ...] = (*CLAIMS, *STUDIES)
 _KINDS = "Lemma|Theorem|Corollary|Proposition|Example|Figure|Definition"
 _TOPICS = dict.fromkeys(paper.topic for paper in PAPERS if paper.topic)
 _LISTED_FILES = {normalise_name(name): str(path) for name, path in PAPER_FILES.items()}
@@ -52,8 +53,8 @@ class Target(NamedTuple):
 class Selection:
     seed: int
     full: bool
-    targets: dict[CheckedClaim | Study, Target]
-    papers: list[CheckedPaper]  # those that the targets belong to
+    targets: dict[ScopedBound | Study, Target]
+    papers: list[Paper]  # those that the targets belong to
     whole: bool  # whether only whole papers were named
     skipped: list[str]  # a sentence for each claim whose optional dependency is missing
 
@@ -65,7 +66,8 @@ class Selection:
     def table(self) -> SummaryTable | None:
         """A paper's table of results, if any of the table's claims is selected."""
         names = {target.name for target in self.targets.values()}
-        return next((p.table for p in self.papers if p.table and p.table.claims & names), None)
+        tables = (paper.table for paper in PAPERS if paper.table)
+        return next((table for table in tables if table.claims & names), None)
 
     def command(self, target: Target) -> str:
         if not target.typed:
@@ -74,18 +76,18 @@ class Selection:
         return f"{command} --full" if self.full else command
 
 
-def _name(item: CheckedClaim | Study) -> str:
+def _name(item: Claim | Study) -> str:
     return item.name if isinstance(item, Study) else item.bound.name
 
 
-def _stem(item: CheckedClaim | Study) -> str:
+def _stem(item: Claim | Study) -> str:
     """Return a claim's short name, prefixed by its paper's if an earlier claim has the same."""
     short = _name(item).partition("/")[2]
-    first = next(other for other in _EVERY if _name(other).partition("/")[2] == short)
+    first = next(other for other in _STATEMENTS if _name(other).partition("/")[2] == short)
     return short if first is item else _name(item).replace("/", "-")
 
 
-def _other_names(item: CheckedClaim | Study) -> list[str]:
+def _other_names(item: Claim | Study) -> list[str]:
     """Return a claim's aliases: its paper, short name, cited statements and construction."""
     source = item.source if isinstance(item, Study) else item.bound.source
     cited = re.findall(rf"({_KINDS})s? (\d+(?:\.\d+)?)(?: and (\d+))?", source)
@@ -97,18 +99,22 @@ def _other_names(item: CheckedClaim | Study) -> list[str]:
     return [*_name(item).split("/"), *names]
 
 
-def _named(typed: str) -> list[CheckedClaim | Study]:
-    if whole := [item for item in _EVERY if normalise_name(_name(item)) == normalise_name(typed)]:
+def _named(typed: str) -> list[Claim | Study]:
+    if whole := [
+        item for item in _STATEMENTS if normalise_name(_name(item)) == normalise_name(typed)
+    ]:
         return whole
     if on_topic := [paper for paper in PAPERS if paper.topic == normalise_name(typed) != ""]:
-        return [item for item in _EVERY if any(item in (*p.claims, *p.studies) for p in on_topic)]
+        return [
+            item for item in _STATEMENTS if any(item in (*p.claims, *p.studies) for p in on_topic)
+        ]
     paper, _, rest = typed.rpartition("/")
     among = [
         item
-        for item in _EVERY
+        for item in _STATEMENTS
         if normalise_name(paper) in ("", normalise_name(_other_names(item)[0]))
     ]
-    short = {name: None for item in among or _EVERY for name in _other_names(item)}
+    short = {name: None for item in among or _STATEMENTS for name in _other_names(item)}
     short |= dict.fromkeys(() if paper else (*PAPER_FILES, *_TOPICS))
     try:
         name = normalise_name(match_name(rest if among else typed, short, "claim"))
@@ -119,43 +125,56 @@ def _named(typed: str) -> list[CheckedClaim | Study]:
     return [item for item in among if name in map(normalise_name, _other_names(item))]
 
 
+def _names_in(path: Path) -> dict[str, Any]:
+    """Run a file, and return what it defines. An invalid claim shows the line that made it."""
+    try:
+        return run_file(path)[0]
+    except InputError as error:
+        if not isinstance(cause := error.__cause__, InputError):
+            raise
+        frames = [f for f in traceback.extract_tb(cause.__traceback__) if is_users(f.filename)]
+        # The __init__ of a dataclass passes for a user's code, but is in no file.
+        frames = [frame for frame in frames if os.path.isfile(frame.filename)]
+        line = quoted(frames[-1].filename, frames[-1].lineno or 0) if frames else ""
+        raise InputError(f"{path}: {cause}{line}") from cause
+
+
 def _paper_in(path: Path) -> Paper | None:
     """Run a file, and return its paper. Return None if it has a construction instead."""
     how = f"`scolab new {'FILE.py' if os.path.lexists(path) else path} --kind paper` writes"
     if not os.path.lexists(path):
         raise InputError(f"there is no file {path}. {how} one.")
-    names, _ = run_file(path)
-    found = {name: value for name, value in names.items() if isinstance(value, Paper)}
-    if len(set(found.values())) > 1 and "paper" not in found:
+    names = _names_in(path)
+    papers = {name: value for name, value in names.items() if isinstance(value, Paper)}
+    if len(set(papers.values())) > 1 and "paper" not in papers:
         raise InputError(
-            f"{path} defines several papers ({', '.join(found)}). Call the one to verify `paper`."
+            f"{path} defines several papers ({', '.join(papers)}). Call the one to verify `paper`."
         )
-    if not (found or any(isinstance(value, Construction) for value in names.values())):
+    if not (papers or any(isinstance(value, Construction) for value in names.values())):
         raise InputError(
             f"{path} defines no paper and no construction. End it with paper = scolab.Paper(...); "
             f"{how} an example."
         )
-    return found.get("paper") or next(iter(found.values()), None)
+    return papers.get("paper") or next(iter(papers.values()), None)
 
 
-def _adopted(paper: Paper, file: str) -> CheckedPaper:
-    """Check the paper of a file or from Python, renamed if it could pass for a built-in."""
+def _with_final_name(paper: Paper, file: str) -> Paper:
+    """Name the paper of a file or from Python, so that it cannot pass for a built-in."""
     listed = file in _LISTED_FILES.values()  # and so is known by its file's name
     name = checked_name("paper", "" if listed else paper.name, Path(file).stem)
     taken = [*(normalise_name(each.name) for each in PAPERS), *(() if listed else _LISTED_FILES)]
-    with flags_as_keys():
-        return adopt(replace(paper, name=f"my_{name}" if normalise_name(name) in taken else name))
+    return replace(paper, name=f"my_{name}" if normalise_name(name) in taken else name)
 
 
 def _targets_in(
-    paper: CheckedPaper, file: str, wanted: Sequence[str], seed: int, full: bool
-) -> dict[CheckedClaim | Study, Target]:
+    paper: Paper, file: str, wanted: Sequence[str], seed: int, full: bool
+) -> dict[ScopedBound | Study, Target]:
     """Plan the claims with these names, where an empty name stands for all."""
-    claims = {claim.bound.name.partition("/")[2]: claim for claim in paper.claims}
+    claims = {claim.name: claim for claim in paper.claims}
     chosen = {match_name(name, claims, "claim") if name else "" for name in wanted}
     path = Path(os.path.expanduser(file)) if file else None
     typed = Path(file).stem if file in _LISTED_FILES.values() else file
-    targets: dict[CheckedClaim | Study, Target] = {}
+    targets: dict[ScopedBound | Study, Target] = {}
     for name, claim in claims.items():
         if chosen & {name, ""}:
             with errors_prefixed(f"claim {name}"):
@@ -185,7 +204,7 @@ def _source_of(given: object) -> tuple[Paper | str, str] | None:
     return (file, "") if is_file_name(file := catalogue.file_for(typed)) else None
 
 
-def _built_in(typed: str) -> list[CheckedClaim | Study]:
+def _built_in(typed: str) -> list[Claim | Study]:
     try:
         return _named(typed)
     except InputError:
@@ -205,33 +224,39 @@ def _require_distinct(targets: Sequence[Target]) -> None:
             )
 
 
+def _reason_to_skip(study: Study, full: bool) -> str:
+    if study.only_in_full and not full:
+        return "takes minutes, and runs only with --full"
+    return next(filter(None, map(lacking, study.extra.split())), "")
+
+
 def select(names: Sequence[object], seed: int = 0, full: bool = False) -> Selection:
     """Select the claims of these names, files and papers. Raise InputError if one could not run."""
     sources: dict[Paper | str, list[str]] = {}
-    wanted, skipped = set(() if names else _EVERY), []
+    wanted, skipped = set(() if names else _STATEMENTS), []
     whole = True
     for given in names or PAPER_FILES:
-        if found := _source_of(given):
-            sources.setdefault(found[0], []).append(found[1])
-            whole &= not found[1]
+        if located := _source_of(given):
+            source, claim = located
+            sources.setdefault(source, []).append(claim)
+            whole &= not claim
         else:
             wanted.update(_built_in(str(given)))
             whole &= any(given in (paper.name, paper.topic) for paper in PAPERS)
     for study in (study for study in STUDIES if study in wanted):
-        slow = "takes minutes, and runs only with --full" * (study.only_in_full and not full)
-        if fix := slow or next(filter(None, map(lacking, study.extra.split())), ""):
+        if reason := _reason_to_skip(study, full):
             wanted.remove(study)
-            skipped.append(f"{study.name} {fix}")
+            skipped.append(f"{study.name} {reason}")
     if not (wanted or sources):
         raise InputError(skipped[0])
-    papers = [paper for paper in PAPERS if wanted & {*paper.claims, *paper.studies}]
-    own: dict[CheckedClaim | Study, Target] = {}
+    papers: list[Paper] = [paper for paper in PAPERS if wanted & {*paper.claims, *paper.studies}]
+    own: dict[ScopedBound | Study, Target] = {}
     for source, claims in sources.items():
         file = source if isinstance(source, str) else ""
         paper = source if isinstance(source, Paper) else _paper_in(Path(os.path.expanduser(file)))
         if paper:
             with errors_prefixed(file or "the paper"):
-                papers.append(_adopted(paper, file))
+                papers.append(_with_final_name(paper, file))
                 own |= _targets_in(papers[-1], file, claims, seed, full)
             continue
         if any(claims):
@@ -239,14 +264,14 @@ def select(names: Sequence[object], seed: int = 0, full: bool = False) -> Select
         run, whole = run_of_construction(file, seed), False
         name = run.plan.request.entry.name
         own[run.claim] = Target(f"user/{name}", file, f"user-{name}", [run])
-    targets = {
+    targets: dict[ScopedBound | Study, Target] = {
         item: Target(
             _name(item),
             _name(item),
             _stem(item),
             () if isinstance(item, Study) else runs_of(item, seed, full),
         )
-        for item in _EVERY
+        for item in _STATEMENTS
         if item in wanted
     }
     _require_distinct([*(targets | own).values()])

@@ -1,9 +1,7 @@
 """The claims of Ma, Sui, Teng, Wang, Xu and Yang, "Generalization Bounds of Stochastic Gradient
 Descent in Homogeneous Neural Networks"."""
 
-from ...paper import Paper
-from ...verify.checked_paper import Study
-from ...verify.validation import adopt
+from ...verify.built_in import BuiltInPaper, Study
 
 _NAME = "homogeneous"
 _MODELS = ("example3", "radial", "network")
@@ -93,16 +91,14 @@ _STUDIES = (
     ),
 )
 
-PAPER = adopt(
-    Paper(
-        name=_NAME,
-        citation={
-            "key": "ma_generalization",
-            "authors": ["W. Ma", "Y. Sui", "J. Teng", "B. Wang", "J. Xu", "J. Yang"],
-            "title": "Generalization Bounds of Stochastic Gradient Descent in Homogeneous "
-            "Neural Networks",
-        },
-        claims=(),
-    ),
+PAPER = BuiltInPaper(
+    name=_NAME,
+    citation={
+        "key": "ma_generalization",
+        "authors": ["W. Ma", "Y. Sui", "J. Teng", "B. Wang", "J. Xu", "J. Yang"],
+        "title": "Generalization Bounds of Stochastic Gradient Descent in Homogeneous "
+        "Neural Networks",
+    },
+    claims=(),
     studies=_STUDIES,
 )

@@ -3,9 +3,7 @@
 It is not peer-reviewed, and not known to be new. Its dimension is exponential in ηT/n.
 """
 
-from ...paper import Paper
-from ...verify.checked_paper import Study, SummaryTable
-from ...verify.validation import adopt
+from ...verify.built_in import BuiltInPaper, Study, SummaryTable
 from ..smooth_sco import sources
 from .rates import LOWER, UPPER
 from .statements import CAVEAT, CITATION, NAME, SOURCE
@@ -44,14 +42,12 @@ _STUDIES = (
     ),
 )
 
-PAPER = adopt(
-    Paper(
-        name=NAME,
-        citation=CITATION,
-        cited=(sources.CITATION, sources.LEI_AND_YING, sources.NIKOLAKAKIS),
-        caveat=CAVEAT,
-        claims=(LOWER, UPPER),
-    ),
+PAPER = BuiltInPaper(
+    name=NAME,
+    citation=CITATION,
+    cited=(sources.CITATION, sources.LEI_AND_YING, sources.NIKOLAKAKIS),
+    caveat=CAVEAT,
+    claims=(LOWER, UPPER),
     studies=_STUDIES,
     # Its rows are part of the first paper's Table 1.
     table=SummaryTable(

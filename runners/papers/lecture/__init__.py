@@ -1,8 +1,6 @@
 """Three figures for a lecture on the nonsmooth lower bounds, each with its checks."""
 
-from ...paper import Paper
-from ...verify.checked_paper import Study
-from ...verify.validation import adopt
+from ...verify.built_in import BuiltInPaper, Study
 from .. import amir, shalev_shwartz, vansover_hager
 
 
@@ -38,19 +36,17 @@ _STUDIES = (
     ),
 )
 
-PAPER = adopt(
-    Paper(
-        name="lecture",
-        citation={
-            "key": "scolab-nonsmooth",
-            "authors": ["scolab"],
-            "title": "The nonsmooth classics",
-            "note": "In scolab's docs/nonsmooth.md",
-            "cited_as": "scolab's lecture figures",
-        },
-        cited=(amir.CITATION, vansover_hager.CITATION, shalev_shwartz.CITATION),
-        claims=(),
-    ),
+PAPER = BuiltInPaper(
+    name="lecture",
+    citation={
+        "key": "scolab-nonsmooth",
+        "authors": ["scolab"],
+        "title": "The nonsmooth classics",
+        "note": "In scolab's docs/nonsmooth.md",
+        "cited_as": "scolab's lecture figures",
+    },
+    cited=(amir.CITATION, vansover_hager.CITATION, shalev_shwartz.CITATION),
+    claims=(),
     topic="nonsmooth",
     studies=_STUDIES,
 )

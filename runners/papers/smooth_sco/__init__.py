@@ -1,9 +1,7 @@
 """The claims of Zhang, Teng and Zhang, "Lower Generalization Bounds for GD and SGD in Smooth
 Stochastic Convex Optimization" (arXiv 2303.10758), and the sweeps that test them."""
 
-from ...paper import Paper
-from ...verify.checked_paper import NamedInstance, SummaryTable
-from ...verify.validation import adopt
+from ...verify.built_in import BuiltInPaper, NamedInstance, SummaryTable
 from . import lemmas, long_training, theorems
 from .sources import CITATION, CITED
 from .statements import CAVEAT, NAME
@@ -11,14 +9,12 @@ from .studies import STUDIES
 
 _IN_TABLE1 = (name for rows in theorems.TABLE1.values() for _, names, _ in rows for name in names)
 
-PAPER = adopt(
-    Paper(
-        name=NAME,
-        citation=CITATION,
-        cited=CITED,
-        caveat=CAVEAT,
-        claims=(*theorems.CLAIMS, *lemmas.CLAIMS, *long_training.CLAIMS),
-    ),
+PAPER = BuiltInPaper(
+    name=NAME,
+    citation=CITATION,
+    cited=CITED,
+    caveat=CAVEAT,
+    claims=(*theorems.CLAIMS, *lemmas.CLAIMS, *long_training.CLAIMS),
     studies=STUDIES,
     instances=(
         # The paper gives these constructions' SGD cases lemmas of their own.

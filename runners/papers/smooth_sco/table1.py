@@ -9,14 +9,15 @@ import numpy as np
 from ....analysis.reports.exports import Table
 from ....analysis.reports.latex import Typeset
 from ....analysis.reports.scoreboard import Chapter, Check
-from ...claims import LARGE, SMALL, CheckedClaim, Regime
+from ...claims import LARGE, SMALL, Regime
+from ...paper import Claim
 from .. import lattice
 from . import PAPER
 from .statements import AUTHORS
 from .theorems import TABLE1
 
-_BY_NAME = {claim.bound.name.removeprefix(f"{PAPER.name}/"): claim for claim in PAPER.claims}
-_SOURCES = (PAPER.citation, *PAPER.cited)
+_BY_NAME = {claim.name: claim for claim in PAPER.claims}
+_SOURCES = (PAPER.reference, *PAPER.other_references)
 _HORIZONS = {None: (0.0, 3.0), SMALL: (0.0, 1.0), LARGE: (1.0, 3.0)}  # as powers of n
 _LARGE_N = 2**40
 _HEADER = (
@@ -40,11 +41,11 @@ _CAPTION = (
 _OWN_BLOCK = "Realizable, on lattice: scolab's own, and not the paper's"
 
 
-def _rate(claim: CheckedClaim, horizon: float, n: int) -> float:
+def _rate(claim: Claim, horizon: float, n: int) -> float:
     return claim.bound.rate(1.0, round(horizon), n, {})
 
 
-def _best_order(claim: CheckedClaim, regime: Regime | None) -> str:
+def _best_order(claim: Claim, regime: Regime | None) -> str:
     """Return the order in n of the rate at its best horizon."""
     least = [
         min(_rate(claim, float(n) ** power, n) for power in np.linspace(*_HORIZONS[regime], 25))
@@ -55,7 +56,7 @@ def _best_order(claim: CheckedClaim, regime: Regime | None) -> str:
     return Typeset(*forms.get(order, (f"1/n^({order})", f"$1/n^{{{order}}}$")))
 
 
-def _overfits(claim: CheckedClaim, regime: Regime | None) -> str:
+def _overfits(claim: Claim, regime: Regime | None) -> str:
     """Say whether long training overfits.
 
     A lower bound can only show that it does, and an upper bound can only rule it out.
@@ -79,11 +80,11 @@ def _slope(chapter: Chapter | None, algorithm: str, symbol: str) -> str:
     return f"{check.shown(check.measured.value, 2)} ({check.prediction}){dagger}"
 
 
-def _cited_rate(claim: CheckedClaim) -> str:
+def _cited_rate(claim: Claim) -> str:
     bound = claim.bound
     order = r"\Omega" if bound.side == "lower" else "O"
     formula = rf"\mbox{{${order}({bound.rate.latex})$}}"
-    if bound.source == lattice.PAPER.citation.cited_as:  # there is no publication to cite
+    if bound.source == lattice.PAPER.reference.cited_as:  # there is no publication to cite
         return Typeset(bound.text, formula)
     [key] = [source.key for source in _SOURCES if bound.source.startswith(source.cited_as)]
     text = f"{bound.text} ({bound.source.removeprefix(f'{AUTHORS}, ')})"
@@ -106,7 +107,7 @@ def _measured(setting: str, ran: Mapping[str, Chapter]) -> list[list[str]]:
 
 def _row(
     label: str,
-    claim: CheckedClaim,
+    claim: Claim,
     algorithm: str,
     regime: Regime | None,
     ran: Mapping[str, Chapter],

@@ -7,7 +7,7 @@ its ratio to the rate is tested.
 
 from ...claims import LARGE, SMALL, Regime
 from ...paper import Claim, Sweep
-from ...verify.checked_paper import NamedInstance
+from ...verify.built_in import NamedInstance
 from .statements import EVERY_REALIZABLE, SOME, SOME_REALIZABLE, STEP_SIZES
 
 _NOT_REALIZABLE, _REALIZABLE = ("lemma12", "lemma20"), ("lemma14", "lemma19", "lemma20")

@@ -283,6 +283,47 @@ def test_bad_input(scolab, mine, tmp_path, old, new, message):
 
 
 @pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: Sweep("a", crossover=1), "sweep a: crossover must be True or False"),
+        (lambda: Claim("b", **FLAT | {"bound": "below"}), "claim b: unknown bound 'below'"),
+        (lambda: Paper(citation=CITATION, claims=[]), "list of one or more scolab.Claim"),
+    ],
+)
+def test_a_bad_argument_is_refused_at_once(make, message):
+    with pytest.raises(lab.InputError, match=message):
+        make()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "start", "call"),
+    [
+        ('"lower"', '"below"', "mine.py: claim theorem1: unknown bound", "scolab.Claim("),
+        ('"title": "TITLE"', '"year": 2020', "mine.py: citation: it needs", "scolab.Paper("),
+    ],
+)
+def test_a_bad_argument_in_a_file_shows_its_line(scolab, mine, old, new, start, call):
+    mine(old, new)
+    message, place, line = scolab("verify mine.py").err.splitlines()
+    assert message.startswith(f"scolab: {start}")
+    assert re.fullmatch(r"  mine.py, line \d+:", place)
+    assert call in line
+
+
+def test_claims_and_sweeps_can_be_reused():
+    confined = Claim("confined", regime="large_horizon", **FLAT)
+    free = Claim("free", source="Lemma 1", **FLAT)
+    first = Paper(name="first", citation=CITATION, claims=[confined, free])
+    second = Paper(name="second", citation=CITATION | {"cited_as": "OTHER"}, claims=first.claims)
+    assert [len(claim.regimes) for claim in first.claims] == [1, 0]
+    bounds = first.claims[1].bound, second.claims[1].bound
+    assert [(bound.name, bound.source) for bound in bounds] == [
+        ("first/free", "AUTHOR, Lemma 1"),
+        ("second/free", "OTHER, Lemma 1"),
+    ]
+
+
+@pytest.mark.parametrize(
     ("names", "message"),
     [
         ("mine", "For your file, write mine.py"),

@@ -157,7 +157,9 @@ def test_full_widens_every_sweep_tenfold_and_keeps_its_expected_verdict():
         points, bound = [cell.point for cell in wide.cells], run.claim.bound
         assert all(run.sweep.regime.holds(p) for p in points)
         expected = run.case.expected(run.sweep, wide.cells[0].algorithm.name)
-        if run.claim.construction == "lattice":  # its exact values are too costly at these sizes
+        if (
+            run.plan.request.entry.name == "lattice"
+        ):  # its exact values are too costly at these sizes
             assert all(map(run.claim.needs, points))
             continue
         exact = [sum(exact_risks(cell)) for cell in wide.cells]

@@ -1,6 +1,6 @@
 """The studies of the paper's statements that no plain sweep can test."""
 
-from ....verify.checked_paper import Study
+from ....verify.built_in import Study
 from ..statements import AUTHORS, NAME
 
 _OTHER_NAMES = {"conjecture": ("leak",)}

@@ -1,13 +1,12 @@
-"""A checked paper is a citation, its claims, and the studies that test its other statements."""
+"""What a built-in paper may have beyond a user's: studies, named instances and a table."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ...analysis.reports.citations import Citation
 from ...constructions.core.definition import Value
 from ...constructions.core.problem import Problem
-from ..claims import CheckedClaim
+from ..paper import Paper
 
 
 class Study(NamedTuple):
@@ -43,19 +42,18 @@ class SummaryTable(NamedTuple):
     module: str  # It defines table1(chapters), which returns the Table.
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class CheckedPaper:
-    name: str
-    citation: Citation
-    cited: tuple[Citation, ...] = ()  # the other papers whose bounds it restates
-    caveat: str = ""  # what a reader must know of every verdict on it
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class BuiltInPaper(Paper):
+    """A paper that ships with scolab. It may have studies instead of claims, or beside them."""
+
     topic: str = ""  # a name under which `scolab verify` runs it with the others on that topic
-    claims: tuple[CheckedClaim, ...] = ()
     studies: tuple[Study, ...] = ()
     instances: tuple[NamedInstance, ...] = ()
     table: SummaryTable | None = None
     # The constructions, each with its parameters, whose risks `scolab ceiling` also measures.
     beside_ceiling: tuple[tuple[str, Mapping[str, Value]], ...] = ()
+
+    _may_have_no_claims = True
 
     def runs(self, part: Problem) -> bool:
         """Return whether one of the paper's claims or studies may run this construction."""
