@@ -86,6 +86,3 @@ class ScopedBound:
         names = [name.upper() for name in self.algorithms or ()]
         iterates = f"the {listed(self.iterates)} iterate of " if self.iterates else ""
         return iterates + (f"plain {listed(names)}" if names else "any algorithm")
-
-
-CheckedClaim = ScopedBound

@@ -19,7 +19,7 @@ from ..backends import BACKENDS
 from ..backends.executor import Backend
 from ..backends.reduced import reduced_caption
 from ..cells import Cell
-from ..claims import CheckedClaim
+from ..claims import ScopedBound
 from ..core.variant import Variant
 from ..engine.ball import ball_caution
 from ..engine.rows import algorithm_caption, within_conditions
@@ -68,7 +68,7 @@ def _curve(
     line: Line,
     rows: pd.DataFrame,
     metric: str,
-    claim: CheckedClaim | None,
+    claim: ScopedBound | None,
     request: Request,
     stored: Sequence[StoredCell],
     stepless: set[Variant],
@@ -146,7 +146,7 @@ def method_of(cells: list[Cell], backend: Backend = BACKENDS["cpu"]) -> str:
     return " ".join(dict.fromkeys(filter(None, sentences)))
 
 
-def _scope(claim: CheckedClaim, curves: tuple[Curve, ...]) -> str:
+def _scope(claim: ScopedBound, curves: tuple[Curve, ...]) -> str:
     if all(curve.bound for curve in curves if curve.metric == curves[0].metric):
         return ""
     others = "the others get" if any(curve.bound for curve in curves) else "these get"
