@@ -37,6 +37,12 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.S)
 
 
+def python_with(text, page):
+    """The one block of Python on the page that has this text."""
+    (block,) = (block for block in blocks(page, "python") if text in block)
+    return block
+
+
 def commands_in(page):
     lines = "".join(blocks(page, "(?:sh|bash)")).splitlines()
     if page.name == "README.md":
@@ -111,11 +117,11 @@ def test_the_python_and_toml_in_the_docs_run(scolab, tmp_path):
     assert (tmp_path / "for-the-paper/rates.tex").exists()
     exec(blocks("../README.md", "python")[0].replace("print(", "result = ("), names)
     assert set(names["result"].fits["verdict"]) == {"tight"}
-    exec(blocks("your-algorithm.md", "python")[0], names)
+    exec(python_with("scolab.Algorithm(", "your-code.md"), names)
     assert set(names["result"].results["algorithm"]) == {"sgd", "signum"}
-    exec(blocks("your-paper.md", "python")[0], names)
+    exec(python_with("scolab.Paper(", "your-code.md"), names)
     assert list(names["result"].verdicts["verdict"]) == ["tight"] * 4
-    exec(blocks("homogeneous.md", "python")[0], names)
+    exec(python_with("theorem1(", "homogeneous.md"), names)
     assert f"# {names['bound']}" in TEXT
     (tmp_path / "job.toml").write_text(blocks("experiments.md", "toml")[0], "utf-8")
     assert scolab("run job.toml").status == 0
@@ -169,7 +175,7 @@ def test_the_gallery_is_what_its_script_writes():
     assert {file.stem for file in (ROOT / "docs/gallery").iterdir()} == {*BUILT_IN}
 
 
-def test_the_table_of_flags_is_what_its_script_writes():
+def test_the_tables_of_flags_are_what_their_script_writes():
     assert runpy.run_path(ROOT / "docs/flags.py")["page"]() == PAGES_BY_NAME["reference.md"]
 
 
@@ -195,6 +201,9 @@ def test_every_file_that_the_architecture_names_exists():
 def test_every_command_and_flag_is_documented(capsys, command):
     with pytest.raises(SystemExit):
         cli.parse([command, "--help"])
-    flags = set(re.findall(r"--[a-z-]+", capsys.readouterr().out)) - {"--help"}
-    assert f"`scolab {command}" in (ROOT / "docs/reference.md").read_text("utf-8")
-    assert flags <= set(re.findall(r"--[a-z-]+", TEXT))
+    usage = capsys.readouterr().out.partition("\n\n")[0]
+    flags = set(re.findall(r"--[a-z-]+", usage))
+    reference = PAGES_BY_NAME["reference.md"]
+    assert f"`scolab {command}" in reference
+    section = reference.partition(f"### Flags of `{command}`")[2].partition("\n#")[0]
+    assert flags <= set(re.findall(r"--[a-z-]+", section))
