@@ -1,4 +1,4 @@
-"""Store a folder's finished trials in one SQLite file. docs/store.md gives the format."""
+"""Store a folder's finished trials in one SQLite file. docs/reference.md gives the format."""
 
 import json
 import sqlite3

@@ -172,7 +172,7 @@ def test_the_claim_runs_under_full(scolab, monkeypatch):
 
 
 def test_the_python_in_the_docs_runs(scolab):
-    names, page = {}, (ROOT / "docs/pytorch.md").read_text("utf-8")
+    names, page = {}, (ROOT / "docs/homogeneous.md").read_text("utf-8")
     exec(re.search(r"```python\n(.*?)```", page, re.S)[1], names)
     assert names["H"] == 3
     assert names["loss"] < 0.3  # from ln 2

@@ -42,7 +42,7 @@ PAPER = BuiltInPaper(
         "key": "scolab-nonsmooth",
         "authors": ["scolab"],
         "title": "The nonsmooth classics",
-        "note": "In scolab's docs/nonsmooth.md",
+        "note": "In scolab's docs/constructions.md",
         "cited_as": "scolab's lecture figures",
     },
     cited=(amir.CITATION, vansover_hager.CITATION, shalev_shwartz.CITATION),
