@@ -70,6 +70,7 @@ class Bound:
     up_to: Rate | None = None  # a factor by which the risk may pass the rate
     sided: bool = True  # if False, the claim is only that the slopes agree, and `side` is unused
     exact_constants: bool = False  # whether the claim is the inequality itself, at every point
+    named: bool = True  # if False, its name was made from its formula, and adds nothing to it
 
     def rate_at(self, eta: float, steps: int, n: int, params: Mapping[str, object]) -> float:
         """Return the rate at a point. Raise InputError unless it and `up_to` are positive there."""
@@ -99,12 +100,22 @@ class Bound:
         return f"{symbol}({self.rate.latex})"
 
     @property
+    def allowance(self) -> str:
+        """The words that follow `order` if the claim leaves a factor open."""
+        return f" up to a factor of {self.up_to.text}" if self.up_to else ""
+
+    @property
+    def proviso(self) -> str:
+        """The words that end `statement` if the claim has conditions."""
+        return f", for {self.conditions}" if self.conditions else ""
+
+    @property
     def text(self) -> str:
-        return self.order + (f" up to a factor of {self.up_to.text}" if self.up_to else "")
+        return self.order + self.allowance
 
     @property
     def statement(self) -> str:
-        return f"{self.subject} is {self.text}" + (self.conditions and f", for {self.conditions}")
+        return f"{self.subject} is {self.text}{self.proviso}"
 
 
 class TypedClaim(NamedTuple):
@@ -150,6 +161,7 @@ class TypedClaim(NamedTuple):
         side = match_name(str(self.bound), ("lower", "upper"), "bound")
         return Bound(
             name=f"{side} bound {rate.formula}",
+            named=False,
             source="given with the sweep",
             side="lower" if side == "lower" else "upper",
             rate=rate,

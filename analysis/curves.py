@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import pandas as pd
 
@@ -31,6 +32,8 @@ class Curve(MeasuredCurve):
     """A measured curve with its verdict."""
 
     stepless: bool = False  # whether η and T play no part in it
+    diagonal: bool = False  # whether it is drawn from other curves, where all their axes move
+    over_rate: ClassVar[bool] = False  # whether its values are divided by the claimed rate
 
     @cached_property
     def verdict(self) -> Verdict:
@@ -70,7 +73,9 @@ class Curve(MeasuredCurve):
 class Section:
     """The curves of one instance under one bound: a table in the summary, a row in the figure."""
 
-    title: str
+    name: str  # of the construction, or of a user's table
+    choices: tuple[str, ...] = ()  # those that tell the instance from others, as "spread start"
+    regime: str = ""  # its condition, where the title must give it
     curves: tuple[Curve, ...]
     bound: Bound | None = None  # shared by each curve whose algorithm it is stated for
     scope: str = ""  # why some curve has no verdict
@@ -78,6 +83,18 @@ class Section:
     explanation: str = ""
     remark: str = ""  # what follows for the bound's paper; the same for all of a bound's sections
     method: str = ""  # what a reader must know of how the instance was run
+
+    @property
+    def instance(self) -> str:
+        return ", ".join([self.name, *self.choices])
+
+    @property
+    def title_parts(self) -> list[str]:
+        return [self.name, *self.choices, *([self.regime] if self.regime else [])]
+
+    @property
+    def title(self) -> str:
+        return ", ".join(self.title_parts)
 
     @property
     def provenance(self) -> str:

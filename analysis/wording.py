@@ -80,8 +80,8 @@ def common_provenance(provenances: Iterable[str]) -> str:
 def origins(instances: Iterable[tuple[str, str]]) -> str:
     """Say where each instance comes from, given its name and provenance."""
     names: dict[str, dict[str, None]] = {}
-    for name, provenance in instances:  # a regime is no part of an instance's name
-        names.setdefault(provenance, {})[re.sub(", ηT [≤≥] n$", "", name)] = None
+    for name, provenance in instances:
+        names.setdefault(provenance, {})[name] = None
     return " ".join(
         f"Instance{'s' * (len(own) > 1)} {'; '.join(own)}: {PROVENANCE[provenance]}."
         for provenance, own in names.items()
@@ -159,6 +159,11 @@ def at(subject: str, fixed: str) -> str:
 def listed(items: Sequence[str]) -> str:
     """Join items as in "a, b and c"."""
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def sentences_of(text: str) -> list[str]:
+    """Break prose into sentences, so that a caption can be shortened or spared a repetition."""
+    return re.split(r"(?<=\.) (?=[A-Z])", text)
 
 
 def signed(number: float, digits: int = 3) -> str:

@@ -8,7 +8,7 @@ from itertools import takewhile
 from ..curves import Curve, Section, fixed_along
 from ..reports.latex import SYMBOL, Caption, Typeset, escaped, letters, with_symbols
 from ..verdicts import MEANINGS
-from ..wording import at, caveats, in_words, listed, origins, signed
+from ..wording import at, caveats, in_words, listed, origins, sentences_of, signed
 from .canvas import Canvas, house_style
 from .lettering import literal
 from .panels import draw_curves, intervals_of, legend_text, styles_of, thinning_of
@@ -18,7 +18,7 @@ Panel = tuple[Section, list[Curve]]
 
 def _titles(panels: Sequence[Panel]) -> Iterator[str]:
     """Yield for each panel, as mathtext, what sets it apart from the others."""
-    names = [section.title.split(", ") for section, _ in panels]
+    names = [section.title_parts for section, _ in panels]
     common = len([*takewhile(lambda parts: len({*parts}) == 1, zip(*names, strict=False))])
     varies = len({fixed_along(curves) for _, curves in panels}) > 1
     for name, (_, curves) in zip(names, panels, strict=True):
@@ -41,8 +41,8 @@ def _described(panels: Sequence[Panel]) -> Iterator[str]:
 
 def _claims(sections: Sequence[Section]) -> Iterator[str]:
     for bound in dict.fromkeys(section.bound for section in sections if section.bound):
-        whole = f"Dashed is the claim ({bound.source}): {bound.statement}."
-        before, _, after = whole.rpartition(bound.order)
+        before = f"Dashed is the claim ({bound.source}): {bound.subject} is "
+        after = f"{bound.allowance}{bound.proviso}."
         yield Typeset(bound.order, f"{escaped(before)}${bound.latex}${with_symbols(after).latex}")
         if not bound.exact_constants:
             yield "A rate has no constant, so the line's height is arbitrary."
@@ -77,14 +77,14 @@ def caption_of(
     # A headline describes all of its section's panels, so it is dropped from a subset.
     whole = (s for s in sections if s.headline and all(curve in curves for curve in s.curves))
     lead += (with_symbols(section.headline) for section in whole)
-    known = origins((s.title, s.provenance) for s in sections if s.provenance != "table")
+    known = origins((s.instance, s.provenance) for s in sections if s.provenance != "table")
     marks = f"Markers are measured, with {intervals_of(curves)}."
     if all(curve.is_taken_as_exact for curve in curves):
         marks = "Markers are single values."
     marks += thinning_of(curves)
     if any((curve.usable["y_exact"] > 0).any() for curve in curves):
         marks += " Thin lines are exact expectations."
-    methods = (text for s in sections for text in re.split(r"(?<=\.) (?=[A-Z])", s.method))
+    methods = (text for s in sections for text in sentences_of(s.method))
     cautions = caveats([section.provenance for section in sections])
     notes = [marks, *_claims(sections), *(s.scope for s in sections), known, *methods]
     rows, remarked = [], dict[str, list[str]]()

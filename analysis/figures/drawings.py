@@ -14,12 +14,19 @@ from ..bounds import Rate
 from ..curves import Curve, Section
 from ..measured_curve import rates_at
 from ..verdicts import Verdict
-from ..wording import in_words
 from .bare_rates import bare_figure, caption_of
 from .canvas import Canvas, file_of
 from .look import USUAL, Look
 from .panels import legend_text
-from .rates import draw_on, numbered_panels, rates_figure, risk_label, split, with_only
+from .rates import (
+    draw_on,
+    metric_label,
+    numbered_panels,
+    rates_figure,
+    risk_label,
+    split,
+    with_only,
+)
 from .typesetting import columns_for, typeset
 
 # The sections of a sweep, or any other figure as it is drawn in scolab's own style.
@@ -30,6 +37,7 @@ Drawing: TypeAlias = Sequence[Section] | Figure
 class _OverRate(Curve):
     """A curve divided by its claimed rate. It is only drawn, and keeps the original's verdict."""
 
+    over_rate = True
     original: Curve
 
     @cached_property
@@ -85,8 +93,6 @@ def _relabel(panels: Iterable[Axes], look: Look) -> None:
     for axes in panels:
         if axes.get_ylabel() and look.ylabel is not None:
             axes.set_ylabel(look.ylabel, parse_math=False)
-        elif axes.get_ylabel() and look.ratio:
-            axes.yaxis.label.set_text(f"{axes.get_ylabel().partition(',')[0]} / claimed rate")
         for each in (axes, *axes.child_axes):  # under a direct sum, a strip has the x axis
             if each.get_xlabel() and look.xlabel is not None:
                 each.set_xlabel(look.xlabel, parse_math=False)
@@ -98,7 +104,7 @@ def _printed_rates(sections: Sequence[Section], look: Look) -> Canvas:
     panels = [(section, part) for section, curves in chosen for part in split(curves)]
     columns_for(len(panels), look)  # this refuses too many before any is drawn
     drawn = [(s, [_over_rate(c, s) for c in own] if look.ratio else own) for s, own in panels]
-    figure = bare_figure(drawn, [in_words(own[0].metric) for _, own in panels], names)
+    figure = bare_figure(drawn, [metric_label(own[0]) for _, own in drawn], names)
     over = ", divided by the claimed rate" if look.ratio else ""
     quantities = [risk_label(own) + over for _, own in panels]
     caption = caption_of(panels, quantities, names)

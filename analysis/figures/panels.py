@@ -101,12 +101,14 @@ def legend_text(name: str) -> str:
     return re.sub("^_", " _", literal(name))
 
 
-def _label(curve: Curve, named: bool) -> str:
+def _label(curve: Curve, named: bool, short: bool) -> str:
+    """Return a curve's entry in the legend. A `short` one has no room for the word "slope"."""
     slope = "no fit"
     if curve.fit:
         value, low, high = curve.fit.slope
         margin = f" ± {max((high - low) / 2, 0.001):.3f}" if high > low else ""
-        slope = f"slope {signed(value)}{margin}".replace("-", "−")
+        number = f"{signed(value)}{margin}".replace("-", "−")
+        slope = number if short else f"slope {number}"
     if curve.spread:
         slope = f"risk/rate varies {curve.spread:.1f}-fold"
     if not named:
@@ -318,9 +320,7 @@ def draw_panel(
     """
     verdict, numbers, labels = _verdict_text(curves), key_numbers(key), []
     for curve in curves:
-        label = _label(curve, named=key is None)
-        if key and not verdict:
-            label = label.removeprefix("slope ")
+        label = _label(curve, named=key is None, short=bool(key) and not verdict)
         if not verdict and curve.verdict.word and curve.is_reported:
             label += f", {curve.verdict.word}"
         labels.append(numbers.get(curve.label, "") + label)

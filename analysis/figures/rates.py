@@ -40,10 +40,15 @@ def _sweeps(section: Section) -> list[list[Curve]]:
     return [list(curves) for _, curves in panels]
 
 
+def metric_label(curve: Curve) -> str:
+    return in_words(curve.metric) + (" / claimed rate" if curve.over_rate else "")
+
+
 def risk_label(curves: Sequence[Curve]) -> str:
+    """Name what a panel shows, with its iterate if all its curves are risks of the same one."""
     first, *others = {curve.points["iterate"].iloc[0] for curve in curves}
-    if curves[0].metric != EXCESS or others or first in ("", "solution"):
-        return in_words(curves[0].metric)
+    if curves[0].metric != EXCESS or curves[0].over_rate or others or first in ("", "solution"):
+        return metric_label(curves[0])
     return f"excess risk, {first} iterate"
 
 

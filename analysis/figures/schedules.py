@@ -50,17 +50,20 @@ def _compared(runs: pd.DataFrame, first: str, second: str) -> str:
     return f"{first} {'leads' if lead > 0 else 'trails'} {second} by {abs(lead):.3f}"
 
 
+def _with_margin(accuracy: float, margin: float) -> str:
+    return f"{accuracy:.3f}" if np.isnan(margin) else f"{accuracy:.3f} ± {margin:.3f}"
+
+
 def summarise_schedules(runs: pd.DataFrame, method: str) -> str:
     first, ends = runs.iloc[0], chosen_ends(runs)
     rows = [["schedule", "first step", "training accuracy", "test accuracy", "median norm"]]
     for name in NAMES:
         end = ends.loc[name]
-        shown = [f"{end[k]:.3f} ± {_margins(ends, k)[name]:.3f}" for k in _ACCURACIES]
+        shown = [_with_margin(end[k], _margins(ends, k)[name]) for k in _ACCURACIES]
         norm = f"10^{end['log10_norm_median']:.2f}"
         if end["status"] != "ok":
             norm = "diverged" if np.isnan(end["log10_norm_median"]) else f"{norm}, some diverged"
         rows.append([name, f"{end['eta']:g}", *shown, norm])
-    rows = [[entry.removesuffix(" ± nan") for entry in row] for row in rows]
     said = (
         f"In training accuracy {_compared(runs, ROOT, INVERSE)}, and "
         f"{_compared(runs, EFFECTIVE, ROOT)}."

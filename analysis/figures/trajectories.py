@@ -12,7 +12,6 @@ from ..fits import slope_of
 from ..wording import (
     CAVEATS,
     PROVENANCE,
-    SPECTRAL,
     algorithm_label,
     in_words,
     listed,
@@ -85,7 +84,8 @@ def _estimates(run: pd.DataFrame) -> Iterator[str]:
         )
 
 
-def summarise_trajectories(recorded: pd.DataFrame, provenance: str) -> str:
+def summarise_trajectories(recorded: pd.DataFrame, provenance: str, method: str) -> str:
+    """Return the printed summary. `method` is what a reader must know of the back end."""
     blocks, names = [], _quantities(recorded)
     for where, runs in _by_point(recorded):
         for label, run in runs.items():
@@ -100,8 +100,8 @@ def summarise_trajectories(recorded: pd.DataFrame, provenance: str) -> str:
             title = paragraph(f"{run['construction'].iloc[0]} at {where}: {label}")
             said = paragraph(f"Source of the risk: {run['diagnosis'].iloc[-1]}.", "  ")
             blocks.append("\n".join([title, table([header, *rows]), said, *_estimates(run)]))
-    if recorded["backend"].iloc[0] == "spectral":
-        blocks.append(SPECTRAL)
+    if method:
+        blocks.append(method)
     return "\n\n".join(
         [*blocks, paragraph(CAVEATS[provenance])] if provenance in CAVEATS else blocks
     )
@@ -158,7 +158,7 @@ def _draw(axes: Axes, runs: dict[str, pd.DataFrame], name: str) -> None:
         _scale(axes, every[name], every[f"{name}_high"])
 
 
-def trajectory_figure(recorded: pd.DataFrame, provenance: str) -> Figure:
+def trajectory_figure(recorded: pd.DataFrame, provenance: str, method: str) -> Figure:
     # A gap that is truly 0 comes out as round-off, which a logarithmic axis would magnify.
     scale = recorded["excess_risk"].abs() + recorded["training_risk"].abs()
     gaps = {
@@ -181,8 +181,8 @@ def trajectory_figure(recorded: pd.DataFrame, provenance: str) -> Figure:
             f"Lines are means over {first['trials']} trials, and bands hold the middle "
             f"{BAND[1] - BAND[0]:.0%} of them. {note}"
         )
-    if first["backend"] == "spectral":
-        note += f" {SPECTRAL}"
+    if method:
+        note += f" {method}"
     names = _quantities(recorded)
     with panel_grid(2 * len(points), -(-len(names) // 2), title, note) as (figure, grid):
         for (where, runs), panels in zip(points, grid.reshape(len(points), -1), strict=True):

@@ -20,7 +20,6 @@ from .order import FittedRate, fitted_rate
 from .terms import Terms
 
 _C = TypeVar("_C", bound=Curve)
-_DIAGONAL = "along the diagonal"
 
 
 def _fitted_once(curves: Sequence[Curve]) -> FittedRate:
@@ -77,7 +76,8 @@ def _diagonal(curves: Sequence[Curve]) -> Curve | None:
     return replace(
         first,
         points=points.sort_values("x", ignore_index=True),
-        sweep=f"{first.axis} {_DIAGONAL}",
+        sweep=f"{first.axis} along the diagonal",
+        diagonal=True,
         fixed=fixed,
         params={k: v for k, v in first.params.items() if k not in ends},
         name=name,
@@ -85,10 +85,6 @@ def _diagonal(curves: Sequence[Curve]) -> Curve | None:
         crossover=False,
         grid=None,
     )
-
-
-def is_diagonal(curve: Curve) -> bool:
-    return curve.sweep.endswith(_DIAGONAL)
 
 
 def _by_algorithm(curve: Curve) -> Hashable:
@@ -99,7 +95,7 @@ def _families(curves: Sequence[_C], family: Callable[[_C], Hashable]) -> list[li
     """Group the curves that share their constants, where there are constants to share."""
     found = defaultdict(list)
     for curve in curves:
-        if curve.bound and curve.fit and not (curve.bound.exact_constants or is_diagonal(curve)):
+        if curve.bound and curve.fit and not (curve.bound.exact_constants or curve.diagonal):
             found[family(curve)].append(curve)
     return [
         own
@@ -123,7 +119,7 @@ def judged_together(
     curves: Sequence[_C], family: Callable[[_C], Hashable] = _by_algorithm
 ) -> tuple[Curve, ...]:
     """Return the curves with their grids' constants, and then each diagonal that fails."""
-    judged = with_grid_constants([curve for curve in curves if not is_diagonal(curve)], family)
+    judged = with_grid_constants([curve for curve in curves if not curve.diagonal], family)
     misfits = (
         own for own in _families(judged, family) if own[0].grid and not own[0].grid.describes
     )

@@ -280,4 +280,4 @@ def section_of(sheet: Sheet, choice: Choice, title: str) -> Section:
         empty[_MOST_NAMED:] = [f"{len(empty) - _MOST_NAMED} more have no curve either."]
     method = " ".join(filter(None, [*_method(sheet, x, metrics[0], curves), *empty]))
     judged = judged_together(curves, lambda curve: curve.family)
-    return Section(title=title, curves=judged, bound=metrics[0].bound, method=method)
+    return Section(name=title, curves=judged, bound=metrics[0].bound, method=method)

@@ -14,7 +14,7 @@ from ..judging.whole_grid import judged_together
 from ..metrics import measuring
 
 _CELL = ["params", "algorithm", "algorithm_params", "iterate", "eta", "steps", "n"]
-_SELDOM_SET = ("correlated", "correlation", "uncovered", "stepless")
+_SELDOM_SET = ("correlated", "correlation", "uncovered", "stepless", "diagonal")
 _UNDER_A_CLAIM = ("outside_regime", "outside_conditions")
 
 
@@ -56,6 +56,20 @@ def _bound(given: dict[str, Any]) -> Bound:
     return Bound(**given | rates)
 
 
+def _migrated_from_format_1(section: dict[str, Any]) -> dict[str, Any]:
+    """Recover the facts that a section of format 1 kept only within its words.
+
+    The words here are those that format 1 wrote, and must not follow any later rewording.
+    """
+    name, *choices = section.pop("title").split(", ")
+    regime = choices.pop() if choices and choices[-1] in ("ηT ≤ n", "ηT ≥ n") else ""
+    for curve in section["curves"]:
+        curve["diagonal"] = curve["sweep"].endswith("along the diagonal")
+    if bound := section["bound"]:
+        bound["named"] = not bound["name"].endswith(bound["rate"]["formula"])
+    return section | {"name": name, "choices": choices, "regime": regime}
+
+
 def sections_from(layout: str, table: pd.DataFrame) -> list[Section]:
     """Rebuild the sections from a layout and a results table, which may be sorted or thinned.
 
@@ -64,7 +78,9 @@ def sections_from(layout: str, table: pd.DataFrame) -> list[Section]:
     table = table.set_axis(_keys(table))
     sections = []
     used: set[str] = set()
-    for section in json.loads(layout):
+    for stored in json.loads(layout):
+        section = _migrated_from_format_1(stored) if "title" in stored else stored
+        section["choices"] = tuple(section["choices"])
         bound, curves, verdicts = section["bound"] and _bound(section["bound"]), [], []
         for curve in section["curves"]:
             x = pd.Series(curve.pop("x"), index=curve.pop("cells"))

@@ -54,6 +54,18 @@ def has_checkpoints(sheet: Sheet) -> bool:
     return is_own(sheet) and "step" in column_names(sheet)
 
 
+def versions_apart(table: pd.DataFrame) -> "pd.Series[str]":
+    """Return for each row its version in words, if the table has others of the same code."""
+    construction = table["construction"].astype(str)
+    version = table["version"].fillna("").astype(str).replace("", "unknown")
+    short = version.str.replace(rf"(\w{{{_SHORT_VERSION}}})\w+", r"\1", regex=True)
+    words = "version " + (short if short.nunique() == version.nunique() else version)
+    # What follows a + is the version of a user's algorithm and metrics.
+    edited = version.str.partition("+")[0].groupby(construction).transform("nunique") > 1
+    by_algorithm = [construction, table["algorithm"].astype(str)]
+    return words.where(edited | (version.groupby(by_algorithm).transform("nunique") > 1), "")
+
+
 def origins(table: pd.DataFrame, named: Collection[str] = ()) -> "pd.Series[str]":
     """Return for each row in words the version, back end and pairing that keep it apart.
 
@@ -63,13 +75,7 @@ def origins(table: pd.DataFrame, named: Collection[str] = ()) -> "pd.Series[str]
     found = pd.Series("", index=table.index)
     construction = table["construction"].astype(str)
     if "version" in table and "version" not in named:
-        version = table["version"].fillna("").astype(str).replace("", "unknown")
-        short = version.str.replace(rf"(\w{{{_SHORT_VERSION}}})\w+", r"\1", regex=True)
-        words = "version " + (short if short.nunique() == version.nunique() else version)
-        # What follows a + is the version of a user's algorithm and metrics.
-        edited = version.str.partition("+")[0].groupby(construction).transform("nunique") > 1
-        by_algorithm = [construction, table["algorithm"].astype(str)]
-        found = words.where(edited | (version.groupby(by_algorithm).transform("nunique") > 1), "")
+        found = versions_apart(table)
     if "backend" in table and "backend" not in named:
         cell = [table[name] for name in (*CELL, "version") if name in table]
         shared = table["backend"].groupby(cell, dropna=False).transform("nunique") > 1

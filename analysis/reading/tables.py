@@ -14,7 +14,7 @@ from ..curves import Curve, Section
 from ..judging.whole_grid import judged_together
 from ..measured_curve import variables_of
 from ..metrics import measuring
-from ..wording import EXCESS, PAIRED, SPECTRAL, SYMBOLS, common_provenance, in_words, listed
+from ..wording import EXCESS, PAIRED, SYMBOLS, common_provenance, in_words, listed
 from .own_tables import CELL, origins, pool_seeds, searched_columns, searches
 
 _ALGORITHM = ["algorithm", "algorithm_params", "iterate"]
@@ -163,9 +163,14 @@ def sections_in(
     axis: str | None,
     claim: TypedClaim,
     provenance: Callable[["pd.Series[str]"], str],
+    backend_method: Callable[[pd.DataFrame], str],
     metric: str = EXCESS,
 ) -> Iterator[Section]:
-    """Yield a section for each construction. `provenance` returns the provenance of a row."""
+    """Yield a section for each construction.
+
+    `provenance` returns the provenance of a row, and `backend_method` what a reader must know of
+    the back ends that ran some rows.
+    """
     for name, own_rows in measuring(_checked(table), metric).groupby("construction", sort=False):
         rows = own_rows.assign(algorithm_params=_without_searched(own_rows))
         hyper = _hyperparameters(rows)
@@ -230,7 +235,7 @@ def sections_in(
                         correlated=along in hyper or bool(np.any(own.get(PAIRED, False))),
                     )
                 )
-        said = [SPECTRAL] if any("spectral" in curve.backend for curve in curves) else []
+        said = [backend_method(pd.concat(curve.points for curve in curves))]
         if np.any(rows.get(PAIRED, False) == 1):
             said.append(
                 "A table does not say how paired points are correlated, so their intervals are "
@@ -240,6 +245,6 @@ def sections_in(
             said.append(f"The rows of {listed(apart)} are kept apart.")
         if lone := [each for each in apart if each not in {origin for origin, _, _ in lines}]:
             said.append(f"Those of {listed(lone)} make no line, and are left out.")
-        method = " ".join(said)
+        method = " ".join(filter(None, said))
         judged = judged_together(curves, _family)
-        yield Section(title=str(name), curves=judged, bound=bound, method=method)
+        yield Section(name=str(name), curves=judged, bound=bound, method=method)

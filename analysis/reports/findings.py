@@ -1,13 +1,12 @@
 """What a referee wants first from a verification: what fails, what is loose and what is tight."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ..verdicts import INCONCLUSIVE
-from ..wording import PROVENANCE, listed, paragraph, table
+from ..wording import PROVENANCE, listed, paragraph, sentences_of, table
 from .scoreboard import AS_EXPECTED, CONTRADICTED, Chapter, Check
 
 FAILS, LOOSE, TIGHT, HOLDS = "fails", "loose", "tight", "holds"
@@ -56,8 +55,8 @@ def tally(chapter: Chapter) -> str:
 
 def _up_to(chapter: Chapter) -> str:
     """Return the words that qualify a verdict on a claim which leaves a factor open."""
-    factors = (s.bound.up_to for s in chapter.evidence.sections if s.bound and s.bound.up_to)
-    return next((f" up to a factor of {factor.text}" for factor in factors), "")
+    bounds = (section.bound for section in chapter.evidence.sections if section.bound)
+    return next((bound.allowance for bound in bounds if bound.up_to), "")
 
 
 def conclusion(chapters: Sequence[Chapter]) -> str:
@@ -113,7 +112,7 @@ def _why(chapter: Chapter) -> str:
     """Say what a claim's numbers mean: for a sweep in one sentence, and what follows from that."""
     if not chapter.evidence.sections:
         return chapter.meaning
-    first = re.split(r"(?<=\.) (?=[A-Z])", chapter.meaning)[0]
+    first = sentences_of(chapter.meaning)[0]
     remarks = (section.remark for section in chapter.evidence.sections)
     return " ".join(dict.fromkeys(filter(None, [first, *remarks])))
 

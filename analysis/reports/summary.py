@@ -5,6 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -43,6 +44,25 @@ _STATUSES = {
     "negative": "it has no logarithm; if it is an excess risk, run `scolab check` on the minimum",
     "noise": "the estimate is within 3 standard errors of 0",
 }
+
+
+class Conclusion(NamedTuple):
+    """What the sweeps say of one claim, in paragraphs."""
+
+    lead: str
+    headlines: Sequence[str] = ()  # one for each section
+    remarks: Sequence[str] = ()
+
+    @property
+    def paragraphs(self) -> list[str]:
+        return [self.lead, *self.headlines, *self.remarks]
+
+    @property
+    def printed(self) -> str:
+        lines = [paragraph(self.lead)]
+        lines += (paragraph(headline, "  * ", "    ") for headline in self.headlines)
+        lines += (paragraph(remark, "  ") for remark in self.remarks)
+        return "\n".join(lines)
 
 
 def _number(value: float, digits: int) -> str:
@@ -208,8 +228,7 @@ def _by_claim(sections: Sequence[Section]) -> list[list[Section]]:
     return [list(own) for _, own in groupby(swept, key=lambda section: section.bound)]
 
 
-def conclusions(sections: Sequence[Section]) -> Iterator[str]:
-    """Yield what the sweeps say of each claim, in a block for each."""
+def conclusions(sections: Sequence[Section]) -> Iterator[Conclusion]:
     for own in _by_claim(sections):
         curves = [curve for section in own for curve in section.curves]
         if (bound := own[0].bound) is None:
@@ -217,22 +236,21 @@ def conclusions(sections: Sequence[Section]) -> Iterator[str]:
             said = ["No rate is claimed, so there is no verdict. Give one with --rate and --bound."]
             if len(fitted) <= _MOST_QUOTED and len(own) == 1:
                 said[:0] = map(_trend, fitted)
-            yield paragraph(" ".join(said))
+            yield Conclusion(" ".join(said))
         elif judged := [each for each in own if any(curve.bound for curve in each.curves)]:
             claimed = f'"{bound.text}"' if bound.exact_constants else bound.text
-            lines = [paragraph(f"Conclusion on {claimed} ({bound.source}):")]
-            lines += (paragraph(_headline(each), "  * ", "    ") for each in judged)
+            remarks = [own[0].remark] if own[0].remark else []
             if any(curve.verdict.word == "differs" for curve in curves):
-                lines.append(
-                    "  To tell whether a slope that differs is loose or fails, give --toward."
-                )
-            yield "\n".join(filter(None, [*lines, paragraph(own[0].remark, "  ")]))
+                advice = "To tell whether a slope that differs is loose or fails, give --toward."
+                remarks.insert(0, advice)
+            lead = f"Conclusion on {claimed} ({bound.source}):"
+            yield Conclusion(lead, list(map(_headline, judged)), remarks)
 
 
 def _details(sections: Sequence[Section]) -> Iterator[str]:
     for own in _by_claim(sections):
         if bound := own[0].bound:
-            name = "" if bound.name.endswith(bound.rate.formula) else f" {bound.name}"
+            name = f" {bound.name}" if bound.named else ""
             yield paragraph(f"Claim{name} ({bound.source}): {bound.statement}.")
         for section in own:
             yield from _section(section)
@@ -257,15 +275,19 @@ def _exact_check(results: pd.DataFrame, users: bool) -> Iterator[str]:
         )
 
 
+def _fits_in_words(sections: Sequence[Section]) -> list[str]:
+    return [*(conclusion.printed for conclusion in conclusions(sections)), *_details(sections)]
+
+
 def summarise_fits(sections: Sequence[Section]) -> str:
-    return "\n\n".join([*conclusions(sections), *_details(sections)])
+    return "\n\n".join(_fits_in_words(sections))
 
 
 def summarise(results: pd.DataFrame, sections: Sequence[Section], show_cells: bool) -> str:
     """Return a sweep's printed summary: its conclusion, fits, cells if asked for, and cautions."""
     metric = sections[0].curves[0].metric
     results = measuring(results, metric)
-    blocks = [*conclusions(sections), *_details(sections)]
+    blocks = _fits_in_words(sections)
     stepless = {curve.label for section in sections for curve in section.curves if curve.stepless}
     blocks += [_cells(results, metric, stepless)] if show_cells else []
     swept = [section for own in _by_claim(sections) for section in own]

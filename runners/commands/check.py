@@ -34,9 +34,7 @@ def _shown(value: Any) -> str:
 def _counterexample(finding: Finding) -> Iterator[str]:
     if finding.probe:
         w, z, origin = finding.probe
-        yield f"  {finding.premise[0].upper()}{finding.premise[1:]} fails at {origin}:".replace(
-            "at near", "near"
-        )
+        yield f"  {finding.premise[0].upper()}{finding.premise[1:]} fails at {origin}:"
         values = {"w": w, "w′": finding.other_w, "z": z}
         yield from (labelled(f"  {k} =", _shown(v), 6) for k, v in values.items() if v is not None)
 

@@ -43,7 +43,7 @@ def _copy(source: Store, target: Store) -> tuple[int, int]:
 
 
 def _write_table(store: Store, folder: Path, command: str) -> str:
-    from ...analysis.reading.own_tables import origins
+    from ...analysis.reading.own_tables import versions_apart
 
     table = table_of(
         row_of(facts, store.batches(name)) | {"version": facts["version"]}
@@ -64,7 +64,7 @@ def _write_table(store: Store, folder: Path, command: str) -> str:
     message = (
         f"Wrote {len(table)} cells of {table['trials'].sum()} trials to {folder / 'results.csv'}."
     )
-    if origins(table).str.startswith("version").any():
+    if (versions_apart(table) != "").any():
         message += "\nSome are of different versions of their code, and are kept apart."
     return "\n".join(filter(None, [moved, message]))
 

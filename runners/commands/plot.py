@@ -11,7 +11,13 @@ from ...analysis.wording import EXCESS, capped_table, in_words
 from ...errors import InputError, errors_prefixed
 from ...spreadsheets import Sheet, file_content, read_table
 from ..engine import output
-from ..experiments.redrawing import figure_files, provenance_of_row, save, sections_of_table
+from ..experiments.redrawing import (
+    backend_method,
+    figure_files,
+    provenance_of_row,
+    save,
+    sections_of_table,
+)
 from ..experiments.schedules import figure_of_schedules
 from ..planning.looks import formats_from, look_from
 from . import flags
@@ -99,7 +105,7 @@ def _other_figure(kind: str, folder: Path) -> "Figure":
             return sandwich_figure(table, _table(folder / "sandwich.csv"))
         if kind == "schedules":
             return figure_of_schedules(table)
-        return trajectory_figure(table, provenance_of_row(table.iloc[0]))
+        return trajectory_figure(table, provenance_of_row(table.iloc[0]), backend_method(table))
     except (KeyError, IndexError) as error:
         raise InputError(
             f"{folder / _TABLES[kind]} lacks rows or columns ({error}). Restore it."

@@ -91,8 +91,10 @@ class Rule(Parametrised):
         except InputError:  # from the construction, which has named itself
             raise
         except Exception as error:
-            message = str(with_users_line(error, f"{self.name}: {what} failed at {h}"))
-            raise InputError(message.replace(": p has no ", ": h has no ")) from error
+            if isinstance(error, AttributeError) and error.obj is h:  # a point calls itself p
+                names = ", ".join(["eta", "steps", "T", "n", "tau", *dict(h.params)])
+                error.args = (f"h has no {error.name!r}. It has {names}",)
+            raise with_users_line(error, f"{self.name}: {what} failed at {h}") from error
 
     def _is_like(self, found: object, w: Vector) -> bool:
         return isinstance(found, np.ndarray) and found.shape == w.shape and found.dtype.kind in "if"

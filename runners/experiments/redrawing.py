@@ -14,6 +14,7 @@ from ...analysis.wording import EXCESS
 from ...constructions.core.definition import Point
 from ...errors import InputError, normalise_name, with_keys
 from ...spreadsheets import Sheet, sheet_of
+from ..backends import BACKENDS
 from ..catalogue import provenance_of
 from ..engine import output
 
@@ -33,6 +34,13 @@ def provenance_of_row(row: "pd.Series[str]") -> str:
     return provenance_of(row["construction"], p)
 
 
+def backend_method(rows: "pd.DataFrame") -> str:
+    """Return what a caption must say of the back ends that ran these rows."""
+    used = set(rows.get("backend", ()))
+    methods = (backend.method for backend in BACKENDS.values() if backend.name in used)
+    return " ".join(filter(None, methods))
+
+
 def sections_of_table(
     results: "pd.DataFrame",
     axis: str | None,
@@ -41,7 +49,7 @@ def sections_of_table(
 ) -> list["Section"]:
     from ...analysis.reading.tables import sections_in
 
-    return list(sections_in(results, axis, claim, provenance_of_row, metric))
+    return list(sections_in(results, axis, claim, provenance_of_row, backend_method, metric))
 
 
 def sections_of_sheet(sheet: Sheet, options: Mapping[str, Any], title: str) -> list["Section"]:

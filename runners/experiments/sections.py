@@ -156,14 +156,14 @@ def _scope(claim: ScopedBound, curves: tuple[Curve, ...]) -> str:
 def _section(group: Group, curves: tuple[Curve, ...]) -> Section:
     first, case, regime = group.lines[0].cells[0], group.case, group.regime
     claim, naming = group.claim, first.problem.naming_choices(first.point)
-    details = [f"{word} {name}" for name, word in naming.items()]
-    details += [f"{name}={word}" for name, word in group.variant.items() if name not in naming]
-    if regime and not (claim and len(claim.regimes) == 1):
-        details.append(regime.condition)
-    title = ", ".join([first.problem.name, *details])
+    choices = [f"{word} {name}" for name, word in naming.items()]
+    choices += [f"{name}={word}" for name, word in group.variant.items() if name not in naming]
+    claim_gives_the_regime = claim and len(claim.regimes) == 1
     remark = claim.remark if claim and group.lines[0].sweep and any(c.bound for c in curves) else ""
     section = Section(
-        title=title,
+        name=first.problem.name,
+        choices=tuple(choices),
+        regime=regime.condition if regime and not claim_gives_the_regime else "",
         curves=curves,
         bound=claim.bound if claim else None,
         scope=_scope(claim, curves) if claim else "",

@@ -55,8 +55,9 @@ class SweepResult(Result):
         from ...analysis.reports import notebook
 
         slopes = notebook.slopes_of(self._sections)
+        paragraphs = (text for each in conclusions(self._sections) for text in each.paragraphs)
         return notebook.page(
-            notebook.words("\n\n".join(conclusions(self._sections)).replace("\n  * ", "\n\n")),
+            notebook.words("\n\n".join(paragraphs)),
             notebook.picture(self.figure(), "The measured curves"),
             notebook.grid(slopes if len(slopes) else self.results[_OF_A_CELL]),
             summary=self.summary,

@@ -20,7 +20,7 @@ from ..options import FigureOptions, public
 from ..planning.looks import look_from
 from ..result import Result
 from .assumptions import estimates
-from .redrawing import drawn
+from .redrawing import backend_method, drawn
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -96,7 +96,10 @@ class TrajectoryResult(Result):
 
         self.table: pd.DataFrame = table
         self._provenance = provenance
-        blocks = summarise_trajectories(table, provenance), paragraph(caution)
+        blocks = (
+            summarise_trajectories(table, provenance, backend_method(table)),
+            paragraph(caution),
+        )
         super().__init__("\n\n".join(filter(None, blocks)), record)
 
     @public
@@ -117,4 +120,5 @@ class TrajectoryResult(Result):
     def _drawings(self) -> dict[str, "Figure"]:
         from ...analysis.figures.trajectories import trajectory_figure
 
-        return {"trajectory": trajectory_figure(self.table, self._provenance)}
+        figure = trajectory_figure(self.table, self._provenance, backend_method(self.table))
+        return {"trajectory": figure}

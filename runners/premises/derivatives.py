@@ -138,7 +138,7 @@ def _bisected(probes: Probes, pair: Pair) -> Pair:
         middle = (pair.probe.w + pair.other) / 2
         halves = Pair(pair.probe, middle), Pair(pair.probe._replace(w=middle), pair.other)
         pair = max(halves, key=lambda half: _gradient_ratio(probes, half))
-    return Pair(pair.probe._replace(origin=f"near {pair.probe.origin}"), pair.other)
+    return Pair(pair.probe._replace(origin=f"a point near {pair.probe.origin}"), pair.other)
 
 
 def smoothness(probes: Probes, tested: list[Pair]) -> Finding:
@@ -157,7 +157,7 @@ def smoothness(probes: Probes, tested: list[Pair]) -> Finding:
 def lipschitz(probes: Probes, tested: list[Pair], claimed: float) -> Finding:
     """Test the gradient's norm against a stated Lipschitz constant, at the segments' ends."""
     ends = (
-        probe._replace(w=other, origin=f"near {probe.origin}")
+        probe._replace(w=other, origin=f"a point near {probe.origin}")
         for probe, other in tested
         if np.isfinite(probes.loss(other, probe.z))
     )

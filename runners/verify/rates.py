@@ -10,7 +10,7 @@ import pandas as pd
 
 from ...analysis.curves import Curve, Section
 from ...analysis.figures.rates import rates_figure
-from ...analysis.judging.whole_grid import is_diagonal, with_grid_constants
+from ...analysis.judging.whole_grid import with_grid_constants
 from ...analysis.reports.scoreboard import AS_EXPECTED, UNKNOWN, Check, Evidence, Heading
 from ...analysis.verdicts import WIDEST_RATIO
 from ...analysis.wording import (
@@ -113,7 +113,7 @@ def _measured(run: Run, lab: Lab) -> Iterator[_Measured]:
                 replace(
                     c,
                     sweep=f"{sweep.name}: {c.sweep}",
-                    crossover=sweep.crossover and bool(c.bound) and not is_diagonal(c),
+                    crossover=sweep.crossover and bool(c.bound) and not c.diagonal,
                 )
                 for c in curves
             )
@@ -198,6 +198,6 @@ def evidence(runs: Sequence[Run], lab: Lab) -> Evidence:
     measured.sort(key=lambda each: runs.index(each.run))
     sections, checks = list(map(_joined, groups)), _disambiguated_checks(measured)
     # A user knows where their own instance comes from.
-    origins = [(s.title, s.provenance) for s in sections if s.provenance != "user"]
+    origins = [(s.instance, s.provenance) for s in sections if s.provenance != "user"]
     meaning = _meaning(sections, checks)
     return Evidence(checks, rates_figure(sections), _numbers(sections), meaning, origins, sections)

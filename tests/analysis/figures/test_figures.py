@@ -83,7 +83,7 @@ def test_points_left_out_of_the_fit_stay_visible():
 @pytest.mark.parametrize("sweeps", [1, 4, 40])
 def test_all_text_is_on_the_page_and_no_legend_hides_a_point(sweeps):
     curves = tuple(curve(N ** (2.0 - k % 5), sweep=str(k)) for k in range(sweeps))
-    section = Section(title="t", curves=curves, headline="A long headline. " * 12)
+    section = Section(name="t", curves=curves, headline="A long headline. " * 12)
     with matplotlib.rc_context({"font.size": 8.5}):
         figure = rates_figure([section])
         FigureCanvasAgg(figure).draw()
@@ -96,7 +96,7 @@ def test_all_text_is_on_the_page_and_no_legend_hides_a_point(sweeps):
 
 @pytest.mark.renders
 def test_files_ignore_the_user_s_settings_and_embed_no_type_3_font():
-    section = Section(title=r"costs $\bad$", curves=(curve(1 / N, fixed=r"$\bad$"),))
+    section = Section(name=r"costs $\bad$", curves=(curve(1 / N, fixed=r"$\bad$"),))
     with matplotlib.rc_context({"text.usetex": True, "pdf.fonttype": 3}):
         files = render([section])
     assert files["png"].startswith(b"\x89PNG")

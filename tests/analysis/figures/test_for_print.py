@@ -53,7 +53,8 @@ def sections(panels, curves, names=NAMES, apart=0.3):
 
     return [
         Section(
-            title=f"lemma14, {start} start",
+            name="lemma14",
+            choices=(f"{start} start",),
             curves=tuple(curve(panel, number) for panel in own for number in range(curves)),
             bound=BOUND,
         )
