@@ -13,8 +13,8 @@ import numpy as np
 from .core.built_in import About, Shortcuts, Size
 from .core.construction import Construction
 from .core.definition import Point, Samples, Vector
+from .core.homogeneous import adopt_homogeneous
 from .core.sphere import DEGREE, Constants, MarginLoss, Sphere
-from .core.validation import adopt
 
 _START = np.full(2, 0.5**0.5)
 
@@ -69,6 +69,7 @@ _ABOUT = About(
         "on the sphere": "the loss is least, 1, at (±1, 0), and largest, 2^(H/2), at (0, ±1)",
     },
     provenance=lambda p: "paper",
+    algorithms=("gd",),
 )
 
 _SHORTCUTS = Shortcuts(size=lambda p: Size(dimension=2, sample=1))
@@ -83,4 +84,4 @@ _SPHERE = Sphere(
     population=population,
 )
 
-PROBLEM = adopt(CONSTRUCTION, _ABOUT, _SHORTCUTS, _SPHERE)
+PROBLEM = adopt_homogeneous(CONSTRUCTION, _ABOUT, _SHORTCUTS, _SPHERE)

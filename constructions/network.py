@@ -19,9 +19,9 @@ from ..spreadsheets.separators import SEPARATORS
 from .core.built_in import About, Shortcuts, Size
 from .core.construction import Construction
 from .core.definition import Parameter, Point, Samples, Vector
+from .core.homogeneous import adopt_homogeneous
 from .core.sphere import LOSSES, MarginLoss, Sphere, label_noise, noisy_points, slope_at
 from .core.streams import Stream
-from .core.validation import adopt
 from .data import datasets
 from .maths import architecture
 from .maths.architecture import ACTIVATIONS, LARGEST_DEGREE, Network
@@ -263,6 +263,7 @@ _ABOUT = About(
         "excess risk is the loss on held-out samples",
     },
     provenance=lambda p: "paper",
+    algorithms=("sgd",),
     trials=16,
     method=method,
     validate=validate,
@@ -280,4 +281,4 @@ _SPHERE = Sphere(
     spare=lambda p: rows_of(p) - p.n,
 )
 
-PROBLEM = adopt(CONSTRUCTION, _ABOUT, _SHORTCUTS, _SPHERE)
+PROBLEM = adopt_homogeneous(CONSTRUCTION, _ABOUT, _SHORTCUTS, _SPHERE)

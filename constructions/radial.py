@@ -13,9 +13,9 @@ import numpy as np
 from .core.built_in import About, Shortcuts, Size
 from .core.construction import Construction
 from .core.definition import Parameter, Point, Samples, Vector
+from .core.homogeneous import adopt_homogeneous
 from .core.sphere import DEGREE, Constants, MarginLoss, Sphere, label_noise, noisy_points
 from .core.streams import Stream
-from .core.validation import adopt
 
 
 def loss(w: Vector, z: Samples, p: Point) -> float:
@@ -130,6 +130,7 @@ _ABOUT = About(
         "start": "uniform on the sphere, anew in each trial",
     },
     provenance=lambda p: "illustration",
+    algorithms=("sgd",),
 )
 
 _SHORTCUTS = Shortcuts(size=lambda p: Size(dimension=p.d, sample=p.d + 1))
@@ -144,4 +145,4 @@ _SPHERE = Sphere(
     population=population,
 )
 
-PROBLEM = adopt(CONSTRUCTION, _ABOUT, _SHORTCUTS, _SPHERE)
+PROBLEM = adopt_homogeneous(CONSTRUCTION, _ABOUT, _SHORTCUTS, _SPHERE)

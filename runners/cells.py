@@ -13,8 +13,7 @@ from ..analysis.expressions import Expression
 from ..constructions.core.definition import Point, Samples, Vector
 from ..constructions.core.problem import Problem
 from ..constructions.core.streams import PICKS, REPLACED, START, Stream, Words, key_of, trial_key
-from .core.measures import ALONG_A_RUN, BASIC, COUPLED, UNCONVERGED, Measure
-from .core.on_the_sphere import ON_THE_SPHERE
+from .core.measures import ALONG_A_RUN, BASIC, COUPLED, UNCONVERGED, Measure, added_by
 from .core.quantiles import Quantile
 from .core.variant import Variant
 
@@ -86,8 +85,7 @@ class Cell:
     @cached_property
     def usual_metrics(self) -> tuple[Measure, ...]:
         along_a_run = ALONG_A_RUN if self.checkpoints else ()
-        on_the_sphere = ON_THE_SPHERE if self.problem.sphere else ()
-        return tuple(dict.fromkeys([*BASIC, *along_a_run, *on_the_sphere]))
+        return tuple(dict.fromkeys([*BASIC, *along_a_run, *added_by(self.problem)]))
 
     @cached_property
     def measures(self) -> tuple[str, ...]:
@@ -126,7 +124,7 @@ class Cell:
     @property
     def tested(self) -> int:
         """The number of test samples on which each trial's risk is estimated."""
-        spare = self.problem.sphere.spare(self.point) if self.problem.sphere else math.inf
+        spare = self.problem.spare_samples(self.point)
         return int(min(self.test_samples, spare)) if self.problem.estimated else 0
 
     @cached_property
@@ -171,7 +169,7 @@ class Cell:
         decided = self.problem.built_in and rule.is_gradient_step and not self.algorithm.momentum
         if decided and not all(part.construction.realizable for part in self.problem.parts):
             decided = not self.steps_beyond_stability
-        return not (decided or rule.solves or self.problem.sphere)
+        return self.problem.family.growth_is_divergence and not (decided or rule.solves)
 
     @property
     def radius(self) -> float:
@@ -233,11 +231,11 @@ class Cell:
 
     def starts(self, trials: range) -> Callable[[int, Samples], Vector]:
         """Return a function that gives a trial's start from its index in `trials` and its data."""
-        sphere, p = self.problem.sphere, self.point
-        if sphere is None:
+        draw, p = self.problem.random_start, self.point
+        if draw is None:
             return lambda index, data: self.problem.start(data, p)
         keys, stream = self.keys_of(trials, START), Stream(self.data_key)
-        return lambda index, data: sphere.start(stream.restarted(keys[index]), p)
+        return lambda index, data: draw(stream.restarted(keys[index]), p)
 
 
 def pieces_of(cells: Iterable[Cell]) -> list[Cell]:

@@ -50,7 +50,7 @@ def _compared(runs: pd.DataFrame, first: str, second: str) -> str:
     return f"{first} {'leads' if lead > 0 else 'trails'} {second} by {abs(lead):.3f}"
 
 
-def _with_margin(accuracy: float, margin: float) -> str:
+def _with_margin(accuracy: Any, margin: float) -> str:
     return f"{accuracy:.3f}" if np.isnan(margin) else f"{accuracy:.3f} ± {margin:.3f}"
 
 

@@ -1,9 +1,10 @@
 """A construction as the laboratory runs it: a tuple of parts, with every call checked."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from . import samples
 from .built_in import About, Shortcuts, Size
 from .construction import Construction
 from .definition import Point, Samples, Value, Vector
+from .family import STANDARD, Family
 from .parametrised import Parametrised
 from .sphere import Sphere
 from .streams import Stream, key_of
@@ -27,10 +29,11 @@ _DIFFERENCE_STEP = (
 class Problem(Parametrised):
     """A validated construction. Its methods call the construction's and check the results."""
 
+    family: ClassVar[Family] = STANDARD
     construction: Construction
     about: About = field(default_factory=About)
     shortcuts: Shortcuts = field(default_factory=Shortcuts)
-    sphere: Sphere | None = None  # set for a homogeneous model, which is never part of a sum
+    sphere: Sphere | None = field(default=None, kw_only=True)  # see `HomogeneousModel`
     source: str = ""  # a digest of the user's file
     _sizes: dict[Point, Size] = field(default_factory=dict, init=False, repr=False)
 
@@ -68,6 +71,23 @@ class Problem(Parametrised):
     def estimated(self) -> bool:
         """Whether the population risk must be estimated on fresh samples."""
         return not (self.construction.risk or self.deterministic)
+
+    @property
+    def random_start(self) -> Callable[[Stream, Point], Vector] | None:
+        """The function that draws each trial's start, if that takes the place of `start`."""
+        return None
+
+    def spare_samples(self, p: Point) -> float:
+        """Return how many samples exist beyond the training set, for estimating the risk."""
+        return math.inf
+
+    def least_risk_is_known(self, p: Point) -> bool:
+        """Return whether the excess risk is measured from the true minimum."""
+        return True
+
+    def gradient_work(self, p: Point) -> float | None:
+        """Return about how many nanoseconds a gradient takes, or None if its size shows that."""
+        return None
 
     def provenance(self, p: Point) -> str:
         """Return where the instance at p comes from, such as "paper", "own" or "user"."""

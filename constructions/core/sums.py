@@ -138,10 +138,8 @@ def direct_sum(problems: Sequence[Problem], name: str = "") -> DirectSum:
     if len(parts) > MOST_PARTS:
         raise InputError(f"a direct sum may have {MOST_PARTS} parts, and this has {len(parts)}.")
     for part in parts:
-        if part.sphere:
-            raise InputError(
-                f"{part.name} is scored on the sphere, where risks do not add. Run it alone."
-            )
+        if reason := part.family.why_no_sum:
+            raise InputError(f"{part.name} {reason}. Run it alone.")
     own = [[parameter.name for parameter in part.parameters] for part in parts]
     renamings = tuple(
         dict(zip(*each, strict=True)) for each in zip(_disambiguated(own), own, strict=True)

@@ -16,7 +16,6 @@ from .built_in import About, Shortcuts
 from .construction import ClaimedRate, Construction
 from .definition import Parameter, Point, Value
 from .problem import Problem
-from .sphere import Sphere
 
 _ARGUMENTS = {
     "loss": ("w", "z", "p"),
@@ -147,7 +146,6 @@ def adopt(
     construction: Construction,
     about: About = About(),  # noqa: B008 (it is immutable)
     shortcuts: Shortcuts = Shortcuts(),  # noqa: B008
-    sphere: Sphere | None = None,
     file: str = "",
 ) -> Problem:
     """Validate a construction and return its `Problem`. If unnamed, it takes the stem `file`."""
@@ -155,4 +153,4 @@ def adopt(
     with errors_prefixed(name):
         _check_description(construction)
         parameters = parameters_from(construction.parameters)
-    return Problem(name, parameters, construction, about, shortcuts, sphere)
+    return Problem(name, parameters, construction, about, shortcuts)

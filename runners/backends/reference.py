@@ -9,7 +9,6 @@ import numpy as np
 
 from ...constructions.core import samples
 from ...constructions.core.definition import Cost, Pause, Samples, Vector
-from ...constructions.core.sphere import slope_at
 from ...constructions.core.streams import NOISE, PICKS, Stream
 from ...constructions.user_code.randomness import refuse_global_randomness
 from ...errors import InputError
@@ -18,9 +17,8 @@ from ..core.step import Step
 from . import preflight
 from .executor import Backend, Executor
 from .general_cost import gradients_taken
-from .growth import GrowthWatch
 from .runner import Avoided, Outputs, Runner, Trial, within_balls
-from .sphere_scoring import Record, directions
+from .scoring import Walk
 from .task import Task, blocks, spans
 
 _STEPS_AT_ONCE = 256
@@ -50,9 +48,7 @@ def _batches_avoiding(cell: Cell, trial: int, avoided: int | None) -> Iterator[S
     yield from islice(_batches(cell, stream), first, None)
 
 
-def walk(
-    cell: Cell, number: int, trial: Trial, avoided: int | None = None
-) -> Iterator[tuple[Vector, list[Any]]]:
+def walk(cell: Cell, number: int, trial: Trial, avoided: int | None = None) -> Walk:
     """Yield w_1, …, w_{T+1}, each with the samples of the step that led to it."""
     problem, p, algorithm = cell.problem, cell.point, cell.algorithm
     rule, h = algorithm.rule, cell.hyperparameters
@@ -80,59 +76,14 @@ def iterates(cell: Cell, number: int, data: Samples) -> Iterator[Vector]:
     return (w for w, _ in walk(cell, number, Trial(data, start)))
 
 
-def _rho_values(cell: Cell, w: Vector, batch: list[Any]) -> Iterator[float]:
-    """Yield Corollary 1's ratio ρ for each sample at which it is defined."""
-    sphere, p = cell.problem.sphere, cell.point
-    assert sphere
-    for z in batch:
-        one = samples.set_of_one(z)
-        margins = sphere.margins(np.array([w, w / np.linalg.norm(w)]), one, p)[:, 0]
-        here, on_the_sphere = (slope_at(sphere.loss(p), margin) for margin in margins)
-        if on_the_sphere:
-            yield here / on_the_sphere
-
-
 class ReferenceRunner(Runner):
-    def _averages(
-        self, steps: Iterator[tuple[Vector, list[Any]]], watch: GrowthWatch | None, pause: Pause
-    ) -> Vector:
-        windows = self.cell.windows
-        totals: list[Any] = [0.0] * len(windows)
-        for t, (w, _) in enumerate(steps):
-            for index, window in enumerate(windows):
-                if t in window or (not window and t == window.stop):
-                    totals[index] = totals[index] + w
-            if watch:
-                watch.see(t, w[None])
-            pause(t / self.p.steps)
-        return np.asarray(np.divide(totals, [[len(window) or 1] for window in windows]))
-
-    def _directions(self, steps: Iterator[tuple[Vector, list[Any]]], pause: Pause) -> Vector:
-        """Return each output's direction and record. The raw weights underflow in long runs."""
-        ends, outputs = {window.stop for window in self.cell.windows}, []
-        (before, _), least, largest = next(steps), np.inf, -np.inf
-        for t, (w, batch) in enumerate(steps, start=1):
-            for rho in _rho_values(self.cell, before, batch):
-                least, largest = min(least, rho), max(largest, rho)
-            if t in ends:
-                norm = np.linalg.norm(w)
-                record = Record(np.log(norm), np.log(np.linalg.norm(before)), least, largest)
-                outputs.append([*w / norm, *record])
-            before = w
-            pause(t / self.p.steps)
-        return np.array(outputs)
-
     def stepped(
         self, numbers: range, trials: Sequence[Trial], pause: Pause, avoided: Avoided
     ) -> Outputs:
         [number], [trial] = numbers, trials
         steps = walk(self.cell, number, trial, None if avoided is None else int(avoided[0]))
-        if self.problem.sphere and self.cell.algorithm.rule.is_gradient_step:
-            return Outputs(self._directions(steps, pause)[None])
         watch = self.watch(within_balls(trial.start, self.cell)[None])
-        outputs = self._averages(steps, watch, pause)[None]
-        if self.problem.sphere:
-            return Outputs(directions(outputs))
+        outputs = self.scoring.outputs_along(steps, watch, pause)[None]
 
         def training_loss(indices: Any, points: Vector) -> Vector:
             return np.array([self.mean_loss(w, trial.data) for w in points])
@@ -175,7 +126,7 @@ def try_plug_ins(runner: Runner) -> None:
         )
     if cell.metrics:
         start = np.tile(trial.start, (1, len(cell.windows), 1))
-        runner.scores(range(1), [trial], directions(start) if cell.problem.sphere else start)
+        runner.scores(range(1), [trial], runner.scoring.outputs_at(start))
 
 
 def _prepare(cells: Sequence[Cell]) -> None:

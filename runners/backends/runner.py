@@ -10,29 +10,31 @@ from numpy.typing import NDArray
 
 from ...constructions.core import samples
 from ...constructions.core.definition import Pause, Samples, Vector
+from ...constructions.core.family import STANDARD
+from ...constructions.core.homogeneous import HOMOGENEOUS
 from ...constructions.core.streams import DATA, NOISE, REPLACED, Stream, below, block
 from ...errors import InputError
 from ..cells import Cell
 from ..core.step import Noise, Training
 from .growth import GrowthWatch
-from .scoring import Losses, outcomes_of, score
+from .scoring import Losses, Scoring, score
 from .short_runs import LONGEST_SHORT_RUN, TRIALS_REPEATED, keeps_exploding
-from .sphere_scoring import outcomes_on_the_sphere
+from .sphere_scoring import SphereScoring
 
 # For each trial, the sample that its first t₀ steps may not draw.
 Avoided: TypeAlias = NDArray[np.int64] | None
+_SCORING_BY_FAMILY = {STANDARD.name: Scoring, HOMOGENEOUS.name: SphereScoring}
 
 
 class Trial(NamedTuple):
     data: Samples
     start: Vector
-    # Extra samples. The first goes into the neighbouring training set; a network is tested on all.
+    # Extra samples: the first goes into the neighbouring training set, and all may be held out.
     spare: Samples = None
 
 
 class Outputs(NamedTuple):
-    # Indexed by trial and window. On the sphere each direction is followed by its run's `Record`.
-    points: Vector
+    points: Vector  # indexed by trial and window, in the form that the cell's `Scoring` takes
     growth: Vector | None = None  # each trial's record, in a cell that is watched
     unconverged: Vector | None = None  # 1 in each trial whose solver did not converge
 
@@ -58,7 +60,7 @@ class Runner(ABC):
 
     def __init__(self, cell: Cell) -> None:
         self.cell, self.problem, self.p = cell, cell.problem, cell.point
-        self._held_out = cell.tested if cell.problem.sphere else 0
+        self.scoring = _SCORING_BY_FAMILY[cell.problem.family.name](cell)
 
     @abstractmethod
     def stepped(
@@ -84,7 +86,7 @@ class Runner(ABC):
 
     def draw(self, numbers: range) -> list[Trial]:
         cell, problem, p, trials = self.cell, self.problem, self.p, []
-        start, more = cell.starts(numbers), max(bool(cell.coupled), self._held_out)
+        start, more = cell.starts(numbers), max(bool(cell.coupled), self.scoring.held_out)
         for row, stream in enumerate(cell.streams(numbers, DATA, self.stream_type)):
             spare = None
             if cell.on_own_pair:
@@ -144,13 +146,9 @@ class Runner(ABC):
 
     def scores(self, numbers: range, trials: Sequence[Trial], outputs: Vector) -> Vector:
         """Score the outputs, with one row for each trial."""
-        cell, sets = self.cell, [trial.data for trial in trials]
-        if self.problem.sphere:
-            held_out = [trial.spare for trial in trials]
-            return score(cell, outcomes_on_the_sphere(cell, sets, held_out, outputs))
-        risks = self.training_risks(trials, outputs)
-        losses = Losses(self.mean_loss, self.mean_gradient)
-        return score(cell, outcomes_of(cell, numbers, sets, outputs, risks, losses))
+        sets, held_out = [trial.data for trial in trials], [trial.spare for trial in trials]
+        losses = Losses(self.mean_loss, self.mean_gradient, partial(self.training_risks, trials))
+        return score(self.cell, self.scoring.outcomes(numbers, sets, held_out, outputs, losses))
 
     @np.errstate(all="ignore")  # a divergence is reported by its status
     def run(self, numbers: range, pause: Pause) -> Vector:

@@ -4,16 +4,20 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import repeat
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from ...constructions.core import samples
-from ...constructions.core.definition import Samples, Vector
+from ...constructions.core.definition import Pause, Samples, Vector
 from ...constructions.core.streams import FRESH
 from ...errors import InputError
 from ..cells import Cell
 from ..core.metric import Outcome
+from .growth import GrowthWatch
+
+# The iterates w_1, …, w_{T+1}, each with the samples of the step that led to it.
+Walk: TypeAlias = Iterator[tuple[Vector, list[Any]]]
 
 
 class Losses(NamedTuple):
@@ -21,6 +25,7 @@ class Losses(NamedTuple):
 
     mean_loss: Callable[[Vector, Samples], float]
     mean_gradient: Callable[[Vector, Samples], Vector]
+    training_risks: Callable[[Vector], Vector]  # of outputs, each on its own trial's training set
 
 
 def score(cell: Cell, by_trial: Iterable[Sequence[Outcome]]) -> Vector:
@@ -57,35 +62,69 @@ def _population_gradients(
     return first, second
 
 
-def outcomes_of(
-    cell: Cell,
-    numbers: range,
-    sets: Sequence[Samples],
-    outputs: Vector,
-    training_risks: Vector,
-    losses: Losses,
-) -> Iterator[list[Outcome]]:
-    """Yield each trial's outcomes, given its training set, outputs and their training risks.
+class Scoring:
+    """How the iterates of a cell's runs become outputs, and the outputs become outcomes.
 
-    Each trial has test samples of its own, so the spread of the trials includes their noise.
+    This is the standard family's, whose output is an average of iterates, and is scored as it is.
     """
-    problem, p, estimated = cell.problem, cell.point, cell.problem.estimated
-    best, least = problem.minimiser(p), problem.least_risk(p)
-    if best is not None:  # a built-in that steps only some coordinates has its minimiser at 0
-        best = samples.read_only(best[: outputs.shape[2]])
-    streams: Iterable[Any] = cell.streams(numbers, FRESH) if estimated else repeat(None)
-    by_trial = zip(sets, samples.read_only(outputs), training_risks.tolist(), streams, strict=False)
-    for data, points, trainings, stream in by_trial:
-        test = problem.sample(stream, cell.test_samples, p) if estimated else None
-        if estimated and best is not None:  # on the same samples, which cancels most of their noise
-            least = losses.mean_loss(best, test)
-        assert least is not None
-        fitted = least if cell.checkpoints else math.nan
-        if cell.checkpoints and best is not None:
-            fitted = losses.mean_loss(best, samples.joined([data]))
-        gradients, found = partial(_population_gradients, cell, losses, test), []
-        for w, training in zip(points, trainings, strict=True):
-            risk = losses.mean_loss(w, test) if estimated else problem.risk(w, p)
-            risks = risk, risk - least, training, training - fitted
-            found.append(Outcome(w, data, p, best, *risks, gradients))
-        yield found
+
+    def __init__(self, cell: Cell) -> None:
+        self.cell = cell
+
+    @property
+    def held_out(self) -> int:
+        """How many test samples a trial must draw together with its training set."""
+        return 0
+
+    def outputs_at(self, weights: Vector) -> Vector:
+        """Return the outputs of runs of which only these weights are known."""
+        return weights
+
+    def outputs_along(self, steps: Walk, watch: GrowthWatch | None, pause: Pause) -> Vector:
+        """Follow a run on the reference back end, and return its output for each window."""
+        windows = self.cell.windows
+        totals: list[Any] = [0.0] * len(windows)
+        for t, (w, _) in enumerate(steps):
+            for index, window in enumerate(windows):
+                if t in window or (not window and t == window.stop):
+                    totals[index] = totals[index] + w
+            if watch:
+                watch.see(t, w[None])
+            pause(t / self.cell.point.steps)
+        return np.asarray(np.divide(totals, [[len(window) or 1] for window in windows]))
+
+    def outcomes(
+        self,
+        numbers: range,
+        sets: Sequence[Samples],
+        held_out: Sequence[Samples],
+        outputs: Vector,
+        losses: Losses,
+    ) -> Iterator[list[Outcome]]:
+        """Yield each trial's outcomes, given its training set and its outputs.
+
+        Each trial has test samples of its own, so the spread of the trials includes their noise.
+        """
+        cell, training_risks = self.cell, losses.training_risks(outputs)
+        problem, p, estimated = cell.problem, cell.point, cell.problem.estimated
+        best, least = problem.minimiser(p), problem.least_risk(p)
+        if best is not None:  # a built-in that steps only some coordinates has its minimiser at 0
+            best = samples.read_only(best[: outputs.shape[2]])
+        streams: Iterable[Any] = cell.streams(numbers, FRESH) if estimated else repeat(None)
+        by_trial = zip(
+            sets, samples.read_only(outputs), training_risks.tolist(), streams, strict=False
+        )
+        for data, points, trainings, stream in by_trial:
+            test = problem.sample(stream, cell.test_samples, p) if estimated else None
+            if estimated and best is not None:  # the same samples cancel most of their noise
+                least = losses.mean_loss(best, test)
+            assert least is not None
+            fitted = least if cell.checkpoints else math.nan
+            if cell.checkpoints and best is not None:
+                fitted = losses.mean_loss(best, samples.joined([data]))
+            gradients, found = partial(_population_gradients, cell, losses, test), []
+            for w, training in zip(points, trainings, strict=True):
+                risk = losses.mean_loss(w, test) if estimated else problem.risk(w, p)
+                risks = risk, risk - least, training, training - fitted
+                found.append(Outcome(w, data, p, best, *risks, gradients))
+            yield found

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...constructions.core.definition import Pause, Vector
+from ...constructions.core.homogeneous import sphere_of
 from ...constructions.core.streams import PICKS
 from ...constructions.cpu import sphere
 from ...constructions.cpu.general_compiler import GeneralKernel
@@ -31,13 +32,9 @@ class SphereRunner(Runner):
         self, numbers: range, trials: Sequence[Trial], pause: Pause, avoided: Avoided
     ) -> Outputs:
         cell, p, algorithm = self.cell, self.p, self.cell.algorithm
-        assert self.problem.sphere
         kernel: SphereKernel = kernels_of(self.problem.name).KERNEL
-        model, loss, (x, y) = (
-            kernel.allocate(p),
-            self.problem.sphere.loss(p),
-            self._examples(trials),
-        )
+        model, loss = kernel.allocate(p), sphere_of(self.problem).loss(p)
+        x, y = self._examples(trials)
         if not algorithm.rule.is_gradient_step:  # it runs on the raw weights
             general = GeneralKernel(of_homogeneous_model(kernel), (model, loss))
             data, starts = (np.concatenate(x), y.ravel()), np.array([t.start for t in trials])

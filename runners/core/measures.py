@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ...constructions.core.definition import Vector
+from ...constructions.core.problem import Problem
 from ...constructions.core.validation import check_function
 from ...constructions.user_code.tracebacks import with_users_line
 from ...errors import InputError, errors_prefixed
@@ -73,6 +74,17 @@ def find_measure(given: object) -> Measure:
         check_function("score", metric.score, ("trial",))
     require_free_name(name)
     return Measure(name, metric.score, version)
+
+
+@cache
+def _own_measure(name: str) -> Measure:
+    return Measure(name, lambda outcome: outcome._own_measures[name])
+
+
+def added_by(problem: Problem) -> tuple[Measure, ...]:
+    """Return the measures that every trial on this problem gets, beyond `BASIC`."""
+    family = problem.family
+    return *map(_built_in, family.usual_metrics), *map(_own_measure, family.own_measures)
 
 
 def _square(outcome: Outcome) -> float:

@@ -1,7 +1,7 @@
 """The public description of a metric, and the outcome of a trial, which a metric scores."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from ...constructions.core.definition import Point, Samples, Vector
@@ -27,7 +27,7 @@ class Metric:
 
 @dataclass(slots=True)
 class Outcome:
-    """One output of one trial. On the sphere, `w` is the output's direction."""
+    """One output of one trial. `w` is the point at which its problem scores that output."""
 
     w: Vector
     data: Samples
@@ -39,6 +39,7 @@ class Outcome:
     _training_excess: float  # over the minimiser's; NaN where the cell has no use for it
     # It gives two independent estimates of the population gradient, which are equal if exact.
     _gradients: Callable[[Vector], tuple[Vector, Vector]]
+    _own_measures: Mapping[str, float] = field(default_factory=dict)  # of the problem's family
 
     @property
     def population_gradient(self) -> Vector:

@@ -10,6 +10,7 @@ import numpy as np
 
 from ...constructions.core import samples
 from ...constructions.core.definition import Vector
+from ...constructions.core.homogeneous import HomogeneousModel
 from ...constructions.core.streams import DATA
 from ..backends.dense import every_output
 from ..cells import Cell
@@ -57,9 +58,13 @@ class _Sample:
 
 
 def estimates(cell: Cell) -> dict[str, Vector]:
-    """Estimate each constant by its largest value up to each checkpoint of the first trial."""
+    """Estimate each constant by its largest value up to each checkpoint of the first trial.
+
+    Only a homogeneous model has these constants, so any other problem gets no columns.
+    """
+    if not isinstance(cell.problem, HomogeneousModel):
+        return {}
     sphere, p = cell.problem.sphere, cell.point
-    assert sphere
     data = cell.problem.draw_training_set(cell.stream(0, DATA), p)
     directions = every_output(replace(cell, trials=1))[0, :, : cell.problem.size(p).dimension]
     found = np.full((len(directions), len(_NAMES)), np.nan)

@@ -65,9 +65,7 @@ class Ceilings(Job["CeilingResult"]):
     @classmethod
     def checked(cls, options: Mapping[str, Any], command: str = "") -> "Ceilings":
         """Validate the options and build the job. Raise InputError if it could not run."""
-        any_problem = next(
-            each for each in BUILT_IN.values() if not (each.parameters or each.sphere)
-        )
+        any_problem = next(each for each in BUILT_IN.values() if not each.parameters)
         given = settings_from(options, any_problem)
         usual = {k: text for k, text in DEFAULTS.items() if k != "steps" or "horizon" not in given}
         points = Grid.parse(any_problem, usual | given).points()

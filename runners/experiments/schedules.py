@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...analysis.figures.schedule_names import NAMES
+from ...constructions.core.homogeneous import HomogeneousModel
 from ...errors import InputError
 from .. import catalogue
 from ..cells import Cell
@@ -43,13 +44,13 @@ def comparison(options: Mapping[str, Any], command: str) -> Trajectories:
         key: value for key, value in options.items() if value is not None
     }
     problem = catalogue.find(given["construction"]).problem
-    if not problem.sphere or problem.deterministic:
+    if not isinstance(problem, HomogeneousModel) or problem.deterministic:
         raise InputError(
             "schedules are compared on a classifier: network, radial, "
             "resnet18 or homogeneous_resnet18."
         )
     p = Trajectories.checked(given | {"n": 1}, command, MOST_FIRST_STEPS).cells[0].point
-    rows = problem.sphere.spare(p) + p.n
+    rows = problem.spare_samples(p) + p.n
     given.setdefault("n", USUAL_N if rows == math.inf else max(1, int(TRAINING_SHARE * rows)))
     # The scale makes one η give about the same first step under all three schedules.
     usual_norm = float(np.linalg.norm(problem.parts[0].start(None, p)))

@@ -127,8 +127,7 @@ def method_of(cells: list[Cell], backend: Backend = BACKENDS["cpu"]) -> str:
         sentences.append(
             "The points share their random draws, and the slopes' intervals allow for it."
         )
-    if first.problem.sphere:
-        sentences.append("Losses and accuracies are those of the weights' direction.")
+    sentences.append(first.problem.family.caption)
     if first.on_own_pair:
         sentences.append(
             f"Each trial is a pair of runs on {first.problem.name}'s own fixed pair of "

@@ -39,7 +39,7 @@ def _columns(cell: Cell, trials: Mapping[str, Vector]) -> dict[str, Vector]:
     for name, values in (measured | found).items():
         columns[name], columns[f"{name}_stderr"] = values.mean(0), standard_error(values, of_one)
         columns[f"{name}_low"], columns[f"{name}_high"] = np.quantile(values, BAND, axis=0)
-    if cell.problem.sphere:  # a diverged run's NaN norm would make the median NaN
+    if "log10_norm" in found:  # a diverged run's NaN norm would make the median NaN
         norms = np.nan_to_num(found["log10_norm"], nan=np.inf, posinf=np.inf)
         columns["log10_norm_median"] = np.median(norms, axis=0)
     return columns
@@ -59,7 +59,7 @@ def _diverged(trials: Mapping[str, Vector]) -> NDArray[np.bool_]:
 
 
 def _diagnosis(cell: Cell, trials: Mapping[str, Vector]) -> str:
-    if cell.problem.sphere and not cell.problem.sphere.best:
+    if np.isnan(trials["unfitted"]).all():
         return "not known, as this model has no minimiser to compare with"
     roundoff = sum(part.problem.roundoff(part.point) for part in cell.parts)
     if 0 < trials["excess_risk"][:, -1].mean() < roundoff:
@@ -77,8 +77,8 @@ def table_of_runs(stored: Sequence[StoredCell], estimating: bool) -> pd.DataFram
         measured, diverged = _columns(cell, trials), _diverged(trials)
         ran_away = "the iterates ran away from the minimiser; lower η"
         explanation = ran_away if diverged.any() else _diagnosis(cell, trials)
-        if cell.problem.sphere and estimating:
-            measured |= estimates(*cell.pieces)
+        if estimating:
+            measured |= estimates(cell)
         status = np.where(diverged, "diverged", "ok")
         tables.append(
             pd.DataFrame({**where, **measured, "status": status, "diagnosis": explanation})

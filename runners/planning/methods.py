@@ -11,7 +11,6 @@ from ..backends.executor import Backend
 from ..catalogue import Entry
 from ..core import measures
 from ..core.measures import Measure, find_measure
-from ..core.on_the_sphere import ON_THE_SPHERE
 from ..core.quantiles import Quantile
 from ..core.rule import GD, SGD, Rule, find_rule
 from ..core.variant import PARTS, Variant
@@ -138,7 +137,7 @@ def metrics_from(
         # Only on random training sets is the implied gap an estimate of the generalization gap.
         of_a_pair = measures.DISTANCES if problem.construction.neighbours else measures.STABILITY
         return of_a_pair if coupled else (EXCESS,), ()
-    usual = [each.name for each in (*measures.BASIC, *(ON_THE_SPHERE if problem.sphere else ()))]
+    usual = [each.name for each in (*measures.BASIC, *measures.added_by(problem))]
     if coupled:
         usual += measures.OF_A_PAIR
     usual = [name.removeprefix("log10_") for name in usual]

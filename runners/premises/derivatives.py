@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...constructions.core import samples
 from ...constructions.core.definition import Vector
 from .findings import Finding, Probe, judged, judged_property, refuted, upheld
 from .probes import Probes
@@ -58,21 +57,6 @@ def gradient(probes: Probes) -> Finding:
                     worst, finding = error, refuted("gradient", text, probe)
     matches = f"it matches the loss's differences at {len(probes.all)} points"
     return finding or upheld("gradient", matches)
-
-
-def homogeneity(probes: Probes) -> Finding:
-    """Test that the margin is homogeneous, with degree H divided by the power of the loss."""
-    sphere, p, c = probes.problem.sphere, probes.p, 1.25
-    assert sphere
-    degree = p.H / sphere.loss(p).power
-    for probe in probes.all:
-        one = samples.set_of_one(probe.z)
-        scaled, margin = sphere.margins(np.outer([c, 1], probe.w), one, p)[:, 0]
-        if abs(scaled - c**degree * margin) > TOLERANCE * abs(scaled):
-            text = f"{c} times the weights give {scaled / margin:.6g} times the output"
-            return refuted("homogeneity", text, probe)
-    text = f"the output has degree {degree:g} at {len(probes.all)} points"
-    return upheld("homogeneity", text)
 
 
 def _extreme_directions(probes: Probes, probe: Probe) -> list[Vector]:

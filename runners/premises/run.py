@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ...constructions.core.definition import Point
+from ...constructions.core.family import STANDARD
+from ...constructions.core.homogeneous import HOMOGENEOUS
 from ...constructions.core.problem import Problem
 from ...errors import InputError
 from .. import catalogue
 from ..planning.grid import CORE, Grid
 from ..planning.request import seed_from, settings_from
-from . import derivatives, optimum, population
+from . import derivatives, homogeneous, optimum, population
 from .findings import FAILS, Finding
 from .probes import Probes
 
@@ -43,10 +45,8 @@ def _parts_at(problem: Problem, defaults: dict[str, str], given: dict[str, str])
     words = {
         each.name: ",".join(each.choices)
         for each in problem.parameters
-        if each.choices and each.changes_problem
+        if each.choices and each.changes_problem and problem.family.check_tries_every_choice
     }
-    if problem.sphere:  # a network has too many combinations of choices
-        words = {}
     settings = defaults | words | given
     if "horizon" in given and "steps" not in given:
         del settings["steps"]
@@ -89,12 +89,8 @@ def _points(problem: Problem, given: dict[str, str]) -> _Parts:
     return list(dict.fromkeys(found))
 
 
-@np.errstate(all="ignore")
-def _findings(problem: Problem, p: Point, seed: int) -> list[Finding]:
-    probes = Probes(problem, p, seed)
-    if problem.sphere:
-        premises = derivatives.gradient, derivatives.homogeneity, population.population_risk
-        return [premise(probes) for premise in premises]
+def _standard_findings(probes: Probes) -> list[Finding]:
+    problem, p = probes.problem, probes.p
     pairs, lipschitz = derivatives.pairs(probes), problem.stated("lipschitz", p)
     return [
         derivatives.gradient(probes),
@@ -109,6 +105,14 @@ def _findings(problem: Problem, p: Point, seed: int) -> list[Finding]:
         optimum.start_distance(probes),
         optimum.start_uses_sample(probes),
     ]
+
+
+_FINDINGS_BY_FAMILY = {STANDARD.name: _standard_findings, HOMOGENEOUS.name: homogeneous.findings}
+
+
+@np.errstate(all="ignore")
+def _findings(problem: Problem, p: Point, seed: int) -> list[Finding]:
+    return _FINDINGS_BY_FAMILY[problem.family.name](Probes(problem, p, seed))
 
 
 def _with_counterexample_only(finding: Finding) -> Finding:
