@@ -34,11 +34,11 @@ def diagnosis(
         for side in (-1, 0, 1)
     )
     if least < 1 / 3 and most > 2 / 3:
-        return "these trials cannot tell the sample's error from the optimization's; raise --trials"
+        return "too few trials to tell sampling error from optimization error; raise --trials"
     if share > 2 / 3:
-        return f"slow or noisy optimization, which makes up {share:.0%} of the last excess risk"
+        return f"slow or noisy optimization, which makes up {share:.0%} of the final excess risk"
     if share > 1 / 3:
-        return f"both the sample and the optimization, which makes up {share:.0%} of it"
+        return f"both the sample and the optimization, with {share:.0%} from the optimization"
     # Differences are paired within each trial, so that most of the noise cancels.
     lowest, halfway = int(np.argmin(means)), max(0, int(np.searchsorted(steps, steps[-1] / 2)) - 1)
     rise, margin = _mean_and_margin(excess[:, -1] - excess[:, lowest])
@@ -46,9 +46,9 @@ def diagnosis(
         # A run that starts at the minimiser may rise, fall and only then overfit.
         fallen = np.flatnonzero((means < np.maximum.accumulate(means) / 2) & (means < last / 2))
         since = steps[fallen[np.argmin(means[fallen])] if len(fallen) else lowest]
-        return f"overfitting: the risk is the sample's, and has risen since step {since}"
+        return f"overfitting: the risk comes from the sample, and has risen since step {since}"
     if rise + margin > 3 * _MATERIAL * last:
-        return "the sample; these trials cannot tell whether it is overfitted, so raise --trials"
+        return "the sample; too few trials to tell whether the run overfits, so raise --trials"
     if means[halfway] - last > _MATERIAL * last:
         return "the sample, but also the optimization: the risk is still falling"
     return "too few samples, without overfitting: the risk has levelled off"

@@ -19,7 +19,7 @@ MEANINGS = {
     "agrees": f"the slope is within {TOLERANCE} of the predicted one",
     "differs": f"the slope is more than {TOLERANCE} from the predicted one",
 }
-BEYOND_A_PEAK = "sweep only the points beyond that one, and extend the grid there"
+BEYOND_A_PEAK = "sweep only the points beyond that turning point, and extend the grid there"
 
 
 class Verdict(NamedTuple):
@@ -28,7 +28,7 @@ class Verdict(NamedTuple):
     advice: str = ""  # what would settle it, if it is not settled
 
 
-ONE_TRIAL = Verdict(INCONCLUSIVE, "one trial a point gives no interval", "raise --trials")
+ONE_TRIAL = Verdict(INCONCLUSIVE, "one trial per point gives no interval", "raise --trials")
 
 
 def more_trials(margin: float, wanted: float) -> str:
@@ -46,7 +46,7 @@ def compare_slope(slope: Estimate, predicted: float, has_trials: bool = True) ->
     """
     if math.isnan(slope.low):
         return ONE_TRIAL
-    reason = f"the slope is {abs(slope.value - predicted):.3f} from the rate's"
+    reason = f"the slope is {abs(slope.value - predicted):.3f} from the predicted one"
     low, high = slope.low - predicted, slope.high - predicted
     if low >= -TOLERANCE and high <= TOLERANCE:
         return Verdict("agrees", reason)

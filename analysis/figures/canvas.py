@@ -61,8 +61,8 @@ def _caution_on(lacked: list[str]) -> str:
     named = " ".join(c if c.isprintable() else f"U+{ord(c):04X}" for c in lacked[:_MOST_NAMED])
     more = f" and {len(lacked) - _MOST_NAMED} more" if lacked[_MOST_NAMED:] else ""
     return (
-        f"Caution: the figure's fonts cannot draw {named}{more}, so rename what has them, or "
-        "relabel it with --xlabel, --ylabel or --name."
+        f"Caution: the figure's fonts cannot draw {named}{more}. Avoid those characters, or "
+        "change the labels with --xlabel, --ylabel or --name."
     )
 
 

@@ -150,7 +150,9 @@ def figure_of(drawing: Drawing, look: Look = USUAL) -> Figure:
 def draw_on_axes(given: Axes | Sequence[Axes], sections: Sequence[Section], look: Look) -> Figure:
     """Draw one sweep on each of the caller's axes, in the caller's style."""
     if look.for_print:
-        raise InputError("your own axes keep their own style and size. Leave out ax, or those.")
+        raise InputError(
+            "your own axes keep their own style and size. Leave out ax, or style and size."
+        )
     every_axes = draw_on(given, _as_shown(sections, look))
     _relabel(every_axes, look)
     return every_axes[0].figure.figure

@@ -28,7 +28,9 @@ class Look:
     def chosen(self, count: int) -> list[int]:
         """Return the indices of the panels to draw, among this many."""
         if max(self.panels, default=0) > count:
-            raise InputError(f"--panels: there are {count}. Run without it to see them listed.")
+            raise InputError(
+                f"--panels: there are {count} panels. Run without --panels to list them."
+            )
         return [number - 1 for number in dict.fromkeys(self.panels)] or list(range(count))
 
 

@@ -85,7 +85,7 @@ def intervals_of(curves: Sequence[Curve]) -> str:
     if 0 < len(means) < len(curves):
         said += ", or from order statistics for a quantile"
     if any(curve.tails.heavy for curve in means):
-        said += ", and unreliable where a few trials carry the mean"
+        said += ", and unreliable where a few trials dominate the mean"
     return said
 
 

@@ -20,7 +20,7 @@ _COVERS = (
     "to that. The derivation is scolab's own, and has not been peer-reviewed."
 )
 _STATUSES = {
-    "inaccurate": "the solver stopped short: trust the ceiling only to about its accuracy",
+    "inaccurate": "the solver did not converge; the accuracy column gives the ceiling's error",
     "failed": "the solver found no value; lower η or T",
 }
 
@@ -75,10 +75,10 @@ def sandwich_figure(ceilings: pd.DataFrame, risks: pd.DataFrame) -> Figure:
     columns = min(len(shown), 3)
     note = f"{_COVERS} {INTERVALS} A risk under 1/300 of the ceiling is not drawn."
     if not risks["covered"].all():
-        note += " † Its start reads the sample, so the ceiling does not cover it."
+        note += " † Its start depends on the sample, so the ceiling does not cover it."
     if len(shown) < len(lines):
         note += f" {len(shown)} of {len(lines)} lines are shown."
-    title = "GD's excess risk on the realizable instances, under the worst case."
+    title = "GD's excess risk on the realizable instances, and the worst case above it."
     with panel_grid(math.ceil(len(shown) / columns), columns, title, note, gap=0.3) as (
         figure,
         grid,

@@ -74,9 +74,9 @@ def _estimates(run: pd.DataFrame) -> Iterator[str]:
     if "estimated_kink" in run and run["estimated_kink"].notna().all():
         end = run.iloc[-1]
         yield paragraph(
-            f"Estimates of the assumptions' constants, and no bounds: the least loss is at most "
+            f"These constants are estimates, and are not bounds. The least loss is at most "
             f"{run['population_risk'].min():.3g}, and the training loss fell to "
-            f"{run['training_risk'].min():.3g}. The first trial met a loss of "
+            f"{run['training_risk'].min():.3g}. The first trial reached a loss of "
             f"{end['estimated_largest_loss']:.3g}, L = {end['estimated_lipschitz']:.3g}, β = "
             f"{end['estimated_smoothness']:.3g} and γ = {end['estimated_kink']:.3g}. On average ρ "
             f"ranged from {end['least_rho']:.3g} to {end['largest_rho']:.3g}.",

@@ -24,15 +24,16 @@ _PAGE_HEIGHT = 8.6  # of the text, in the shortest of the venues
 _PER_CHARACTER = 0.0105  # square inches of a caption at 10 points
 _DPI = 200
 _THIN = 0.6  # points
-_TURNS = "Where over two curves coincide, their markers take turns."
+_TURNS = "Where more than two curves coincide, their markers alternate."
 
 
 def _advice(look: Look) -> str:
     wider = look.style in ("icml", "aistats") and look.width != "page"
-    more = (
-        "Give a larger --size, or c" if look.size else "Give --width page, or c" if wider else "C"
-    )
-    return f"{more}hoose fewer panels with --panels."
+    if look.size:
+        return "Give a larger --size, or choose fewer panels with --panels."
+    if wider:
+        return "Give --width page, or choose fewer panels with --panels."
+    return "Choose fewer panels with --panels."
 
 
 def columns_for(count: int, look: Look) -> int:

@@ -15,7 +15,7 @@ from .order import judge_crossover, judge_order, judge_slope
 _HIGHEST_FLOORS = {"table": SINGLE_PRECISION, "user": DOUBLE_PRECISION}
 _HEAVY_TAILS = Verdict(
     INCONCLUSIVE,
-    "a few trials carry the mean, which may even be infinite, so no interval for it is reliable",
+    "a few trials dominate the mean, which may even be infinite, so its interval is unreliable",
     "judge a quantile instead, as with --quantile 0.9",
 )
 
@@ -32,7 +32,9 @@ def _doubt_about_the_means(curve: MeasuredCurve) -> Verdict | None:
         reason = f"{stray} of its means are far from their exact values"
         return Verdict(INCONCLUSIVE, reason, " or ".join(fixes))
     if curve.metric == EXCESS and np.any(usable.get(BEYOND_BALL, 0) > 0):
-        return Verdict(INCONCLUSIVE, "the minimiser lies outside the ball", "raise --radius")
+        return Verdict(
+            INCONCLUSIVE, "the minimiser lies outside the projection ball", "raise --radius"
+        )
     if curve.metric == EXCESS and curve.bound and (curve.covered["status"] == "negative").any():
         reason = "an excess risk is below 0, so the stated minimum is wrong"
         return Verdict(INCONCLUSIVE, reason, "run `scolab check`")

@@ -73,7 +73,7 @@ def with_lost_cells(verdict: Verdict, cells: pd.DataFrame, bound: Bound, symbol:
             and 1 < last["trials"] < MANY_TRIALS
             and verdict.word != "fails"
         ):
-            reason = f"{said}, but their means may rest on samples too rare for these trials"
+            reason = f"{said}, but these trials may have missed rare samples"
             return Verdict(INCONCLUSIVE, reason, "raise --trials")
         return Verdict("fails", said)
     if verdict.word == "fails":

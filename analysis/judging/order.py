@@ -112,9 +112,11 @@ class _Forms:
         ratio = self._ratio(plain.logs(plain.as_written), "rate, without its logarithms,")
         if any(each.kind != "power" for each in ratio.descriptions):
             return verdict
-        reason = f"{ratio.reason}, which no logarithm matches in the end"
+        reason = f"{ratio.reason}, and a power eventually outgrows any logarithm"
         if ratio.descriptions[0].direction == self.breaking:
-            return Verdict(INCONCLUSIVE, reason, "extend this grid, to tell the two apart")
+            return Verdict(
+                INCONCLUSIVE, reason, "extend this grid, to tell a power from a logarithm"
+            )
         return Verdict("holds", reason)
 
     @cached_property
@@ -178,17 +180,19 @@ def judge_order(approach: Approach, bound: Bound, grid: FittedRate | None) -> Ve
     if grid is None or grid.describes or verdict.word not in ("tight", "holds"):
         return verdict
     if forms.breaks_the_grid_constants():
-        reason = "the sweep obeys the bound only with constants that do not suit the other sweeps"
+        reason = "the sweep obeys the bound only with constants that do not fit the other sweeps"
         return Verdict(INCONCLUSIVE, reason, "sweep the variables together")
     return Verdict(
-        "holds", "the sweep obeys the bound, but no one set of constants suits every sweep"
+        "holds", "the sweep obeys the bound, but no single set of constants fits every sweep"
     )
 
 
 def judge_crossover(rate: FittedRate) -> Verdict:
     """Judge whether one set of constants makes the rate describe the risk, on both sides."""
     if not rate.keeps_its_terms:
-        return Verdict("unbounded", f"a term of the rate never shows, and {rate.sentence}")
+        return Verdict(
+            "unbounded", f"the fitted constants hide a term of the rate, and {rate.sentence}"
+        )
     if rate.spread.high <= WIDEST_RATIO:
         return Verdict("bounded", rate.sentence)
     if rate.describes:

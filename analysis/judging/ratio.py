@@ -156,12 +156,14 @@ class Ratio:
         if not _is_in_sight(description):
             side = "above" if description.unfaded > 0 else "below"
             factor = rounded(_exp(abs(description.unfaded)), 2)
-            return f"may level off beyond the grid, but is still about {factor} times {side} that"
+            return (
+                f"may level off beyond the grid, but is still about {factor} times {side} its limit"
+            )
         if not _has_settled(description):
-            return "may level off beyond the grid, but so slowly that it may also never do so"
+            return "may level off beyond the grid, but too slowly to be sure that it does"
         value = plus_or_minus(level, level * description.level.margin)
         if abs(drift := self.approach.sign * description.exponent.value) >= 0.005:
-            return f"ends at {value}, and is level to within {self.approach.symbol}^{drift:.2f}"
+            return f"ends at {value}, and changes only as {self.approach.symbol}^{drift:.2f}"
         return f"settles at {value}"
 
     @property

@@ -184,7 +184,7 @@ def sections_in(
         numeric += [str(each) for each in hyper if each not in numeric]
         if normalise_name(axis) in ("horizon", "tau"):
             raise InputError(
-                'a horizon is swept by one of its factors. Give axis="steps" or "eta".'
+                'the horizon ηT is swept by changing T or η. Give axis="steps" or "eta".'
             )
         along, bound = axis_named(axis, numeric), claim.parsed(numeric)
         bound = bound and replace(bound, subject=f"the {in_words(metric)}")
@@ -203,9 +203,9 @@ def sections_in(
         ]
         apart = list(filter(None, rows["origin"].unique()))
         if not lines:
-            kept_apart = f", as {listed(apart)} are kept apart" if apart else ""
+            because = f", as {listed(apart)} are fitted separately" if apart else ""
             raise InputError(
-                f"{along} takes only one value on each line of {name}{kept_apart}. Choose another "
+                f"{along} takes only one value on each line of {name}{because}. Choose another "
                 "axis."
             )
         curves = []
@@ -239,12 +239,12 @@ def sections_in(
         if np.any(rows.get(PAIRED, False) == 1):
             said.append(
                 "A table does not say how paired points are correlated, so their intervals are "
-                "widened to hold under any correlation. The sweep's own summary is sharper."
+                "widened to hold under any correlation. The sweep's own intervals are narrower."
             )
         if apart:
-            said.append(f"The rows of {listed(apart)} are kept apart.")
+            said.append(f"The rows of {listed(apart)} are fitted separately.")
         if lone := [each for each in apart if each not in {origin for origin, _, _ in lines}]:
-            said.append(f"Those of {listed(lone)} make no line, and are left out.")
+            said.append(f"The rows of {listed(lone)} form no curve, and are left out.")
         method = " ".join(filter(None, said))
         judged = judged_together(curves, _family)
         yield Section(name=str(name), curves=judged, bound=bound, method=method)

@@ -17,7 +17,7 @@ _WORDS = {
     TIGHT: (TIGHT,),
 }
 _TITLES = {
-    CONTRADICTED: "Contradicted: a clear measurement is not the one that was expected",
+    CONTRADICTED: "Contradicted: a measurement clearly differs from what theory expects",
     INCONCLUSIVE: "Inconclusive: this run could not decide, and contradicts nothing",
     FAILS: "Fails: the instance, as implemented, does not obey the claim",
     LOOSE: "Loose: the bound holds with slack on this instance, and may be tight on another",
@@ -137,7 +137,8 @@ def _of_the_tight(chapters: Sequence[Chapter]) -> Finding:
     pairs = ((each, check) for each in chapters for check in _behind(each, TIGHT))
     shown, check = max(pairs, key=lambda pair: _departure(pair[1]))
     whose = f" {shown.heading.name}'s" if len(chapters) > 1 else ""
-    text = f"{_VERBS[TIGHT][bool(whose)]}. The farthest slope is{whose} {_quoted(check)}."
+    text = f"{_VERBS[TIGHT][bool(whose)]}. The slope farthest from its prediction is{whose} "
+    text += f"{_quoted(check)}."
     return Finding(chapters, shown, check, text + _caveat(chapters))
 
 

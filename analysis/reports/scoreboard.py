@@ -152,7 +152,7 @@ class Chapter:
         titles = [check.title for check in self.evidence.checks if check.outcome == self.outcome]
         which = titles[0] if titles else "anything"
         if len(titles) > 1:
-            which += f", and {len(titles) - 1} more of the checks that are marked"
+            which += f", and {len(titles) - 1} more of the marked checks"
         if self.outcome == INCONCLUSIVE:
             return f"This run contradicts nothing, but could not decide {which}."
         return f"This run contradicts what was expected of {which}."

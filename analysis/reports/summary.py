@@ -35,13 +35,13 @@ _MOST_QUOTED, _MOST_EXPLAINED, _MOST_LOCAL_SLOPES = 4, 8, 10
 _STATUSES = {
     "diverged": "the iterates ran away from the minimiser (lower η), or a step gave NaN",
     "outside_conditions": "the claims need 1/T ≤ η ≤ 1, and any condition of their own",
-    "outside_regime": "ηT is on the other side of n",
-    "out_of_range": "it is beyond float64; results.csv has its logarithm",
+    "outside_regime": "the point is not in the claim's regime, ηT ≤ n or ηT ≥ n",
+    "out_of_range": "the value is beyond the range of float64; results.csv has its logarithm",
     "undefined": "the metric has no value in some trials; if it is estimated, raise --test-samples",
-    "unconverged": "the solver did not converge in some trials; the column has their share",
-    "zero": "it is exactly 0",
+    "unconverged": "the solver did not converge in some trials; results.csv has their fraction",
+    "zero": "the mean is exactly 0",
     "roundoff": "the risk is too small for float64 to resolve",
-    "negative": "it has no logarithm; if it is an excess risk, run `scolab check` on the minimum",
+    "negative": "the mean is below 0; for an excess risk, test the minimum with `scolab check`",
     "noise": "the estimate is within 3 standard errors of 0",
 }
 
@@ -261,7 +261,9 @@ def _exact_check(results: pd.DataFrame, users: bool) -> Iterator[str]:
     if errors.max() > FAR_FROM_EXACT:
         [cell] = results.loc[[errors.idxmax()]].to_dict("records")
         cause = "Either `exact` is wrong, or" if users else "This happens when"
-        cause += " the expectation rests on samples too rare for these trials; raise --trials."
+        cause += (
+            " the expectation depends on rare samples that these trials missed; raise --trials."
+        )
         yield paragraph(
             f"Caution: {(errors > FAR_FROM_EXACT).sum()} of the means lie over {FAR_FROM_EXACT} "
             f"standard errors from their exact values. The farthest is {cell['algorithm'].upper()} "

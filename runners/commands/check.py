@@ -59,6 +59,6 @@ def run(args: argparse.Namespace) -> int:
     for report in check_all(vars(args)):
         print(_printed(report), end="\n\n", flush=True)
         failed |= dict.fromkeys(f.premise for f in report.findings if f.verdict == FAILS)
-    passed = "No premise fails. That is evidence from the points tested, and no proof."
+    passed = "No premise fails. That is evidence from the points tested, not a proof."
     print(paragraph(f"Failed: {listed(list(failed))}." if failed else passed))
     return 1 if failed else 0

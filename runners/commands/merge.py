@@ -65,7 +65,7 @@ def _write_table(store: Store, folder: Path, command: str) -> str:
         f"Wrote {len(table)} cells of {table['trials'].sum()} trials to {folder / 'results.csv'}."
     )
     if (versions_apart(table) != "").any():
-        message += "\nSome are of different versions of their code, and are kept apart."
+        message += "\nSome come from different versions of the code, and have separate rows."
     return "\n".join(filter(None, [moved, message]))
 
 
@@ -88,9 +88,7 @@ def run(args: argparse.Namespace) -> int:
             print("{}: {} trials, of which {} are new".format(source, *_copy(store, target)))
         target.commit()
         if of_a_sweep:
-            print(
-                f"The other files in {folder} are its command's, and stay until that is run again."
-            )
+            print(f"The other files in {folder} are unchanged until their command is run again.")
         else:
             print(_write_table(target, folder, args.command_line))
     return 0

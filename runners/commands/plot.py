@@ -121,7 +121,10 @@ def run(args: argparse.Namespace) -> int:
     folder = usual if args.out is None else output.folder_named(args.out)
     if (kind := output.kind_of(source)) in _TABLES:
         if any(getattr(args, name) for name in _CHOICES):
-            raise InputError(f"the figure of `scolab {kind}` has its own axes, and no claim.")
+            raise InputError(
+                f"the figure of `scolab {kind}` has its own axes, and no claim. Leave out --x, "
+                "--metric and --rate."
+            )
         files = figure_files(kind, _other_figure(kind, source), look, formats)
         print(save(folder, "plot", files, vars(args), [source / _TABLES[kind]]))
         return 0

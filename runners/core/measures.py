@@ -57,7 +57,7 @@ class Measure:
 
 def require_free_name(name: str) -> None:
     if _TAKEN.fullmatch(name.lower()):
-        raise InputError(f"the tables have another use for {name!r}. Give the metric another name.")
+        raise InputError(f"{name!r} is reserved for another column. Give the metric another name.")
 
 
 @cache

@@ -60,8 +60,8 @@ def _check_least_is_known(cell: Cell) -> None:
     problem, p = cell.problem, cell.point
     if problem.minimiser(p) is None and problem.least_risk(p) is None:
         raise InputError(
-            f"{problem.name} is run whole here, so either every part needs a minimiser, or each "
-            "part with no risk= needs a minimum_risk. Give them."
+            f"this algorithm or metric needs the minimum risk of the whole sum {problem.name}. "
+            "Give every part a minimiser, or give a minimum_risk to each part with no risk=."
         )
 
 

@@ -73,7 +73,7 @@ class Ceilings(Job["CeilingResult"]):
         iterates = dict.fromkeys(match_name(word, ("average", "last"), "iterate") for word in typed)
         for p in points:
             if p.n < 2:
-                raise InputError("the ceiling's program needs three losses. Give --n 2 or more.")
+                raise InputError("the ceiling is computed only for n ≥ 2. Give --n 2 or more.")
             if p.steps > limits.LARGEST_CEILING_STEPS:
                 raise InputError(
                     f"T = {p.steps} is beyond the ceiling's limit of {limits.LARGEST_CEILING_STEPS}"

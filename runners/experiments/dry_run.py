@@ -69,21 +69,21 @@ def preview(plan: Plan, folder: Path, threads: int | None, precision: Precision 
         f"trials, of which {wanted - sum(missing)} are stored in {folder}. The rest would take "
         f"about {duration(sum(seconds) / threads)} on {workers}, "
         f"{_bytes(_INTERPRETER + threads * max(memory))} of memory and {_bytes(disk)} of disk. "
-        "The time is often off by a factor of 2, and may be by 10, and leaves out some seconds "
+        "The time is often off by a factor of 2, and sometimes by 10. It leaves out some seconds "
         "for compiling and drawing."
     )
     if request.ranges:
         tried = max(cells_tried(cell, request.ranges) for cell in plan.cells)
         searching = tried * (sum(seconds) / threads + _SECONDS_A_CELL * len(named))
         message += (
-            " All that is at the low ends of the ranges, and takes no stored search into account. "
-            f"The search adds the work of about {tried:.0f} cells for each, or "
-            f"{duration(searching)} if they cost the same all over its ranges."
+            " These figures are for the low ends of the ranges, and ignore any stored search. "
+            f"The search tries about {tried:.0f} candidates for each cell. That adds "
+            f"{duration(searching)}, if their cost is the same throughout the ranges."
         )
     if backend.on_a_gpu:
-        message += " It is that of a CPU."
+        message += " The time is estimated for a CPU, and not for the GPU."
     if precision and any(missing):
-        message += f" That is one round. --precision may add more, up to {precision.most} a cell."
+        message += f" --precision may then add more trials, up to {precision.most} per cell."
     if users_plug_ins(plan.cells) and sum(missing) < wanted:
         message += " The sweep will first check that your code still gives the stored trials."
     return f"{table(rows)}\n\n{paragraph(message)}"

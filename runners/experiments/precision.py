@@ -49,8 +49,8 @@ class Precision:
         )
         if short := [error for error in errors if error > self.target]:
             message += (
-                f" {len(short)} stopped short, at up to {max(short):.2g}: the cap is {self.most} "
-                "trials (--max-trials), and none are added to a cell that diverged."
+                f" {len(short)} missed that target, with errors up to {max(short):.2g}. The cap is "
+                f"{self.most} trials (--max-trials), and none are added to a cell that diverged."
             )
         if unknown := sum(map(math.isnan, errors)):
             message += f" {unknown} have a mean that is 0 or not finite."

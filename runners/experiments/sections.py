@@ -119,7 +119,7 @@ def method_of(cells: list[Cell], backend: Backend = BACKENDS["cpu"]) -> str:
     sentences += map(algorithm_caption, cells)
     if first.problem.estimated:
         sentences.append(
-            f"The risk is estimated on {min(cell.tested for cell in cells)} fresh samples a trial"
+            f"The risk is estimated on {min(cell.tested for cell in cells)} fresh samples per trial"
             f"{' or more' if len({cell.tested for cell in cells}) > 1 else ''}, and the intervals "
             "include their noise."
         )
@@ -134,13 +134,15 @@ def method_of(cells: list[Cell], backend: Backend = BACKENDS["cpu"]) -> str:
             "neighbouring training sets, so the risks and gaps are not means over training sets."
         )
     elif first.coupled:
-        sentences.append("Each trial is a pair of runs on samples that differ in one place.")
+        sentences.append("Each trial is a pair of runs on training sets that differ in one sample.")
     if first.coupled and any(cell.conditional for cell in cells):
         sentences.append(
             f"A conditional pair avoids the changed sample for {first.coupled.text} steps."
         )
     if any(cell.steps_beyond_stability for cell in cells):
-        sentences.append("Caution: some steps exceed 2/L, where the iterates can swing ever wider.")
+        sentences.append(
+            "Caution: some steps exceed 2/L, so the iterates may oscillate and diverge."
+        )
     sentences.append(ball_caution(cells))
     return " ".join(dict.fromkeys(filter(None, sentences)))
 

@@ -70,7 +70,9 @@ class Trajectories(Job["TrajectoryResult"]):
             for algorithm in request.algorithms
         ]
         if max(cell.trials for cell in cells) * wanted > LARGEST_RECORD:
-            raise InputError(f"--trials times --checkpoints may be {LARGEST_RECORD}. Lower either.")
+            raise InputError(
+                f"--trials times --checkpoints may be at most {LARGEST_RECORD}. Lower either."
+            )
         for cell in cells:
             limits.check_cell(cell, backend)
         placement, record = placement_from(options), request.record("trajectory", command)

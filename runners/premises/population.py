@@ -149,5 +149,5 @@ def minimiser(probes: Probes) -> Finding:
     lower = (_lower_by_sampling if probes.problem.estimated else _lower_by_formula)(probes)
     if lower:
         return refuted("minimiser", *lower)
-    what = "minimum_risk; it may yet be too low" if probes.minimiser is None else "that of w*"
+    what = "minimum_risk, which may be too low" if probes.minimiser is None else "that of w*"
     return upheld("minimiser", f"no risk was found below {what}")

@@ -53,7 +53,8 @@ def _parts_at(problem: Problem, defaults: dict[str, str], given: dict[str, str])
     points = Grid.parse(problem, settings).points()
     if len(points) > MOST_POINTS:
         raise InputError(
-            f"that is {len(points)} points, and a check takes {MOST_POINTS}. Shorten a list."
+            f"that is {len(points)} points, and a check takes at most {MOST_POINTS}. "
+            "Shorten a list."
         )
     # A direct sum meets a premise if each of its parts does.
     return [part for p in points for part in problem.parts_at(p)]

@@ -83,7 +83,7 @@ def test_heavy_tails_withhold_the_verdict_and_a_quantile_gets_one():
     job = {"algorithm": "gd", "n": "8:128:5", "eta": 1, "steps": 1, "iterate": "last", **UP}
     fits = pd.concat(scolab.sweep(mean, **job, rate="1/n", seed=seed).fits for seed in range(30))
     assert set(fits.verdict) == {"inconclusive"}
-    assert fits.note.str.contains("a few trials carry the mean.*--quantile").mean() > 0.9
+    assert fits.note.str.contains("a few trials dominate the mean.*--quantile").mean() > 0.9
     assert ((fits.slope_low <= -1) & (fits.slope_high >= -1)).sum() >= 27
     assert scolab.sweep(mean, **job, rate="1/n^2", quantile=0.5).fits.verdict[0] == "fails"
 

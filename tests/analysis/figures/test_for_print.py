@@ -153,7 +153,7 @@ def test_six_curves_that_coincide_all_show_and_differ_in_shape():
         small, large = sorted(here, key=lambda line: line.get_markersize())
         assert small.get_markersize() < 0.7 * large.get_markersize()
         assert small.get_zorder() > large.get_zorder()
-    assert "take turns" in figure.caption.notes[-1]
+    assert "markers alternate" in figure.caption.notes[-1]
 
 
 @pytest.mark.parametrize("style", ["", "icml"])

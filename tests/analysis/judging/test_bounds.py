@@ -288,7 +288,7 @@ def test_a_zero_that_rounding_or_round_off_explains_is_no_evidence():
 def test_zeros_in_every_trial_may_hide_rare_samples():
     table = pd.DataFrame({"n": N, "risk": np.append(1 / N[:-1], 0), "se": 1e-3 / N, "trials": 50})
     [row] = scolab.fit(table, x="n", y="risk", rate="1/n", **DOWN).itertuples()
-    assert (row.verdict, "too rare" in row.reason) == ("inconclusive", True)
+    assert (row.verdict, "missed rare samples" in row.reason) == ("inconclusive", True)
 
 
 @pytest.mark.parametrize(

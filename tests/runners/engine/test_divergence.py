@@ -185,7 +185,10 @@ def test_a_minimiser_outside_the_ball_is_named_and_withholds_that_verdict(tmp_pa
     result = scolab.sweep(shifted_mean(), radius=[1, 10], **BALL, **CLAIM)
     assert "the minimiser, of norm 6, lies outside the ball of radius 1." in said(result)
     outside, inside = result.fits.itertuples()
-    assert (outside.verdict, "outside the ball" in outside.note) == ("inconclusive", True)
+    assert (outside.verdict, "outside the projection ball" in outside.note) == (
+        "inconclusive",
+        True,
+    )
     assert inside.slope == pytest.approx(-1, abs=0.25)
     assert "ball" not in inside.note
     result.save(tmp_path)

@@ -301,7 +301,7 @@ def test_a_merge_counts_no_trial_twice(scolab, sweep, ran_trials, tmp_path):
     assert ran_trials() == 0
     assert list(again["stderr"]) == list(merged["stderr"][[1, 3]])
     figure = (tmp_path / "out/rates.png").read_bytes()
-    assert "stay until" in scolab("merge a --out out").out
+    assert "are unchanged until" in scolab("merge a --out out").out
     assert (tmp_path / "out/rates.png").read_bytes() == figure
     assert "has no store.sqlite" in scolab("merge nowhere --out out").err
     # A fit takes a cell's seeds together.
@@ -346,7 +346,7 @@ def test_precision_adds_trials_up_to_its_cap(sweep):
     assert "with {0} trials, of which {0} are stored".format(ran.results["trials"].sum()) in planned
     capped = sweep("lemma12 --n 8,16 -T 64 --precision 0.01 --max-trials 3000")
     assert set(capped.results["trials"]) == {3000}
-    assert "4 stopped short" in capped.text
+    assert "4 missed that target" in capped.text
     assert list(sweep("lemma20 -T 64 --precision 0.01").results["trials"]) == [1, 1]
 
 

@@ -60,7 +60,7 @@ def test_the_command(scolab, tmp_path):
 
 def test_a_solve_that_stops_short_or_fails_is_marked(scolab, tmp_path, monkeypatch):
     monkeypatch.setattr(ceiling, "ACCURATE", 1e-16)
-    assert "stopped short" in scolab("ceiling --eta 1,1e9 -T 6 --out out").out
+    assert "did not converge" in scolab("ceiling --eta 1,1e9 -T 6 --out out").out
     assert list(pd.read_csv(tmp_path / "out/ceiling.csv")["status"]) == ["inaccurate", "failed"]
     assert "No instance" not in scolab("ceiling --eta 1e9 -T 6 --out out").out
 

@@ -99,7 +99,7 @@ def test_a_trajectory_shows_it():
         ("mine", "trial.data.mean() ** 2", "trial.data", "must return one number"),
         ("mine", "trial.data.mean() ** 2", "trial.w.fill(0)", "changes one of its arguments"),
         ("mine", "trial:", "w, data, p:", "called as score(trial)"),
-        ("stderr", "", "", "another use for 'stderr'"),
+        ("stderr", "", "", "'stderr' is reserved"),
     ],
 )
 def test_an_error_gets_one_message_before_any_work(scolab, tmp_path, name, old, new, said):
