@@ -22,21 +22,8 @@ from ..wording import (
 from .canvas import panel_grid, wrapped
 from .panels import styles_for
 from .series import STEP
+from .trajectory_views import estimates_in_words, view_of
 
-QUANTITIES = {
-    "excess_risk": "excess risk",
-    "training_risk": "training risk",
-    "gap": "generalization gap",
-    "distance": "distance to the minimiser",
-}
-_ON_THE_SPHERE = {
-    "population_risk": "population loss on the sphere",
-    "training_risk": "training loss on the sphere",
-    "accuracy": "population accuracy",
-    "log10_norm": r"$\log_{10}$ weight norm",
-    "log10_nominal_step": r"$\log_{10}$ nominal step",
-    "log10_effective_step": r"$\log_{10}$ effective step",
-}
 BAND = (0.1, 0.9)
 _ROWS_PRINTED = 8
 
@@ -56,32 +43,9 @@ def _by_point(recorded: pd.DataFrame) -> Iterator[tuple[str, dict[str, pd.DataFr
 def _quantities(recorded: pd.DataFrame) -> dict[str, str]:
     """Return the columns to show, with their labels: the usual ones, then any further metrics."""
     measured = [name.removesuffix("_low") for name in recorded.columns if name.endswith("_low")]
-    last_usual = "largest_rho" if "log10_norm" in recorded else "training_excess"
-    further = measured[measured.index(last_usual) + 1 :] if last_usual in measured else []
-    return _usual_quantities(recorded) | {name: in_words(name) for name in further}
-
-
-def _usual_quantities(recorded: pd.DataFrame) -> dict[str, str]:
-    if "log10_norm" not in recorded:
-        return QUANTITIES
-    if recorded["accuracy"].notna().any():
-        return _ON_THE_SPHERE
-    others = {name: text for name, text in _ON_THE_SPHERE.items() if name != "accuracy"}
-    return {"excess_risk": "excess loss on the sphere", **others}
-
-
-def _estimates(run: pd.DataFrame) -> Iterator[str]:
-    if "estimated_kink" in run and run["estimated_kink"].notna().all():
-        end = run.iloc[-1]
-        yield paragraph(
-            f"These constants are estimates, and are not bounds. The least loss is at most "
-            f"{run['population_risk'].min():.3g}, and the training loss fell to "
-            f"{run['training_risk'].min():.3g}. The first trial reached a loss of "
-            f"{end['estimated_largest_loss']:.3g}, L = {end['estimated_lipschitz']:.3g}, β = "
-            f"{end['estimated_smoothness']:.3g} and γ = {end['estimated_kink']:.3g}. On average ρ "
-            f"ranged from {end['least_rho']:.3g} to {end['largest_rho']:.3g}.",
-            "  ",
-        )
+    view = view_of(recorded)
+    further = measured[measured.index(view.last_usual) + 1 :] if view.last_usual in measured else []
+    return view.quantities | {name: in_words(name) for name in further}
 
 
 def summarise_trajectories(recorded: pd.DataFrame, provenance: str, method: str) -> str:
@@ -99,7 +63,9 @@ def summarise_trajectories(recorded: pd.DataFrame, provenance: str, method: str)
             header = ["step", *(name.replace("_", " ") for name in names)]
             title = paragraph(f"{run['construction'].iloc[0]} at {where}: {label}")
             said = paragraph(f"Source of the risk: {run['diagnosis'].iloc[-1]}.", "  ")
-            blocks.append("\n".join([title, table([header, *rows]), said, *_estimates(run)]))
+            blocks.append(
+                "\n".join([title, table([header, *rows]), said, *estimates_in_words(run)])
+            )
     if method:
         blocks.append(method)
     return "\n\n".join(
@@ -152,7 +118,7 @@ def _draw(axes: Axes, runs: dict[str, pd.DataFrame], name: str) -> None:
         ylabel=_quantities(every)[name],
     )
     wide = every[name].max() > 10 * every[name].min()
-    if "log10_norm" in every and not (name.endswith("risk") and wide):
+    if view_of(every).prefers_linear_axes and not (name.endswith("risk") and wide):
         axes.ticklabel_format(axis="y", scilimits=(-2, 3), useMathText=True)
     else:
         _scale(axes, every[name], every[f"{name}_high"])
@@ -168,10 +134,9 @@ def trajectory_figure(recorded: pd.DataFrame, provenance: str, method: str) -> F
     recorded = recorded.assign(**gaps)
     points, first = list(_by_point(recorded)), recorded.iloc[0]
     whose: dict[str, list[str]] = {}
-    for label, run in (
-        points[0][1].items() if len(points) == 1 and "log10_norm" not in recorded else ()
-    ):
-        whose.setdefault(run["diagnosis"].iloc[-1], []).append(label)
+    if len(points) == 1 and view_of(recorded).diagnosis_in_title:
+        for label, run in points[0][1].items():
+            whose.setdefault(run["diagnosis"].iloc[-1], []).append(label)
     title = f"{first['construction']}: the output after t steps. " + " ".join(
         f"{listed(labels)}: {diagnosis}." for diagnosis, labels in whose.items()
     )
