@@ -8,13 +8,14 @@ from typing import NamedTuple
 from ..constructions import BUILT_IN, PLAIN_FILES
 from ..constructions.core.construction import Construction
 from ..constructions.core.definition import Point
+from ..constructions.core.family import STANDARD
 from ..constructions.core.problem import Problem
 from ..constructions.core.sums import direct_sum
 from ..constructions.core.validation import adopt
 from ..constructions.networks import RESNETS
 from ..constructions.user_code.loading import load
 from ..errors import InputError, is_file_name, match_name, normalise_name
-from .core.rule import GD, GRADIENT_METHODS, SGD
+from .core.rule import GRADIENT_METHODS
 from .paper import Claim
 from .papers import CLAIMS, PAPERS
 from .verify.built_in import NamedInstance
@@ -30,15 +31,10 @@ class Entry(NamedTuple):
     summary: str = ""
 
 
-def _default_algorithms(problem: Problem) -> tuple[str, ...]:
-    if not problem.sphere:
-        return problem.about.algorithms or GRADIENT_METHODS
-    return (GD.name if problem.deterministic else SGD.name,)
-
-
 def _entry(problem: Problem) -> Entry:
-    about = problem.about.alias, problem.about.summary
-    return Entry(problem.name, problem, _default_algorithms(problem), *about)
+    about = problem.about
+    algorithms = about.algorithms or GRADIENT_METHODS
+    return Entry(problem.name, problem, algorithms, about.alias, about.summary)
 
 
 def _named(instance: NamedInstance) -> Entry:
@@ -54,7 +50,7 @@ def _entries() -> list[Entry]:
     named = (_named(instance) for paper in PAPERS for instance in paper.instances)
     return sorted(
         [*map(_entry, BUILT_IN.values()), *named],
-        key=lambda entry: (bool(entry.problem.sphere), entry.name.isalpha(), entry.name),
+        key=lambda entry: (entry.problem.family is not STANDARD, entry.name.isalpha(), entry.name),
     )
 
 

@@ -18,6 +18,7 @@ class Family:
     caption: str = ""  # what a reader must know of how it is scored
     growth_is_divergence: bool = True  # if not, the iterates' norm is not monitored
     check_tries_every_choice: bool = True  # of each text parameter
+    listed_with_its_grid: bool = True  # whether `list` explains the horizon and the default grid
 
 
 # A construction of the public type, which is scored at its output as it is.

@@ -34,6 +34,7 @@ HOMOGENEOUS = Family(
     caption="Losses and accuracies are those of the weights' direction.",
     growth_is_divergence=False,
     check_tries_every_choice=False,  # a network has too many combinations of them
+    listed_with_its_grid=False,
 )
 
 

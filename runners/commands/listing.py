@@ -158,7 +158,7 @@ def _caveat(part: Problem) -> str:
 def _details(entry: Entry) -> Iterator[str]:
     problem = entry.problem
     yield paragraph(f"{entry.name} ({entry.alias}): {entry.summary}.")
-    if not problem.sphere:
+    if problem.family.listed_with_its_grid:
         yield labelled("horizon", "τ = ηT; each η, T and n may give a problem of its own", 15)
     for part in problem.parts:
         formulas = part.about.formulas
@@ -180,9 +180,9 @@ def _details(entry: Entry) -> Iterator[str]:
             f"These sweeps need --backend {backend}, which a sweep of plain GD takes unless it "
             f"sets its own grid or parameters. On any other back end the default grid is {grid}."
         )
-    elif grid and not problem.sphere:
+    elif grid and problem.family.listed_with_its_grid:
         yield paragraph(f"The default grid is {grid}.")
-    elif not problem.sphere:
+    elif problem.family.listed_with_its_grid:
         yield f"A sweep's η is {DEFAULT_GRID['eta']} unless given."
     yield from map(paragraph, filter(None, dict.fromkeys(map(_caveat, problem.parts))))
 

@@ -96,7 +96,7 @@ def algorithms_from(
     choices = _choices(_default_algorithms(entry, backend, stated) if given is None else given)
     shared = {part: text for part in PARTS if (text := text_of(options, part)) is not None}
     hyper = _hyperparameters(options, [rule for rule, _ in choices], problem)
-    usual = {"iterate": stated.get("iterate", "last" if problem.sphere else "average")}
+    usual = {"iterate": stated.get("iterate", problem.family.default_iterate)}
     found: list[Variant] = []
     by_settings: dict[object, list[Variant]] = {}
     for rule, own in choices:

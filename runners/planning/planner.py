@@ -148,12 +148,8 @@ def _check_plan(plan: Plan) -> None:
     for cell in plan.cells:
         limits.check_cell(cell, request.backend)
         if request.own_claim:
-            p, sphere = cell.point, cell.problem.sphere
-            if (
-                sphere
-                and without_quantile(request.metrics[0]) == EXCESS
-                and not sphere.least_is_known(p)
-            ):
+            of_the_excess = without_quantile(request.metrics[0]) == EXCESS
+            if of_the_excess and not cell.problem.least_risk_is_known(cell.point):
                 raise InputError(
                     "this loss's least value is not known, so a rate for its excess risk cannot "
                     "be judged. Give another --metric, such as gap."

@@ -168,24 +168,17 @@ def too_many_algorithms() -> InputError:
 
 
 def check_suited(variant: Variant, problem: Problem, name: str) -> None:
-    """Raise InputError if the variant has a part that this kind of model does not support."""
-    if variant.effective and not problem.sphere:
-        raise InputError(f"{name} is not a homogeneous model. Leave out --step-kind.")
-    if variant.rule.solves and problem.sphere:
+    """Raise InputError if the variant has a part that the problem's family does not support."""
+    family = problem.family
+    if variant.rule.solves and family.why_no_solver:
         raise InputError(
-            f"{name} is scored at a direction, and its training risk is least at 0 or at "
-            f"infinity, so {variant.name} has nothing to find. Choose one that takes steps."
+            f"{name} {family.why_no_solver}, so {variant.name} has nothing to find. Choose one "
+            "that takes steps."
         )
-    others = {
-        "--momentum": variant.momentum,
-        "--radius": variant.radius,
-        "--iterate": variant.iterate != "last",
-    }
-    for flag in filter(others.get, others if problem.sphere else ()):
-        raise InputError(
-            f"{name} is scored at the direction of the last iterate, with no momentum or "
-            f"projection. Leave out {flag}."
-        )
+    usual = Variant(variant.rule, iterate=family.default_iterate)
+    for part, reason in family.unsupported_settings.items():
+        if getattr(variant, part) != getattr(usual, part):
+            raise InputError(f"{name} {reason}. Leave out --{part.replace('_', '-')}.")
 
 
 def _uses(variant: Variant, part: str) -> bool:

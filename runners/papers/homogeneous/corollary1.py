@@ -9,6 +9,7 @@ import pandas as pd
 from ....analysis.reports.scoreboard import Evidence
 from ....constructions.core import samples
 from ....constructions.core.definition import Samples, Vector
+from ....constructions.core.homogeneous import sphere_of
 from ....constructions.core.streams import DATA
 from ...backends.dense import every_output
 from ...backends.sphere_scoring import Record
@@ -32,8 +33,7 @@ def _ratios(cell: Cell, direction: Vector, norm: float, data: Samples) -> Iterat
     point has no ρ.
     """
     problem, p = cell.problem, cell.point
-    assert problem.sphere
-    order = np.argsort(problem.sphere.margins(direction[None], data, p)[0])
+    order = np.argsort(sphere_of(problem).margins(direction[None], data, p)[0])
     for index in order[np.linspace(0, len(order) - 1, _RANKS).astype(int)]:
         here, on_the_sphere = (
             np.linalg.norm(problem.gradient(scale * direction, samples.row(data, index), p))
