@@ -40,18 +40,33 @@ class Curve(MeasuredCurve):
         _ = self.claimed  # a rate that is not positive is refused before it is judged
         return verdict_on(self)
 
+    @property
+    def _left_out(self) -> Counter[str]:
+        """How many points of each status the fit leaves out. An inequality needs no fit."""
+        if self.bound and self.bound.exact_constants:
+            return Counter()
+        return Counter(status for status in self.points["status"] if status != "ok")
+
+    @property
+    def _points_at_edge(self) -> int:
+        return int(self.points[AT_EDGE].notna().sum()) if AT_EDGE in self.points else 0
+
+    @property
+    def is_qualified(self) -> bool:
+        """Whether its notes must be read even if its verdict is the expected one."""
+        return bool(self._left_out or self._points_at_edge)
+
     @cached_property
     def notes(self) -> list[str]:
         """What a reader must know beside the verdict, with its reason if it is not settled."""
         word, reason, advice = self.verdict
         notes = [reason] if reason and word in ("", INCONCLUSIVE) else []
         notes += [advice] if advice else []
-        left_out = Counter(status for status in self.points["status"] if status != "ok")
         exact = bool(self.bound and self.bound.exact_constants)
-        if left_out and not exact:
+        if left_out := self._left_out:
             counts = ", ".join(f"{count} {status}" for status, count in left_out.items())
             notes.append(f"left out: {counts}")
-        if edges := int(self.points[AT_EDGE].notna().sum()) if AT_EDGE in self.points else 0:
+        if edges := self._points_at_edge:
             notes.append(f"{SEARCH_AT_EDGE} at {edges} of {len(self.points)} points")
         if (
             self.fit

@@ -13,6 +13,8 @@ import numpy as np
 
 from ..errors import InputError
 
+NO_KINK = "a smooth loss, with no kink"
+
 
 @dataclass(frozen=True)
 class GapBound:
@@ -128,7 +130,7 @@ def theorem4(
     its proof ends with."""
     _check(dict(locals()))
     failures = _shared_failures(degree, least_loss, largest_loss, c2, least_training_loss)
-    failures["a smooth loss, with no kink"] = kink > 0
+    failures[NO_KINK] = kink > 0
     failures["a smoothness above 0, as any such loss has"] = smoothness == 0
     m1 = m2 = value = math.inf
     if least_loss:

@@ -225,7 +225,7 @@ class Claim(ScopedBound):
             )
             if self.bound.exact_constants and any(sweep.crossover for sweep in self.sweeps):
                 raise InputError(
-                    "exact_constants tests every point alike. Leave out crossover=True."
+                    "exact_constants tests each point separately. Leave out crossover=True."
                 )
             entries = [{}] if cases is None else read_list("cases", cases, dict, "dicts")
             self.cases = tuple(

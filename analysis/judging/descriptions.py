@@ -6,8 +6,8 @@ Let w be the distance in log x from the grid's first point toward the limit. Eve
                 + lower-order terms,
 
 with most of these numbers held at 0. It pays a price in χ² for each one that it frees, so that a
-flexible description counts only where the points ask for it. docs/method.md lists the penalties, and
-`benchmarks/verdicts.py` measures the errors that they lead to.
+flexible description counts only where the points ask for it. docs/method.md lists the penalties,
+and `benchmarks/verdicts.py` measures the errors that they lead to.
 """
 
 import math

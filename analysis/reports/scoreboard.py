@@ -34,6 +34,12 @@ class Check:
     note: str = ""
     reason: str = ""  # for a sweep, what was seen, in a sentence with no full stop
     qualified: bool = False  # whether the note must be read even if the verdict is as expected
+    note_gives_reason: bool = False
+    # These let a paper's table find the check, and are set only where one does.
+    axis: str = ""
+    at_fixed_horizon: bool = False
+    metric: str = ""
+    setting: str = ""
 
     @property
     def outcome(self) -> str:
@@ -50,7 +56,7 @@ class Check:
     @property
     def remarks(self) -> str:
         """The reason, and then the note unless that repeats it."""
-        if self.note.startswith(self.reason):
+        if self.note_gives_reason:
             return self.note
         return "; ".join(filter(None, [self.reason, self.note]))
 

@@ -44,13 +44,13 @@ def _checked(name: str, value: float) -> float:
 def _parse_setting(problem: Problem, name: str, text: str) -> tuple[Setting, ...]:
     if name in CORE:
         others = [variable for variable in CORE.values() if variable != CORE[name]]
-        with errors_prefixed(f"--{name}"):
+        with errors_prefixed(f"--{name}", name):
             return parse_values(text, others, name in ("steps", "n"), partial(_checked, name))
     return _parse_parameter(problem.parameter(name), name, text)
 
 
 def _parse_parameter(parameter: Parameter, name: str, text: str) -> tuple[Setting, ...]:
-    with errors_prefixed(f"--set {name}"):
+    with errors_prefixed(f"--set {name}", name):
         if parameter.read and os.path.isfile(text):  # whose name may have a comma
             return (parameter.read(text),)
         if parameter.is_text:
@@ -74,20 +74,20 @@ def _resolve_core(choice: Choice) -> dict[str, float]:
         for name, formula in list(waiting.items()):
             assert isinstance(formula, Expression)
             if formula.names <= known.keys():
-                with errors_prefixed(f"--{name} {formula.text}"):
+                with errors_prefixed(f"--{name} {formula.text}", name):
                     value = formula(known)
                     value = _checked(name, round(value) if name in ("steps", "n") else value)
                 known[CORE[name]] = value
                 del waiting[name]
         if {"eta", "tau"} <= known.keys() and "steps" not in known:
-            with errors_prefixed(f"--horizon {known['tau']:g} at η = {known['eta']:g}"):
+            with errors_prefixed(f"--horizon {known['tau']:g} at η = {known['eta']:g}", "horizon"):
                 known["steps"] = _checked("steps", _steps_for(known["tau"], known["eta"]))
         if {"eta", "steps"} <= known.keys():
             known["tau"] = known["eta"] * known["steps"]
         if len(waiting) == before:
             flags = " and ".join(f"--{name}" for name in waiting)
             raise InputError(
-                f"the formulas of {flags} go round in a circle. Give one a number, or give T "
+                f"the formulas of {flags} depend on each other. Give one a number, or give T "
                 "by --steps."
             )
     return known
@@ -107,7 +107,7 @@ def _evaluated(problem: Problem, choice: Choice) -> tuple[Point, dict[str, Value
             continue
         is_formula = bool(setting.names)
         parameter = problem.parameter_at(name, p, params) if is_formula else problem.parameter(name)
-        with errors_prefixed(f"--set {name}={setting.text}"):
+        with errors_prefixed(f"--set {name}={setting.text}", name):
             value = setting(core)
             params[name] = parameter.checked(round(value) if parameter.whole else value)
     return p, params

@@ -56,7 +56,7 @@ def look_from(options: Mapping[str, Any]) -> Look:
         if key in given:
             look[key] = match_name(str(given[key]), choices, key)
     if "width" in given and "style" not in given:
-        raise InputError(f"--width is a venue's. Give --style too: {', '.join(STYLES)}.")
+        raise InputError(f"--width needs a venue. Give --style too: {', '.join(STYLES)}.")
     if "width" in given and "size" in given:
         raise InputError("--size sets the width too. Leave out either it or --width.")
     if "size" in given:

@@ -148,7 +148,10 @@ def metrics_from(
         if item not in usual:
             further.append(find_measure(item))
             if further[-1].name in usual:
-                raise InputError(f"{problem.name} has a {further[-1].name}. Give yours a name=.")
+                raise InputError(
+                    f"{problem.name} already has a metric called {further[-1].name}. Give "
+                    "yours another name=."
+                )
         names.append(item if item in usual else further[-1].name)
     further = list(dict.fromkeys(further))
     _require_distinct_names(further, "metrics")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ...analysis.bounds import FEWEST_POINTS, Rate
 from ...analysis.wording import EXCESS, without_quantile
-from ...errors import InputError, errors_prefixed
+from ...errors import InputError, errors_attributed, errors_prefixed
 from ..catalogue import claims_on
 from ..cells import Cell
 from ..claims import Regime, ScopedBound
@@ -104,7 +104,9 @@ def _check_rate(rate: Rate, cell: Cell, request: Request) -> None:
     p, values = cell.point, dict(cell.hyperparameters.params + cell.point.params)
     known = {name for variant in request.algorithms for name in variant.rule.numeric_parameters}
     for name in known.intersection(re.findall(r"\w+", rate.formula)) - values.keys():
-        raise InputError(f"--rate uses {name}, which {cell.algorithm.name} lacks. Run it apart.")
+        raise InputError(
+            f"--rate uses {name}, which {cell.algorithm.name} lacks. Run it separately."
+        )
     rate(p.eta, p.steps, p.n, values)
 
 
@@ -114,7 +116,10 @@ def _check_ranges(plan: Plan) -> None:
     searches_eta = any(each.name == "eta" for each in request.ranges)
     for line in (line for group in plan.groups for line in group.lines):
         if searches_eta and line.axis == "steps" and "horizon" in line.choices[0]:
-            raise InputError("T would follow the η that is found. Sweep --steps, not --horizon.")
+            raise InputError(
+                "at a fixed horizon, T would depend on the η that the search finds. "
+                "Sweep --steps, not --horizon."
+            )
     for cell, choice in plan.choices.items():
         ranges = [each for each in request.ranges if each.applies_to(cell)]
         with errors_prefixed(" ".join(map(str, ranges))):
@@ -174,13 +179,8 @@ def _expanded(request: Request) -> Plan:
 
 def make_plan(request: Request) -> Plan:
     """Build the plan, raising InputError first for anything that could not run."""
-    try:
+    # The low end of a range is read as if the setting's own flag had given it.
+    with errors_attributed({searched.name: str(searched) for searched in request.ranges}):
         plan = _expanded(request)
         _check_plan(plan)
-    except InputError as error:
-        # The low end of a range is read as if its own flag had given it.
-        message = str(error)
-        for searched in request.ranges:
-            message = re.sub(rf"^--(set )?{searched.name}\b[^:]*(?=:)", str(searched), message)
-        raise InputError(message) from error.__cause__
     return plan

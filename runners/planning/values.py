@@ -40,7 +40,7 @@ def _range(text: str, whole: bool, check: Callable[[float], object]) -> list[flo
     check(first)
     check(last)
     if min(first, last) <= 0:
-        raise InputError(f"a range is even in the logarithm, so {text!r} needs positive ends.")
+        raise InputError(f"a range is spaced logarithmically, so {text!r} needs positive ends.")
     count = parse_count(parts[2], "the number of points in a range", 2, LARGEST_RANGE)
     low, high = math.log2(first), math.log2(last)
     inner = (2 ** (low + (high - low) * step / (count - 1)) for step in range(1, count - 1))

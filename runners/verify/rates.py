@@ -1,6 +1,5 @@
 """Gather the evidence on a claimed rate, by running and judging its sweeps."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations, islice
@@ -18,9 +17,9 @@ from ...analysis.wording import (
     EXCESS,
     HYPERPARAMETERS,
     QUANTILE,
-    SEARCH_AT_EDGE,
     at,
     listed,
+    sentences_of,
     without_quantile,
 )
 from ..core.rule import GRADIENT_METHODS
@@ -61,7 +60,7 @@ def heading(name: str, runs: Sequence[Run]) -> Heading:
     return Heading(name, bound.source, bound.statement + under, formula, bound.text)
 
 
-def _check(curve: Curve, instance: str, expected: str) -> Check:
+def _check(curve: Curve, instance: str, expected: str, at_fixed_horizon: bool) -> Check:
     bound, where = curve.bound, at(curve.symbol, curve.fixed)
     assert bound
     slope = curve.fit.slope if curve.fit else UNKNOWN
@@ -86,7 +85,10 @@ def _check(curve: Curve, instance: str, expected: str) -> Check:
         expected=expected,
         note="; ".join(curve.notes),
         reason=curve.verdict.reason,
-        qualified=any(note.startswith((SEARCH_AT_EDGE, "left out")) for note in curve.notes),
+        qualified=curve.is_qualified,
+        note_gives_reason=curve.verdict.reason in curve.notes,
+        axis=curve.axis,
+        at_fixed_horizon=at_fixed_horizon,
     )
 
 
@@ -96,10 +98,15 @@ class _Measured(NamedTuple):
     run: Run
     section: Section
     instance: str  # the words that tell this instance from the sweep's others
+    axes_at_fixed_horizon: set[str]
 
     def checks(self) -> list[Check]:
-        curves = (curve for curve in self.section.curves if curve.bound)
-        return [_check(c, self.instance, self.run.expected(c.label, c.algorithm)) for c in curves]
+        checks = []
+        for curve in (curve for curve in self.section.curves if curve.bound):
+            expected = self.run.expected(curve.label, curve.algorithm)
+            at_fixed_horizon = curve.axis in self.axes_at_fixed_horizon and not curve.diagonal
+            checks.append(_check(curve, self.instance, expected, at_fixed_horizon))
+        return checks
 
 
 def _measured(run: Run, lab: Lab) -> Iterator[_Measured]:
@@ -118,7 +125,8 @@ def _measured(run: Run, lab: Lab) -> Iterator[_Measured]:
                 for c in curves
             )
         instance = "".join(f"{word}: " for word in group.variant.values())
-        yield _Measured(run, replace(section, curves=curves), instance)
+        axes = {line.axis for line in group.lines if "horizon" in line.fixed}
+        yield _Measured(run, replace(section, curves=curves), instance, axes)
 
 
 def _with_shared_constants(related: list[_Measured]) -> Iterator[_Measured]:
@@ -148,9 +156,9 @@ def _disambiguated_checks(measured: list[_Measured]) -> list[Check]:
 
 def _joined(related: list[_Measured]) -> Section:
     """Join the sections of one case in one regime, with its headline if it is as expected."""
-    run, first, _ = related[0]
+    run, first = related[0].run, related[0].section
     methods = (each.section.method for each in related)
-    sentences = dict.fromkeys(s for text in methods for s in re.split(r"(?<=\.) (?=[A-Z])", text))
+    sentences = dict.fromkeys(s for text in methods for s in sentences_of(text))
     section = replace(
         first,
         curves=tuple(curve for each in related for curve in each.section.curves),

@@ -116,12 +116,8 @@ def _named(typed: str) -> list[Claim | Study]:
     ]
     short = {name: None for item in among or _STATEMENTS for name in _other_names(item)}
     short |= dict.fromkeys(() if paper else (*PAPER_FILES, *_TOPICS))
-    try:
-        name = normalise_name(match_name(rest if among else typed, short, "claim"))
-    except InputError as error:
-        raise InputError(
-            f"{str(error).partition(' Choose from')[0]} `scolab list` shows them all."
-        ) from None
+    advice = "`scolab list` shows them all."
+    name = normalise_name(match_name(rest if among else typed, short, "claim", advice))
     return [item for item in among if name in map(normalise_name, _other_names(item))]
 
 

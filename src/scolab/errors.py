@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from difflib import get_close_matches
 
@@ -11,14 +11,31 @@ from difflib import get_close_matches
 class InputError(ValueError):
     """Bad input that the user can fix. The message names the cause and the fix."""
 
+    # If a setting's value is at fault: its name, and the message without the flag that gave it.
+    _setting = ""
+    _fault = ""
+
 
 @contextmanager
-def errors_prefixed(flag: str) -> Iterator[None]:
-    """Put the flag before the message of any error within."""
+def errors_prefixed(flag: str, setting: str = "") -> Iterator[None]:
+    """Put the flag before the message of any error within, and record the `setting` at fault."""
     try:
         yield
     except InputError as error:
-        raise InputError(f"{flag}: {error}") from error.__cause__
+        prefixed = InputError(f"{flag}: {error}")
+        prefixed._setting, prefixed._fault = setting, str(error)
+        raise prefixed from error.__cause__
+
+
+@contextmanager
+def errors_attributed(flags: Mapping[str, str]) -> Iterator[None]:
+    """Blame an error in one of these settings on the flag that really gave its value."""
+    try:
+        yield
+    except InputError as error:
+        if error._setting not in flags:
+            raise
+        raise InputError(f"{flags[error._setting]}: {error._fault}") from error.__cause__
 
 
 def _as_key(flag: re.Match[str]) -> str:
@@ -66,8 +83,11 @@ def is_file_name(typed: str) -> bool:
     return typed.strip().lower().endswith(".py")
 
 
-def match_name(typed: str, names: Iterable[str], what: str) -> str:
-    """Return the one of `names` that the user typed, or raise an error that offers the nearest."""
+def match_name(typed: str, names: Iterable[str], what: str, advice: str = "") -> str:
+    """Return the one of `names` that the user typed, or raise an error that offers the nearest.
+
+    The error ends with `advice`, or else lists all the names.
+    """
     names = list(names)
     if typed.strip() in names:  # a user may have both D and d
         return typed.strip()
@@ -81,4 +101,5 @@ def match_name(typed: str, names: Iterable[str], what: str) -> str:
     if len(near) != 1:
         near = get_close_matches(wanted, known, n=1, cutoff=0.5)
     hint = f" Did you mean {known[near[0]]!r}?" if near else ""
-    raise InputError(f"unknown {what} {typed!r}.{hint} Choose from: {', '.join(names)}.")
+    advice = advice or f"Choose from: {', '.join(names)}."
+    raise InputError(f"unknown {what} {typed!r}.{hint} {advice}")

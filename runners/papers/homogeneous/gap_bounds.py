@@ -42,7 +42,7 @@ def _bounds(p: Point, training_loss: float, kink: float) -> dict[str, gap_bounds
         gap_bounds.theorem1(**given),
         gap_bounds.corollary1(**given, k1=1, k2=p.u),
         fourth := gap_bounds.theorem4(**smooth | {"kink": kink}),
-        replace(third, unmet=tuple(each for each in fourth.unmet if "kink" in each)),
+        replace(third, unmet=tuple(each for each in fourth.unmet if each == gap_bounds.NO_KINK)),
     )
     return dict(zip(NAMES, found, strict=True))
 

@@ -9,6 +9,7 @@ import numpy as np
 from ....analysis.reports.exports import Table
 from ....analysis.reports.latex import Typeset
 from ....analysis.reports.scoreboard import Chapter, Check
+from ....analysis.wording import EXCESS
 from ...claims import LARGE, SMALL, Regime
 from ...paper import Claim
 from .. import lattice
@@ -69,14 +70,14 @@ def _overfits(claim: Claim, regime: Regime | None) -> str:
     return "not ruled out" if grows else "no"
 
 
-def _slope(chapter: Chapter | None, algorithm: str, symbol: str) -> str:
+def _slope(chapter: Chapter | None, algorithm: str, axis: str) -> str:
     if chapter is None:
         return "not run"
     checks = chapter.evidence.checks
     *_, check = (
-        c for c in checks if c.algorithm == algorithm and c.name.startswith(f"slope in {symbol} ")
+        c for c in checks if (c.algorithm, c.quantity, c.axis) == (algorithm, "slope", axis)
     )
-    dagger = "†" if "ηT" in check.name else ""
+    dagger = "†" if check.at_fixed_horizon else ""
     return f"{check.shown(check.measured.value, 2)} ({check.prediction}){dagger}"
 
 
@@ -95,13 +96,13 @@ def _measured(setting: str, ran: Mapping[str, Chapter]) -> list[list[str]]:
     """Return the rows for what the `overfitting` study measured on the lower bound's instance."""
     if (chapter := ran.get(f"{PAPER.name}/overfitting")) is None:
         return []
-    checks = [check for check in chapter.evidence.checks if check.name.startswith(setting.lower())]
+    checks = [check for check in chapter.evidence.checks if check.setting == setting.lower()]
 
     def row(slope: Check, rise: Check) -> list[str]:
         order = f"slope {slope.shown(slope.measured.value, 2)}"
         return [f"Measured, {slope.algorithm}", "", "", "", order, rise.verdict]
 
-    slopes = [check for check in checks if "best risk" in check.name]
+    slopes = [check for check in checks if check.metric == EXCESS]
     return list(map(row, slopes, (check for check in checks if check.quantity == "ratio")))
 
 
@@ -112,7 +113,7 @@ def _row(
     regime: Regime | None,
     ran: Mapping[str, Chapter],
 ) -> list[str]:
-    slopes = (_slope(ran.get(claim.bound.name), algorithm, symbol) for symbol in "Tn")
+    slopes = (_slope(ran.get(claim.bound.name), algorithm, axis) for axis in ("steps", "n"))
     derived = _best_order(claim, regime), _overfits(claim, regime)
     return [f"{label}, {algorithm}", _cited_rate(claim), *slopes, *derived]
 

@@ -33,7 +33,7 @@ SWEEP = "sweep --construction lemma14"
         (f"{SWEEP} -T 1/2", "not 0.5"),
         (f"{SWEEP} --horizon 4n", "* for every product"),
         (f"{SWEEP} --horizon 4*n -T 5", "Give one of them"),
-        (f"{SWEEP} --horizon 4*n --eta 1/T", "circle"),
+        (f"{SWEEP} --horizon 4*n --eta 1/T", "depend on each other"),
         (f"{SWEEP} --set copis=3", "Did you mean 'copies'?"),
         (f"{SWEEP} --set copies", "KEY=VALUE"),
         (f"{SWEEP} --set copies=0", "copies must be a whole number from 1"),

@@ -64,14 +64,15 @@ def anti_concentration_figure(
     return figure
 
 
-def witness_figure(shares: pd.DataFrame) -> Figure:
+def witness_figure(shares: pd.DataFrame, labels: list[str]) -> Figure:
+    """Draw the first series against the copies, and the others against n with these labels."""
     title = "Lemma 17: the chance that some copy is a witness, by a search of the copies."
     with panel_grid(1, 2, title, _NOTE) as (figure, [(by_copies, by_n)]):
         (_, first), *others = shares.groupby("series", sort=False)
         _draw_frequencies(by_copies, first, "copies", STYLES["GD"])
         by_copies.set(xscale="log", xlabel="copies $k$", title=f"n = {first['n'].iloc[0]}")
-        for (name, rows), style in zip(others, STYLES.values(), strict=True):
-            _draw_frequencies(by_n, rows, "n", style, str(name).partition(", ")[2])
+        for (_, rows), label, style in zip(others, labels, STYLES.values(), strict=True):
+            _draw_frequencies(by_n, rows, "n", style, label)
         by_n.axhline(1 - 1 / np.e, color="black", linestyle=":", label="1 − 1/e")
         by_n.set_xlabel(SIZE)
         by_n.locator_params(axis="x", integer=True)

@@ -85,6 +85,8 @@ def _slopes(best: pd.DataFrame) -> Iterator[Check]:
                 verdict=verdict,
                 expected="agrees",
                 note=advice,
+                metric=column,
+                setting=setting,
             )
 
 
@@ -117,6 +119,7 @@ def _ends(curves: pd.DataFrame) -> Iterator[Check]:
             measured=max(*rises, *falls) if level else min(rises),
             verdict=next((word for word, holds in found.items() if holds), "inconclusive"),
             expected="levels off" if level else "overfits",
+            setting=str(setting),
         )
 
 

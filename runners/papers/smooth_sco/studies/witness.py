@@ -9,6 +9,7 @@ from ....verify.probabilities import check_binomial, share
 from ..figures.proof_steps import witness_figure
 
 _TRIALS = 4000
+_AGAINST_N: dict[str, dict[str, object]] = {"k = n^n/n!": {}, "k = 100": {"copies": 100}}
 
 
 def run(bench: Bench) -> Evidence:
@@ -17,8 +18,7 @@ def run(bench: Bench) -> Evidence:
     )
     series: dict[str, tuple[object, dict[str, object]]] = {
         f"against k, n = {n}": (n, {"copies": copies}),
-        "against n, k = n^n/n!": (sizes, {}),
-        "against n, k = 100": (sizes, {"copies": 100}),
+        **{f"against n, {label}": (sizes, params) for label, params in _AGAINST_N.items()},
     }
     rows = []
     for name, (each_n, params) in series.items():
@@ -42,4 +42,4 @@ def run(bench: Bench) -> Evidence:
         "With n^n/n! copies the chance settles at 1 − 1/e. With any fixed number it vanishes as "
         "n grows."
     )
-    return Evidence(checks, witness_figure(shares), shares, meaning)
+    return Evidence(checks, witness_figure(shares, list(_AGAINST_N)), shares, meaning)
