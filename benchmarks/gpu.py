@@ -21,14 +21,14 @@ from workloads import (
     scolab_side,
 )
 
-from scolab.constructions.cuda import CONSTRUCTIONS, availability
+from scolab.constructions.cuda import availability
 from scolab.constructions.cuda.card import simulated
 
 # JAX would otherwise take most of the card's memory as it starts.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 _PEERS = ("CPU kernels", "JAX on the GPU")
-JOBS = {name: job for name, job in WORKLOADS.items() if job.problem.name in CONSTRUCTIONS} | {
+JOBS = WORKLOADS | {
     "lemma14 SGD, 2^20 copies": cell("lemma14", "sgd", 1024, 16, 1, start="spread", copies=2**20),
     "lemma14 SGD, 2^20 trials": cell("lemma14", "sgd", 1024, 16, 2**20, start="spread", copies=1),
     "lattice SGD, 2^18 trials": cell("lattice", "sgd", 512, 8, 2**18, levels=4),

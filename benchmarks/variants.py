@@ -1,4 +1,4 @@
-"""Time minibatches, shuffling and a schedule beside each built-in's tuned kernel.
+"""Time each built-in's variants beside its plain run, and a tuned kernel beside the driver.
 
 python benchmarks/variants.py
 """
@@ -17,7 +17,7 @@ from workloads import (
     scolab_side,
 )
 
-from scolab.runners.backends import tuned
+from scolab.runners.backends import BACKENDS, cpu, dense, driver, tuned
 from scolab.runners.cells import Cell
 from scolab.runners.planning.variants import variants
 
@@ -39,9 +39,11 @@ ROWS = WORKLOADS | {
 VARIANTS = {
     "Batch of 8": {"batch": "8"},
     "Reshuffle": {"sampling": "reshuffle"},
-    "Shuffle once": {"sampling": "shuffle_once"},
     "Schedule": {"schedule": "1/sqrt(t)"},
+    "Momentum": {"momentum": "0.1"},
+    "Radius": {"radius": "10"},
 }
+BACKENDS["driver"] = replace(cpu.BACKEND, executors=(driver.RISKS,))
 
 
 def resized(job: Cell, steps: int, trials: int) -> Cell:
@@ -50,17 +52,17 @@ def resized(job: Cell, steps: int, trials: int) -> Cell:
 
 
 def variants_of(plain: Cell) -> dict[str, Cell]:
-    """The variants that have a kernel of their own, each with as many sample gradients."""
+    """The variants that need no dense run, each with as many sample gradients."""
     rule, found = plain.algorithm.rule, {}
     for name, parts in VARIANTS.items():
-        if rule.stochastic or "schedule" in parts:
+        if rule.stochastic or not {"batch", "sampling"} & parts.keys():
             [algorithm] = variants(rule, parts)
             steps = plain.point.steps // int(parts.get("batch", 1))
             found[name] = resized(replace(plain, algorithm=algorithm), steps, plain.trials)
     return {
         name: job
         for name, job in found.items()
-        if any(each.accepts(job) for each in tuned.EXECUTORS)
+        if cpu.BACKEND.executor_for(job) is not dense.GENERAL
     }
 
 
@@ -74,13 +76,17 @@ def check_against_the_reference(job: Cell) -> None:
 def main() -> None:
     rounds = rounds_wanted(__doc__)
     print_machine()
-    print_row("Workload", "Tuned", *VARIANTS, header=True)
+    columns = ["On the driver", *VARIANTS]
+    print_row("Workload", "Plain", *columns, header=True)
     for row, plain in sorted(ROWS.items()):
-        jobs = {"Tuned": plain, **variants_of(plain)}
+        jobs = {"Plain": plain, **variants_of(plain)}
         for job in jobs.values():
             check_against_the_reference(job)  # which also compiles its kernel
-        seconds = median_seconds({name: scolab_side(job) for name, job in jobs.items()}, rounds)
-        print_row(row, *against(seconds, "Tuned", list(VARIANTS)))
+        sides = {name: scolab_side(job) for name, job in jobs.items()}
+        if tuned.EXECUTOR.accepts(plain) and driver.RISKS.accepts(plain):
+            sides["On the driver"] = scolab_side(plain, backend="driver")
+            check_answers({name: sides[name] for name in ("Plain", "On the driver")})
+        print_row(row, *against(median_seconds(sides, rounds), "Plain", columns))
     print(
         "\nA batch of 8 takes an eighth of the steps, and so as many sample gradients.\n"
         "On a shorter run, each gave the reference back end's risks to 1e-8."

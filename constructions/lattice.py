@@ -103,7 +103,8 @@ def reduced_cost(p: Point, outputs: int) -> Cost:
     groups = lattice_groups.most_groups(p)
     # Beyond two classes, the factors of the sparse Hessian fill in.
     filled = groups * (4 + groups / (p.levels + 1))
-    return Cost(outputs * _KRYLOV_STEPS * 10 * filled, 16 * (filled + _KRYLOV_STEPS * groups))
+    work = outputs * _KRYLOV_STEPS * 10 * filled + 64 * p.n
+    return Cost(work, 16 * (filled + _KRYLOV_STEPS * groups))
 
 
 def fills_cube(p: Point) -> bool:

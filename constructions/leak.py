@@ -7,6 +7,7 @@ Source: scolab's own, for the conjecture of Zhang, Teng and Zhang (arXiv 2303.10
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +15,18 @@ from numpy.typing import NDArray
 from .core.built_in import About, Shortcuts, Size
 from .core.construction import Construction
 from .core.definition import Cost, Parameter, Point, Real, Samples, Vector
-from .core.sharing import shared_with_kernels
-from .core.streams import Stream, below
+from .core.layouts import (
+    Compile,
+    Lanes,
+    LaneSize,
+    Layout,
+    SlotMap,
+    Streams,
+    equally_weighted,
+    own_slots,
+)
+from .core.sparse import SparseForm, add, at, multiplicity, scalar_code, slots, square
+from .core.streams import Stream, below, block, word_of
 from .core.validation import adopt
 from .maths.occupancy import binomial_hazards, draw_classes
 from .maths.quadratic import Reduced, cost_of_blocks
@@ -31,39 +42,18 @@ def chances(p: Point) -> Vector:
     return binomial_hazards(p.n, inclusion_probability(p))
 
 
-def loss(w: Vector, z: Vector, p: Point) -> float:
+def loss(w: Vector, z: Real, p: Point) -> float:
     y = w[1:]
     return float((w[0] - np.sum(y)) ** 2 / (4 * len(w)) + np.sum(z * y * y) / 4)
 
 
 def gradient(w: Vector, z: Vector, p: Point) -> Vector:
-    pull = (w[0] - np.sum(w[1:])) / (2 * len(w))
-    return np.concatenate([[pull], z * w[1:] / 2 - pull])
-
-
-def add_gradient(
-    w: Vector, z: Vector, p: Point, weight: float, grad: Vector, touched: Samples, count: int
-) -> int:
-    pull = (w[0] - np.sum(w[1:])) / (2 * len(w))
-    grad[0] += weight * pull
-    for index in range(len(z)):
-        grad[index + 1] += weight * (z[index] * w[index + 1] / 2 - pull)
-    return count
-
-
-@shared_with_kernels
-def step(y: Real, total: Real, rate: Real, pull: Real) -> tuple[Real, Real]:
-    """Add y to the sum of iterates, and move it. rate = ηz/2, and pull = η(x − Σy)/(2(d + 1))."""
-    return y + (pull - rate * y), total + y
-
-
-@shared_with_kernels
-def risks(d: int, q: float, residual: Real, squares: Real, weighted: Real) -> tuple[Real, Real]:
-    """Return the excess risk and the gap from x − Σy, Σy², and the training-weighted Σy².
-
-    `q` is P(z_j = 1).
-    """
-    return residual * residual / (4 * (d + 1)) + q * squares / 4, (q * squares - weighted) / 4
+    x, y = w[0], w[1:]
+    pull = (x - np.sum(y)) / (2 * len(w))
+    grad = np.empty_like(w)
+    grad[0] = pull
+    grad[1:] = z * y / 2 - pull
+    return grad
 
 
 def class_sizes(stream: Stream, p: Point) -> NDArray[np.int64]:
@@ -118,17 +108,14 @@ def limit(p: Point) -> float:
     return float(inclusion_probability(p) * mean / 4)
 
 
-def tuned_cost(p: Point, algorithm: str) -> Cost:
-    classes = len(chances(p))
-    drawing = classes * (40 + 8 * math.sqrt(p.d))
-    if algorithm == "gd":
-        return Cost(p.steps * (classes / 4 + 1) + drawing, 600 * classes)
-    return Cost(p.steps * (p.d / 2 + 12) + 6 * p.n * p.d + drawing, p.d * (p.n + 16) + 4 * p.n)
+def reduced_cost(p: Point, outputs: int) -> Cost:
+    work, memory = cost_of_blocks(1, len(chances(p)) + 1, outputs, p.n)
+    return Cost(work + _drawing_work(p), memory)
 
 
-def variant_cost(p: Point, algorithm: str) -> Cost:
-    updates, memory = tuned_cost(p, algorithm)
-    return Cost(updates, memory + (4 * p.d if algorithm == "sgd" else 0))
+def _drawing_work(p: Point) -> float:
+    """Return the updates that it takes to draw the sizes of the classes."""
+    return len(chances(p)) * (40 + 8 * math.sqrt(p.d))
 
 
 _DIMENSION = Parameter(
@@ -144,11 +131,9 @@ CONSTRUCTION = Construction(
     name="leak",
     loss=loss,
     gradient=gradient,
-    sample=lambda stream, count, p: 1.0 * (stream.random((count, p.d)) < inclusion_probability(p)),
-    start=lambda data, p: np.eye(1, p.d + 1)[0],
-    risk=lambda w, p: risks(p.d, inclusion_probability(p), w[0] - np.sum(w[1:]), w[1:] @ w[1:], 0)[
-        0
-    ],
+    sample=lambda rng, count, p: 1.0 * (rng.random((count, p.d)) < inclusion_probability(p)),
+    start=lambda data, p: np.eye(1, p.d + 1)[0],  # x = 1, y = 0
+    risk=lambda w, p: loss(w, inclusion_probability(p), p),  # since the loss is linear in z
     minimiser=lambda p: np.zeros(p.d + 1),
     empirical_minimiser=empirical_minimiser,
     parameters={"d": _DIMENSION},
@@ -178,14 +163,113 @@ _ABOUT = About(
     roundoff=lambda p: 1e-28,
 )
 
+
+# In the sparse form, the constants are 1/(2(d + 1)) and P(z_j = 1).
+@scalar_code
+def _residual(w: Any) -> Real:
+    total = at(w, 0)
+    for j in range(1, slots(w)):
+        total -= multiplicity(w, j) * at(w, j)
+    return total
+
+
+@scalar_code
+def _sparse_loss(w: Any, z: Vector, constants: tuple[float, float]) -> Real:
+    total = constants[0] * square(_residual(w)) / 2
+    for j in range(1, slots(w)):
+        total += multiplicity(w, j) * z[j - 1] * square(at(w, j)) / 4
+    return total
+
+
+@scalar_code
+def _sparse_gradient(w: Any, z: Vector, constants: tuple[float, float]) -> None:
+    pull = constants[0] * _residual(w)
+    add(w, 0, pull)
+    for j in range(slots(w) - 1):
+        add(w, 1 + j, multiplicity(w, 1 + j) * (0.5 * z[j] * at(w, 1 + j) - pull))
+
+
+@scalar_code
+def _sparse_risk(w: Any, constants: tuple[float, float]) -> Real:
+    squares = 0.0
+    for j in range(1, slots(w)):
+        squares += multiplicity(w, j) * square(at(w, j))
+    return constants[0] * square(_residual(w)) / 2 + constants[1] * squares / 4
+
+
+def _draw_class_sizes(keys: Any, d: int, hazards: Vector, sizes: NDArray[np.int64]) -> None:
+    for trial in range(len(keys)):
+        draw_classes(keys[trial], d, hazards, sizes[trial])
+
+
+def _draw_samples(keys: Any, sizes: NDArray[np.int64], data: NDArray[np.uint8]) -> None:
+    """Draw what `training_set` does before it shuffles the coordinates, which changes no risk."""
+    trials, n, _ = data.shape
+    for trial in range(trials):
+        j = 0
+        for count in range(sizes.shape[1]):
+            for _ in range(sizes[trial, count]):
+                wanted = count
+                for first in range(0, n, 4):
+                    words = block(keys[trial], np.uint64(j + 1), np.uint64(first // 4))
+                    for k in range(first, min(first + 4, n)):
+                        drawn = np.int64(below(word_of(words, k), np.uint64(n - k)))
+                        data[trial, k, j] = taken = int(drawn < wanted)
+                        wanted -= taken
+                j += 1
+
+
+class _Classes(Layout):
+    """Under GD the coordinates in k samples move as one, along the mean sample, whose z is k/n."""
+
+    def size(self, p: Point, full_batch: bool) -> LaneSize:
+        classes = len(chances(p))
+        if full_batch:
+            return LaneSize(
+                1 + classes, 8 * classes, 24 * classes, _drawing_work(p), 1 + classes / 2
+            )
+        return LaneSize(1 + p.d, p.n * p.d, 0, _drawing_work(p) + 6 * p.n * p.d, 12 + p.d)
+
+    def _of_classes(self, sizes: NDArray[np.int64], p: Point) -> Lanes:
+        ones = np.ones((len(sizes), 1))
+        mean = ones[:, None] * np.arange(sizes.shape[1]) / p.n
+        return Lanes(mean, ones, np.hstack([ones, sizes]))
+
+    def draw(self, streams: Streams, p: Point, full_batch: bool) -> Lanes:
+        sizes = np.zeros((len(streams.keys), len(chances(p))), dtype=np.int64)
+        streams.compiled(_draw_class_sizes)(streams.keys, p.d, chances(p), sizes)
+        if full_batch:
+            return self._of_classes(sizes, p)
+        data = np.empty((len(sizes), p.n, p.d), dtype=np.uint8)
+        streams.compiled(_draw_samples)(streams.keys, sizes, data)
+        return equally_weighted(data, np.ones((len(data), 1 + p.d)))
+
+    def hold(
+        self, data: NDArray[Any], p: Point, full_batch: bool, compiled: Compile
+    ) -> tuple[Lanes, SlotMap]:
+        if not full_batch:
+            lanes = equally_weighted(data.astype(np.uint8), np.ones((len(data), 1 + p.d)))
+            return lanes, own_slots(len(data), 1 + p.d)
+        counts = data.sum(axis=1).astype(np.intp)
+        sizes = np.array([np.bincount(each, minlength=len(chances(p))) for each in counts])
+        return self._of_classes(sizes, p), np.pad(1 + counts, ((0, 0), (1, 0)))
+
+
+_SPARSE_FORM = SparseForm(
+    loss=_sparse_loss,
+    gradient=_sparse_gradient,
+    risk=_sparse_risk,
+    constants=lambda p: (1 / (2 * (p.d + 1)), inclusion_probability(p)),
+    start=lambda p: [1.0, 0.0],
+    layout=_Classes(),
+)
+
 _SHORTCUTS = Shortcuts(
+    sparse_form=_SPARSE_FORM,
     size=lambda p: Size(dimension=p.d + 1, sample=p.d),
-    tuned_cost=tuned_cost,
-    variant_cost=variant_cost,
-    add_gradient=add_gradient,
     training_set=training_set,
     quadratic=reduced,
-    quadratic_cost=lambda p, outputs: cost_of_blocks(1, len(chances(p)) + 1, outputs, p.n),
+    quadratic_cost=reduced_cost,
     risk_gradient=lambda w, p: gradient(w, np.full(p.d, inclusion_probability(p)), p),
 )
 

@@ -7,13 +7,15 @@ Source: Zhang, Teng and Zhang (arXiv 2303.10758), Lemmas 12 (GD) and 13 (SGD), r
 """
 
 from decimal import Decimal
+from typing import Any
 
 import numpy as np
 
 from .core.built_in import About, Shortcuts, Size
 from .core.construction import Construction
 from .core.definition import Cost, Point, Real, Samples, Vector
-from .core.sharing import shared_with_kernels
+from .core.layouts import EveryCoordinate
+from .core.sparse import SparseForm, add, at, scalar_code, square
 from .core.streams import Stream
 from .core.validation import adopt
 from .maths.series import mean_power, output_factor, precisely
@@ -27,25 +29,12 @@ def gradient(w: Vector, z: float, p: Point) -> Vector:
     return w / p.tau + z
 
 
-def add_gradient(
-    w: Vector, z: float, p: Point, weight: float, grad: Vector, touched: Samples, count: int
-) -> int:
-    grad[0] += weight * (w[0] * (1 / p.tau) + z)
-    return count
-
-
 def sample(stream: Stream, count: int, p: Point) -> Samples:
-    return 2.0 * stream.indices(2, count)[:, 0] - 1.0
+    return 2.0 * stream.indices(2, count)[..., 0] - 1.0
 
 
 def risk(w: Vector, p: Point) -> float:
     return float(w[0] ** 2 / (2 * p.tau))
-
-
-@shared_with_kernels
-def step(w: Real, total: Real, keep: float, push: Real) -> tuple[Real, Real]:
-    """Add w to the sum of iterates, and move it. keep = 1 − η/τ and push = −ηz."""
-    return keep * w + push, total + w
 
 
 @precisely
@@ -112,11 +101,35 @@ _ABOUT = About(
     exact_distance=exact_distance,
 )
 
+
+@scalar_code
+def _sparse_risk(w: Any, curvature: float) -> Real:
+    return curvature * square(at(w, 0)) / 2
+
+
+@scalar_code
+def _sparse_loss(w: Any, z: Real, curvature: float) -> Real:
+    return _sparse_risk(w, curvature) + z * at(w, 0)
+
+
+@scalar_code
+def _sparse_gradient(w: Any, z: Real, curvature: float) -> None:
+    add(w, 0, curvature * at(w, 0) + z)
+
+
+_SPARSE_FORM = SparseForm(
+    loss=_sparse_loss,
+    gradient=_sparse_gradient,
+    risk=_sparse_risk,
+    constants=lambda p: 1 / p.tau,
+    start=lambda p: [0.0],
+    layout=EveryCoordinate(sample=sample),
+)
+
 _SHORTCUTS = Shortcuts(
+    sparse_form=_SPARSE_FORM,
     size=lambda p: Size(dimension=1, sample=1),
     tuned_cost=tuned_cost,
-    variant_cost=tuned_cost,
-    add_gradient=add_gradient,
     risk_gradient=lambda w, p: w / p.tau,
 )
 

@@ -12,6 +12,7 @@ As a vector, w lists the copies in turn, each as x, y(1), …, y(n).
 import math
 from collections.abc import Sequence
 from decimal import Decimal
+from typing import Any
 
 import numpy as np
 
@@ -19,15 +20,13 @@ from ..errors import InputError
 from .core.built_in import About, Shortcuts, Size
 from .core.construction import Construction
 from .core.definition import Cost, Parameter, Point, Real, Samples, Value, Vector
-from .core.sharing import shared_with_kernels
+from .core.layouts import SampledCoordinates
+from .core.sparse import SparseForm, add, at, multiplicity, scalar_code, slots, square
 from .core.streams import Stream
 from .core.validation import adopt
 from .maths import witness
 from .maths.quadratic import Reduced, cost_of_blocks
 from .maths.series import output_factor, precisely
-
-# Kernels assume that no coordinate occurs in more samples: P(more) ≤ n/32! < 1e-27.
-LARGEST_COUNT = 31
 
 
 def alpha(p: Point) -> float:
@@ -55,36 +54,23 @@ def residuals(w: Vector, p: Point) -> Vector:
 
 
 def loss(w: Vector, z: Samples, p: Point) -> float:
-    x = np.arange(len(z)) * (p.n + 1)
+    x = np.arange(len(z)) * (p.n + 1)  # where each copy begins in w
     return float(np.sum((math.sqrt(alpha(p)) * w[x] - w[x + 1 + z]) ** 2) / 2)
 
 
 def gradient(w: Vector, z: Samples, p: Point) -> Vector:
-    each = np.arange(len(z))
-    residual = residuals(w, p)[each, z]
-    grad = np.zeros((len(z), p.n + 1))
-    grad[:, 0] = math.sqrt(alpha(p)) * residual
-    grad[each, 1 + z] = -residual
-    return grad.ravel()
+    x = np.arange(len(z)) * (p.n + 1)
+    y = x + 1 + z
+    residual = math.sqrt(alpha(p)) * w[x] - w[y]
+    grad = np.zeros_like(w)
+    grad[x] = math.sqrt(alpha(p)) * residual
+    grad[y] = -residual
+    return grad
 
 
 def risk_gradient(w: Vector, p: Point) -> Vector:
     each = residuals(w, p) / p.n
     return np.column_stack([math.sqrt(alpha(p)) * each.sum(axis=1), -each]).ravel()
-
-
-def add_gradient(
-    w: Vector, z: Samples, p: Point, weight: float, grad: Vector, touched: Samples, count: int
-) -> int:
-    root = math.sqrt(alpha(p))
-    for copy in range(len(z)):
-        x = copy * (p.n + 1)
-        y = x + 1 + z[copy]
-        residual = weight * (root * w[x] - w[y])
-        grad[x] += root * residual
-        grad[y] -= residual
-        touched[count + 2 * copy], touched[count + 2 * copy + 1] = x, y
-    return count + 2 * len(z)
 
 
 def sample(stream: Stream, count: int, p: Point) -> Samples:
@@ -103,7 +89,7 @@ def start(data: Samples, p: Point) -> Vector:
     copies = np.zeros((stored_copies(p), p.n + 1))
     if p.start == "spread":
         copies[:, 0] = p.copies**-0.5
-    else:
+    else:  # x = 1 in the first copy that has seen every index, if there is one
         permutations = np.all(np.sort(data, axis=0) == np.arange(p.n)[:, None], axis=0)
         copies[np.flatnonzero(permutations)[:1], 0] = 1.0
     return copies.ravel()
@@ -128,19 +114,6 @@ def moving_part(data: Samples, w: Vector, p: Point) -> tuple[Samples, Vector]:
 
 def size(p: Point) -> Size:
     return Size(dimension=stored_copies(p) * (p.n + 1), sample=stored_copies(p))
-
-
-@shared_with_kernels
-def step(
-    target: Real, y: Real, total: Real, rate: float, remaining: Real
-) -> tuple[Real, Real, Real]:
-    """Move y toward target = √α·x, and add the move to the sum for `remaining` later iterates.
-
-    The caller lowers the target by α·rate times the residual, which is returned last. So
-    target + α·Σy never changes, and the target's own average need not be kept.
-    """
-    residual = target - y
-    return y + rate * residual, total + (rate * remaining) * residual, residual
 
 
 def reduced(stream: Stream, p: Point) -> Reduced:
@@ -227,12 +200,6 @@ def tuned_cost(p: Point, algorithm: str) -> Cost:
     return Cost(search + p.steps + p.n, 64 * p.n)
 
 
-def variant_cost(p: Point, algorithm: str) -> Cost:
-    by_sample = 176 if p.start == "spread" else 96
-    memory = 20 * p.n + 800 * p.n**0.5 if algorithm == "gd" else by_sample * p.n
-    return Cost(2 * tuned_cost(p, algorithm).updates, memory)
-
-
 def provenance(p: Point) -> str:
     as_proved = p.start == "witness" and p.copies == witness.default_copies(p.n)
     return "reconstructed" if as_proved else "own"
@@ -315,7 +282,8 @@ _ABOUT = About(
         "spread start": "x = 1/√k in every copy, y = 0. It is this project's, and ignores the "
         "sample",
         "minimiser": "w* = 0; realizable",
-        "smoothness": "1 + α; the claims need α ≤ 1",
+        "smoothness": "1 + α",
+        "condition": "the claims need α ≤ 1",
     },
     provenance=provenance,
     method=method,
@@ -324,11 +292,54 @@ _ABOUT = About(
     roundoff=roundoff,
 )
 
+
+# The sparse form is of one copy. Its constants are √α and n.
+@scalar_code
+def _residual(w: Any, z: int, constants: tuple[float, int]) -> Real:
+    return constants[0] * at(w, 0) - at(w, 1 + z)
+
+
+@scalar_code
+def _sparse_loss(w: Any, z: int, constants: tuple[float, int]) -> Real:
+    return square(_residual(w, z, constants)) / 2
+
+
+@scalar_code
+def _sparse_gradient(w: Any, z: int, constants: tuple[float, int]) -> None:
+    residual = _residual(w, z, constants)
+    add(w, 0, constants[0] * residual)
+    add(w, 1 + z, -residual)
+
+
+@scalar_code
+def _sparse_risk(w: Any, constants: tuple[float, int]) -> Real:
+    total = 0.0
+    for z in range(slots(w) - 1):
+        total += multiplicity(w, 1 + z) * _sparse_loss(w, z, constants)
+    return total / constants[1]
+
+
+def _from_witness(p: Point) -> bool:
+    """Only the witness moves then, and its sample i may as well hold coordinate i."""
+    return bool(p.start == "witness")
+
+
+_SPARSE_FORM = SparseForm(
+    loss=_sparse_loss,
+    gradient=_sparse_gradient,
+    risk=_sparse_risk,
+    constants=lambda p: (math.sqrt(alpha(p)), p.n),
+    start=lambda p: [1.0 if _from_witness(p) else p.copies**-0.5, 0.0],
+    layout=SampledCoordinates(shared=1, count=lambda p: p.n, in_order=_from_witness),
+    copies=lambda p: 1 if _from_witness(p) else p.copies,
+    moves_or_stays=_from_witness,
+    search_work=lambda p: 4 * p.copies if _from_witness(p) and p.witness == "search" else 0,
+)
+
 _SHORTCUTS = Shortcuts(
+    sparse_form=_SPARSE_FORM,
     size=size,
     tuned_cost=tuned_cost,
-    variant_cost=variant_cost,
-    add_gradient=add_gradient,
     training_set=training_set,
     quadratic=reduced,
     quadratic_cost=reduced_cost,

@@ -7,13 +7,15 @@ Source: Zhang, Teng and Zhang (arXiv 2303.10758), Lemma 19, reconstructed.
 """
 
 from decimal import Decimal
+from typing import Any
 
 import numpy as np
 
 from .core.built_in import About, Shortcuts, Size
 from .core.construction import Construction
-from .core.definition import DENORMAL_FLOOR, Cost, Parameter, Point, Real, Samples, Vector
-from .core.sharing import shared_with_kernels
+from .core.definition import Cost, Parameter, Point, Real, Samples, Vector
+from .core.layouts import SampledCoordinates
+from .core.sparse import SparseForm, add, at, multiplicity, scalar_code, slots, square
 from .core.streams import Stream
 from .core.validation import adopt
 from .maths.quadratic import Reduced, cost_of_blocks
@@ -24,21 +26,6 @@ def gradient(w: Vector, z: int, p: Point) -> Vector:
     grad = np.zeros_like(w)
     grad[z] = w[z]
     return grad
-
-
-def add_gradient(
-    w: Vector, z: int, p: Point, weight: float, grad: Vector, touched: Samples, count: int
-) -> int:
-    grad[z] += weight * w[z]
-    touched[count] = z
-    return count + 1
-
-
-@shared_with_kernels
-def step(w: Real, total: Real, rate: Real, remaining: Real) -> tuple[Real, Real]:
-    """Shrink w by `rate`, and add the move to the sum for `remaining` later iterates."""
-    move = rate * DENORMAL_FLOOR - rate * w
-    return w + move, total + remaining * move
 
 
 @precisely
@@ -73,21 +60,8 @@ def reduced(stream: Stream, p: Point) -> Reduced:
     return Reduced(training, np.full_like(training, p.d**-0.5), np.sqrt(sizes / p.d)[:, None])
 
 
-def slot_count(p: Point) -> int:
-    """Return how many coordinates a kernel stores. At most n ever move, however large d is."""
-    return int(min(p.d, 2 * p.n))
-
-
-def tuned_cost(p: Point, algorithm: str) -> Cost:
-    updates = p.steps * (4 if algorithm == "gd" else 1)
-    return Cost(updates + 4 * p.n, 20 * slot_count(p) + 8 * p.n)
-
-
-def variant_cost(p: Point, algorithm: str) -> Cost:
-    table = 8 * min(p.d, 4 * p.n)
-    if algorithm == "gd":
-        return Cost(4 * p.steps + 8 * p.n, table + 16 * p.n + 800 * p.n**0.5)
-    return Cost(3 * p.steps + 8 * p.n, table + 92 * p.n)
+def tuned_cost(p: Point, algorithm: str) -> Cost | None:
+    return Cost(p.steps + 4 * p.n, 20 * min(p.d, 2 * p.n) + 8 * p.n) if algorithm == "sgd" else None
 
 
 _DIMENSION = Parameter(
@@ -133,11 +107,38 @@ _ABOUT = About(
     roundoff=lambda p: 1e-26 / p.d,
 )
 
+
+@scalar_code
+def _sparse_loss(w: Any, z: int, d: int) -> Real:
+    return square(at(w, z)) / 2
+
+
+@scalar_code
+def _sparse_gradient(w: Any, z: int, d: int) -> None:
+    add(w, z, at(w, z))
+
+
+@scalar_code
+def _sparse_risk(w: Any, d: int) -> Real:
+    total = 0.0
+    for z in range(slots(w)):
+        total += multiplicity(w, z) * _sparse_loss(w, z, d)
+    return total / d
+
+
+_SPARSE_FORM = SparseForm(
+    loss=_sparse_loss,
+    gradient=_sparse_gradient,
+    risk=_sparse_risk,
+    constants=lambda p: p.d,
+    start=lambda p: [p.d**-0.5],
+    layout=SampledCoordinates(count=lambda p: p.d),
+)
+
 _SHORTCUTS = Shortcuts(
+    sparse_form=_SPARSE_FORM,
     size=lambda p: Size(dimension=p.d, sample=1),
     tuned_cost=tuned_cost,
-    variant_cost=variant_cost,
-    add_gradient=add_gradient,
     quadratic=reduced,
     quadratic_cost=lambda p, outputs: cost_of_blocks(32, 1, outputs, 4 * p.n),
     risk_gradient=lambda w, p: w / p.d,

@@ -7,12 +7,15 @@ Source: Zhang, Teng and Zhang (arXiv 2303.10758), Lemma 20, reconstructed.
 """
 
 from decimal import Decimal
+from typing import Any
 
 import numpy as np
 
 from .core.built_in import About, Shortcuts, Size
 from .core.construction import Construction
-from .core.definition import Cost, Point, Samples, Vector
+from .core.definition import Point, Real, Vector
+from .core.layouts import NoSamples
+from .core.sparse import SparseForm, add, at, scalar_code, square
 from .core.validation import adopt
 from .maths.series import output_factor, precisely
 
@@ -25,24 +28,12 @@ def gradient(w: Vector, z: float, p: Point) -> Vector:
     return np.array([w[0], w[1] / p.tau])
 
 
-def add_gradient(
-    w: Vector, z: float, p: Point, weight: float, grad: Vector, touched: Samples, count: int
-) -> int:
-    grad[0] += weight * w[0]
-    grad[1] += weight / p.tau * w[1]
-    return count
-
-
 @precisely
 def exact(p: Point, algorithm: str, iterate: str) -> Decimal:
     eta = Decimal(p.eta)
     steep = output_factor(1 - eta, p.steps, iterate)
     flat = output_factor(1 - Decimal(1) / p.steps, p.steps, iterate)
     return steep**2 / 2 + flat**2 / (2 * eta * p.steps)
-
-
-def tuned_cost(p: Point, algorithm: str) -> Cost:
-    return Cost(4 * p.steps, 0)
 
 
 CONSTRUCTION = Construction(
@@ -75,11 +66,36 @@ _ABOUT = About(
     provenance=lambda p: "reconstructed",
 )
 
+
+@scalar_code
+def _sparse_risk(w: Any, curvature: float) -> Real:
+    return (square(at(w, 0)) + curvature * square(at(w, 1))) / 2
+
+
+@scalar_code
+def _sparse_loss(w: Any, z: Real, curvature: float) -> Real:
+    return _sparse_risk(w, curvature)
+
+
+@scalar_code
+def _sparse_gradient(w: Any, z: Real, curvature: float) -> None:
+    add(w, 0, at(w, 0))
+    add(w, 1, curvature * at(w, 1))
+
+
+_SPARSE_FORM = SparseForm(
+    loss=_sparse_loss,
+    gradient=_sparse_gradient,
+    risk=_sparse_risk,
+    constants=lambda p: 1 / p.tau,
+    start=lambda p: [1.0],
+    layout=NoSamples(dimension=2),
+    vectorises=False,  # it has only one trial
+)
+
 _SHORTCUTS = Shortcuts(
+    sparse_form=_SPARSE_FORM,
     size=lambda p: Size(dimension=2, sample=1),
-    tuned_cost=tuned_cost,
-    variant_cost=tuned_cost,
-    add_gradient=add_gradient,
 )
 
 PROBLEM = adopt(CONSTRUCTION, _ABOUT, _SHORTCUTS)

@@ -7,21 +7,22 @@ Source: Zhang, Teng and Zhang (arXiv 2303.10758), Lemmas 9 and 10. The instance 
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from . import lemma19
 from .core.built_in import About, Shortcuts, Size
 from .core.construction import Construction
-from .core.definition import Cost, Point, Samples, Vector
+from .core.definition import Point, Real, Samples
+from .core.layouts import EveryCoordinate
+from .core.sparse import SparseForm, add, at, scalar_code, square
+from .core.streams import Stream
 from .core.validation import adopt
 
 
-def add_gradient(
-    w: Vector, z: float, p: Point, weight: float, grad: Vector, touched: Samples, count: int
-) -> int:
-    grad[0] += weight * z * w[0]
-    return count
+def sample(stream: Stream, count: int, p: Point) -> Samples:
+    return 1.0 * (stream.indices(p.n, count)[..., 0] == 0)
 
 
 def exact(p: Point, algorithm: str, iterate: str) -> float | None:
@@ -29,19 +30,15 @@ def exact(p: Point, algorithm: str, iterate: str) -> float | None:
     return lemma19.exact(replace(p, params=(("d", p.n),)), algorithm, iterate)
 
 
-def tuned_cost(p: Point, algorithm: str) -> Cost:
-    return Cost(p.steps * (1 if algorithm == "sgd" else 1 / 8) + p.n, 160 * p.n)
-
-
 CONSTRUCTION = Construction(
     name="rare",
     loss=lambda w, z, p: z * w[0] ** 2 / 2,
     gradient=lambda w, z, p: z * w,
-    sample=lambda stream, count, p: 1.0 * (stream.indices(p.n, count)[:, 0] == 0),
+    sample=sample,
     start=lambda data, p: np.ones(1),
     risk=lambda w, p: w[0] ** 2 / (2 * p.n),
     minimiser=lambda p: np.zeros(1),
-    empirical_minimiser=lambda data, p: 1 - data.max(keepdims=True),
+    empirical_minimiser=lambda data, p: 1 - data.max(keepdims=True),  # the nearest to the start
     exact=exact,
     convex=True,
     smoothness=1.0,
@@ -66,11 +63,34 @@ _ABOUT = About(
     roundoff=lambda p: 1e-26 / p.n,
 )
 
+
+@scalar_code
+def _sparse_loss(w: Any, z: Real, chance: float) -> Real:
+    return z * square(at(w, 0)) / 2
+
+
+@scalar_code
+def _sparse_gradient(w: Any, z: Real, chance: float) -> None:
+    add(w, 0, z * at(w, 0))
+
+
+@scalar_code
+def _sparse_risk(w: Any, chance: float) -> Real:
+    return _sparse_loss(w, chance, chance)
+
+
+_SPARSE_FORM = SparseForm(
+    loss=_sparse_loss,
+    gradient=_sparse_gradient,
+    risk=_sparse_risk,
+    constants=lambda p: 1 / p.n,
+    start=lambda p: [1.0],
+    layout=EveryCoordinate(sample=sample),
+)
+
 _SHORTCUTS = Shortcuts(
+    sparse_form=_SPARSE_FORM,
     size=lambda p: Size(dimension=1, sample=1),
-    tuned_cost=tuned_cost,
-    variant_cost=tuned_cost,
-    add_gradient=add_gradient,
     risk_gradient=lambda w, p: w / p.n,
 )
 

@@ -7,21 +7,22 @@ Source: Zhang, Zhang, Bald, Pingali, Chen and Goswami (arXiv 2102.05274), equati
 """
 
 from decimal import Decimal
+from typing import Any
 
 import numpy as np
 
 from .core.built_in import About, Shortcuts, Size
 from .core.construction import Construction
-from .core.definition import Parameter, Point, Samples, Vector
+from .core.definition import Parameter, Point, Real, Samples
+from .core.layouts import EveryCoordinate
+from .core.sparse import SparseForm, add, at, scalar_code
+from .core.streams import Stream
 from .core.validation import adopt
 from .maths.series import mean_power, output_factor, precisely
 
 
-def add_gradient(
-    w: Vector, z: float, p: Point, weight: float, grad: Vector, touched: Samples, count: int
-) -> int:
-    grad[0] += weight * (p.mu * w[0] - z)
-    return count
+def sample(stream: Stream, count: int, p: Point) -> Samples:
+    return 2.0 * stream.indices(2, count)[..., 0] - 1.0
 
 
 def _reach(p: Point, iterate: str) -> Decimal:
@@ -63,7 +64,7 @@ CONSTRUCTION = Construction(
     name="zhang",
     loss=lambda w, z, p: p.mu * w[0] * w[0] / 2 - z * w[0],
     gradient=lambda w, z, p: p.mu * w - z,
-    sample=lambda stream, count, p: 2.0 * stream.indices(2, count)[:, 0] - 1.0,
+    sample=sample,
     start=lambda data, p: np.zeros(1),
     risk=lambda w, p: p.mu * w[0] ** 2 / 2,
     minimiser=lambda p: np.zeros(1),
@@ -94,6 +95,7 @@ _ABOUT = About(
         "Lipschitz": "1 at μ = 0; otherwise the gradients along a run are at most 2, if ημ ≤ 1",
         "source": "printed in Zhang et al. (2022), equation 1",
     },
+    any_step=True,
     provenance=lambda p: "printed",
     method=lambda points: (
         "" if any(p.mu for p in points) else "At mu = 0 zhang has no excess risk, only instability."
@@ -101,9 +103,34 @@ _ABOUT = About(
     exact_distance=exact_distance,
 )
 
+
+@scalar_code
+def _sparse_risk(w: Any, mu: float) -> Real:
+    return mu * at(w, 0) * at(w, 0) / 2
+
+
+@scalar_code
+def _sparse_loss(w: Any, z: Real, mu: float) -> Real:
+    return _sparse_risk(w, mu) - z * at(w, 0)
+
+
+@scalar_code
+def _sparse_gradient(w: Any, z: Real, mu: float) -> None:
+    add(w, 0, mu * at(w, 0) - z)
+
+
+_SPARSE_FORM = SparseForm(
+    loss=_sparse_loss,
+    gradient=_sparse_gradient,
+    risk=_sparse_risk,
+    constants=lambda p: p.mu,
+    start=lambda p: [0.0],
+    layout=EveryCoordinate(sample=sample),
+)
+
 _SHORTCUTS = Shortcuts(
+    sparse_form=_SPARSE_FORM,
     size=lambda p: Size(dimension=1, sample=1),
-    add_gradient=add_gradient,
     risk_gradient=lambda w, p: p.mu * w,
 )
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from scolab.analysis.wording import PROVENANCE, paragraph
 from scolab.constructions import BUILT_IN
+from scolab.constructions.core.homogeneous import HOMOGENEOUS
 from scolab.constructions.core.problem import Problem
 from scolab.errors import shell_word
 from scolab.runners import cli
@@ -65,7 +66,8 @@ def _flags(options: Mapping[str, Any]) -> Iterator[str]:
 
 def command_for(name: str) -> str:
     # At a constant step, a run on the sphere may diverge.
-    options = _WITH_NO_CLAIM | ({"schedule": "1/sqrt(t)"} if BUILT_IN[name].sphere else {})
+    homogeneous = BUILT_IN[name].family is HOMOGENEOUS
+    options = _WITH_NO_CLAIM | ({"schedule": "1/sqrt(t)"} if homogeneous else {})
     if claim := _claim_on(name):
         sweep = next(sweep for sweep in claim.sweeps if not sweep.crossover)
         options = merged(claim.cases[0].options, sweep.options)

@@ -147,16 +147,20 @@ class Cell:
     @cached_property
     def steps_beyond_stability(self) -> bool:
         """Whether a step size exceeds 2/L in some part, which is a plain gradient step's limit."""
-        p, algorithm = self.stated_at, self.algorithm
         if len(self.parts) > 1:
             return any(part.steps_beyond_stability for part in self.parts)
         smoothness = self.problem.stated("smoothness", self.point)
-        if smoothness is None or not algorithm.rule.is_gradient_step:
+        if smoothness is None or not self.algorithm.rule.is_gradient_step:
             return False
-        largest = p.eta
-        if algorithm.schedule:
-            largest = algorithm.etas(p, range(0, p.steps, -(-p.steps // 1024))).max()
-        return bool(largest * smoothness > 2)
+        return self.largest_step * smoothness > 2
+
+    @cached_property
+    def largest_step(self) -> float:
+        """The largest step size, of up to 1024 that are spread over the run."""
+        p = self.stated_at
+        if not self.algorithm.schedule:
+            return p.eta
+        return float(self.algorithm.etas(p, range(0, p.steps, -(-p.steps // 1024))).max())
 
     @property
     def watched(self) -> bool:

@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import tracemalloc
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,7 @@ from scolab.runners.engine.threads import Watch, stream_cells, thread_count
 from scolab.runners.lab import Lab
 from scolab.runners.planning.planner import make_plan
 from scolab.runners.planning.request import request_from
+from scolab.runners.planning.variants import variants
 
 ROOT = Path(__file__).resolve().parents[1]
 EXACT_FLOATS = {"excess_risk": float, "gap": float}  # older pandas rounds as it reads
@@ -48,6 +50,7 @@ INSTANCES = [
     ("lemma14", {"start": "spread", "copies": 1}),
     ("lemma14", {"start": "spread", "copies": 19, "c": 3}),
 ]
+SPARSE_INSTANCES = [*(each for each in INSTANCES if each[0] != "lattice"), ("zhang", {"mu": 0.5})]
 # For tests beyond plain GD and SGD, where lattice's kernels take several times as long to compile.
 INSTANCES_SLOW_ON_LATTICE = [
     pytest.param(name, params, marks=[pytest.mark.slow] if name == "lattice" else [])
@@ -69,6 +72,13 @@ def make_cell(name, algorithm, eta, steps, n, trials=1, iterate="average", seed=
         trials,
         seed,
     )
+
+
+def variant_cell(name, algorithm, parts, eta, steps, n, trials, **params):
+    """A cell under the variant with these parts, which are written as options are."""
+    plain = make_cell(name, algorithm, eta, steps, n, trials, **params)
+    [variant] = variants(plain.algorithm.rule, parts)
+    return replace(plain, algorithm=variant)
 
 
 def cells_of(construction, coupled=False, **options):

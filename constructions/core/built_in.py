@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ..maths.quadratic import Solvable
 from .definition import Cost, Point, Samples, Vector
 from .reduced import ReducedForm
+from .sparse import SparseForm
 from .streams import Stream
 
 
@@ -27,6 +28,7 @@ class About:
     trials: int | None = None  # the default on a user's grid, if the usual would be too slow
     # A sentence for the reader on how these points were run, if any is needed.
     method: Callable[[Sequence[Point]], str] = lambda points: ""
+    any_step: bool = False  # whether its claims do without the smooth instances' 1/T ≤ η ≤ 1
     # Whether the paper's conditions on the instance itself hold.
     conditions_hold: Callable[[Point], bool] = lambda p: True
     # Raises InputError for parameters that are each in range but cannot go together.
@@ -42,17 +44,11 @@ class Shortcuts:
     """Faster ways to the same results. Each is optional: without any, a construction runs dense."""
 
     size: Callable[[Point], Size] | None = None  # spares drawing a training set to measure it
-    # (p, "gd" or "sgd") -> a trial's cost on the tuned kernel in cpu/NAME.py, if there is one
-    tuned_cost: Callable[[Point, str], Cost] | None = None
-    # The same for the kernel in cpu/variants/NAME.py, if there is one, at one sample a step.
-    # It leaves out the shuffled indices, the batch and the step sizes.
-    variant_cost: Callable[[Point, str], Cost] | None = None
-    # (w, z, p, weight, grad, touched, count) adds weight·∇f to `grad`, and returns the new count.
-    # It may list the coordinates that it changed, from touched[count] on, at most two for each
-    # number in z. It must do so unless the dimension is within four times that limit.
-    add_gradient: Callable[..., int] | None = None
+    sparse_form: SparseForm | None = None  # with it, the driver runs every variant of GD and SGD
+    # (p, "gd" or "sgd") -> a trial's cost on the tuned kernel in cpu/NAME.py, or None for no kernel
+    tuned_cost: Callable[[Point, str], Cost | None] = lambda p, algorithm: None
     risk_gradient: Callable[[Vector, Point], Vector] | None = None  # spares finite differences
-    # Draws the training set as the tuned kernels do, if that is not by one call of `sample`.
+    # Draws the training set as the kernels do, if that is not by one call of `sample`.
     training_set: Callable[[Stream, Point], Samples] | None = None
     # Where that set is only a surrogate for n samples, this tells the user how to get real ones.
     # A surrogate, like `moving_part`, is valid only for a zero-respecting algorithm.

@@ -17,9 +17,9 @@ Trials: TypeAlias = NDArray[np.int64]  # the indices of the trials
 # A run calls this every few milliseconds with the fraction that is done. It raises to cancel.
 Pause: TypeAlias = Callable[[float], None]
 
-# A kernel stores each coordinate (NOW) beside the sum of its iterates w_1 … w_T (TOTAL). The sum
-# starts at T·w_1, and each update is added once for every later iterate, so a step touches only the
-# coordinates that it changes.
+# A tuned kernel stores each coordinate (NOW) beside the sum of its iterates w_1 … w_T (TOTAL). The
+# sum starts at T·w_1, and each update is added once for every later iterate, so a step touches only
+# the coordinates that it changes.
 NOW, TOTAL = 0, 1
 
 # A decaying coordinate settles here rather than at 0. On the way to 0 it would pass through the

@@ -16,7 +16,6 @@ from .construction import Construction
 from .definition import Point, Samples, Value, Vector
 from .family import STANDARD, Family
 from .parametrised import Parametrised
-from .sphere import Sphere
 from .streams import Stream, key_of
 
 LARGEST_DIMENSION = 2**26  # of a user's construction
@@ -33,7 +32,6 @@ class Problem(Parametrised):
     construction: Construction
     about: About = field(default_factory=About)
     shortcuts: Shortcuts = field(default_factory=Shortcuts)
-    sphere: Sphere | None = field(default=None, kw_only=True)  # see `HomogeneousModel`
     source: str = ""  # a digest of the user's file
     _sizes: dict[Point, Size] = field(default_factory=dict, init=False, repr=False)
 

@@ -1,11 +1,13 @@
 """Choose the samples that each step of minibatch SGD uses."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.streams import below
 from .compiler import Compiled, inlined, jitable
-from .draws import fill
+from .draws import SPARE, fill
 from .simd import BLOCKS, borrowed, counting, store_blocks, unrolled_block
 
 REPLACEMENT, RESHUFFLE, SHUFFLE_ONCE, ONE_PASS = range(4)
@@ -17,14 +19,6 @@ SCHEMES = {
 }
 _WORDS = 4 * BLOCKS  # the draws in one vector of blocks
 _SHORT_EPOCH = 96  # up to this n, one epoch would waste much of such a vector
-
-
-def order_length(scheme: int, n: int, batch: int, steps: int) -> int:
-    """Return how many indices of its permutations a trial keeps: those of some whole epochs."""
-    if scheme not in (RESHUFFLE, SHUFFLE_ONCE):
-        return 0
-    epochs = -(-steps // -(-n // batch))
-    return n * (min(BLOCKS, epochs) if n <= _SHORT_EPOCH else 1)
 
 
 @inlined
@@ -69,8 +63,7 @@ def _shuffle_several(
                 _insert(order, each * n, new, int(np.int64(below(word, np.uint64(new + 1)))))
 
 
-@jitable
-def size_batches(
+def _size_batches(
     sizes: NDArray[np.int64], scheme: int, n: int, batch: int, first_step: int
 ) -> tuple[int, int]:
     """Write the batch size of each step from `first_step` on.
@@ -125,21 +118,77 @@ def pick(
         done, lap, position = done + len(taken), lap + 1, 0
 
 
-def _choose(
+@Compiled
+def _pick_for_each(
     keys: NDArray[np.uint64],
     orders: NDArray[np.uint32],
     scheme: int,
     n: int,
-    batch: int,
-    first_step: int,
+    first: int,
+    count: int,
     picks: NDArray[np.uint32],
-    sizes: NDArray[np.int64],
 ) -> None:
-    """Write each step's batch size, and each trial's sample indices, one batch after another."""
     orders, picks = borrowed((orders, picks))
-    first, count = size_batches(sizes, scheme, n, batch, first_step)
     for trial in range(len(keys)):
         pick(picks[trial], keys[trial], orders[trial], scheme, n, first, count)
 
 
-choose = Compiled(_choose)
+_compiled_sizes = Compiled(_size_batches)
+
+
+class Batches(NamedTuple):
+    """The minibatches of some consecutive steps."""
+
+    steps: range
+    sizes: NDArray[np.int64]
+    first: int  # how many sample indices the earlier steps read
+    total: int  # how many these do
+
+
+class Sampling(NamedTuple):
+    """How a run of SGD chooses its samples."""
+
+    scheme: int
+    n: int
+    batch: int
+    steps: int
+    t0: int = 0  # the steps in which a conditional run avoids one sample
+
+    @property
+    def order_length(self) -> int:
+        """How many indices of its permutations a trial keeps: those of some whole epochs."""
+        if self.scheme not in (RESHUFFLE, SHUFFLE_ONCE):
+            return 0
+        epochs = -(-self.steps // -(-self.n // self.batch))
+        return self.n * (min(BLOCKS, epochs) if self.n <= _SHORT_EPOCH else 1)
+
+    def batches(self, steps: range) -> Batches:
+        sizes = np.empty(len(steps), dtype=np.int64)
+        read = _compiled_sizes(sizes, self.scheme, self.n, self.batch, steps.start)
+        return Batches(steps, sizes, *read)
+
+
+class Picker:
+    """Draws the sample indices of some trials, which have these RNG keys, in the order of the run.
+
+    In its first t₀ steps each trial draws from all samples but its `avoided` one, if given.
+    """
+
+    def __init__(
+        self, sampling: Sampling, keys: NDArray[np.uint64], avoided: NDArray[np.int64] | None = None
+    ) -> None:
+        self._sampling, self._keys, self._avoided = sampling, keys, avoided
+        self._orders = np.zeros((len(keys), sampling.order_length), dtype=np.uint32)
+
+    def picks(self, batches: Batches) -> NDArray[np.uint32]:
+        """Return each trial's indices, batch after batch. The steps must not straddle t₀."""
+        scheme, n, _, _, t0 = self._sampling
+        picks = np.empty((len(self._keys), batches.total + SPARE), dtype=np.uint32)
+        avoided = self._avoided if batches.steps.start < t0 else None
+        choices = n if avoided is None else n - 1
+        _pick_for_each(
+            self._keys, self._orders, scheme, choices, batches.first, batches.total, picks
+        )
+        if avoided is not None:
+            picks += picks >= avoided[:, None]
+        return picks

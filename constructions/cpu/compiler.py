@@ -21,6 +21,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # Fused multiply-adds only: the other fast-math flags would hide the inf and NaN of a divergence.
 _OPTIONS: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy"}
+INLINED = _OPTIONS | {"forceinline": True}
 
 
 def jitable(function: _Function) -> _Function:
@@ -37,7 +38,7 @@ def summing(function: _Function) -> _Function:
 
 def inlined(function: _Function) -> _Function:
     """Let kernels inline a function, since a hot loop cannot be vectorised around a call."""
-    register_jitable(forceinline=True, **_OPTIONS)(function)
+    register_jitable(**INLINED)(function)
     return function
 
 
@@ -66,6 +67,16 @@ def source_fingerprint(*modules: str) -> str:
     """
     facts = _target(), source_digest((__name__, *modules))
     return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+
+
+def bound(template: Callable[..., Any], name: str, **callees: Any) -> Any:
+    """Copy a template, a plain function that calls globals left as None, with those set.
+
+    A closure would not do: Numba's cache pickles it, differently in every process.
+    """
+    copy = types.FunctionType(template.__code__, template.__globals__ | callees)
+    copy.__qualname__ = f"{template.__name__}_{name}"
+    return copy
 
 
 class Compiled:

@@ -18,7 +18,7 @@ from .pipelines import by_type, callee
 from .reductions import packed
 from .shapes import read_only
 from .simd import borrowed
-from .vectors import NEGLIGIBLE, add_multiple, move, sum_of_products
+from .vectors import add_multiple, move, sum_of_products
 
 loss: Any = None
 add_gradient: Any = None
@@ -59,7 +59,6 @@ class Steps(NamedTuple):
     nesterov: bool
     balls: Balls
     summed: bool  # whether these steps' iterates are in the output's average
-    sparse: bool  # whether a step may visit only the coordinates that its gradients touched
 
 
 @by_type
@@ -99,11 +98,6 @@ def dense(found: Any, dimension: Any) -> Any:
 
 
 @callee
-def flushed(value: float) -> float:
-    return 0.0 if abs(value) < NEGLIGIBLE else value
-
-
-@callee
 def _mean(total: float, count: float) -> float:
     """Divide the sum once, which is exact on equal terms and lets a step land right on a kink."""
     return total if count == 1 else total / count
@@ -132,7 +126,7 @@ def project(w: Vector, balls: Balls) -> None:
                 part[j] *= factor
 
 
-def advance_singly(runs: Runs, data: Samples, p: Any, steps: Steps, touched: Any) -> None:
+def advance_singly(runs: Runs, data: Samples, p: Any, steps: Steps) -> None:
     """Do what `advance` does, where each step is along one sample's plain `gradient` alone."""
     iterates, totals, data = fixed((runs.iterates, runs.totals, data))
     firsts, steps = borrowed((runs.firsts, steps))
@@ -151,10 +145,10 @@ def advance_singly(runs: Runs, data: Samples, p: Any, steps: Steps, touched: Any
                 project(w, steps.balls)
 
 
-def advance(runs: Runs, data: Samples, p: Any, steps: Steps, touched: Any) -> None:
+def advance(runs: Runs, data: Samples, p: Any, steps: Steps) -> None:
     """Take the given steps in every trial, updating `runs` in place."""
     iterates, totals, data = fixed((runs.iterates, runs.totals, data))
-    runs, steps, touched = borrowed((runs, steps, touched))
+    runs, steps = borrowed((runs, steps))
     etas, betas, sizes, weights = steps.etas, steps.betas, steps.sizes, runs.weights
     full_batch, momentum, projected = len(sizes) == 0, len(betas) > 0, len(steps.balls.radii) > 0
     dimension = iterates.shape[1]
@@ -163,32 +157,20 @@ def advance(runs: Runs, data: Samples, p: Any, steps: Steps, touched: Any) -> No
     for trial in range(len(iterates)):
         w, previous, total = iterates[trial], runs.previous[trial], totals[trial]
         first, picks, done = runs.firsts[trial], steps.picks[trial], 0
-        # As in the tuned kernels, a sparse update is added once for each later iterate.
-        if steps.sparse and steps.summed:
-            add_multiple(total, len(etas), w)
         for t in range(len(etas)):
-            if steps.summed and not steps.sparse:
+            if steps.summed:
                 add_multiple(total, 1.0, w)
             if momentum and steps.nesterov:
                 _momentum_step(w, previous, betas[t])
             size = runs.firsts[trial + 1] - first if full_batch else sizes[t]
-            count, divisor = 0, float(p.n if full_batch else size)
+            divisor = float(p.n if full_batch else size)
             for each in range(size):
                 index = unsigned(first + (each if full_batch else picks[unsigned(done + each)]))
                 weight = weights[index] if full_batch else 1.0
-                count = count if steps.sparse else 0
                 z = row(data, index)
-                count = add_gradient(read_only(w), z, p, weight, grad, touched, count)
+                add_gradient(read_only(w), z, p, weight, grad)
                 release(used)
             done += size
-            if gradient is None and steps.sparse:
-                remaining = float(len(etas) - 1 - t) if steps.summed else 0.0
-                for each in range(count):
-                    moved = unsigned(touched[each])
-                    change, grad[moved] = etas[t] * _mean(grad[moved], divisor), 0.0
-                    w[moved] = flushed(w[moved] - change)
-                    total[moved] -= remaining * change
-                continue
             if momentum and not steps.nesterov:
                 _momentum_step(w, previous, betas[t])
             for j in range(dimension if divisor != 1 else 0):
@@ -212,24 +194,22 @@ def mean_losses(points: Vector, data: Samples, p: Any, spans: Any, means: Vector
         means[each] = total / (spans[each, 1] - spans[each, 0])
 
 
-def sum_gradients(w: Vector, data: Samples, p: Any, count: int, touched: Any, grad: Vector) -> None:
+def sum_gradients(w: Vector, data: Samples, p: Any, count: int, grad: Vector) -> None:
     """Add the gradients at w of the `count` samples of the data to `grad`."""
-    w, data, touched, grad = borrowed((w, data, touched, grad))
+    w, data, grad = borrowed((w, data, grad))
     used = mark()
     for index in range(count):
-        add_gradient(w, row(data, index), p, 1.0, grad, touched, 0)
+        add_gradient(w, row(data, index), p, 1.0, grad)
         release(used)
 
 
-def gradient_sums(
-    points: Vector, data: Samples, weights: Vector, p: Any, touched: Any, sums: Vector
-) -> None:
+def gradient_sums(points: Vector, data: Samples, weights: Vector, p: Any, sums: Vector) -> None:
     """Add the weighted sum of the samples' gradients at each row of `points` to that of `sums`.
 
     An extra last row sums their absolute values at the last point. Kahan summation keeps the
     round-off from growing with n.
     """
-    points, data, touched, sums = borrowed((points, data, touched, sums))
+    points, data, sums = borrowed((points, data, sums))
     dimension, used = points.shape[1], mark()
     for each in range(len(points)):
         release(used)
@@ -237,7 +217,7 @@ def gradient_sums(
         grad = np.zeros(dimension)
         kept = mark()
         for index in range(len(weights)):
-            add_gradient(points[each], row(data, index), p, weights[index], grad, touched, 0)
+            add_gradient(points[each], row(data, index), p, weights[index], grad)
             release(kept)
             for j in range(dimension):
                 term = grad[j] - compensation[j]

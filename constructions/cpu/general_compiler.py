@@ -34,11 +34,6 @@ def record_of(p: Point, names: set[str]) -> Any:
     return np.array([tuple(values.values())], dtype=layout)[0]
 
 
-def touched_for(data: Samples, batch: int = 1) -> Any:
-    """Return room for the coordinates that a batch of these samples can touch."""
-    return np.zeros(2 * batch * sum(column[0].size for column in samples.columns(data)), np.int64)
-
-
 @lru_cache(maxsize=4 * KEPT_KERNELS)
 def _compiled(oracle: Oracle, template: Callable[..., Any], shapes: Shapes = None) -> Compiled:
     return oracle.compiled(template, shapes)
@@ -68,13 +63,13 @@ class GeneralKernel:
 
     def mean_gradient(self, w: Vector, data: Samples) -> Vector:
         count, grad = samples.size(data), np.zeros(len(w))
-        arguments = data, self.point, count, touched_for(data), grad
+        arguments = data, self.point, count, grad
         _compiled(self.oracle, general.sum_gradients)(samples.read_only(w.copy()), *arguments)
         return grad / count
 
     def gradient_sums(self, points: Vector, data: Samples, weights: Vector) -> Vector:
         sums = np.zeros((len(points) + 1, points.shape[1]))
-        arguments = samples.read_only(points), data, weights, self.point, touched_for(data)
+        arguments = samples.read_only(points), data, weights, self.point
         _compiled(self.oracle, general.gradient_sums)(*arguments, sums)
         return sums
 
@@ -84,18 +79,21 @@ class GeneralKernel:
         iterates, numbers = np.tile(w, (count, 1)), np.arange(count + 1)
         runs = general.Runs(iterates, np.zeros((count, 0)), iterates.copy(), numbers, none)
         batches = np.ones(1, dtype=np.int64), np.zeros((count, 1), dtype=np.uint32)
-        step = general.Steps(np.ones(1), none, *batches, False, NO_BALLS, False, False)
-        self.stepping(runs, data, singly)(runs, data, self.point, step, touched_for(data))
+        step = general.Steps(np.ones(1), none, *batches, False, NO_BALLS, False)
+        self.stepping(runs, data, singly)(runs, data, self.point, step)
         return np.asarray(np.mean(w - iterates, axis=0))
 
 
 def general_kernel(problem: Problem, p: Point, data: Samples) -> GeneralKernel:
     """Return the kernel for a single problem or a direct sum, and for this type of samples."""
+    if form := problem.shortcuts.sparse_form:
+        point = oracles.SparsePoint(p.n, form.constants(p))
+        return GeneralKernel(oracles.of_sparse_form(form), point)
     if len(problem.parts) == 1:
         return GeneralCompiler(problem).kernel(p, data)
     oracle, link = oracles.OF_NO_PARTS, None
     for (part, at), own in reversed(list(zip(problem.parts_at(p), data, strict=True))):
-        first = GeneralCompiler(part).kernel(at, own)
+        first = general_kernel(part, at, own)
         oracle = oracles.of_sum(first.oracle, oracle)
         link = oracles.Link(p.n, part.size(at).dimension, first.point, link)
     return GeneralKernel(oracle, link)
@@ -107,8 +105,6 @@ class GeneralCompiler:
     def __init__(self, problem: Problem) -> None:
         self._problem, described = problem, problem.construction
         functions = {"loss": described.loss, "gradient": described.gradient}
-        if problem.shortcuts.add_gradient:
-            functions = {"loss": described.loss, "add_gradient": problem.shortcuts.add_gradient}
         self._functions, self._checked = functions, not problem.built_in
         self._frozen = Frozen(functions, self._checked)
 

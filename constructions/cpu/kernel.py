@@ -1,4 +1,8 @@
-"""The loop that every tuned kernel shares: begin, advance from step t₀ to t₁, finish."""
+"""The loop that every tuned kernel shares: begin, advance from step t₀ to t₁, finish.
+
+A tuned kernel runs plain GD or SGD on one built-in. Where that has a sparse form, the kernel stays
+only while benchmarks/variants.py shows that it is worth its code beside the driver.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,6 +14,7 @@ from numpy.typing import NDArray
 
 from ..core.definition import NOW, TOTAL, Pause, Point, Trials, Vector
 from ..core.streams import DATA, PICKS, trial_key
+from .batches import REPLACEMENT, pick
 from .compiler import Compiled
 from .draws import BUFFER, SPARE, fill
 
@@ -28,7 +33,6 @@ class TrialKernel:
     # (p, the trial's data key, whether the output is the last iterate, pause) -> excess risk, gap
     run: Callable[[Point, np.uint64, bool, Pause], Sequence[float]]
     lanes = 1
-    moving = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,10 +53,6 @@ class Kernel:
     stochastic: bool
     lanes: int = 1
     parts: Callable[[Point], int] = lambda p: 1
-    # Which trials leave the minimiser at all. The others score 0 and are not stepped.
-    moving: Callable[[Point, np.uint64, Trials, Pause], NDArray[np.bool_]] | None = None
-    # Every trial that moves takes the same path, so only one is simulated.
-    same_path: bool = False
 
     @property
     def name(self) -> str:
@@ -60,17 +60,25 @@ class Kernel:
         return self.advance.__module__.rpartition(".")[2] + self.advance.__name__
 
     @cached_property
-    def run(self) -> Compiled:
-        """The compiled loop, which takes steps `start` to `stop` and adds the risks to `out`.
+    def _loops(self) -> tuple[Compiled, Compiled]:
+        return self._loop(shuffled=False), self._loop(shuffled=True)
 
-        `keys` are the RNG keys of the training sets and of SGD's sample indices. The state is
-        reused, so a call that covers only part of a run takes at most `lanes` trials.
+    def loop(self, scheme: int = REPLACEMENT) -> Compiled:
+        """Return the loop that takes steps `start` to `stop` and adds the risks to `out`.
+
+        `keys` are the RNG keys of the training sets and of SGD's sample indices. The state and the
+        lanes' `orders` are reused, so a call for part of a run takes at most `lanes` trials.
         """
+        return self._loops[scheme != REPLACEMENT]
+
+    def _loop(self, shuffled: bool) -> Compiled:
         begin, advance, finish = self.begin, self.advance, self.finish
         lanes, stochastic = self.lanes, self.stochastic
 
         def run(
             state: Any,
+            orders: Indices,
+            scheme: int,
             keys: tuple[np.uint64, np.uint64],
             trials: Trials,
             parts: tuple[int, int],
@@ -85,6 +93,8 @@ class Kernel:
             column, scale = (NOW, 1.0) if last else (TOTAL, 1.0 / state.steps)
             for first in range(0, len(trials), lanes):
                 used = min(lanes, len(trials) - first)
+                if shuffled:  # idle lanes are stepped too, and a shuffle leaves words that exceed n
+                    picks[used:] = 0
                 for lane in range(used):
                     trial = np.uint64(trials[first + lane])
                     data_keys[lane] = trial_key(keys[0], trial, DATA)
@@ -95,11 +105,15 @@ class Kernel:
                     for done in range(start, stop, BUFFER):
                         count = min(BUFFER, stop - done)
                         for lane in range(used if stochastic else 0):
-                            fill(picks[lane], pick_keys[lane], 0, done, count, state.n)
+                            key = pick_keys[lane]
+                            if shuffled:
+                                pick(picks[lane], key, orders[lane], scheme, state.n, done, count)
+                            else:
+                                fill(picks[lane], key, 0, done, count, state.n)
                         advance(state, picks, count, state.steps - done - 1)
                     for lane in range(used if stop == state.steps else 0):
                         excess, gap = finish(state, lane, column, scale)
                         out[first + lane, 0] += excess
                         out[first + lane, 1] += gap
 
-        return Compiled(run, self.name)
+        return Compiled(run, self.name + ("_shuffled" if shuffled else ""))

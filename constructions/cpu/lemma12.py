@@ -1,18 +1,23 @@
-"""CPU kernels for lemma12. The iterate is a scalar, so trials are stepped side by side."""
+"""Tuned kernels for lemma12. The iterate is a scalar, so trials are stepped side by side."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from ..core.definition import NOW, TOTAL, Point, Vector
-from ..lemma12 import step
-from .compiler import jitable
+from ..core.definition import NOW, TOTAL, Point, Real, Vector
+from .compiler import inlined, jitable
 from .draws import BUFFER, fill, index_buffer
 from .kernel import Indices, Kernel, Keys
 from .simd import WIDTH, aligned, load, registers, store
 
 _SGD_LANES = 4
 _MEAN_PUSH = 2
+
+
+@inlined
+def step(w: Real, total: Real, keep: float, push: Real) -> tuple[Real, Real]:
+    """Add w to the sum of iterates, and move it. keep = 1 − η/τ and push = −ηz."""
+    return keep * w + push, total + w
 
 
 class State(NamedTuple):

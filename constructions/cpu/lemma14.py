@@ -1,8 +1,11 @@
-"""Choose the CPU kernel for lemma14, according to its start."""
+"""The tuned kernels of lemma14, by its start, and the test of which trials have a witness."""
 
 from ..core.definition import Point
 from . import lemma14_spread, lemma14_witness
 from .kernel import Kernel
+from .witness_search import has_witness
+
+moving = has_witness
 
 
 def kernel(p: Point, algorithm: str) -> Kernel:

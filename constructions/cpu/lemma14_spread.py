@@ -1,4 +1,4 @@
-"""CPU kernels for lemma14 from the spread start.
+"""Tuned kernels for lemma14 from the spread start.
 
 Given SGD's sample indices, the copies are independent. So a trial is run a tile of a few copies at
 a time, which keeps the state in the L1 cache and the memory the same for any number of copies.
@@ -10,17 +10,32 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.definition import NOW, Point, Real, Vector
-from ..lemma14 import LARGEST_COUNT, alpha, step
+from ..lemma14 import alpha
 from .compiler import inlined, jitable, summing
 from .draws import BUFFER, fill, index_buffer
 from .kernel import Indices, Kernel, Keys
 from .simd import QUAD, aligned, load, load_quad, pair, registers, store
 
 _TILE = 8
+# GD assumes that no coordinate occurs in more samples: P(more) ≤ n/32! < 1e-27.
+LARGEST_COUNT = 31
 _COMMON = 7  # GD holds the classes below this count in registers. Few tiles have any others
 # A class's rows: its residuals' sum, 1 − rate, how far a unit of the sum lowers the target two
 # steps later, and its size.
 _SUM, _KEEP, _DRAG, _MEMBERS, _ROWS = range(5)
+
+
+@inlined
+def step(
+    target: Real, y: Real, total: Real, rate: float, remaining: Real
+) -> tuple[Real, Real, Real]:
+    """Move y toward target = √α·x, and add the move to the sum for `remaining` later iterates.
+
+    The caller lowers the target by α·rate times the residual, which is returned last. So
+    target + α·Σy never changes, and the target's own average need not be kept.
+    """
+    residual = target - y
+    return y + rate * residual, total + (rate * remaining) * residual, residual
 
 
 class SgdState(NamedTuple):

@@ -1,4 +1,4 @@
-"""CPU kernels for lemma14 from the witness start.
+"""Tuned kernels for lemma14 from the witness start.
 
 Only the witness moves. Its n samples hold n different coordinates, so sample i may as well hold
 coordinate i, and its training risk is its population risk. It is run from √α·x = 1, and its risk
@@ -10,12 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.definition import NOW, TOTAL, Point, Vector
-from ..lemma14 import alpha, step
+from ..lemma14 import alpha
 from .compiler import jitable
 from .kernel import Indices, Kernel, Keys
-from .lemma14_spread import pull
+from .lemma14_spread import pull, step
 from .simd import aligned, load, pair, registers, store
-from .witness_search import has_witness
 
 _SGD_LANES = 4
 
@@ -88,8 +87,6 @@ KERNELS = {
         advance=_gd,
         finish=_finish,
         stochastic=False,
-        moving=has_witness,
-        same_path=True,
     ),
     "sgd": Kernel(
         allocate=lambda p: _allocate(p, _SGD_LANES, p.n),
@@ -98,6 +95,5 @@ KERNELS = {
         finish=_finish,
         stochastic=True,
         lanes=_SGD_LANES,
-        moving=has_witness,
     ),
 }

@@ -1,20 +1,24 @@
-"""CPU kernels for lemma19. Only sampled coordinates move, so the cost does not grow with d."""
+"""The tuned kernel for SGD on lemma19. Only sampled coordinates move, whatever d is."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
-from ..core.definition import NOW, TOTAL, Point, Real, Vector
-from ..lemma19 import slot_count, step
+from ..core.definition import DENORMAL_FLOOR, NOW, TOTAL, Point, Real, Vector
 from .compiler import inlined, jitable, summing
 from .draws import fill, index_buffer
 from .kernel import Indices, Kernel, Keys
-from .simd import WIDTH, aligned, load, pair, registers, store
+from .simd import aligned, load, pair, registers, store
 
 _FREE = np.uint32(0xFFFFFFFF)
-_RATE, _MEMBERS = 2, 3
 _AHEAD = 8
+
+
+@inlined
+def step(w: Real, total: Real, rate: Real, remaining: Real) -> tuple[Real, Real]:
+    """Shrink w by `rate`, and add the move to the sum for `remaining` later iterates."""
+    move = rate * DENORMAL_FLOOR - rate * w
+    return w + move, total + remaining * move
 
 
 @jitable
@@ -33,7 +37,7 @@ def _draw_slots(slots: Indices, owners: Indices, key: np.uint64, n: int, d: int)
         owners[slot], slots[sample] = coordinate, slot
 
 
-class SgdState(NamedTuple):
+class State(NamedTuple):
     eta: float
     steps: int
     n: int
@@ -43,13 +47,13 @@ class SgdState(NamedTuple):
     w: Vector  # for at most n coordinates: NOW and TOTAL, in units of the start 1/√d
 
 
-def _allocate_sgd(p: Point) -> SgdState:
-    owners, w = np.empty(slot_count(p), dtype=np.uint32), aligned(2 * min(p.n, p.d))
-    return SgdState(p.eta, p.steps, p.n, p.d, index_buffer(p.n), owners, w)
+def _allocate(p: Point) -> State:
+    owners, w = np.empty(min(p.d, 2 * p.n), dtype=np.uint32), aligned(2 * min(p.n, p.d))
+    return State(p.eta, p.steps, p.n, p.d, index_buffer(p.n), owners, w)
 
 
 @jitable
-def _begin_sgd(state: SgdState, keys: Keys, part: int) -> None:
+def _begin(state: State, keys: Keys, part: int) -> None:
     places, owners, w = state.places, state.owners, state.w
     _draw_slots(places, owners, keys[0], state.n, state.d)
     # Numbered by one of their samples, the coordinates take up to half as much of the cache.
@@ -70,7 +74,7 @@ def _shrink(w: Vector, offset: np.uint64, eta: float, weights: Real) -> None:
 
 
 @jitable
-def _sgd(state: SgdState, picks: Indices, count: int, remaining: int) -> None:
+def _sgd(state: State, picks: Indices, count: int, remaining: int) -> None:
     places, w, eta = state.places, state.w, state.eta
     offsets, weights = registers(_AHEAD, np.uint64(0)), pair(1.0, remaining)
     whole = count - count % _AHEAD
@@ -85,7 +89,7 @@ def _sgd(state: SgdState, picks: Indices, count: int, remaining: int) -> None:
 
 
 @summing
-def _finish_sgd(state: SgdState, lane: int, column: int, scale: float) -> tuple[float, float]:
+def _finish(state: State, lane: int, column: int, scale: float) -> tuple[float, float]:
     size, w, places = len(state.w) // 2, state.w, state.places
     population, training = float(state.d - size), 0.0
     for slot in range(size):
@@ -96,85 +100,8 @@ def _finish_sgd(state: SgdState, lane: int, column: int, scale: float) -> tuple[
     return excess, excess - training / (2.0 * state.d * state.n)
 
 
-class GdState(NamedTuple):
-    """GD's state. Coordinates that occur in equally many samples move together, as one class."""
-
-    eta: float
-    steps: int
-    n: int
-    d: int
-    slots: Indices
-    owners: Indices  # once the slots are given out, the number of samples in each
-    classes: Vector  # groups of WIDTH classes, each in rows NOW, TOTAL, _RATE and _MEMBERS
-    groups: Indices  # how many groups are in use
-
-
-def _allocate_gd(p: Point) -> GdState:
-    # Distinct counts sum to at most n.
-    groups = (math.isqrt(2 * p.n) + 1) // WIDTH + 1
-    owners = np.empty(slot_count(p), dtype=np.uint32)
-    classes, used = aligned(4 * groups, WIDTH), np.zeros(1, dtype=np.uint32)
-    return GdState(p.eta, p.steps, p.n, p.d, index_buffer(p.n), owners, classes, used)
-
-
-@jitable
-def _begin_gd(state: GdState, keys: Keys, part: int) -> None:
-    _draw_slots(state.slots, state.owners, keys[0], state.n, state.d)
-    counts, members, classes = state.owners, state.slots, state.classes
-    counts[:] = 0
-    for sample in range(state.n):
-        counts[state.slots[sample]] += 1
-    members[:] = 0
-    for count in counts:
-        members[count] += 1
-    members[0] += state.d - len(counts)
-    classes[:] = 0.0
-    found = 0
-    for count in range(state.n + 1):
-        if members[count]:
-            row, index = 4 * (found // WIDTH), found % WIDTH
-            classes[row + NOW, index], classes[row + TOTAL, index] = 1.0, state.steps
-            classes[row + _RATE, index] = state.eta * count / state.n
-            classes[row + _MEMBERS, index] = members[count]
-            found += 1
-    state.groups[0] = (found + WIDTH - 1) // WIDTH
-
-
-@jitable
-def _gd(state: GdState, picks: Indices, count: int, remaining: int) -> None:
-    classes = state.classes
-    for row in range(0, 4 * state.groups[0], 4):
-        w, total = load(classes, row + NOW), load(classes, row + TOTAL)
-        rate = load(classes, row + _RATE)
-        for t in range(count):
-            w, total = step(w, total, rate, float(remaining - t))
-        store(classes, row + NOW, w)
-        store(classes, row + TOTAL, total)
-
-
-@jitable
-def _finish_gd(state: GdState, lane: int, column: int, scale: float) -> tuple[float, float]:
-    classes = state.classes
-    population, training = 0.0, 0.0
-    for row in range(0, 4 * state.groups[0], 4):
-        for index in range(WIDTH):
-            squares = classes[row + _MEMBERS, index] * np.square(
-                scale * classes[row + column, index]
-            )
-            population += squares / state.d
-            training += squares * classes[row + _RATE, index] / state.eta
-    return population / (2.0 * state.d), (population - training) / (2.0 * state.d)
-
-
-_KERNELS = {
-    "gd": Kernel(
-        allocate=_allocate_gd, begin=_begin_gd, advance=_gd, finish=_finish_gd, stochastic=False
-    ),
-    "sgd": Kernel(
-        allocate=_allocate_sgd, begin=_begin_sgd, advance=_sgd, finish=_finish_sgd, stochastic=True
-    ),
-}
+_KERNEL = Kernel(allocate=_allocate, begin=_begin, advance=_sgd, finish=_finish, stochastic=True)
 
 
 def kernel(p: Point, algorithm: str) -> Kernel:
-    return _KERNELS[algorithm]
+    return _KERNEL

@@ -1,11 +1,10 @@
 """An oracle is a construction's compiled loss and gradient of one sample, which kernels call.
 
-A template is a plain function that calls globals left as None. `bound` copies it with those set.
+The functions here that call globals left as None are templates for `compiler.bound`.
 """
 
 import hashlib
 import math
-import types
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
@@ -14,11 +13,13 @@ from typing import Any, NamedTuple
 import numba
 
 from ..core.definition import Samples, Vector
+from ..core.sparse import SparseForm
 from ..core.sphere import HINGE, LOGISTIC, slope_at
+from ..driver.views import Dense
 from .arena import has_room
-from .compiler import Compiled, source_fingerprint
+from .compiler import Compiled, bound, source_fingerprint
 from .general import dense, number
-from .pipelines import CALLEE_OPTIONS, WITH_ARENA
+from .pipelines import CALLEE_OPTIONS, WITH_ARENA, callee
 from .shapes import Shapes, fixing, row_shapes
 from .sphere import SphereKernel, dot
 from .vectors import add_multiple
@@ -30,6 +31,9 @@ add_first_gradient: Any = None
 add_other_gradients: Any = None
 forward: Any = None
 backward: Any = None
+sparse_loss: Any = None
+sparse_gradient: Any = None
+by_copy: Any = None
 
 _MOST_FIXED_SHAPES = 3
 # These, and whatever they import, decide how a construction's or an update's code is compiled.
@@ -41,12 +45,6 @@ def kernel_name(*facts: object) -> str:
     return hashlib.sha256(repr((_COMPILERS, facts)).encode()).hexdigest()[:24]
 
 
-def bound(template: Callable[..., Any], name: str, **callees: Any) -> Any:
-    copy = types.FunctionType(template.__code__, template.__globals__ | callees)
-    copy.__qualname__ = f"{template.__name__}_{name}"
-    return copy
-
-
 def _jitted(template: Callable[..., Any], name: str, **callees: Any) -> Any:
     return numba.njit(**CALLEE_OPTIONS)(bound(template, name, **callees))
 
@@ -56,7 +54,7 @@ class Oracle:
     name: str
     cacheable: bool
     loss: Any
-    add_gradient: Any  # with the signature of `Shortcuts.add_gradient`
+    add_gradient: Any  # (w, z, p, weight, grad) adds weight·∇f to `grad`
     gradient: Any = None  # the plain one, if `add_gradient` is made from it
     _fixed: set[Shapes] = field(default_factory=set, compare=False)
 
@@ -87,17 +85,59 @@ def kernel_of(
     return Compiled(function, function.__qualname__, cacheable, pipeline_class=WITH_ARENA)
 
 
-def _add_dense_gradient(
-    w: Vector, z: Any, p: Any, weight: float, grad: Vector, touched: Any, count: int
-) -> int:
+def _add_dense_gradient(w: Vector, z: Any, p: Any, weight: float, grad: Vector) -> None:
     add_multiple(grad, weight, dense(gradient(w, z, p), len(grad)))
-    return count
 
 
 def of_functions(name: str, cacheable: bool, jitted: dict[str, Any]) -> Oracle:
-    """Make an oracle from a `loss`, and either an `add_gradient` or a plain `gradient`."""
-    add = jitted.get("add_gradient") or _jitted(_add_dense_gradient, name, **jitted)
-    return Oracle(name, cacheable, jitted["loss"], add, jitted.get("gradient"))
+    """Make an oracle from a `loss` and a `gradient`."""
+    add = _jitted(_add_dense_gradient, name, **jitted)
+    return Oracle(name, cacheable, jitted["loss"], add, jitted["gradient"])
+
+
+class SparsePoint(NamedTuple):
+    """The point of a sparse form's oracle."""
+
+    n: int
+    constants: Any
+
+
+def _loss_of_copies(w: Vector, z: Any, p: SparsePoint) -> float:
+    entries, total = by_copy(z), 0.0
+    slots = len(w) // len(entries)
+    for copy in range(len(entries)):
+        total += sparse_loss(Dense(w, w, 0.0, copy * slots, slots), entries[copy], p.constants)
+    return total
+
+
+def _add_gradient_of_copies(w: Vector, z: Any, p: SparsePoint, weight: float, grad: Vector) -> None:
+    entries = by_copy(z)
+    slots = len(w) // len(entries)
+    for copy in range(len(entries)):
+        sparse_gradient(Dense(w, grad, weight, copy * slots, slots), entries[copy], p.constants)
+
+
+@callee
+def _several_copies(z: Any) -> Any:
+    return z
+
+
+@callee
+def _one_copy(z: Any) -> Any:
+    return (z,)
+
+
+@cache
+def of_sparse_form(form: SparseForm) -> Oracle:
+    """Make the oracle of a sparse form, whose gradient costs only the coordinates that it moves."""
+    name = kernel_name(form.name, source_fingerprint(form.gradient.__module__))
+    callees = {
+        "sparse_loss": form.loss,
+        "sparse_gradient": form.gradient,
+        "by_copy": _several_copies if form.copies else _one_copy,
+    }
+    templates = _loss_of_copies, _add_gradient_of_copies
+    return Oracle(name, True, *(_jitted(each, name, **callees) for each in templates))
 
 
 class Link(NamedTuple):
@@ -114,20 +154,17 @@ def _loss_of_sum(w: Vector, z: Any, p: Link) -> Any:
     return own + other_losses(w[p.dimension :], z[1:], p.others)
 
 
-def _add_gradient_of_sum(
-    w: Vector, z: Any, p: Link, weight: float, grad: Vector, touched: Any, count: int
-) -> int:
+def _add_gradient_of_sum(w: Vector, z: Any, p: Link, weight: float, grad: Vector) -> None:
     cut = p.dimension
-    add_first_gradient(w[:cut], z[0], p.first, weight, grad[:cut], touched, 0)
-    add_other_gradients(w[cut:], z[1:], p.others, weight, grad[cut:], touched, 0)
-    return count
+    add_first_gradient(w[:cut], z[0], p.first, weight, grad[:cut])
+    add_other_gradients(w[cut:], z[1:], p.others, weight, grad[cut:])
 
 
 OF_NO_PARTS = Oracle(
     "",
     True,
     numba.njit(lambda w, z, p: 0.0),
-    numba.njit(lambda w, z, p, weight, grad, touched, count: count),
+    numba.njit(lambda w, z, p, weight, grad: None),
 )
 
 
@@ -151,14 +188,11 @@ def _margin_loss(w: Vector, z: Any, p: Any) -> Any:
     return max((1.0 if loss.kind == HINGE else 0.0) - margin, 0.0) ** loss.power
 
 
-def _add_margin_gradient(
-    w: Vector, z: Any, p: Any, weight: float, grad: Vector, touched: Any, count: int
-) -> int:
+def _add_margin_gradient(w: Vector, z: Any, p: Any, weight: float, grad: Vector) -> None:
     (x, y), (model, loss), square = z, p, dot(w, w)
     derivative = slope_at(loss, y * forward(model, w, x, square))
     if derivative != 0:
         backward(model, w, grad, x, square, weight * derivative * y)
-    return count
 
 
 @cache

@@ -3,16 +3,14 @@
 import numpy as np
 
 from ..core.reduced import ReducedRun
-from . import batches
+from .batches import SCHEMES, Picker, Sampling
 from .draws import SPARE
 from .kernel import Indices, Keys
 
 
 def every_pick(run: ReducedRun, keys: Keys) -> Indices:
     """Return the index that each trial reads at each step, as a dense run does. For GD it is 0."""
-    n, steps, scheme = run.p.n, run.p.steps, batches.SCHEMES[run.sampling]
-    picks = np.zeros((len(keys), steps + SPARE), dtype=np.uint32)
-    if run.algorithm == "sgd":
-        orders = np.zeros((len(keys), batches.order_length(scheme, n, 1, steps)), dtype=np.uint32)
-        batches.choose(keys, orders, scheme, n, 1, 0, picks, np.zeros(steps, dtype=np.int64))
-    return picks
+    if run.algorithm != "sgd":
+        return np.zeros((len(keys), run.p.steps + SPARE), dtype=np.uint32)
+    sampling = Sampling(SCHEMES[run.sampling], run.p.n, 1, run.p.steps)
+    return Picker(sampling, keys).picks(sampling.batches(range(run.p.steps)))

@@ -1,11 +1,10 @@
-"""CPU kernels for regression.
+"""The tuned kernel for GD on regression.
 
-GD's step is c ← c − (M·c − b), on the smaller of two matrices. For d ≤ n, c is w and M is η·XᵀX/n.
+A step is c ← c − (M·c − b), on the smaller of two matrices. For d ≤ n, c is w and M is η·XᵀX/n.
 For d > n, w = Xᵀc stays in the span of the samples, and M is η·XXᵀ/n.
 """
 
 import math
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -22,17 +21,15 @@ class State(NamedTuple):
     steps: int
     n: int
     x: Vector  # one sample in each row
-    c: Vector  # rows NOW and TOTAL; under SGD it is w
-    matrix: Vector  # M, and then rows for b and for M·c − b; under SGD it is empty
+    c: Vector  # rows NOW and TOTAL
+    matrix: Vector  # M, and then rows for b and for M·c − b
     buffer: Indices
 
 
-def _allocate(p: Point, full: bool) -> State:
-    side = min(p.n, p.d) if full else p.d
-    matrix = np.empty((side + 2 if full else 0, side))
-    return State(
-        p.eta, p.steps, p.n, np.empty((p.n, p.d)), np.empty((2, side)), matrix, index_buffer(p.n)
-    )
+def _allocate(p: Point) -> State:
+    side = min(p.n, p.d)
+    arrays = np.empty((p.n, p.d)), np.empty((2, side)), np.empty((side + 2, side))
+    return State(p.eta, p.steps, p.n, *arrays, index_buffer(p.n))
 
 
 @summing
@@ -52,11 +49,6 @@ def _begin(state: State, keys: Keys, part: int) -> None:
         for sample in range(n):
             state.x[sample, index] = size if state.buffer[sample] else -size
     state.c[:] = 0.0
-
-
-@jitable
-def _begin_gd(state: State, keys: Keys, part: int) -> None:
-    _begin(state, keys, part)
     x, matrix = borrowed((state.x, state.matrix))
     side, rate = matrix.shape[1], state.eta / state.n
     for i in range(side):
@@ -80,18 +72,6 @@ def _gd(state: State, picks: Indices, count: int, remaining: int) -> None:
 
 
 @jitable
-def _sgd(state: State, picks: Indices, count: int, remaining: int) -> None:
-    c, samples = borrowed((state.c, state.x))
-    w, total = c[NOW], c[TOTAL]
-    for t in range(count):
-        x = samples[picks[0, t]]
-        factor = state.eta * (dot(w, x) - x[0])
-        for index in range(len(w)):
-            total[index] += w[index]
-            w[index] -= factor * x[index]
-
-
-@jitable
 def _finish(state: State, lane: int, column: int, scale: float) -> tuple[float, float]:
     x, (n, d) = state.x, state.x.shape
     error, output = np.zeros(d), state.c[column]
@@ -104,17 +84,8 @@ def _finish(state: State, lane: int, column: int, scale: float) -> tuple[float, 
     return excess, excess - training / (2 * n)
 
 
-_KERNELS = {
-    name: Kernel(
-        allocate=partial(_allocate, full=name == "gd"),
-        begin=begin,
-        advance=advance,
-        finish=_finish,
-        stochastic=name == "sgd",
-    )
-    for name, begin, advance in (("gd", _begin_gd, _gd), ("sgd", _begin, _sgd))
-}
+_KERNEL = Kernel(allocate=_allocate, begin=_begin, advance=_gd, finish=_finish, stochastic=False)
 
 
 def kernel(p: Point, algorithm: str) -> Kernel:
-    return _KERNELS[algorithm]
+    return _KERNEL

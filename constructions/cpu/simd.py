@@ -300,6 +300,13 @@ def _define(operation: Callable[[Any, Any], Any], on_words: str, on_floats: str 
 _define(operator.add, "add", "fadd")
 _define(operator.sub, "sub", "fsub")
 _define(operator.mul, "mul", "fmul")
+_define(operator.iadd, "add", "fadd")
+_define(operator.isub, "sub", "fsub")
 _define(operator.and_, "and_")
 _define(operator.xor, "xor")
 _define(operator.rshift, "lshr")
+
+
+@overload(operator.neg, strict=False, jit_options={"forceinline": True})
+def _negated(vector: Any) -> Any:
+    return (lambda vector: -1.0 * vector) if vector == _ROW else None

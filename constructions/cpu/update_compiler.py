@@ -7,7 +7,7 @@ import numba
 
 from ..core.definition import Point, Samples
 from . import oracles, updates
-from .compiler import Compiled
+from .compiler import Compiled, bound
 from .freezing import Frozen
 from .general_compiler import KEPT_KERNELS, GeneralKernel, record_of
 from .pipelines import callee
@@ -32,7 +32,7 @@ def update_kernel(
         # A step carries these as plain functions, since a dispatcher's address cannot be cached.
         calls = {
             call.__name__: callee(
-                oracles.bound(call, name, loss=oracle.loss, add_gradient=oracle.add_gradient)
+                bound(call, name, loss=oracle.loss, add_gradient=oracle.add_gradient)
             )
             for call in (updates.call_loss, updates.call_add_gradient)
         }

@@ -61,7 +61,6 @@ class Step(NamedTuple):
     data: Samples
     offset: int  # where the trial's samples begin in the data
     indices: NDArray[np.uint32]
-    touched: NDArray[np.int64]
     noise_key: np.uint64
     blocks_drawn: NDArray[np.uint64]
 
@@ -86,8 +85,8 @@ def call_loss(w: Vector, z: Any, p: Any) -> Any:
     return number(loss(w, z, p))
 
 
-def call_add_gradient(w: Vector, z: Any, p: Any, grad: Vector, touched: Any) -> None:
-    add_gradient(w, z, p, 1.0, grad, touched, 0)
+def call_add_gradient(w: Vector, z: Any, p: Any, grad: Vector) -> None:
+    add_gradient(w, z, p, 1.0, grad)
 
 
 def _method(function: Callable[[Any, Any], Any]) -> None:
@@ -138,7 +137,7 @@ class _Methods:
         w, grad = _checked(step, argument), np.zeros(step.dimension)
         used = mark()
         for index in step.indices:
-            step.add_sample_gradient(w, _sample(step, index), step.point, grad, step.touched)
+            step.add_sample_gradient(w, _sample(step, index), step.point, grad)
             release(used)
         for j in range(len(grad) if len(step.indices) > 1 else 0):
             grad[j] /= len(step.indices)
@@ -149,7 +148,7 @@ class _Methods:
         w, grads = _checked(step, argument), np.zeros((len(step.indices), step.dimension))
         used = mark()
         for each, index in enumerate(step.indices):
-            step.add_sample_gradient(w, _sample(step, index), step.point, grads[each], step.touched)
+            step.add_sample_gradient(w, _sample(step, index), step.point, grads[each])
             release(used)
         return grads
 
@@ -200,7 +199,7 @@ def advance(runs: Runs, data: Samples, p: Any, h: Any, steps: Steps, scratch: An
     An update may return any array that it was given, so it reads one of the two rows of `turns`,
     and its results are copied to the other. No array of its own then outlives the step.
     """
-    turns, in_order, touched, blocks_drawn = borrowed(scratch)
+    turns, in_order, blocks_drawn = borrowed(scratch)
     iterates, totals, states, data, turns = fixed((*runs[:3], data, turns))
     p, steps, dimension, used = borrowed(p), borrowed(steps), iterates.shape[1], mark()
     for trial in range(len(iterates)):
@@ -224,7 +223,6 @@ def advance(runs: Runs, data: Samples, p: Any, h: Any, steps: Steps, scratch: An
                 data,
                 trial * steps.n,
                 indices,
-                touched,
                 runs.noise_keys[trial],
                 blocks_drawn,
             )

@@ -27,12 +27,13 @@ class Card(NamedTuple):
         """Return how many lanes may be on the card together."""
         on_the_card = (self.free_bytes - footprint.least_bytes) / 2 / footprint.lane_bytes
         on_the_host = _HOST_BYTES / footprint.host_bytes
-        return max(1, int(min(on_the_card, on_the_host, _LANES_PER_THREAD * self.threads)))
+        useful = _LANES_PER_THREAD * self.threads / min(1, footprint.lane_threads)
+        return max(1, int(min(on_the_card, on_the_host, useful)))
 
     def trials_to_fill(self, footprint: Footprint) -> int:
         """Return how many trials occupy all the card's threads, or else all that fit in memory."""
         planned = self._replace(free_bytes=_PLANNED_SHARE * self.free_bytes)
-        lanes = min(self.threads // footprint.lane_threads, planned.lanes_that_fit(footprint))
+        lanes = min(int(self.threads / footprint.lane_threads), planned.lanes_that_fit(footprint))
         return max(1, lanes // footprint.lanes)
 
 

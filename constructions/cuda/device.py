@@ -42,8 +42,13 @@ class Job(NamedTuple):
         return self._replace(pause=lambda part: self.pause(done + size * part))
 
 
-def empty(*shape: int, dtype: Any = np.float64) -> Array:
-    return cuda.device_array(shape, dtype)
+def empty(*shape: int, dtype: Any = np.float64, order: str = "C") -> Array:
+    return cuda.device_array(shape, dtype, order=order)
+
+
+def write(array: Array, first: int, values: NDArray[Any]) -> None:
+    """Copy these rows into an array on the device, from row `first` on."""
+    array[first : first + len(values)].copy_to_device(values)
 
 
 def upload(values: NDArray[Any]) -> Array:
@@ -121,10 +126,14 @@ def batches(job: Job, size: int) -> Iterator[Job]:
         yield job.share(first / count, len(trials) / count)._replace(trials=trials)
 
 
+def launch_length(threads: int, width: float) -> int:
+    """Return the most steps in one launch, if a thread's step costs `width` updates."""
+    return max(1, int(min(card().launch_updates // threads, _STEPS_PER_LAUNCH) // width))
+
+
 def spans(job: Job, lanes: int, width: int = 1) -> Iterator[tuple[int, int]]:
     """Yield each launch's steps (t₀, t₁), reporting progress. A step costs `width` updates."""
-    steps = job.point.steps
-    length = max(1, min(card().launch_updates // lanes, _STEPS_PER_LAUNCH) // width)
+    steps, length = job.point.steps, launch_length(lanes, width)
     for start in range(0, steps, length):
         stop = min(start + length, steps)
         yield start, stop
@@ -136,7 +145,7 @@ def groups(count: int) -> int:
 
 
 @cuda.jit
-def _sum_groups(values: Array, sums: Array, first: int) -> None:
+def _sum_groups(values: Array, sums: Array) -> None:
     outer, count, inner = values.shape
     thread, group_count = cuda.grid(1), (count + GROUP - 1) // GROUP
     if thread < outer * group_count * inner:
@@ -144,13 +153,7 @@ def _sum_groups(values: Array, sums: Array, first: int) -> None:
         column, result = thread % inner, 0.0
         for index in range(group * GROUP, min((group + 1) * GROUP, count)):
             result += values[row, index, column]
-        sums[row, first + group, column] = result
-
-
-def sum_groups(values: Array, sums: Array, first: int = 0) -> None:
-    """Sum each run of GROUP entries along the middle of three axes, into `sums` from `first`."""
-    outer, count, inner = values.shape
-    launch(_sum_groups, outer * groups(count) * inner, values, sums, first)
+        sums[row, group, column] = result
 
 
 def total(values: Array) -> Array:
@@ -159,6 +162,6 @@ def total(values: Array) -> Array:
     while count > 1:
         count = groups(count)
         sums = empty(outer, count, inner)
-        sum_groups(values, sums)
+        launch(_sum_groups, outer * count * inner, values, sums)
         values = sums
     return values

@@ -50,3 +50,53 @@ def draw_classes(key: Words, total: int, hazards: Vector, sizes: NDArray[np.int6
     for count in range(len(hazards)):
         size = binomial(total, hazards[count], uniform_at(key, np.uint64(count)))
         sizes[count], total = size, total - size
+
+
+def renumber_sampled(indices: NDArray[np.uint32]) -> NDArray[np.int64]:
+    """Number the distinct coordinates of each row from 1, in place, and return how many it has."""
+    rows, n = indices.shape
+    size = 4
+    while size < 2 * n:
+        size *= 2
+    numbers = np.zeros(size, dtype=np.uint32)  # a hash table, by a coordinate's low bits
+    coordinates, distinct = np.zeros(n + 1, dtype=np.uint32), np.zeros(rows, dtype=np.int64)
+    for row in range(rows):
+        numbers[:] = 0
+        for sample in range(n):
+            coordinate = indices[row, sample]
+            entry = coordinate & (size - 1)
+            while numbers[entry] and coordinates[numbers[entry]] != coordinate:
+                entry = (entry + 1) & (size - 1)
+            if not numbers[entry]:
+                distinct[row] += 1
+                numbers[entry], coordinates[distinct[row]] = distinct[row], coordinate
+            indices[row, sample] = numbers[entry]
+    return distinct
+
+
+def merge_equal_counts(
+    indices: NDArray[np.uint32], bound: int, sizes: Vector, shares: Vector
+) -> None:
+    """Replace each index, in place, by the class of the indices that occur as often in its row.
+
+    The classes are numbered from 1. Each one's size, and its share of the row, are also written.
+    """
+    rows, n = indices.shape
+    counts, by_count = np.zeros(bound, dtype=np.uint32), np.zeros(n + 1, dtype=np.uint32)
+    for row in range(rows):
+        counts[:] = 0
+        for sample in range(n):
+            counts[indices[row, sample]] += 1
+        largest, number = 0, 0
+        for index in range(bound):
+            by_count[counts[index]] += 1
+            largest = max(largest, counts[index])
+        for count in range(1, largest + 1):
+            if by_count[count]:
+                number += 1
+                sizes[row, number] = by_count[count]
+                shares[row, number] = by_count[count] * count / n
+                by_count[count] = number
+        for sample in range(n):
+            indices[row, sample] = by_count[counts[indices[row, sample]]]
+        by_count[: largest + 1] = 0

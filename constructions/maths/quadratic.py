@@ -38,7 +38,7 @@ class Reduced(NamedTuple):
 def cost_of_blocks(blocks: int, size: int, outputs: int, drawn: int) -> Cost:
     """Return the cost of a `Reduced` of at most this size, for which `drawn` numbers are drawn."""
     work, memory = size**2 * (size + outputs + 100), 48 * size * (size + outputs)
-    return Cost(blocks * work, blocks * memory + 32 * drawn)
+    return Cost(blocks * work + drawn, blocks * memory + 32 * drawn)
 
 
 class Dense(NamedTuple):

@@ -6,7 +6,7 @@ Numba's own threading layers abort after a fork or when two threads enter them; 
 from collections.abc import Sequence
 
 from ..cells import Cell
-from . import dense, reduced, spectral, tuned
+from . import dense, driver, reduced, spectral, tuned
 from .executor import Backend
 
 
@@ -20,7 +20,14 @@ def _faster(cell: Cell) -> str:
 
 BACKEND = Backend(
     name="cpu",
-    executors=(reduced.EXECUTOR, *tuned.EXECUTORS, dense.SPHERE, dense.GENERAL),
+    executors=(
+        reduced.EXECUTOR,
+        tuned.EXECUTOR,
+        driver.RISKS,
+        driver.OUTPUTS,
+        dense.SPHERE,
+        dense.GENERAL,
+    ),
     largest_work=1e14,
     parallel=True,
     otherwise="Leave that out.",

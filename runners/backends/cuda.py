@@ -1,43 +1,73 @@
 """The CUDA back end. It never falls back to the CPU."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from importlib import import_module
 
 import numpy as np
 
-from ...constructions import cuda
+from ...constructions import BUILT_IN, cuda
 from ...constructions.core.definition import Cost, Pause, Vector
-from ...constructions.cuda import availability
+from ...constructions.cuda import PICKS_PER_LAUNCH, WARP, Footprint, availability
 from ...constructions.cuda.card import H100
 from ...errors import InputError
 from ..cells import Cell
-from . import tuned
+from . import dense, driver, tuned
+from .driver_cost import LanePlan
 from .executor import Backend, Executor
-from .task import Task, spans
+from .kernels import kernels_of
+from .task import Task, part_of, spans
 
 _TRIALS_PER_TASK = 2**22
+_BLOCK_BYTES = 2**26  # of the host's memory, for the lanes that it prepares at once
 # The card for which batches are cut. A cluster's client opens none, and each worker splits what
 # its own card cannot hold.
 _card = H100
 
 
-def _no_kernel(cell: Cell) -> str:
-    name = cell.problem.name
-    if cell.problem.built_in and name in cuda.CONSTRUCTIONS:
-        return ""
-    return f"{name} has no CUDA kernel; those that have one are {', '.join(cuda.CONSTRUCTIONS)}"
+def _block_lanes(plan: LanePlan) -> int:
+    """Return the lanes in a block. A trial's risk is summed by block, so the card has no say."""
+    lanes = max(1, int(_BLOCK_BYTES / plan.lane_bytes))
+    lanes -= lanes % WARP if lanes > WARP else 0
+    return max(lanes, plan.copies) if plan.couples_copies else lanes
 
 
-def _footprint(cell: Cell) -> cuda.Footprint:
-    estimate = import_module(f".{cell.problem.name}", cuda.__name__).footprint
-    footprint: cuda.Footprint = estimate(cell.point, cell.algorithm.name)
+def _lanes_footprint(plan: LanePlan, copies: int, together: int, host_bytes: float) -> Footprint:
+    """Describe a trial of these copies, of which `together` are in one block."""
+    algorithm, p = plan.cell.algorithm, plan.cell.point
+    picks = 0 if plan.full_batch else max(plan.batch, min(PICKS_PER_LAUNCH, plan.batch * p.steps))
+    order = 0 if algorithm.sampling == "replacement" else p.n
+    indices = 4 * (picks + order) / together
+    numbers = plan.method.fields + (2 if plan.full_batch else 1)  # with its multiplicity
+    lane_bytes = math.ceil(128 + 8 * numbers * plan.size.slots + plan.size.held_bytes + indices)
+    if algorithm.radius:  # one thread steps all the copies
+        threads, least = 1 / copies, together
+    else:  # a search for the trials that move spreads over threads of its own
+        threads = max(1, plan.form.search_work(p) // plan.lane_work)
+        least = together if together <= WARP else WARP * -(-together // WARP)
+    return Footprint(lane_bytes, copies, threads, math.ceil(host_bytes), least, plan.table_bytes)
+
+
+def _risks_footprint(cell: Cell) -> Footprint:
+    plan = LanePlan(cell)
+    host_bytes = plan.lane_bytes if cell.watched else 128  # a watch keeps its lanes on the host
+    return _lanes_footprint(plan, plan.copies, min(plan.copies, _block_lanes(plan)), host_bytes)
+
+
+def _outputs_footprint(cell: Cell) -> Footprint:
+    plan = LanePlan(cell)
+    copies = plan.literal_copies
+    return _lanes_footprint(plan, copies, copies, plan.literal_cost.memory / copies)
+
+
+def _own_footprint(cell: Cell) -> Footprint:
+    estimate = kernels_of(cell.problem.name, "cuda").footprint
+    footprint: Footprint = estimate(cell.point, cell.algorithm.name)
     return footprint
 
 
-def _cost(cell: Cell) -> Cost:
-    memory = _footprint(cell).least_bytes
-    return Cost(tuned.PLAIN.cost(cell).updates, memory)
+def _footprint(cell: Cell) -> Footprint:
+    return _FOOTPRINTS[BACKEND.executor_for(cell)](cell)
 
 
 def _trials_to_fill(cell: Cell) -> int:
@@ -54,37 +84,82 @@ def _open(cells: Sequence[Cell]) -> str:
 
     device.require(max(_footprint(cell).least_bytes for cell in cells))
     _card = device.card()
+    dense.prepare(cells)  # a user's metric is tried before any work
     return text
 
 
+def _run_for_risks(cell: Cell, trials: range, pause: Pause) -> Vector:
+    from ...constructions.cuda import device
+    from ...constructions.cuda.driver import CudaRuns
+    from .driver_runs import Device, final_risks
+
+    plan, at_once = LanePlan(cell), device.lanes_that_fit(_risks_footprint(cell))
+    card = Device("cuda", CudaRuns, _block_lanes(plan), at_once)
+    return final_risks(plan, trials, range(plan.copies), card, pause)
+
+
+def _run_for_outputs(cell: Cell, trials: range, pause: Pause) -> Vector:
+    from ...constructions.cuda import device
+    from ...constructions.cuda.driver import CudaRuns
+    from .driver_runs import SparseRunner
+
+    footprint, runner = _outputs_footprint(cell), SparseRunner(cell, CudaRuns)
+    at_once = max(1, device.lanes_that_fit(footprint) // footprint.lanes)
+    rows = []
+    for some in spans(trials, at_once):
+        done, share = (some.start - trials.start) / len(trials), len(some) / len(trials)
+        rows.append(runner.run(some, part_of(pause, done, share)))
+    return np.concatenate(rows)
+
+
 @np.errstate(over="ignore", invalid="ignore")  # a divergence is reported by its status
-def _run(cell: Cell, trials: range, pause: Pause) -> Vector:
+def _run_own_kernels(cell: Cell, trials: range, pause: Pause) -> Vector:
     from ...constructions.cuda.device import Job
 
-    kernels = import_module(f".{cell.problem.name}.kernels", cuda.__name__)
     numbers = np.arange(trials.start, trials.stop, dtype=np.int64)
     last = cell.algorithm.iterate == "last"
     job = Job(cell.point, cell.algorithm.name, last, cell.data_key, cell.picks_key, numbers, pause)
-    outcomes: Vector = kernels.simulate(job)
+    outcomes: Vector = kernels_of(f"{cell.problem.name}.kernels", "cuda").simulate(job)
     return outcomes
 
 
-def _tasks(cell: Cell, threads: int) -> Iterator[Task]:
+def _tasks(run: Callable[[Cell, range, Pause], Vector], cell: Cell, threads: int) -> Iterator[Task]:
     for trials in spans(cell.numbers, _TRIALS_PER_TASK):
-        yield Task(trials, partial(_run, cell, trials))
+        yield Task(trials, partial(run, cell, trials))
 
 
-_KERNELS = Executor(
-    name="the CUDA back end, which runs plain GD and SGD,",
+def _no_kernel(cell: Cell) -> str:
+    problem = cell.problem
+    if problem.built_in and problem.name in cuda.OWN_KERNELS:
+        return ""
+    sparse = (name for name, each in BUILT_IN.items() if each.shortcuts.sparse_form)
+    names = ", ".join(sorted([*sparse, *cuda.OWN_KERNELS]))
+    return f"{problem.name} has no CUDA kernel; those that have one are {names}"
+
+
+def _risks_cost(cell: Cell) -> Cost:
+    plan = LanePlan(cell)
+    return Cost(plan.trial_work, _block_lanes(plan) * plan.lane_bytes)
+
+
+_RISKS = driver.for_risks(
+    cost=_risks_cost, tasks=partial(_tasks, _run_for_risks), lanes=_trials_to_fill
+)
+_OUTPUTS = driver.for_outputs(
+    cost=driver.OUTPUTS.cost, tasks=partial(_tasks, _run_for_outputs), lanes=_trials_to_fill
+)
+_OWN_KERNELS = Executor(
+    name="its CUDA kernel, which runs plain GD and SGD,",
     supports=frozenset({"iterate"}),
     lacking=_no_kernel,
-    cost=_cost,
-    tasks=_tasks,
+    cost=lambda cell: Cost(tuned.EXECUTOR.cost(cell).updates, _own_footprint(cell).least_bytes),
+    tasks=partial(_tasks, _run_own_kernels),
     lanes=_trials_to_fill,
 )
+_FOOTPRINTS = {_RISKS: _risks_footprint, _OUTPUTS: _outputs_footprint, _OWN_KERNELS: _own_footprint}
 BACKEND = Backend(
     name="cuda",
-    executors=(_KERNELS,),
+    executors=tuple(_FOOTPRINTS),
     on_a_gpu=True,
     batch_trials=2**20,
     batch_work=2**36,  # a batch of short trials fills the card as many times as this allows

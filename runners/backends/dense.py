@@ -1,11 +1,13 @@
 """Run any construction and algorithm on whole vectors, with the general kernel or the sphere's."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
 from ...constructions.core.definition import Vector
+from ...constructions.core.family import STANDARD, Family
+from ...constructions.core.homogeneous import HOMOGENEOUS
 from ..cells import ALGORITHM, METRIC, STABILITY, TRAJECTORY, Cell
 from . import preflight, reference
 from .executor import Executor
@@ -15,10 +17,23 @@ from .task import Task, tasks_of
 
 
 def _runner(cell: Cell) -> Runner:
+    """Return a runner for the cell's family of problems."""
+    return _RUNNERS[cell.problem.family.name](cell)
+
+
+def _general_runner(cell: Cell) -> Runner:
     from .general import GeneralRunner
+
+    return GeneralRunner(cell)
+
+
+def _sphere_runner(cell: Cell) -> Runner:
     from .sphere import SphereRunner
 
-    return SphereRunner(cell) if cell.problem.sphere else GeneralRunner(cell)
+    return SphereRunner(cell)
+
+
+_RUNNERS = {STANDARD.name: _general_runner, HOMOGENEOUS.name: _sphere_runner}
 
 
 @lru_cache(maxsize=1)  # a cell's batches come one after another
@@ -62,20 +77,24 @@ def prepare(cells: Sequence[Cell]) -> None:
                 every_output(first_step_of(cell))
 
 
+def _not_of_family(family: Family, cell: Cell) -> str:
+    return "" if cell.problem.family is family else f"it is not a {family.name} problem"
+
+
 _OF_BOTH = frozenset(
     {ALGORITHM, METRIC, STABILITY, TRAJECTORY, "hyper", "iterate", "batch", "sampling", "schedule"}
 )
 SPHERE = Executor(
     name="its kernel on the sphere",
     supports=_OF_BOTH | {"step_kind"},
-    lacking=lambda cell: "" if cell.problem.sphere else "it is not a homogeneous model",
+    lacking=partial(_not_of_family, HOMOGENEOUS),
     cost=trial_cost,
     tasks=_tasks,
 )
 GENERAL = Executor(
     name="the general kernel",
     supports=_OF_BOTH | {"suffix", "momentum", "momentum_kind", "radius"},
-    obstacle=lambda cell: "does not cover a homogeneous model" if cell.problem.sphere else "",
+    lacking=partial(_not_of_family, STANDARD),
     cost=trial_cost,
     tasks=_tasks,
 )

@@ -61,11 +61,15 @@ class Backend:
     prepare: Callable[[Sequence[Cell]], str | None]
 
     def executor_for(self, cell: Cell) -> Executor:
-        """Return the first executor that accepts the cell, or raise the last one's reason."""
+        """Return the first executor that accepts the cell, or raise InputError.
+
+        The reason is that of the last executor that the construction has, which covers the most.
+        """
         for executor in self.executors:
-            if not (reason := executor.unsupported(cell)):
+            if executor.accepts(cell):
                 return executor
-        raise InputError(f"{reason}. {self.otherwise}")
+        offered = [each for each in self.executors if not each.lacking(cell)] or self.executors
+        raise InputError(f"{offered[-1].unsupported(cell)}. {self.otherwise}")
 
     def why_not_faster(self, cell: Cell) -> str:
         """Say what keeps a cell from the next faster executor of its construction, if any."""

@@ -3,7 +3,7 @@
 from ...constructions.core.built_in import Size
 from ...constructions.core.definition import Cost
 from ..cells import Cell
-from ..core.rule import GD, SGD
+from ..core.rule import GD
 from .preflight import size_of
 
 STEPS_PER_CALL = 2**14
@@ -12,18 +12,9 @@ _PYTHON_PER_TRIAL = 30_000
 _ARRAYS_OF_AN_UPDATE, _VECTORS_OF_AN_ALGORITHM, _SOLVER_GRADIENTS = 40, 24, 200
 
 
-def _stepped_size(cell: Cell) -> Size:
+def stepped_size(cell: Cell) -> Size:
     moving_size = cell.problem.shortcuts.moving_size
     return moving_size(cell.point) if moving_size and cell.moving_part_only else size_of(cell)
-
-
-def has_sparse_steps(cell: Cell) -> bool:
-    """Return whether a step needs to visit only the coordinates that its gradients touch."""
-    algorithm, lists_them = cell.algorithm, cell.problem.shortcuts.add_gradient
-    if not lists_them or algorithm.rule is not SGD or algorithm.momentum or algorithm.radius:
-        return False
-    dimension, sample = _stepped_size(cell)
-    return 4 * sample * cell.batch < dimension
 
 
 def gradients_taken(cell: Cell) -> int:
@@ -32,28 +23,35 @@ def gradients_taken(cell: Cell) -> int:
 
 
 def _gradient_work(cell: Cell) -> float:
-    if cell.problem.sphere:
-        return cell.problem.sphere.step_work(cell.point)
-    dimension, sample = _stepped_size(cell)
-    return 4 * sample if cell.problem.shortcuts.add_gradient else 8 + (dimension + sample) / 4
+    if (work := cell.problem.gradient_work(cell.point)) is not None:
+        return work
+    dimension, sample = stepped_size(cell)
+    return 4 * sample if cell.problem.shortcuts.sparse_form else 8 + (dimension + sample) / 4
 
 
 def step_work(cell: Cell, rows: int) -> float:
     rule, gradients = cell.algorithm.rule, rows * _gradient_work(cell)
     if not rule.is_gradient_step:
         overhead = _PYTHON_PER_TRIAL if rule.solves else _ARRAYS_OF_AN_UPDATE
-        return gradients + (20 if rule.noisy else 2) * _stepped_size(cell).dimension + overhead
-    sparse = has_sparse_steps(cell) or (cell.problem.sphere and rows == 1)
-    return gradients + (0 if sparse else _stepped_size(cell).dimension / 2) + 4
+        return gradients + (20 if rule.noisy else 2) * stepped_size(cell).dimension + overhead
+    # A problem that knows its gradient's cost has a kernel that moves w as it takes one gradient.
+    fused = rows == 1 and cell.problem.gradient_work(cell.point) is not None
+    return gradients + (0 if fused else stepped_size(cell).dimension / 2) + 4
+
+
+def scoring_cost(cell: Cell) -> Cost:
+    """Return the cost of drawing a trial in Python, and of holding and scoring its outputs."""
+    (dimension, sample), outputs = size_of(cell), len(cell.windows)
+    scored = cell.point.n + 2 * cell.tested
+    once = _PYTHON_PER_TRIAL + scored * (_gradient_work(cell) + 20 * sample) + 8 * dimension
+    return Cost(outputs * once, 32 * (1 + outputs) * dimension + scored * (16 + 32 * sample))
 
 
 def trial_cost(cell: Cell) -> Cost:
-    p, rule, (dimension, sample) = cell.point, cell.algorithm.rule, size_of(cell)
+    p, rule, scoring = cell.point, cell.algorithm.rule, scoring_cost(cell)
     rows = 1 if cell.problem.deterministic and rule is GD else cell.batch
-    scored, outputs = p.n + 2 * cell.tested, len(cell.windows)
-    once = _PYTHON_PER_TRIAL + scored * (_gradient_work(cell) + 20 * sample) + 8 * dimension
     picks = rows * (4 * min(p.steps, STEPS_PER_CALL // rows + 1) + 16) if rule.stochastic else 0
-    vectors = 4 + 4 * outputs + (0 if rule.is_gradient_step else _VECTORS_OF_AN_ALGORITHM)
-    memory = 8 * vectors * dimension + scored * (16 + 32 * sample) + picks
-    work = cell.runs * gradients_taken(cell) * step_work(cell, rows) + outputs * once
+    vectors = 0 if rule.is_gradient_step else _VECTORS_OF_AN_ALGORITHM
+    memory = scoring.memory + 8 * vectors * size_of(cell).dimension + picks
+    work = scoring.updates + cell.runs * gradients_taken(cell) * step_work(cell, rows)
     return Cost(work, memory * (1 + bool(cell.coupled)))

@@ -2,7 +2,6 @@
 eigendecomposition. It is used only where it is asked for."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 
 from ...analysis.wording import SPECTRAL
@@ -33,11 +32,10 @@ def _not_gd(cell: Cell) -> str:
 
 def _reduced_cost(cell: Cell) -> Cost:
     p, shortcuts = cell.point, cell.problem.shortcuts
-    assert shortcuts.tuned_cost
     assert shortcuts.quadratic_cost
-    drawing = shortcuts.tuned_cost(replace(p, steps=1), GD.name).updates
+    search = shortcuts.sparse_form.search_work(p) if shortcuts.sparse_form else 0
     work, memory = shortcuts.quadratic_cost(p, len(cell.windows))
-    return Cost(_PYTHON_PER_TRIAL + drawing + work, memory)
+    return Cost(_PYTHON_PER_TRIAL + search + work, memory)
 
 
 def _reduced_tasks(cell: Cell, threads: int) -> Iterator[Task]:

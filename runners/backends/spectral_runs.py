@@ -15,7 +15,7 @@ from ...errors import InputError
 from ..cells import Cell
 from .general import GeneralRunner
 from .growth import watched_steps
-from .kernels import kernel_for
+from .kernels import moving_trials
 from .runner import Avoided, Outputs, Trial
 
 # At this distance the constant term of a quadratic's gradient is lost entirely to round-off.
@@ -31,14 +31,9 @@ def _stops(cell: Cell) -> tuple[list[int], bool]:
 def run_reduced(cell: Cell, numbers: range, pause: Pause) -> Vector:
     reduced, p, stream = cell.problem.shortcuts.quadratic, cell.point, CompiledStream(cell.data_key)
     assert reduced
-    trials = np.arange(numbers.start, numbers.stop)
-    # A trial that starts at the minimiser never leaves it.
-    moving = kernel_for(cell).moving
-    indices = (
-        np.flatnonzero(moving(p, cell.data_key, trials, pause)) if moving else range(len(trials))
-    )
+    indices = np.flatnonzero(moving_trials(cell, numbers, pause))
     keys = cell.keys_of(numbers, DATA)
-    found = np.zeros((len(trials), len(cell.windows), 5))
+    found = np.zeros((len(numbers), len(cell.windows), 5))
     for index in indices:
         problem = reduced(stream.restarted(keys[index]), p)
         risk, training, square = problem.risks(p.eta, *_stops(cell)).T

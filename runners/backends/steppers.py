@@ -12,7 +12,6 @@ from ...constructions.cpu import general, updates
 from ...constructions.cpu.general_compiler import (
     NO_BALLS,
     GeneralKernel,
-    touched_for,
 )
 from ...constructions.cpu.simd import aligned
 from ...constructions.cpu.update_compiler import update_kernel
@@ -21,10 +20,10 @@ from ..cells import Cell
 from ..core.rule import SGD
 from ..core.step import Step
 from . import replay
-from .general_cost import has_sparse_steps
 from .growth import GrowthWatch
 from .runner import Avoided, within_balls
 from .stretches import Stretch, stretches
+from .windows import WindowAverages
 
 _SAMPLES_SUSPECTED = 8
 
@@ -80,7 +79,7 @@ class Stepper(ABC):
         """Return the outputs by trial and window. `keys` are the RNG keys of the batches."""
         cell, w, p = self.cell, self.iterates, self.cell.stated_at
         last = cell.windows[-1].stop
-        outputs = np.zeros((len(w), len(cell.windows), w.shape[1]))
+        averages = WindowAverages(cell.windows, w.shape)
         for stretch in stretches(cell, keys, self.rows, avoided):
             steps = stretch.steps
             summed = any(steps.start in window for window in cell.windows)
@@ -92,19 +91,10 @@ class Stepper(ABC):
             pause(steps.stop / p.steps)
             if watch:
                 watch.see(steps.stop, w)
-            overflowed = ~np.isfinite(w).all(axis=1)
-            for index, window in enumerate(cell.windows):
-                if steps.stop == window.stop and not window:
-                    outputs[:, index] = w
-                elif steps.stop == window.stop:
-                    outputs[:, index] = (outputs[:, index] + self.totals) / len(window)
-                elif steps.stop == window.start:
-                    outputs[:, index] = -self.totals
-                if steps.stop <= window.stop:
-                    outputs[overflowed, index] = np.nan
-            if overflowed.all():
+            averages.see(steps.stop, w, self.totals)
+            if not np.isfinite(w).all(axis=1).any():
                 break
-        return outputs
+        return averages.outputs
 
 
 class GradientStepper(Stepper):
@@ -113,10 +103,9 @@ class GradientStepper(Stepper):
     def __init__(self, *args: Any, sizes: list[int], weights: Vector, first: bool) -> None:
         """Set up the runs, with replays if they are the `first` batch of the cell's trials."""
         super().__init__(*args)
-        cell, w, self._sparse = self.cell, self.iterates, has_sparse_steps(self.cell)
+        cell, w = self.cell, self.iterates
         previous = w.copy() if cell.algorithm.momentum else np.zeros((len(w), 0))
         self._runs = general.Runs(w, previous, self.totals, np.cumsum([0, *sizes]), weights)
-        self._touched = touched_for(self.data, cell.batch if self._sparse else 1)
         self._advance = self.kernel.stepping(self._runs, self.data, steps_singly(cell))
         self.rows = min(self.rows, max(sizes)) if len(weights) else self.rows
         if first and not cell.problem.built_in:
@@ -130,9 +119,9 @@ class GradientStepper(Stepper):
     def advance(self, stretch: Stretch, etas: Vector, summed: bool) -> None:
         algorithm, (steps, sizes, picks) = self.cell.algorithm, stretch
         betas = algorithm.betas(self.cell.stated_at, steps if algorithm.momentum else range(0))
-        update = algorithm.momentum_kind == "nesterov", self.balls, summed, self._sparse
+        update = algorithm.momentum_kind == "nesterov", self.balls, summed
         given = general.Steps(etas, betas, sizes, picks, *update)
-        self._advance(self._runs, self.data, self.kernel.point, given, self._touched)
+        self._advance(self._runs, self.data, self.kernel.point, given)
 
 
 class UpdateStepper(Stepper):
@@ -150,7 +139,7 @@ class UpdateStepper(Stepper):
         )
         in_order = np.arange(0 if rule.stochastic else cell.point.n, dtype=np.uint32)
         turns = tuple(aligned(2, *each.shape[1:]) for each in (self.iterates, *states))
-        self._scratch = turns, in_order, touched_for(self.data), np.zeros(1, dtype=np.uint64)
+        self._scratch = turns, in_order, np.zeros(1, dtype=np.uint64)
         if numbers.start == 0 and (rule.version or not cell.problem.built_in):
             self.replayed = replay.replayed_steps(cell, gradients=cell.batch)
 

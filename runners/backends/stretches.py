@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...constructions.cpu import batches
-from ...constructions.cpu.draws import SPARE
+from ...constructions.cpu.batches import SCHEMES, Picker, Sampling
 from ..cells import Cell
 from .general_cost import STEPS_PER_CALL, step_work
 from .growth import watched_steps
 from .runner import Avoided
-from .task import CALL_WORK, blocks
+from .task import CALL_WORK, spans
 
 
 class Stretch(NamedTuple):
@@ -22,27 +21,31 @@ class Stretch(NamedTuple):
     picks: NDArray[np.uint32]  # the sample indices, one row per trial
 
 
-def stretches(cell: Cell, keys: Any, rows: int, avoided: Avoided) -> Iterator[Stretch]:
-    """Yield the stretches of a run in which each step reads `rows` samples.
+def sampling_of(cell: Cell) -> Sampling:
+    p = cell.point
+    return Sampling(SCHEMES[cell.algorithm.sampling], p.n, cell.batch, p.steps, cell.t0)
 
-    Each lies wholly inside or outside every averaging window. Their ends affect the round-off of a
-    sparse sum, so under SGD they depend on the cell alone.
+
+def step_ranges(cell: Cell, length: int) -> Iterator[range]:
+    """Cut a run into ranges of at most this many steps.
+
+    Each lies wholly inside or outside every averaging window, and ends where a watch must look.
     """
-    n, batch, scheme = cell.point.n, cell.batch, batches.SCHEMES[cell.algorithm.sampling]
-    stochastic = cell.algorithm.rule.stochastic
-    length = int(max(1, min(STEPS_PER_CALL, CALL_WORK // step_work(cell, rows))))
-    kept = batches.order_length(scheme, n, batch, cell.point.steps)
-    orders = np.zeros((len(keys), kept), dtype=np.uint32)
     ends = {0, cell.t0, *(end for window in cell.windows for end in (window.start, window.stop))}
     ends.update(watched_steps(cell) if cell.watched else ())
     for first, stop in pairwise(sorted(end for end in ends if end <= cell.windows[-1].stop)):
-        for block in blocks(stop - first, length):
-            steps = range(first + block.start, first + block.stop)
-            sizes = np.zeros(len(steps) * stochastic, dtype=np.int64)
-            picks = np.empty((len(keys), len(sizes) * batch + SPARE), dtype=np.uint32)
-            avoiding = avoided is not None and steps.start < cell.t0
-            if stochastic:
-                batches.choose(keys, orders, scheme, n - avoiding, batch, steps.start, picks, sizes)
-            if avoided is not None and avoiding:
-                picks += picks >= avoided[:, None]
-            yield Stretch(steps, sizes, picks)
+        yield from spans(range(first, stop), length)
+
+
+def stretches(cell: Cell, keys: Any, rows: int, avoided: Avoided) -> Iterator[Stretch]:
+    """Yield the stretches of a run in which each step reads `rows` samples."""
+    length = int(max(1, min(STEPS_PER_CALL, CALL_WORK // step_work(cell, rows))))
+    sampling = sampling_of(cell)
+    picker = Picker(sampling, keys, avoided)
+    none = np.zeros(0, dtype=np.int64), np.zeros((len(keys), 0), dtype=np.uint32)
+    for steps in step_ranges(cell, length):
+        if cell.algorithm.rule.stochastic:
+            batches = sampling.batches(steps)
+            yield Stretch(steps, batches.sizes, picker.picks(batches))
+        else:
+            yield Stretch(steps, *none)

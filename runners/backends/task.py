@@ -30,11 +30,16 @@ def blocks(count: int, size: int) -> Iterator[range]:
     return spans(range(count), size)
 
 
+def part_of(pause: Pause, done: float, share: float) -> Pause:
+    """Return the `pause` of a piece of work that takes its task from `done` to `done + share`."""
+    return lambda own: pause(done + share * own)
+
+
 def tasks_of(
-    cell: Cell, run: Callable[[range, Pause], Vector], cost: Cost, threads: int
+    cell: Cell, run: Callable[[range, Pause], Vector], cost: Cost, threads: int, least: int = 1
 ) -> Iterator[Task]:
-    """Split a cell into tasks for a function that runs whole trials."""
-    fitting = min(cell.runs * CALL_WORK / cost.updates, _TASK_MEMORY / cost.memory)
+    """Split a cell into tasks for a function that runs whole trials, best `least` at a time."""
+    fitting = min(max(least, cell.runs * CALL_WORK / cost.updates), _TASK_MEMORY / cost.memory)
     if cell.watched:
         fitting = max(fitting, min(_MOST_ENLARGEMENT * fitting, _MIN_TRIALS_PER_WATCHED_TASK))
     most = max(1, int(fitting))

@@ -1,16 +1,14 @@
-"""The source of an editable copy of a built-in construction, on the public type alone.
-
-A built-in draws its samples as its kernels do, and states its parameters in private terms, so its
-copy is written out in constructions/copies/. Only the header comes from the built-in's own file.
-"""
+"""Find the source of an editable copy of a built-in construction, or say why there is none."""
 
 import ast
 from pathlib import Path
 
 from ... import constructions
+from ...constructions.core.family import STANDARD
 from ...errors import InputError, is_file_name, match_name, shell_word
 from ..catalogue import ENTRIES, Entry, file_for, terms_of
 from ..core.rule import GRADIENT_METHODS
+from .copy_source import merged_source
 
 _INSTANCES = Path(constructions.__file__).parent
 COPIES = _INSTANCES / "copies"
@@ -30,9 +28,10 @@ def _written_out(entry: Entry) -> str:
     file = COPIES / f"{name}.txt"
     if not file.is_file():
         raise InputError(f"{name} has no editable copy: there is no file {file}.")
-    header = ast.get_docstring(ast.parse((_INSTANCES / f"{name}.py").read_bytes()))
+    built_in = (_INSTANCES / f"{name}.py").read_text("utf-8")
+    header = ast.get_docstring(ast.parse(built_in))
     # A claim's algorithms run by default, and only they tell lemma13 from lemma12.
-    code = file.read_text("utf-8").replace(
+    code = merged_source(built_in, file.read_text("utf-8")).replace(
         _claimed_for(GRADIENT_METHODS), _claimed_for(entry.algorithms)
     )
     return f'"""{header}\n"""\n\n{_ADVICE.format(entry.name)}\n{code}'
@@ -52,8 +51,8 @@ def _sum_refused(entries: list[Entry], path: Path) -> InputError:
 
 def _entry(typed: str) -> Entry:
     entry = ENTRIES[match_name(typed, [*ENTRIES, *constructions.PLAIN_FILES], "construction")]
-    if entry.problem.sphere:
-        convex = (name for name, each in constructions.BUILT_IN.items() if not each.sphere)
+    if entry.problem.family is not STANDARD:
+        convex = (name for name, each in constructions.BUILT_IN.items() if each.family is STANDARD)
         raise InputError(
             f"{entry.name} is a homogeneous model, which trains on the sphere, and a "
             f"scolab.Construction cannot state that. Copy a convex one: {', '.join(convex)}."

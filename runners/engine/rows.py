@@ -7,7 +7,6 @@ without the construction.
 import json
 import math
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 from functools import reduce
 from typing import TYPE_CHECKING, Any
 
@@ -16,10 +15,9 @@ import numpy as np
 from ...analysis.means import Moments
 from ...analysis.wording import BEYOND_BALL, CLEAR_OF_NOISE, HYPERPARAMETERS, PAIRED, SKEWNESS
 from ...constructions.core.definition import Point, Vector
-from ..backends import tuned
 from ..backends.executor import Backend
 from ..backends.growth import RECORD, has_diverged
-from ..cells import Cell
+from ..cells import METRIC, Cell
 from ..core.measures import UNCONVERGED, with_distances
 from .ball import minimiser_beyond_ball
 from .batches import columns_of
@@ -60,6 +58,13 @@ def exact_risks(cell: Cell) -> list[float]:
 def _step_size_is_allowed(p: Point) -> bool:
     """Test 1/T ≤ η ≤ 1, which the claims on the built-ins assume, allowing for round-off in ηT."""
     return p.tau >= 1 - 1e-12 and p.eta <= 1
+
+
+def _has_conditions(part: Cell) -> bool:
+    """Tell whether this is plain GD or SGD on a built-in whose claims restrict the step size."""
+    problem = part.problem
+    restricted = problem.built_in and problem.is_smooth_and_convex and not problem.about.any_step
+    return restricted and set(part.settings) <= {"iterate", METRIC}
 
 
 def within_conditions(cell: Cell) -> bool:
@@ -105,9 +110,7 @@ def facts_of(cell: Cell, backend: Backend, version: str, own_claim: bool) -> dic
     searching = cell.common_key is not None
     unknown = cell.checkpoints or searching or cell.on_own_pair
     exact = None if unknown else _finite(sum(exact_risks(cell)))
-    under_the_paper = not own_claim and all(
-        tuned.PLAIN.accepts(replace(part, metrics=())) for part in cell.parts
-    )
+    under_the_paper = not own_claim and all(map(_has_conditions, cell.parts))
     roundoff = sum(part.problem.roundoff(part.point) for part in cell.parts)
     facts = {
         "identity": identity(cell, backend),

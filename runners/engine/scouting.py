@@ -26,7 +26,7 @@ def first_tasks(cells: Iterable[Cell], backend: Backend) -> list[Task]:
     """Return a task for each kind of tuned cell that is new to this process, if several are."""
     new = []
     for cell in cells:
-        if backend.executor_for(cell) is tuned.PLAIN and (kind := _kind(cell)) not in _scouted:
+        if backend.executor_for(cell) is tuned.EXECUTOR and (kind := _kind(cell)) not in _scouted:
             _scouted.add(kind)
             new.append(cell)
     return [next(backend.tasks(cell, cell.trials)) for cell in new] if len(new) > 1 else []

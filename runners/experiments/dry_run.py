@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ...analysis.wording import algorithm_label, duration, paragraph, table
-from ..backends import tuned
+from ..backends import driver, tuned
 from ..backends.executor import Backend
 from ..cells import pieces_of
 from ..engine import store
@@ -49,7 +49,7 @@ def preview(plan: Plan, folder: Path, threads: int | None, precision: Precision 
         cell, facts = stored.cell, stored.facts
         p, algorithm = cell.point, cell.algorithm
         memory.append(max(backend.cost(piece).memory for piece in cell.pieces))
-        is_tuned = backend.executor_for(cell.pieces[0]) in tuned.EXECUTORS
+        is_tuned = backend.executor_for(cell.pieces[0]) in (tuned.EXECUTOR, driver.RISKS)
         slowed = _BEYOND_THE_CACHE if is_tuned and memory[-1] > _CACHE else 1
         seconds.append(count * trial_work(cell, backend) * _SECONDS_AN_UPDATE * slowed)
         disk += count and 8 * count * len(facts["columns"]) + 600

@@ -134,7 +134,7 @@ def smoothness(probes: Probes, tested: list[Pair]) -> Finding:
     verdict = judged(claimed, claimed is not None and measured > claimed * (1 + TOLERANCE) + 1e-12)
     text = f"the largest ‖∇f(w) − ∇f(w′)‖/‖w − w′‖ is {measured:.6g}"
     if not (formula := problem.about.formulas.get("smoothness", "1")).isdigit():
-        text += f", against {formula.partition(';')[0]}"
+        text += f", against {formula}"
     return Finding("smoothness", verdict, text, claimed, measured, *worst)
 
 

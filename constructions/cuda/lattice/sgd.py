@@ -27,11 +27,21 @@ from ...maths.subsets import (
 )
 from .. import device
 from ..device import Array, Job
-from ..draws import FREE, Sample, name_slots
 from . import MANY_PAIRS, TERMS, footprint, pair_count, team_size
 
 _BEFORE = -1  # the last column of `moves`: how many of a step's pairs the earlier moves hold
+_FREE = 2**31 - 1
 _ZERO, _ONE = np.uint64(0), np.uint64(1)
+
+
+class _Sample(NamedTuple):
+    """Each lane's samples, with a value named after the first sample that holds it.
+
+    The names do not depend on the order in which threads ran.
+    """
+
+    names: Array  # by sample and lane
+    counts: Array  # by name and lane: how many samples hold it; 0 for a name not in use
 
 
 class _Tables(NamedTuple):
@@ -76,15 +86,26 @@ def _draw(
         cuda.atomic.min(earliest, (place, lane), np.int32(sample))
 
 
-def _draw_slots(job: Job, trials: Array) -> Sample:
+@cuda.jit
+def _name_slots(slots: Array, earliest: Array, counts: Array) -> None:
+    n, lanes = slots.shape
+    thread = cuda.grid(1)
+    lane, sample = thread % lanes, thread // lanes
+    if sample < n:
+        name = np.int64(earliest[slots[sample, lane], lane])
+        slots[sample, lane] = name
+        cuda.atomic.add(counts, (name, lane), np.int32(1))
+
+
+def _draw_slots(job: Job, trials: Array) -> _Sample:
     n, lanes = job.point.n, len(trials)
     slots, counts = device.empty(n, lanes, dtype=np.int32), device.full(0, n, lanes, dtype=np.int32)
     owners = device.full(-1, 2 * n, lanes, dtype=np.int64)
-    earliest = device.full(FREE, 2 * n, lanes, dtype=np.int32)
+    earliest = device.full(_FREE, 2 * n, lanes, dtype=np.int32)
     arguments = job.key, trials, job.point.m, slots, owners, earliest
     device.launch(_draw, (n + 3) // 4 * lanes, *arguments)
-    device.launch(name_slots, n * lanes, slots, earliest, counts)
-    return Sample(slots, counts)
+    device.launch(_name_slots, n * lanes, slots, earliest, counts)
+    return _Sample(slots, counts)
 
 
 @cuda.jit

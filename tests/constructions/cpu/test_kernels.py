@@ -1,4 +1,4 @@
-"""The tuned kernels against the reference back end, and against themselves."""
+"""Plain GD and SGD, on a tuned kernel or the driver, against the reference and themselves."""
 
 from dataclasses import replace
 
@@ -12,10 +12,12 @@ from support import (
     make_cell,
     outcomes,
     peak_memory,
+    variant_cell,
 )
 
 from scolab.constructions.core.streams import DATA, Stream, trial_key
 from scolab.constructions.cpu import lemma14_spread, witness_search
+from scolab.constructions.cpu.draws import BUFFER
 from scolab.constructions.maths import witness
 from scolab.runners.backends import cpu, kernels, tuned
 
@@ -109,27 +111,47 @@ def test_the_memory_estimate_covers_the_state(name, params, algorithm):
     assert peak_memory(cell) <= cpu.BACKEND.cost(cell).memory + 100_000
 
 
-@both_algorithms
-@pytest.mark.parametrize(("name", "params"), [("lemma19", {"d": 2}), ("lemma20", {})], ids=label)
-def test_a_decayed_coordinate_is_never_denormal(name, params, algorithm):
-    cell = make_cell(name, algorithm, 0.5, 20_000, 16, **params)
+def test_a_decayed_coordinate_is_never_denormal():
+    cell = make_cell("lemma19", "sgd", 0.5, 20_000, 16, d=2)
     kernel = kernels.kernel_for(cell)
-    state, out = kernel.allocate(cell.point), np.zeros((1, 2))
+    state, orders = kernel.allocate(cell.point), np.zeros((1, 0), dtype=np.uint32)
+    fixed = state, orders, 0, (cell.data_key, cell.data_key), np.arange(1), (0, 1)
     smallest = 1.0
     for start in range(0, 20_000, 20):
-        kernel.run(
-            state,
-            (cell.data_key, cell.data_key),
-            np.arange(1),
-            (0, 1),
-            start,
-            start + 20,
-            False,
-            out,
-        )
-        values = np.abs(state.w if hasattr(state, "w") else state.classes[0, :2])
-        smallest = min(smallest, values[values > 0].min())
+        kernel.loop()(*fixed, start, start + 20, False, np.zeros((1, 2)))
+        smallest = min(smallest, np.abs(state.w[state.w != 0]).min())
     assert np.finfo(float).tiny < smallest < 1e-190
+
+
+@pytest.mark.parametrize(
+    ("parts", "steps"),
+    [
+        ({"sampling": "reshuffle"}, BUFFER + 1),
+        ({"sampling": "shuffle_once", "iterate": "last"}, 21),
+        ({"sampling": "one_pass"}, 4),
+    ],
+    ids=label,
+)
+@pytest.mark.parametrize(
+    ("name", "n", "params"),
+    [
+        ("lemma12", 8, {}),
+        ("lemma19", 8, {}),
+        ("lemma14", 8, {"start": "spread", "copies": 3}),
+        ("lemma14", 8, {"witness": "law"}),
+        pytest.param("lattice", 4, {"m": 6, "levels": 2}, marks=pytest.mark.slow),
+        pytest.param("lattice", 8, {"m": 10, "levels": 4}, marks=pytest.mark.slow),
+    ],
+    ids=label,
+)
+def test_tuned_steps_follow_any_order(name, n, params, parts, steps, monkeypatch):
+    """The last step after a full buffer begins an epoch, which leaves raw words for idle lanes."""
+    cell = variant_cell(name, "sgd", parts, 0.05, steps, n, 3 if "m" in params else 5, **params)
+    assert cpu.BACKEND.executor_for(cell) is tuned.EXECUTOR
+    whole = outcomes(cell, threads=1)
+    assert_same_trials(whole, outcomes(cell, "reference"))
+    monkeypatch.setattr(tuned, "_STEPS_PER_CALL", 3)
+    assert np.array_equal(outcomes(cell), whole)
 
 
 def test_the_witness_keeps_its_digits_at_a_long_horizon():

@@ -8,7 +8,14 @@ import pytest
 from support import run_python
 
 from scolab.constructions import BUILT_IN
-from scolab.constructions.cpu import general, lemma14_spread, network, oracles, sources, sphere
+from scolab.constructions.cpu import (
+    compiler,
+    general,
+    lemma14_spread,
+    network,
+    sources,
+    sphere,
+)
 
 
 def reached(function, *arguments):
@@ -17,7 +24,7 @@ def reached(function, *arguments):
 
 
 def test_a_tuned_kernel_reaches_its_callees_and_no_other_built_in():
-    modules = reached(lemma14_spread.KERNELS["sgd"].run._function)
+    modules = reached(lemma14_spread.KERNELS["sgd"].loop()._function)
     assert {"cpu.kernel", "cpu.lemma14_spread", "cpu.simd", "core.streams"} <= modules
     assert modules & BUILT_IN.keys() == {"lemma14"}
 
@@ -27,7 +34,7 @@ def test_a_model_is_reached_through_a_closure_or_a_bound_callee():
     assert "cpu.radial" not in reached(network.KERNEL.advance._function)
     assert "cpu.network" not in reached(general.mean_losses)
     callee = numba.njit(network.KERNEL.forward)
-    assert "cpu.network" in reached(oracles.bound(general.mean_losses, "probe", loss=callee))
+    assert "cpu.network" in reached(compiler.bound(general.mean_losses, "probe", loss=callee))
 
 
 def test_the_class_of_an_argument_is_reached():

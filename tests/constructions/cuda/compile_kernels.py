@@ -18,7 +18,7 @@ import nvidia
 from cuda.bindings.driver import CUdevice_attribute
 from numba import cuda
 from numba.cuda.typing.typeof import typeof
-from support import make_cell, outcomes
+from support import SPARSE_INSTANCES, make_cell, outcomes, variant_cell
 
 from scolab.constructions import cuda as package
 from scolab.constructions.cuda import device
@@ -35,7 +35,7 @@ reports = {}
 
 
 def name_of(kernel):
-    return f"{kernel.py_func.__module__}.{kernel.py_func.__name__}"
+    return f"{kernel.py_func.__module__}.{kernel.py_func.__qualname__}"
 
 
 def compile_instead(kernel, threads, *args):
@@ -51,22 +51,29 @@ def compile_instead(kernel, threads, *args):
 
 
 device.launch = compile_instead
-device.empty = lambda *shape, dtype=np.float64: np.ones(shape, dtype)
+device.empty = lambda *shape, dtype=np.float64, order="C": np.ones(shape, dtype, order)
 device.upload = device.download = np.ascontiguousarray
+device.write = lambda array, first, values: np.copyto(array[first : first + len(values)], values)
 device.free_bytes = lambda: 2**34
 
 for algorithm in ("gd", "sgd"):
-    for name, n, trials, params in [
-        ("lemma14", 40, 2, {"start": "spread"}),
-        ("lemma14", 5, 2, {"witness": "search"}),
-        ("lemma14", 5, 2, {"witness": "law"}),
-        ("leak", 5, 2, {}),
-        ("lattice", 5, 2, {"levels": 2}),
-        ("lattice", 18, 2, {"levels": 9}),
-        ("lemma19", 5, 2, {"d": 99}),
-        ("lemma19", 5, 2**16, {}),
+    for name, n, params in [
+        ("lemma14", 5, {"witness": "search"}),
+        ("lattice", 5, {"levels": 2}),
+        ("lattice", 18, {"levels": 9}),
     ]:
-        outcomes(make_cell(name, algorithm, 0.5, 4, n, trials, **params), "cuda")
+        outcomes(make_cell(name, algorithm, 0.5, 4, n, 2, **params), "cuda")
+
+# Every instance takes the kernel that needs the most registers, and lemma14 each of the others.
+MOST = {"momentum": "0.5", "radius": "1"}
+instances = dict(SPARSE_INSTANCES) if sys.argv[2] == "all" else {}
+cases = [(name, "gd", MOST) for name in instances]
+cases += [(name, "sgd", MOST | {"batch": "2"}) for name in instances]
+others = [{}, {"momentum": "0.5"}, {"radius": "1"}] if instances else [MOST]
+cases += [("lemma14", algorithm, parts) for algorithm in ("gd", "sgd") for parts in others]
+for name, algorithm, parts in cases:
+    params = {"start": "spread"} if name == "lemma14" else {}
+    outcomes(variant_cell(name, algorithm, parts, 0.5, 40, 5, 2, **params), "cuda")
 
 for found in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
     for value in vars(importlib.import_module(found.name)).values():

@@ -7,13 +7,21 @@ from importlib import import_module
 
 import numpy as np
 import pytest
-from support import INSTANCES, assert_same_trials, label, make_cell, outcomes
+from support import (
+    INSTANCES,
+    SPARSE_INSTANCES,
+    assert_same_trials,
+    cells_of,
+    label,
+    make_cell,
+    outcomes,
+    variant_cell,
+)
 
-from scolab.constructions.core.streams import DATA, Stream, trial_key
 from scolab.constructions.cpu import witness_search as on_cpu
-from scolab.constructions.cuda import CONSTRUCTIONS
+from scolab.constructions.cpu.batches import SCHEMES, Picker, Sampling
 from scolab.constructions.cuda.card import Card, simulated
-from scolab.runners.backends import BACKENDS
+from scolab.runners.backends import BACKENDS, driver_cost
 from scolab.runners.backends import cuda as cuda_backend
 from scolab.runners.lab import Lab
 from scolab.runners.planning.planner import make_plan
@@ -29,8 +37,8 @@ def kernels():
     """The modules, imported only where CUDA can run."""
     from scolab.constructions import cuda
 
-    for name in CONSTRUCTIONS:
-        import_module(f"{cuda.__name__}.{name}.kernels")
+    for name in ("driver", "lemma14", "lattice.kernels"):
+        import_module(f"{cuda.__name__}.{name}")
     return cuda
 
 
@@ -55,12 +63,37 @@ def test_the_pieces_of_a_sum_share_their_picks():
 
 @both_algorithms
 @pytest.mark.parametrize("iterate", ["average", "last"])
-@pytest.mark.parametrize(
-    ("name", "params"), [each for each in INSTANCES if each[0] in CONSTRUCTIONS], ids=label
-)
+@pytest.mark.parametrize(("name", "params"), INSTANCES, ids=label)
 def test_every_instance(name, params, algorithm, iterate):
-    trials = 2 if name == "lemma19" else 7  # 7 trials of 19 copies overflow a block by 5
-    assert_agrees(make_cell(name, algorithm, 0.3, 11, 5, trials, iterate, **params))
+    cell = make_cell(name, algorithm, 0.3, 11, 5, 7, iterate, **params)
+    assert_same_trials(outcomes(cell, "cuda"), outcomes(cell, "reference"))
+
+
+SCHEDULED = {"schedule": "1/sqrt(t)", "iterate": "suffix"}
+EVERYTHING = {"batch": "2", "sampling": "reshuffle", "momentum": "0.6", "radius": "0.7"} | SCHEDULED
+NESTEROV = {"momentum": "(t - 1)/(t + 2)", "momentum_kind": "nesterov", "radius": "0.7"}
+
+
+@pytest.mark.parametrize(("algorithm", "parts"), [("sgd", EVERYTHING), ("gd", NESTEROV)], ids=label)
+@pytest.mark.parametrize(("name", "params"), SPARSE_INSTANCES, ids=label)
+def test_variants_match_the_reference(name, params, algorithm, parts):
+    cell = variant_cell(name, algorithm, parts, 0.3, 33, 3, 3, **params)
+    found, expected = outcomes(cell, "cuda"), outcomes(cell, "reference")
+    assert_same_trials(found, expected)
+    np.testing.assert_allclose(found[:, 2:], expected[:, 2:], rtol=1e-8, atol=1e-14)
+
+
+@both_algorithms
+@pytest.mark.parametrize("protocol", ["stability", "trajectory"])
+def test_pairs_trajectories_and_metrics_match_the_reference(algorithm, protocol):
+    options = {"algorithm": algorithm, "eta": 0.5, "steps": 9, "n": 4, "trials": 3}
+    options |= {"params": {"start": "spread", "copies": 2}, "metric": "gradient_norm"}
+    if protocol == "stability":
+        [cell] = cells_of("lemma14", coupled=True, t0=4, **options)
+    else:
+        cell = replace(*cells_of("lemma14", momentum=0.5, **options), checkpoints=(1, 4, 9))
+    expected = outcomes(cell, "reference")
+    np.testing.assert_allclose(outcomes(cell, "cuda"), expected, rtol=1e-9, atol=1e-14)
 
 
 @both_algorithms
@@ -86,44 +119,39 @@ def test_sizes_that_divide_no_block_or_group(name, n, steps, trials, params, alg
     assert_agrees(make_cell(name, algorithm, 0.7, steps, n, trials, **params))
 
 
-def test_a_sum_of_three_levels():
-    assert_agrees(make_cell("lemma14", "sgd", 0.7, 5, 2, start="spread", copies=1031))
+def test_a_trial_s_copies_may_span_several_blocks(monkeypatch):
+    monkeypatch.setattr(cuda_backend, "_BLOCK_BYTES", 2**14)
+    cell = make_cell("lemma14", "sgd", 0.7, 5, 2, 2, start="spread", copies=103)
+    assert cuda_backend._footprint(cell).least_lanes < 103
+    assert_agrees(cell)
 
 
+@needs_a_card
 def test_the_main_job_s_longest_horizon():
     assert_agrees(make_cell("lemma14", "gd", 1.0, 2**16, 16, 9))
 
 
-def test_a_class_too_rare_for_the_registers(kernels, monkeypatch):
-    cell = make_cell("lemma14", "gd", 0.5, 9, 12, start="spread", copies=1)
-    data = np.array([0] * 9 + [1, 1, 2])[:, None]
-    counts = kernels.device.upload(np.bincount(data[:, 0], minlength=12).astype(np.int32)[:, None])
-    drawn = kernels.draws.Sample(None, counts)
-    monkeypatch.setattr(kernels.lemma14.gd, "draw_sample", lambda *args: drawn)
-    monkeypatch.setattr(type(cell.problem), "draw_training_set", lambda *args: data)
-    assert_same_trials(outcomes(cell, "cuda"), outcomes(cell, "reference"))
+def test_a_run_of_several_tables(monkeypatch):
+    monkeypatch.setattr(driver_cost, "SAMPLES_PER_TABLE", 14)
+    assert_agrees(variant_cell("lemma19", "sgd", EVERYTHING, 0.3, 100, 7, 2))
 
 
-@pytest.mark.parametrize("dimension", [7, 15, 2**30])
-def test_the_samples_are_the_cpu_s_exactly(kernels, dimension):
-    key, trials, copies = np.uint64(99), np.array([4, 2**33]), range(3, 6)
-    drawn = kernels.draws.draw_sample(key, kernels.device.upload(trials), copies, 7, dimension)
-    names, counts = map(kernels.device.download, drawn)
-    streams = [Stream(trial_key(key, np.uint64(trial), DATA)) for trial in trials]
-    data = np.hstack([stream.indices(dimension, 7, 6)[:, 3:] for stream in streams])
-    for lane, column in enumerate(data.T.tolist()):
-        expected = [column.index(coordinate) for coordinate in column]
-        assert names[:, lane].tolist() == expected
-        assert counts[:, lane].tolist() == np.bincount(expected, minlength=7).tolist()
-
-
-def test_lemma19_s_two_sgd_kernels_give_the_same_bits(kernels, monkeypatch):
-    cell = make_cell("lemma19", "sgd", 0.1, 141, 29, 2)
-    by_window = assert_agrees(cell)
-    monkeypatch.setattr(kernels.lemma19.kernels, "_MANY_TRIALS", 0)
-    monkeypatch.setattr(kernels.device, "_STEPS_PER_LAUNCH", 47)
-    assert np.array_equal(outcomes(cell, "cuda"), by_window)
-    assert_agrees(make_cell("lemma19", "sgd", 0.1, 6, 3, 131))
+@pytest.mark.parametrize("scheme", SCHEMES)
+@pytest.mark.parametrize(("n", "batch"), [(2, 1), (7, 3), (101, 1)])
+def test_the_sample_indices_are_the_cpu_s_exactly(kernels, scheme, n, batch):
+    epochs = 1 if scheme == "one_pass" else 3
+    steps, keys = range(epochs * -(-n // batch)), np.array([4, 2**63 + 5], dtype=np.uint64)
+    sampling = Sampling(SCHEMES[scheme], n, batch, len(steps), t0=5)
+    avoided = np.array([0, n - 1]) if scheme == "replacement" else None
+    on_the_host = Picker(sampling, keys, avoided)
+    on_the_card = kernels.picks.DevicePicker(sampling, keys, avoided, 5 * batch)
+    for first in steps[::5]:
+        batches = sampling.batches(steps[first : first + 5])
+        found, expected = (
+            kernels.device.download(on_the_card.picks(batches)),
+            on_the_host.picks(batches),
+        )
+        assert np.array_equal(found[:, : batches.total], expected[:, : batches.total])
 
 
 @pytest.mark.parametrize("iterate", ["average", "last"])
@@ -152,9 +180,32 @@ def test_lattice_can_be_cancelled(kernels, algorithm, many_pairs, monkeypatch):
         task.run(pause)
 
 
-@pytest.mark.parametrize(("n", "levels"), [(2, 1), (41, 1), (13, 2), (6, 6), (9, 4)])
-def test_lattice_allocates_no_more_than_it_declares(kernels, n, levels, monkeypatch):
-    cell, allocated = make_cell("lattice", "sgd", 0.5, 2, n, levels=levels), []
+@pytest.mark.parametrize(
+    ("name", "algorithm", "parts", "n", "params"),
+    [
+        *(
+            ("lattice", "sgd", {}, n, {"levels": levels})
+            for n, levels in [(2, 1), (41, 1), (13, 2), (6, 6), (9, 4)]
+        ),
+        *(
+            (name, algorithm, parts, 400, params)
+            for name, params in [
+                ("lemma14", {"start": "spread", "copies": 3}),
+                ("lemma19", {"d": 9999}),
+                ("hinge", {}),
+                ("regression", {"d": 30}),
+                ("leak", {}),
+            ]
+            for algorithm, parts in [("sgd", EVERYTHING), ("gd", NESTEROV)]
+        ),
+    ],
+    ids=label,
+)
+def test_no_more_is_allocated_than_is_declared(
+    kernels, name, algorithm, parts, n, params, monkeypatch
+):
+    cell, allocated = variant_cell(name, algorithm, parts, 0.5, 2, n, 1, **params), []
+    monkeypatch.setattr(type(cell), "watched", False)  # or so short a run would be repeated
 
     def counted(allocate):
         def allocating(*args, **keywords):
@@ -164,11 +215,11 @@ def test_lattice_allocates_no_more_than_it_declares(kernels, n, levels, monkeypa
 
         return allocating
 
-    for name in ("empty", "upload"):
-        monkeypatch.setattr(kernels.device, name, counted(getattr(kernels.device, name)))
+    for call in ("empty", "upload"):
+        monkeypatch.setattr(kernels.device, call, counted(getattr(kernels.device, call)))
     monkeypatch.setattr(kernels.lattice.sgd, "MANY_PAIRS", 1)
     outcomes(cell, "cuda")
-    assert 0 < sum(allocated) <= kernels.lattice.footprint(cell.point, "sgd").least_bytes
+    assert 0 < sum(allocated) <= cuda_backend._footprint(cell).least_bytes
 
 
 @both_algorithms
@@ -188,7 +239,7 @@ def test_little_memory_and_short_launches_change_no_bit(
 ):
     cell = make_cell(name, algorithm, 0.5, 10, 3, 3, **params)
     whole = assert_agrees(cell)
-    least = getattr(kernels, name).footprint(cell.point, algorithm).least_bytes
+    least = cuda_backend._footprint(cell).least_bytes
     monkeypatch.setattr(kernels.device, "free_bytes", lambda: 1.2 * least)
     monkeypatch.setattr(kernels.device, "_STEPS_PER_LAUNCH", 3)
     assert np.array_equal(outcomes(cell, "cuda"), whole)
@@ -220,18 +271,14 @@ def test_the_stored_trials_do_not_depend_on_the_card(kernels, name, params, algo
         assert np.array_equal(stored.values("excess_risk"), whole[:, 0])
 
 
-def test_leak_s_classes_are_drawn_alike_in_every_call_on_the_host():
-    assert_agrees(make_cell("leak", "gd", 0.7, 3, 4, 515, d=9))
-
-
 def test_a_run_reports_between_launches_and_can_be_cancelled(kernels, monkeypatch):
-    monkeypatch.setattr(kernels.device, "_STEPS_PER_LAUNCH", 5)
+    monkeypatch.setattr(kernels.device, "_STEPS_PER_LAUNCH", 10)  # a step counts as two updates
     cell = make_cell("lemma14", "sgd", 0.5, 10**9, 3, start="spread", copies=2)
     [task] = BACKENDS["cuda"].tasks(cell, 1)
     reports = []
 
     def pause(done):
-        reports.append(done)
+        reports.extend([done] if done else [])
         if len(reports) == 3:
             raise CancelledError
 
@@ -243,9 +290,9 @@ def test_a_run_reports_between_launches_and_can_be_cancelled(kernels, monkeypatc
 def search_both_ways(kernels, n, trials, copies):
     cell = make_cell("lemma14", "gd", 0.5, 1, n, witness="search")
     numbers, pause = np.arange(trials), lambda done: None
-    job = kernels.device.Job(cell.point, "gd", False, cell.data_key, cell.picks_key, numbers, pause)
-    expected = on_cpu.first_witness(cell.point, cell.data_key, numbers, pause, copies)
-    assert kernels.lemma14.witness_search.first_witness(job, copies).tolist() == expected.tolist()
+    arguments = cell.point, cell.data_key, numbers, pause, copies
+    expected = on_cpu.first_witness(*arguments)
+    assert kernels.lemma14.first_witness(*arguments).tolist() == expected.tolist()
     return expected
 
 

@@ -63,7 +63,7 @@ def test_leak_s_sgd_fills_the_card_at_any_horizon(sizes, card, d, steps):
 
 @both_cards
 def test_a_batch_that_cannot_fill_the_threads_takes_nearly_half_the_memory(sizes, card):
-    trial_bytes = 2**16 * (12 + 16)
+    trial_bytes = 2**16 * (12 + 24)
     assert 0.4 < sizes(card, leak(2**16))[0] * trial_bytes / card.free_bytes < 0.5
 
 
@@ -83,8 +83,8 @@ def test_a_kill_loses_few_trials_where_few_fill_the_card(sizes, card, name, n, p
 
 def test_the_lanes_that_the_performance_page_gives(sizes):
     spread = make_cell("lemma14", "sgd", 1.0, 2**16, 16, 10**6, start="spread", copies=16)
-    assert [16 * sizes(card, spread)[0] for card in (H100, SMALL)] == [811_008, 1_046_528]
-    assert [sizes(card, leak(4096))[0] for card in (H100, SMALL)] == [270_336, 11_725]
+    assert [16 * sizes(card, spread)[0] for card in (H100, SMALL)] == [270_336, 516_096]
+    assert [sizes(card, leak(4096))[0] for card in (H100, SMALL)] == [219_520, 8_228]
 
 
 def test_a_sum_s_batch_is_that_of_its_widest_part(sizes):
@@ -100,7 +100,7 @@ def test_trials_that_are_added_run_as_wide_as_the_first(sizes):
 
 
 def test_a_lone_cell_is_shared_among_a_cluster_s_cards(sizes):
-    assert sizes(H100, leak(4096), workers=4) == [250_000] * 4
+    assert sizes(H100, leak(2048), workers=4) == [250_000] * 4
 
 
 def test_the_host_s_memory_bounds_a_batch_of_large_patterns(sizes):
@@ -126,12 +126,13 @@ def described(monkeypatch):
             named = dict(zip(inspect.signature(function).parameters, args, strict=True))
             seen.launches.append((name, SimpleNamespace(threads=threads, **named)))
 
-        def empty(*shape, dtype=np.float64):
+        def empty(*shape, dtype=np.float64, order="C"):
             return upload(np.broadcast_to(np.ones(1, dtype), shape))  # this takes no memory
 
         for name, stand_in in [("empty", empty), ("upload", upload), ("launch", launch)]:
             monkeypatch.setattr(device, name, stand_in)
         monkeypatch.setattr(device, "download", np.asarray)
+        monkeypatch.setattr(device, "write", lambda array, first, values: None)
         monkeypatch.setattr(device, "free_bytes", lambda: card.free_bytes)
         monkeypatch.setattr(device, "card", lambda: card)
         monkeypatch.setattr(backend, "_card", None)
@@ -142,14 +143,8 @@ def described(monkeypatch):
 
 # The updates in a launch of each kernel whose threads loop over steps, pairs or copies.
 UPDATES = {
-    "lemma14.sgd._sgd": lambda a: a.threads * (a.t1 - a.t0),
-    "lemma14.gd._gd": lambda a: a.threads * (a.t1 - a.t0),
-    "lemma14.witness_search._scan": lambda a: len(a.trials) * (a.stop - a.start),
-    "lemma19.kernels._sgd_by_trial": lambda a: len(a.trials) * (a.t1 - a.t0),
-    "lemma19.kernels._sgd_by_window": lambda a: len(a.trials) * (a.t1 - a.t0),
-    "lemma19.kernels._gd": lambda a: len(a.w) * (a.t1 - a.t0),
-    "leak.kernels._sgd": lambda a: a.y[0].size * (a.t1 - a.t0),
-    "leak.kernels._gd": lambda a: a.sizes.size * a.count,
+    "driver._step": lambda a: a.state[..., 0, 0, :].size * (a.t1 - a.t0),
+    "lemma14._scan": lambda a: len(a.trials) * (a.stop - a.start),
     "lattice.gd._descend": lambda a: (len(a.rates) + a.a.shape[1]) * a.count,
     "lattice.sgd._by_team": lambda a: len(a.w) * a.pairs * (a.t1 - a.t0),
     "lattice.sgd._by_pair": lambda a: len(a.w) * a.pairs,
@@ -160,29 +155,24 @@ UPDATES = {
 @pytest.mark.gpu
 @both_cards
 @pytest.mark.parametrize(
-    ("kernel", "algorithm", "n", "steps", "params"),
+    ("name", "kernel", "algorithm", "n", "steps", "params"),
     [
-        ("lemma14.sgd._sgd", "sgd", 1024, 2**16, {"start": "spread"}),
-        ("lemma14.sgd._sgd", "sgd", 16, 2**16, {"witness": "law"}),
-        ("lemma14.gd._gd", "gd", 16, 2**16, {"start": "spread"}),
-        ("lemma14.witness_search._scan", "sgd", 16, 2**12, {"witness": "search"}),
-        ("lemma19.kernels._sgd_by_trial", "sgd", 64, 2**16, {}),
-        ("lemma19.kernels._sgd_by_window", "sgd", 2**15, 2**20, {}),
-        ("lemma19.kernels._gd", "gd", 64, 2**16, {}),
-        ("leak.kernels._sgd", "sgd", 12, 64, {"d": 4096}),
-        ("leak.kernels._gd", "gd", 6, 2**12, {}),
-        ("lattice.gd._descend", "gd", 400, 2**12, {"m": 400, "levels": 6}),
-        ("lattice.sgd._by_team", "sgd", 16, 2**10, {"levels": 8}),
-        ("lattice.sgd._by_pair", "sgd", 20, 8, {"levels": 10}),
-        ("lattice.sgd._score", "sgd", 2000, 8, {"levels": 2}),
+        ("lemma14", "driver._step", "sgd", 64, 2**13, {"start": "spread"}),
+        ("lemma14", "driver._step", "gd", 16, 2**13, {"start": "spread"}),
+        ("lemma14", "lemma14._scan", "sgd", 16, 2**12, {"witness": "search"}),
+        ("leak", "driver._step", "sgd", 4, 512, {"d": 32}),
+        ("lattice", "lattice.gd._descend", "gd", 400, 2**12, {"m": 400, "levels": 6}),
+        ("lattice", "lattice.sgd._by_team", "sgd", 16, 2**10, {"levels": 8}),
+        ("lattice", "lattice.sgd._by_pair", "sgd", 20, 8, {"levels": 10}),
+        ("lattice", "lattice.sgd._score", "sgd", 2000, 8, {"levels": 2}),
     ],
     ids=label,
 )
 def test_a_full_batch_fits_and_its_launches_are_short(
-    described, card, kernel, algorithm, n, steps, params
+    described, card, name, kernel, algorithm, n, steps, params
 ):
     def cell(trials):
-        return make_cell(kernel.partition(".")[0], algorithm, 0.5, steps, n, trials, **params)
+        return make_cell(name, algorithm, 0.5, steps, n, trials, **params)
 
     seen, paused_after = described(card), set()
     backend.BACKEND.prepare([cell(1)])
@@ -191,17 +181,17 @@ def test_a_full_batch_fits_and_its_launches_are_short(
     task.run(lambda done: paused_after.add(len(seen.launches) - 1))
     assert kernel in dict(seen.launches)
     assert seen.bytes < 0.55 * card.free_bytes
-    for index, (name, arguments) in enumerate(seen.launches):
-        if name in UPDATES:
-            assert UPDATES[name](arguments) <= 2**12 * card.threads, name
-            assert index in paused_after, name
+    for index, (launched, arguments) in enumerate(seen.launches):
+        if launched in UPDATES:
+            assert UPDATES[launched](arguments) <= 2**12 * card.threads, launched
+            assert index in paused_after, launched
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize(("name", "params"), [("leak", {"d": 2**30}), ("lattice", {})], ids=label)
+@pytest.mark.parametrize(("name", "params"), [("leak", {"d": 2**20}), ("lattice", {})], ids=label)
 def test_the_host_s_share_of_a_wide_batch_can_be_cancelled(described, name, params):
     seen, pauses = described(H100), []
-    [task] = backend.BACKEND.tasks(make_cell(name, "gd", 0.5, 16, 30, 10**4, **params), 1)
+    [task] = backend.BACKEND.tasks(make_cell(name, "gd", 0.5, 16, 30, 10**5, **params), 1)
 
     def pause(done):
         pauses.append(done)

@@ -12,10 +12,10 @@ if find_spec("numba_cuda") is None:
     pytest.skip("needs the cu12 or cu13 extra", allow_module_level=True)
 
 
-@pytest.mark.parametrize("major", [8, 9], ids=["sm_80", "sm_90"])
-def test_every_kernel_assembles_and_stays_in_registers(major):
+@pytest.mark.parametrize(("major", "instances"), [(8, "one"), (9, "all")], ids=["sm_80", "sm_90"])
+def test_every_kernel_assembles_and_stays_in_registers(major, instances):
     ran = run_python(
-        Path(__file__).with_name("compile_kernels.py"), major, NUMBA_ENABLE_CUDASIM="0"
+        Path(__file__).with_name("compile_kernels.py"), major, instances, NUMBA_ENABLE_CUDASIM="0"
     )
     assert ran.returncode == 0, ran.stderr
     reports = json.loads(ran.stdout)

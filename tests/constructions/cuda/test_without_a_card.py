@@ -74,7 +74,7 @@ def test_it_says_what_is_missing_and_never_falls_back(
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("name", ["lemma12", "lemma20"])
+@pytest.mark.parametrize("name", ["amir", "radial"])
 def test_a_construction_with_no_cuda_kernel_says_so(scolab, name):
     ran = scolab(f"sweep --construction {name} --backend cuda")
     assert ran.status == 2

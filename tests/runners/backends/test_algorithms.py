@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from support import (
-    INSTANCES_SLOW_ON_LATTICE,
     assert_mean_is,
     assert_same_trials,
     label,
@@ -16,15 +15,22 @@ from support import (
 
 from scolab.constructions.core.streams import DATA, PICKS, Stream
 from scolab.runners import catalogue
-from scolab.runners.backends import reference, stretches, tuned
+from scolab.runners.backends import reference, stretches
 from scolab.runners.cells import Cell
 from scolab.runners.core.rule import find_rule
 from scolab.runners.planning.request import request_from
 from scolab.runners.planning.variants import variants
 
-pytestmark = pytest.mark.xdist_group("variants")  # test_variants.py needs the same kernels
+pytestmark = pytest.mark.xdist_group("variants")  # test_driver.py needs the same kernels
 
 USERS = least_squares()
+# The driver's sparse and dense steps, and the general kernel. test_driver.py has every instance.
+ONE_OF_EACH_KIND = [
+    ("lemma14", {"start": "spread", "copies": 19, "c": 3}),
+    ("leak", {"d": 21}),
+    pytest.param("lattice", {}, marks=pytest.mark.slow),
+    (USERS, {}),
+]
 EVERYTHING = {
     "batch": "3",
     "sampling": "reshuffle",
@@ -56,10 +62,9 @@ def cell_of(source, name, parts, eta=0.4, steps=23, n=7, trials=9, **params):
 
 
 @pytest.mark.parametrize(("name", "parts"), VARIANTS, ids=label)
-@pytest.mark.parametrize(("source", "params"), [*INSTANCES_SLOW_ON_LATTICE, (USERS, {})], ids=label)
+@pytest.mark.parametrize(("source", "params"), ONE_OF_EACH_KIND, ids=label)
 def test_a_variant_matches_the_reference(source, params, name, parts):
-    cell = cell_of(source, name, parts, n=3 if params.get("copies") == 9 else 7, **params)
-    assert not tuned.PLAIN.accepts(cell)
+    cell = cell_of(source, name, parts, **params)
     assert_same_trials(outcomes(cell), outcomes(cell, "reference"))
 
 
@@ -101,13 +106,13 @@ IDENTITIES = {
 
 
 @pytest.mark.parametrize("identity", IDENTITIES)
-@pytest.mark.parametrize(("source", "params"), [*INSTANCES_SLOW_ON_LATTICE, (USERS, {})], ids=label)
+@pytest.mark.parametrize(("source", "params"), ONE_OF_EACH_KIND, ids=label)
 def test_identity(source, params, identity):
     name, parts, same_as = IDENTITIES[identity]
     variant, plain = (
         cell_of(source, *each, n=4, **params) for each in ((name, parts), (same_as, {}))
     )
-    assert not tuned.PLAIN.accepts(variant)
+    assert variant.settings
     assert_same_trials(outcomes(variant), outcomes(plain))
 
 

@@ -49,7 +49,8 @@ def test_the_reference_supports_every_setting_and_no_executor_an_unknown_one():
     [
         ("lattice --n 16 -T 2048 --schedule 1/t", "Its own kernel does not cover --schedule."),
         ("amir --n 64 --momentum 0.5", "Its reduced form does not cover --momentum."),
-        ("lemma19 --backend cuda --radius 1", "does not cover --radius. Use --backend cpu."),
+        ("lattice --backend cuda --radius 1", "does not cover --radius. Use --backend cpu."),
+        ("lemma19 --backend cuda --algorithm adam", "does not cover adam. Use --backend cpu."),
         ("lemma19 --backend spectral --algorithm sgd", "does not cover SGD. Use --backend cpu."),
     ],
 )

@@ -17,12 +17,13 @@ import scolab as public
 from scolab import constructions
 from scolab.analysis.bounds import Rate
 from scolab.constructions import BUILT_IN
+from scolab.constructions.core.family import STANDARD
 from scolab.constructions.core.streams import Stream
 from scolab.runners.catalogue import claims_on, find
 from scolab.runners.commands import copies
 from scolab.runners.papers import CLAIMS
 
-CONVEX = [name for name, problem in BUILT_IN.items() if not problem.sphere]
+CONVEX = [name for name, problem in BUILT_IN.items() if problem.family is STANDARD]
 # The law of the witness is a shortcut of the built-in's, and stores fewer copies.
 SETTINGS = [(name, {"p": 0.5} if name == "koren" else {}) for name in CONVEX] + [
     (name, params) for name, params in INSTANCES if params and "witness" not in params

@@ -10,7 +10,7 @@ import scolab as lab
 from scolab.constructions.core import samples
 from scolab.constructions.core.streams import DATA, PICKS
 from scolab.runners import catalogue
-from scolab.runners.backends import tuned
+from scolab.runners.backends import cpu, dense
 from scolab.runners.planning.planner import make_plan
 from scolab.runners.planning.request import request_from
 
@@ -60,7 +60,11 @@ def test_each_part_keeps_its_tuned_kernel_and_has_samples_of_its_own():
             {"construction": ["lemma19", "lemma19", least_squares()], "algorithm": "sgd", **POINT}
         )
     ).cells
-    assert [tuned.PLAIN.accepts(piece) for piece in cell.pieces] == [True, True, False]
+    assert [dense.GENERAL is cpu.BACKEND.executor_for(c) for c in cell.pieces] == [
+        False,
+        False,
+        True,
+    ]
     assert len({piece.data_key for piece in cell.pieces}) == 3
     assert [name for name, _ in cell.point.params] == ["d_1", "d_2", "d_3"]
 

@@ -1,15 +1,15 @@
-"""Decide on the GPU whether a trial has a witness, by scanning its copies or by its exact law."""
+"""Decide whether a trial of lemma14 has a witness, by scanning its copies on the GPU."""
 
 import numpy as np
 from numba import cuda
 from numpy.typing import NDArray
 
-from ...core.definition import Trials
-from ...core.streams import DATA, below, block, first_uniform, trial_key, word_of
-from ...maths import witness
-from ...maths.witness import NONE_SEEN, REPEATED, mark
-from .. import device
-from ..device import Array, Job
+from ..core.definition import Pause, Point, Trials
+from ..core.streams import DATA, below, block, trial_key, word_of
+from ..cpu.witness_search import has_witness
+from ..maths.witness import NONE_SEEN, REPEATED, mark
+from . import device
+from .device import Array
 
 _COPIES_PER_THREAD = 16  # spreads the cost of deriving the trial's key
 _NOT_FOUND = 2**62
@@ -37,37 +37,25 @@ def _scan(
             return
 
 
-def first_witness(job: Job, copies: range) -> Trials:
+def first_witness(p: Point, key: np.uint64, trials: Trials, pause: Pause, copies: range) -> Trials:
     """Return the index of each trial's first witness among `copies`, or −1 if there is none."""
-    first = np.full(len(job.trials), -1, dtype=np.int64)
+    first = np.full(len(trials), -1, dtype=np.int64)
     start, per_launch = copies.start, device.card().launch_updates  # copies, over all trials
     while start < copies.stop and (searching := first < 0).any():
         rows = int(searching.sum())
         stop = min(start + max(1, per_launch // rows), copies.stop)
         width = -(-(stop - start) // _COPIES_PER_THREAD)
-        trials, found = (
-            device.upload(job.trials[searching]),
-            device.full(_NOT_FOUND, rows, dtype=np.int64),
-        )
-        device.launch(_scan, rows * width, job.key, trials, job.point.n, start, stop, width, found)
+        left = device.upload(trials[searching])
+        found = device.full(_NOT_FOUND, rows, dtype=np.int64)
+        device.launch(_scan, rows * width, key, left, p.n, start, stop, width, found)
         numbers = device.download(found)
         first[searching] = np.where(numbers == _NOT_FOUND, -1, numbers)
-        job.pause((stop - copies.start) / len(copies))
+        pause((stop - copies.start) / len(copies))
         start = stop
     return first
 
 
-@cuda.jit
-def _draw_from_law(key: np.uint64, trials: Array, probability: float, exists: Array) -> None:
-    row = cuda.grid(1)
-    if row < len(trials):
-        exists[row] = first_uniform(trial_key(key, np.uint64(trials[row]), DATA)) < probability
-
-
-def has_witness(job: Job) -> NDArray[np.bool_]:
-    p, rows = job.point, len(job.trials)
+def moving(p: Point, key: np.uint64, trials: Trials, pause: Pause) -> NDArray[np.bool_]:
     if p.witness == "search":
-        return first_witness(job, range(p.copies)) >= 0
-    exists, trials = device.empty(rows, dtype=np.bool_), device.upload(job.trials)
-    device.launch(_draw_from_law, rows, job.key, trials, witness.probability(p), exists)
-    return device.download(exists)
+        return first_witness(p, key, trials, pause, range(p.copies)) >= 0
+    return has_witness(p, key, trials, pause)  # one draw from the law for each trial
