@@ -103,6 +103,14 @@ class _Coordinates:
         return float(curvatures.max() / curvatures.min())
 
 
+def _round_off(training: Any, ridge: float, w: Any) -> float:
+    """Return the least fall in the loss that is real. Terms that cancel make it noisy near w."""
+    last_digits = 1e-15 * np.random.default_rng(0).normal(size=(2 * _PROBES, len(w)))
+    values = [training.loss(v) + ridge * (v @ v) / 2 for v in w * (1 + last_digits)]
+    noise = 1e-9 * abs(values[0]) + 4 * np.ptp(values)
+    return float(noise + 1e-26 * abs(training.loss(training.start)))
+
+
 def _improved(training: Any, ridge: float, w: Any) -> Any:
     """Solve again from w in well-scaled coordinates, and return the result if it is clearly lower.
 
@@ -115,8 +123,8 @@ def _improved(training: Any, ridge: float, w: Any) -> Any:
     limits = {"ftol": 0, "gtol": 0, "maxiter": 500}
     how: Any = {"jac": True, "method": "L-BFGS-B", "options": limits}
     again = minimize(coordinates.objective, np.zeros(len(w)), **how)
-    round_off = 1e-9 * abs(value) + 1e-26 * abs(training.loss(training.start))
-    return coordinates.point(again.x) if value - again.fun > round_off else None
+    is_lower = value - again.fun > _round_off(training, ridge, w)
+    return coordinates.point(again.x) if is_lower else None
 
 
 def _unconstrained(training: Any, ridge: float) -> tuple[Any, bool]:
