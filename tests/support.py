@@ -25,7 +25,8 @@ from scolab.runners.planning.request import request_from
 from scolab.runners.planning.variants import variants
 
 ROOT = Path(__file__).resolve().parents[1]
-EXACT_FLOATS = {"excess_risk": float, "gap": float}  # older pandas rounds as it reads
+# Older pandas rounds as it reads. A run that has overflowed has no gap.
+EXACT_FLOATS = {"excess_risk": float, "gap": lambda text: float(text or "nan")}
 posix_only = pytest.mark.skipif(os.name != "posix", reason="it needs POSIX signals or terminals")
 
 # Every path through the kernels: (construction, parameters).

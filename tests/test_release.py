@@ -81,11 +81,12 @@ def test_a_stored_folder_still_plots(name, scolab, copied):
 
 
 def test_the_stores_still_merge_into_the_rows_that_they_gave(scolab, copied, tmp_path):
-    for name in STORED:
+    swept = [name for name in STORED if (RELEASE / name / "results.csv").exists()]
+    for name in swept:
         copied(name)
-    assert scolab(f"merge {' '.join(STORED)} --out all").status == 0
+    assert scolab(f"merge {' '.join(swept)} --out all").status == 0
     merged = pd.read_csv(tmp_path / "all/results.csv")
-    old = pd.concat(pd.read_csv(RELEASE / name / "results.csv") for name in STORED)
+    old = pd.concat(pd.read_csv(RELEASE / name / "results.csv") for name in swept)
     cell = list(old)[:10]
     merged, old = (each.sort_values(cell, ignore_index=True) for each in (merged, old))
     assert_same_table(merged[list(old)], old)

@@ -164,7 +164,7 @@ def test_an_error_gets_one_message(scolab, tmp_path, old, new, said):
         ("--algorithm adam --hyper momentum=0.9", "a flag of its own"),
         ("--algorithm adam --momentum 0.9", "give --algorithm gd or sgd"),
         ("--algorithm adam --backend spectral", "runs plain GD"),
-        ("--algorithm adam --backend cuda", "plain GD and SGD"),
+        ("--algorithm adam --backend cuda", "does not cover adam"),
         ("--algorithm sam --n 4,8,16 --hyper rho=0.01:1:13", "more than 12 algorithms"),
         ("--algorithm missing.py", "scolab new missing.py --kind algorithm"),
     ],

@@ -102,7 +102,7 @@ def test_no_painter_outlives_a_command_or_starts_outside_one():
 
 def test_a_later_kernel_is_reached_while_earlier_cells_run_and_adds_nothing(monkeypatch):
     monkeypatch.setattr(scouting, "_scouted", set())
-    cells = Experiment.checked(GRID, "").plan.cells
+    cells = Experiment.checked(GRID | {"construction": "lemma12"}, "").plan.cells
     cells = sorted(cells, key=lambda cell: cell.algorithm.name)
     sgd_reached = threading.Event()
 

@@ -99,7 +99,7 @@ def test_it_does_not_replace_a_sweep_s_results(scolab, sweep):
     [
         ("--n 1:64:7", "room for 6"),
         ("--checkpoints 1", "from 2"),
-        ("--backend cuda", "cover trajectories"),
+        ("--construction lattice --backend cuda", "cover trajectories"),
     ],
 )
 def test_bad_input(scolab, flags, message):

@@ -96,7 +96,7 @@ def test_momentum_may_overshoot_but_not_run_away(sweep, flags, status):
         ("--schedule eta/sqrt(t)", "would count η twice"),
         ("--radius -1", "above 0"),
         ("--batch 1,2,3,4 --momentum 0,0.1,0.2", "more than 12 algorithms"),
-        ("--batch 2 --backend cuda", "plain GD and SGD"),
+        ("--algorithm sam --backend cuda", "does not cover sam"),
         ("--rate 1/n", "--bound lower or upper"),
         ("--bound lower", "needs the rate"),
         ("--rate 1/m --bound lower", "arithmetic in eta, T, n, tau, d"),

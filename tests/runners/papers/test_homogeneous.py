@@ -83,7 +83,7 @@ def test_a_trajectory_records_both_steps_and_estimates_the_constants():
     for name in ("largest_loss", "lipschitz", "smoothness"):
         assert getattr(known, name) / 3 < end[f"estimated_{name}"] <= getattr(known, name)
     assert end["estimated_kink"] == 0
-    assert "Estimates" in ran.summary
+    assert "These constants are estimates" in ran.summary
     kinked = scolab.trajectory("radial", n=500, steps=1000, trials=2).table.iloc[-1]
     assert kinked["estimated_kink"] == pytest.approx(0.5, abs=1e-3)
     assert len(ran.figure().axes) == 6
