@@ -13,7 +13,7 @@ from ..analysis.expressions import Expression
 from ..constructions.core.definition import Point, Samples, Vector
 from ..constructions.core.problem import Problem
 from ..constructions.core.streams import PICKS, REPLACED, START, Stream, Words, key_of, trial_key
-from .core.measures import ALONG_A_RUN, BASIC, COUPLED, UNCONVERGED, Measure, added_by
+from .core.measures import ALONG_A_RUN, BASIC, COUPLED, RISKS, UNCONVERGED, Measure, added_by
 from .core.quantiles import Quantile
 from .core.variant import Variant
 
@@ -34,7 +34,9 @@ class Cell:
     # For stability: t₀, the initial steps in which conditional runs avoid the replaced sample.
     coupled: Expression | None = None
     metrics: tuple[Measure, ...] = ()  # those that were asked for, beyond the usual ones
-    quantiles: tuple[Quantile, ...] = ()  # these change its row, and not its trials
+    # These two change its row, and not its trials.
+    risks_shown: tuple[Measure, ...] = ()  # those of `measures.RISKS` that were asked for
+    quantiles: tuple[Quantile, ...] = ()
     paired: bool = False  # whether it shares its random draws with the other points
     # In a search, all the candidates draw from this key, and so share their random numbers.
     common_key: int | None = None
@@ -83,9 +85,18 @@ class Cell:
         return self.parts if separable else (self,)
 
     @cached_property
+    def _always_shown(self) -> tuple[Measure, ...]:
+        return *(ALONG_A_RUN if self.checkpoints else ()), *added_by(self.problem)
+
+    @cached_property
     def usual_metrics(self) -> tuple[Measure, ...]:
-        along_a_run = ALONG_A_RUN if self.checkpoints else ()
-        return tuple(dict.fromkeys([*BASIC, *along_a_run, *added_by(self.problem)]))
+        return tuple(dict.fromkeys([*BASIC, *RISKS, *self._always_shown]))
+
+    @cached_property
+    def unshown(self) -> tuple[str, ...]:
+        """The names of the measures that are stored, and left out of the results."""
+        shown = *self.risks_shown, *self._always_shown
+        return tuple(each.name for each in RISKS if each not in shown)
 
     @cached_property
     def measures(self) -> tuple[str, ...]:

@@ -47,7 +47,8 @@ class StoredCell:
 
     def row(self, in_regime: bool = True) -> dict[str, Any]:
         """Reduce the cell's trials to its row of the results table."""
-        row = row_of(self.facts, self.store.batches(self.name, self.cell.trials), in_regime)
+        batches = self.store.batches(self.name, self.cell.trials)
+        row = row_of(self.facts, batches, in_regime, self.cell.unshown)
         for quantile in self.cell.quantiles:
             row |= quantile.columns(self.values(quantile.metric), self.cell.deterministic)
         return row
@@ -63,7 +64,8 @@ class StoredCell:
     def trials(self) -> dict[str, Vector]:
         """Return each column's values, indexed by trial and then by checkpoint, if any."""
         batches = self.store.batches(self.name, self.cell.trials)
-        return by_column(self.facts, np.concatenate([rows for _, rows in batches]))
+        rows = np.concatenate([rows for _, rows in batches])
+        return by_column(self.facts, rows, self.cell.unshown)
 
 
 def stored_cells(

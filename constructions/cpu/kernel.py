@@ -30,7 +30,7 @@ Indices: TypeAlias = NDArray[np.uint32]
 class TrialKernel:
     """A tuned kernel that runs each trial from Python, as one must whose state varies in size."""
 
-    # (p, the trial's data key, whether the output is the last iterate, pause) -> excess risk, gap
+    # (p, the trial's data key, whether the output is the last iterate, pause) -> the two risks
     run: Callable[[Point, np.uint64, bool, Pause], Sequence[float]]
     lanes = 1
 
@@ -48,7 +48,7 @@ class Kernel:
     begin: Callable[[Any, Keys, int], None]
     # (state, each lane's sample indices, steps to take, iterates left after the first of them)
     advance: Callable[[Any, Indices, int, int], None]
-    # (state, lane, NOW or TOTAL, the factor that makes it the output) -> excess risk, gap
+    # (state, lane, NOW or TOTAL, the factor that makes it the output) -> excess, training risk
     finish: Callable[[Any, int, int, float], tuple[float, float]]
     stochastic: bool
     lanes: int = 1
@@ -112,8 +112,8 @@ class Kernel:
                                 fill(picks[lane], key, 0, done, count, state.n)
                         advance(state, picks, count, state.steps - done - 1)
                     for lane in range(used if stop == state.steps else 0):
-                        excess, gap = finish(state, lane, column, scale)
+                        excess, training = finish(state, lane, column, scale)
                         out[first + lane, 0] += excess
-                        out[first + lane, 1] += gap
+                        out[first + lane, 1] += training
 
         return Compiled(run, self.name + ("_shuffled" if shuffled else ""))

@@ -77,7 +77,7 @@ def _gd(p: Point, data_key: np.uint64, last: bool, pause: Pause) -> list[float]:
                 _compiled_descend(groups, p.eta, min(at_once, p.steps - done), a, total)
             output = a if last else total / p.steps
             risk, training, _ = groups.risks(output, output)
-            result += risk, risk - training
+            result += risk, training
     return result
 
 

@@ -41,11 +41,11 @@ def draw_slots(slots: Indices, key: np.uint64, m: int) -> int:
 def sgd_risks(
     slots: Indices, m: int, fresh: float, own: Vector, scale: float
 ) -> tuple[float, float]:
-    """Return the excess risk and the gap, from twice the loss of a fresh value and of each slot."""
+    """Return the excess and training risks, from twice a fresh value's loss and each slot's."""
     met, unseen, seen, training = np.zeros(len(own)), m, 0.0, 0.0
     for slot in slots:
         training += own[slot] / len(slots)
         if not met[slot]:
             met[slot], unseen, seen = 1.0, unseen - 1, seen + own[slot]
     risk = (unseen * fresh + seen) / m
-    return np.square(scale) * risk / 2, np.square(scale) * (risk - training) / 2
+    return np.square(scale) * risk / 2, np.square(scale) * training / 2

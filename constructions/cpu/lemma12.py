@@ -77,7 +77,8 @@ def _sgd(state: State, picks: Indices, count: int, remaining: int) -> None:
 @jitable
 def _finish(state: State, lane: int, column: int, scale: float) -> tuple[float, float]:
     w = scale * state.rows[column, lane]
-    return w * w / (2 * state.eta * state.steps), w * state.rows[_MEAN_PUSH, lane] / state.eta
+    excess = w * w / (2 * state.eta * state.steps)
+    return excess, excess - w * state.rows[_MEAN_PUSH, lane] / state.eta
 
 
 _KERNELS = {

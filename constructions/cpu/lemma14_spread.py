@@ -115,7 +115,7 @@ def _finish_sgd(state: SgdState, lane: int, column: int, scale: float) -> tuple[
             offset = places[np.uint64(index * _TILE + copy)]
             training += np.square(target - scale * y[np.uint64(offset + column)])
     unit = state.alpha / (2.0 * n * state.copies)
-    return unit * population, unit * (population - training)
+    return unit * population, unit * training
 
 
 class GdState(NamedTuple):
@@ -216,7 +216,7 @@ def _finish_gd(state: GdState, lane: int, column: int, scale: float) -> tuple[fl
                 population += members * np.square(residual)
                 training += count * members * np.square(residual)
     unit = state.alpha / (2.0 * state.n * state.copies)
-    return unit * population, unit * (population - training)
+    return unit * population, unit * training
 
 
 KERNELS = {

@@ -77,7 +77,8 @@ def _finish(state: State, lane: int, column: int, scale: float) -> tuple[float, 
     squares = 0.0
     for value in y:
         squares += np.square(target - scale * value)
-    return state.alpha * squares / (2.0 * len(y)), 0.0
+    risk = state.alpha * squares / (2.0 * len(y))
+    return risk, risk
 
 
 KERNELS = {

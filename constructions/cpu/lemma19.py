@@ -96,8 +96,7 @@ def _finish(state: State, lane: int, column: int, scale: float) -> tuple[float, 
         population += np.square(scale * w[np.uint64(2 * slot + column)])
     for sample in range(state.n):
         training += np.square(scale * w[np.uint64(places[sample] + column)])
-    excess = population / (2.0 * state.d * state.d)
-    return excess, excess - training / (2.0 * state.d * state.n)
+    return population / (2.0 * state.d * state.d), training / (2.0 * state.d * state.n)
 
 
 _KERNEL = Kernel(allocate=_allocate, begin=_begin, advance=_sgd, finish=_finish, stochastic=True)

@@ -81,7 +81,7 @@ def _finish(state: State, lane: int, column: int, scale: float) -> tuple[float, 
     excess, training = dot(error, error) / (2 * d), 0.0
     for sample in range(n):
         training += np.square(dot(x[sample], error))
-    return excess, excess - training / (2 * n)
+    return excess, training / (2 * n)
 
 
 _KERNEL = Kernel(allocate=_allocate, begin=_begin, advance=_gd, finish=_finish, stochastic=False)

@@ -119,8 +119,7 @@ def _run_own_kernels(cell: Cell, trials: range, pause: Pause) -> Vector:
     numbers = np.arange(trials.start, trials.stop, dtype=np.int64)
     last = cell.algorithm.iterate == "last"
     job = Job(cell.point, cell.algorithm.name, last, cell.data_key, cell.picks_key, numbers, pause)
-    outcomes: Vector = kernels_of(f"{cell.problem.name}.kernels", "cuda").simulate(job)
-    return outcomes
+    return tuned.with_gaps(kernels_of(f"{cell.problem.name}.kernels", "cuda").simulate(job))
 
 
 def _tasks(run: Callable[[Cell, range, Pause], Vector], cell: Cell, threads: int) -> Iterator[Task]:

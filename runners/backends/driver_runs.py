@@ -14,6 +14,7 @@ from ...constructions.driver.method import ITERATE, TOTAL
 from ...constructions.driver.runs import Block, Runs, Setup
 from ...constructions.driver.table import step_table
 from ..cells import Cell
+from ..core.measures import risk_columns
 from .driver_cost import LanePlan
 from .general import GeneralRunner
 from .growth import RECORD, GrowthWatch, watched_steps
@@ -125,14 +126,14 @@ def _risks_of_blocks(
         risks = scoring.risks(plan.form, setup.constants, runs.lanes(index), outputs)
         excess, training = (each.reshape(len(trials), -1).sum(axis=1) for each in risks.T)
         growth = [watches[index].record(outputs)] if watches else []
-        yield np.column_stack([excess, excess - training, *growth])
+        yield np.column_stack([*risk_columns(excess, training), *growth])
 
 
 @np.errstate(all="ignore")  # a divergence is reported by its status
 def final_risks(
     plan: LanePlan, trials: range, copies: range, device: Device, pause: Pause
 ) -> Vector:
-    """Return these copies' share of each trial's excess risk and gap, and any record of growth."""
+    """Return these copies' share of each trial's risks, and any record of growth."""
     cell = plan.cell
     searching = plan.form.search_work(cell.point) / plan.trial_work
     moving = moving_trials(cell, trials, part_of(pause, 0.0, searching), device.folder)
@@ -143,7 +144,7 @@ def final_risks(
     trials_per_block = max(1, min(device.block_lanes, device.lanes_at_once) // len(parts[0]))
     pieces = [(rows, part) for rows in blocks(len(numbers), trials_per_block) for part in parts]
     at_once = max(1, device.lanes_at_once // (trials_per_block * len(parts[0])))
-    found = np.zeros((len(numbers), 2 + (len(RECORD) if cell.watched else 0)))
+    found = np.zeros((len(numbers), len(cell.measures) + (len(RECORD) if cell.watched else 0)))
     for some in blocks(len(pieces), at_once):
         together, share = pieces[some.start : some.stop], (1 - searching) / len(pieces)
         own_pause = part_of(pause, searching + share * some.start, share * len(some))

@@ -12,14 +12,13 @@ from ...constructions.core.definition import Cost, Pause, Vector
 from ...constructions.core.reduced import ReducedForm, ReducedRun
 from ...constructions.core.streams import DATA, PICKS
 from ..cells import ALGORITHM, METRIC, STABILITY, TRAJECTORY, Cell, pieces_of
-from ..core.measures import Measure
+from ..core.measures import Measure, find_measure
 from ..core.metric import Outcome
 from .executor import Backend, Executor
 from .kernels import kernels_of
 from .scoring import score
 from .task import Task, tasks_of
 
-_KNOWN = {"population_risk", "excess_risk", "training_risk"}
 _SCORING_WORK = 4000  # of one output, in Python
 
 
@@ -31,8 +30,7 @@ def run_of(cell: Cell) -> ReducedRun:
 
 def _needs_no_output(metric: Measure) -> bool:
     """A user's metric is not examined, since it may hand the trial to any other code."""
-    known = set(metric.score.__code__.co_names) <= _KNOWN or metric.name == "distance_to_minimiser"
-    return known and not metric.version
+    return metric is find_measure("distance_to_minimiser")
 
 
 def _form_of(cell: Cell) -> ReducedForm:

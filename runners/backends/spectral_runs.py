@@ -13,6 +13,7 @@ from ...constructions.cpu.draws import CompiledStream
 from ...constructions.maths.quadratic import Dense, dense_outputs
 from ...errors import InputError
 from ..cells import Cell
+from ..core.measures import risk_columns
 from .general import GeneralRunner
 from .growth import watched_steps
 from .kernels import moving_trials
@@ -33,12 +34,12 @@ def run_reduced(cell: Cell, numbers: range, pause: Pause) -> Vector:
     assert reduced
     indices = np.flatnonzero(moving_trials(cell, numbers, pause))
     keys = cell.keys_of(numbers, DATA)
-    found = np.zeros((len(numbers), len(cell.windows), 5))
+    found = np.zeros((len(numbers), len(cell.windows), 6))
     for index in indices:
         problem = reduced(stream.restarted(keys[index]), p)
         risk, training, square = problem.risks(p.eta, *_stops(cell)).T
-        found[index] = np.transpose([risk, risk - training, training, square, training])
-    return found if cell.checkpoints else found[:, 0, :2]
+        found[index] = np.transpose([*risk_columns(risk, training), square, training])
+    return found if cell.checkpoints else found[:, 0, :4]
 
 
 class DenseRunner(GeneralRunner):

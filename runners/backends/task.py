@@ -15,7 +15,7 @@ _MOST_ENLARGEMENT, _MIN_TRIALS_PER_WATCHED_TASK = 4, 256
 
 @dataclass(frozen=True)
 class Task:
-    """A piece of a cell that gives (excess risk, gap) per trial. The pieces of one trial add up."""
+    """A piece of a cell that gives each trial's measures. The pieces of one trial add up."""
 
     trials: range
     run: Callable[[Pause], Vector]

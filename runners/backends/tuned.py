@@ -9,6 +9,7 @@ import numpy as np
 from ...constructions.core.definition import Cost, Pause, Trials, Vector
 from ...constructions.core.streams import DATA
 from ..cells import Cell
+from ..core.measures import risk_columns
 from .executor import Executor
 from .kernels import kernel_for, moving_trials, takes_one_path
 from .task import Task, blocks, spans, tasks_of
@@ -22,6 +23,12 @@ _TASK_WORK = 2**23
 _STEPS_PER_CALL = 2**21
 _WORK_PER_CALL = 2**28
 _BYTES_A_SHUFFLED_SAMPLE = 16
+
+
+@np.errstate(invalid="ignore")  # a divergence is reported by its status
+def with_gaps(risks: Vector) -> Vector:
+    """Turn a kernel's rows of an excess risk and a training risk into rows of measures."""
+    return np.column_stack(risk_columns(*risks.T))
 
 
 def _step(
@@ -66,12 +73,13 @@ def _run(
     if takes_one_path(cell):
         stepped = stepped[:1]
     out[moving] = _step(cell, kernel, stepped, cost, parts, pause)
-    return out
+    return with_gaps(out)
 
 
 def _run_each(cell: Cell, kernel: "TrialKernel", trials: range, pause: Pause) -> Vector:
     last = cell.algorithm.iterate == "last"
-    return np.array([kernel.run(cell.point, k, last, pause) for k in cell.keys_of(trials, DATA)])
+    keys = cell.keys_of(trials, DATA)
+    return with_gaps(np.array([kernel.run(cell.point, key, last, pause) for key in keys]))
 
 
 def _tasks(cell: Cell, kernel: "Kernel | TrialKernel", cost: Cost, threads: int) -> Iterator[Task]:

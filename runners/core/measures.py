@@ -93,8 +93,11 @@ def _square(outcome: Outcome) -> float:
 
 
 BASIC = find_measure("excess_risk"), find_measure("gap")
+# Every trial stores these too, so asking for one runs nothing more. Derived from the gap, a small
+# training risk would be lost to round-off.
+RISKS = find_measure("training_risk"), find_measure("population_risk")
 ALONG_A_RUN = (
-    find_measure("training_risk"),
+    RISKS[0],
     Measure("square", _square),  # it adds over the parts of a direct sum, as a distance does not
     Measure("unfitted", lambda outcome: outcome._training_excess),
 )
@@ -105,6 +108,11 @@ COUPLED = tuple(f"{c}{name}" for c in CONDITIONS for name in ("squared_distance"
 OF_A_PAIR = (*COUPLED, *(f"{condition}distance" for condition in CONDITIONS))
 DISTANCES = ("distance", "squared_distance", "conditional_squared_distance")
 STABILITY = (*DISTANCES, "implied_gap")
+
+
+def risk_columns(excess: Vector, training: Vector) -> list[Vector]:
+    """Return the measures in `BASIC` and `RISKS`, on a problem whose least risk is 0."""
+    return [excess, excess - training, training, excess]
 
 
 def with_distances(found: dict[str, Vector]) -> dict[str, Vector]:

@@ -6,7 +6,7 @@ without the construction.
 
 import json
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import reduce
 from typing import TYPE_CHECKING, Any
 
@@ -141,20 +141,23 @@ def _blocks(batches: Iterable[tuple[int, Vector]]) -> Iterator[Vector]:
         yield np.concatenate(waiting)
 
 
-def by_column(facts: Mapping[str, Any], rows: Vector) -> dict[str, Vector]:
+def by_column(
+    facts: Mapping[str, Any], rows: Vector, without: Collection[str] = ()
+) -> dict[str, Vector]:
     """Return each column's values, indexed by trial and then by checkpoint, if any."""
     if "checkpoints" in facts:
         rows = rows.reshape(len(rows), -1, len(facts["columns"]))
-    return with_distances(dict(zip(facts["columns"], np.moveaxis(rows, -1, 0), strict=True)))
+    columns = zip(facts["columns"], np.moveaxis(rows, -1, 0), strict=True)
+    return with_distances({name: values for name, values in columns if name not in without})
 
 
 def _statistics(
-    facts: Mapping[str, Any], batches: Iterable[tuple[int, Vector]]
+    facts: Mapping[str, Any], batches: Iterable[tuple[int, Vector]], without: Collection[str]
 ) -> tuple[int, dict[str, float], dict[str, float], dict[str, float]]:
     """Return the trial count, and each column's mean, standard error and skewness."""
     parts = []
     for block in _blocks(batches):
-        named = by_column(facts, block)
+        named = by_column(facts, block, without)
         values = np.array(list(named.values()))
         # The mean of equal values is not always equal to them, and their variance is not always 0.
         moments = Moments.of(values[:, :1] if facts["deterministic"] else values, axis=1)
@@ -183,9 +186,12 @@ def _status(facts: Mapping[str, Any], mean: float, stderr: float, in_regime: boo
 
 @np.errstate(all="ignore")
 def row_of(
-    facts: Mapping[str, Any], batches: Iterable[tuple[int, Vector]], in_regime: bool = True
+    facts: Mapping[str, Any],
+    batches: Iterable[tuple[int, Vector]],
+    in_regime: bool = True,
+    without: Collection[str] = (),
 ) -> dict[str, Any]:
-    count, means, errors, skewness = _statistics(facts, batches)
+    count, means, errors, skewness = _statistics(facts, batches, without)
     mean, stderr = means.pop("excess_risk"), errors["excess_risk"]
     diverged = has_diverged([means.pop(name, 0.0) for name in RECORD], count)
     status = "diverged" if diverged else _status(facts, mean, stderr, in_regime)

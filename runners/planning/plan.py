@@ -13,7 +13,7 @@ from ..backends.executor import Backend
 from ..catalogue import Entry, claims_on
 from ..cells import DEFAULT_TEST_SAMPLES, Cell
 from ..claims import Regime, ScopedBound
-from ..core.measures import Measure
+from ..core.measures import RISKS, Measure
 from ..core.quantiles import Quantile
 from ..core.variant import Variant
 from ..options import DEFAULT_SEED
@@ -71,8 +71,9 @@ class Request:
         )
         if cell.deterministic and not self.trials:
             cell = replace(cell, trials=1)
-        if further := tuple(m for m in self.further_metrics if m not in cell.usual_metrics):
-            cell = replace(cell, metrics=further)
+        if asked := self.further_metrics:
+            further = tuple(each for each in asked if each not in cell.usual_metrics)
+            cell = replace(cell, metrics=further, risks_shown=tuple(r for r in RISKS if r in asked))
         return cell
 
     def record(self, kind: str, command: str) -> dict[str, object]:

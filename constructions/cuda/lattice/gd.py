@@ -64,8 +64,7 @@ def _batch(job: Job, patterns: list[Pattern]) -> Vector:
         device.launch(_descend, threads, *tables, a, pulls, t1 - t0)
     column, scale = job.output
     outputs = np.split(scale * device.download(a)[column], bounds[1:-1, 1])
-    found = np.array([each.risks(v, v)[:2] for each, v in zip(graphs, outputs, strict=True)])
-    return np.column_stack([found[:, 0], found[:, 0] - found[:, 1]])
+    return np.array([each.risks(v, v)[:2] for each, v in zip(graphs, outputs, strict=True)])
 
 
 def simulate(job: Job) -> Vector:

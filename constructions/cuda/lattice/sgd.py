@@ -289,7 +289,7 @@ def _batch(job: Job, tables: _Tables) -> Vector:
         job.pause(1.0)
     distinct, fresh, seen, training = device.download(device.total(sums))[:, 0]
     risk = ((p.m - distinct) * fresh + seen) / p.m
-    return np.stack([scale**2 * risk / 2, scale**2 * (risk - training / p.n) / 2], axis=1)
+    return np.stack([scale**2 * risk / 2, scale**2 * training / (2 * p.n)], axis=1)
 
 
 def simulate(job: Job) -> Vector:
