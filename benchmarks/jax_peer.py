@@ -18,7 +18,7 @@ from workloads import Side, median_seconds, stream_keys
 
 from scolab.constructions.core.definition import Point, Vector
 from scolab.constructions.core.streams import below, block
-from scolab.constructions.lattice import WORD
+from scolab.constructions.maths.lattice_forms import WORD
 from scolab.runners.cells import Cell
 from scolab.runners.engine.threads import available_cores
 

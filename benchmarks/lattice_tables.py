@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from scolab.constructions.core.definition import Point, Vector
 from scolab.constructions.core.streams import Stream, Words
-from scolab.constructions.lattice import sample
 from scolab.constructions.maths import subsets
+from scolab.constructions.maths.lattice_forms import sample
 from scolab.constructions.maths.lattice_groups import angles
 
 

@@ -10,7 +10,7 @@ from workloads import Side, stream_keys
 
 from scolab.constructions.core.definition import Point, Vector
 from scolab.constructions.core.streams import Words, below, block
-from scolab.constructions.lattice import WORD
+from scolab.constructions.maths.lattice_forms import WORD
 from scolab.runners.cells import Cell
 
 _STEPS_AT_ONCE = 32  # keeps the generator's temporaries in the cache

@@ -64,6 +64,8 @@ def _obstacle(run: ReducedRun) -> str:
     if kicks.obstacle(run) or not kicks.may_run_out(run, p.bad, 0.5):
         return kicks.obstacle(run)
     enough = "needs T ≥ 32 and bad ≥ 2T, so that the bad coordinates last,"
+    if run.schedule and (run.algorithm != "gd" or run.schedule.least_positive < 2**-10):
+        return f"{enough} under this --schedule"
     if run.algorithm == "gd":  # each projection shrinks the kicks toward the size of the tilt
         shrinkage = _most_kicks(run) * math.log2(1 + p.eta**2) / 2
         return f"{enough} where the ball acts this often" if shrinkage > 20 else ""

@@ -68,7 +68,7 @@ def exact_distance(p: Point, algorithm: str, iterate: str) -> float | None:
 
 def _cost(run: ReducedRun) -> Cost:
     p = run.p
-    return Cost(p.steps * (12 + 6 * len(run.windows)) + p.n, 48 * p.steps + 16 * p.n)
+    return Cost(p.steps * (12 + 6 * len(run.windows)) + p.n, 64 * p.steps + 16 * p.n)
 
 
 _DRIFT = Parameter(

@@ -23,6 +23,8 @@ def dimension(p: Point) -> int:
 
 
 def _obstacle(run: ReducedRun) -> str:
+    if run.coupled:
+        return "does not cover a pair of runs"
     if kicks.obstacle(run) or not kicks.may_run_out(run, 2 * run.p.steps, run.p.p):
         return kicks.obstacle(run)
     return "needs T ≥ 32, so that the coordinates that are 1 in every sample last"

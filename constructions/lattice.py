@@ -21,9 +21,9 @@ from .core.definition import Cost, Parameter, Point, Samples, Vector
 from .core.streams import Stream
 from .core.validation import adopt
 from .maths import lattice_groups, subsets
+from .maths.lattice_forms import SPARSE_FORM, sample
 from .maths.lattice_groups import angles
 
-WORD = 2**31  # a sample is made of two indices below this, since m may exceed one index's range
 _KRYLOV_STEPS = 40
 
 
@@ -78,11 +78,6 @@ def risk_gradient(w: Vector, p: Point) -> Vector:
         grad -= np.bincount(lower, sin * residuals, len(w))
         first = following
     return np.asarray(grad / p.m)
-
-
-def sample(stream: Stream, count: int, p: Point) -> Samples:
-    high, low = stream.indices(WORD, count, lanes=2).T
-    return (high * WORD + low) % p.m
 
 
 def dimension(p: Point) -> int:
@@ -197,6 +192,7 @@ _ABOUT = About(
 )
 
 _SHORTCUTS = Shortcuts(
+    sparse_form=SPARSE_FORM,
     size=lambda p: Size(dimension=dimension(p), sample=1),
     tuned_cost=tuned_cost,
     risk_gradient=risk_gradient,

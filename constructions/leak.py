@@ -16,14 +16,15 @@ from .core.built_in import About, Shortcuts, Size
 from .core.construction import Construction
 from .core.definition import Cost, Parameter, Point, Real, Samples, Vector
 from .core.layouts import (
+    BySlot,
     Compile,
+    Coordinates,
     Lanes,
     LaneSize,
     Layout,
-    SlotMap,
     Streams,
+    Unchanged,
     equally_weighted,
-    own_slots,
 )
 from .core.sparse import SparseForm, add, at, multiplicity, scalar_code, slots, square
 from .core.streams import Stream, below, block, word_of
@@ -246,13 +247,14 @@ class _Classes(Layout):
 
     def hold(
         self, data: NDArray[Any], p: Point, full_batch: bool, compiled: Compile
-    ) -> tuple[Lanes, SlotMap]:
+    ) -> tuple[Lanes, Coordinates]:
         if not full_batch:
             lanes = equally_weighted(data.astype(np.uint8), np.ones((len(data), 1 + p.d)))
-            return lanes, own_slots(len(data), 1 + p.d)
+            return lanes, Unchanged()
         counts = data.sum(axis=1).astype(np.intp)
         sizes = np.array([np.bincount(each, minlength=len(chances(p))) for each in counts])
-        return self._of_classes(sizes, p), np.pad(1 + counts, ((0, 0), (1, 0)))
+        slot_of = np.pad(1 + counts, ((0, 0), (1, 0)))
+        return self._of_classes(sizes, p), BySlot(slot_of, 1 + sizes.shape[1])
 
 
 _SPARSE_FORM = SparseForm(
@@ -262,6 +264,7 @@ _SPARSE_FORM = SparseForm(
     constants=lambda p: (1 / (2 * (p.d + 1)), inclusion_probability(p)),
     start=lambda p: [1.0, 0.0],
     layout=_Classes(),
+    long_loops=True,
 )
 
 _SHORTCUTS = Shortcuts(

@@ -6,33 +6,29 @@ Claim: excess risk O(log³n / n), and Ω(1/n) in the worst case.
 Source: Zhang, Teng and Zhang (arXiv 2303.10758), Lemma 11. The instance is scolab's own.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .core.built_in import About, Shortcuts, Size
 from .core.construction import Construction
-from .core.definition import Cost, Parameter, Point, Real, Samples, Vector
-from .core.layouts import EveryCoordinate
-from .core.sparse import SparseForm, add, at, scalar_code, square
+from .core.definition import Parameter, Point, Real, Samples, Vector
+from .core.layouts import Compile, Coordinates, EveryCoordinate, Lanes, LaneSize, Layout, Streams
+from .core.sparse import SparseForm, add, at, multiplicity, scalar_code, slots, square
 from .core.streams import Stream
 from .core.validation import adopt
 from .maths.quadratic import Reduced, cost_of_blocks
 
+_ROUND_OFF = 1e-13
 
-def sample(stream: Stream, count: int, p: Point) -> Samples:
+
+def sample(stream: Any, count: int, p: Point) -> Samples:
     return (2.0 * stream.indices(2, count, lanes=p.d) - 1.0) / np.sqrt(p.d)
 
 
 def reduced(stream: Stream, p: Point) -> Reduced:
     x = sample(stream, p.n, p)
     return Reduced(x[None] / np.sqrt(p.n), np.eye(p.d)[None] / np.sqrt(p.d), -np.eye(1, p.d))
-
-
-def tuned_cost(p: Point, algorithm: str) -> Cost | None:
-    side = min(p.n, p.d)
-    work = p.steps * (side**2 / 4 + 8) + p.n * p.d * (2 + side / 4)
-    return Cost(work, 8 * (p.n * (p.d + 1) + side**2 + 6 * p.d)) if algorithm == "gd" else None
 
 
 _DIMENSION = Parameter(
@@ -106,34 +102,96 @@ def _sparse_risk(w: Any, d: int) -> Real:
     return total / (2 * d)
 
 
-def _at_most_d_samples(data: Samples) -> tuple[Vector, Vector]:
-    """Replace each X by the R of X = QR if that has fewer rows. The training loss is the same."""
-    _, n, d = data.shape
-    rows: Any = np.linalg.qr(data, mode="r") if d < n else data
-    return rows, np.full(rows.shape[:2], 1 / n)
+# Under GD the Hessian's eigenvectors do not interact. A slot is one of them, in units of w*'s part
+# along it, so its multiplicity is that part's square. The only sample lists the eigenvalues.
 
 
+@scalar_code
+def _diagonal_loss(w: Any, curvatures: Vector, d: int) -> Real:
+    total = 0.0
+    for j in range(slots(w)):
+        total += multiplicity(w, j) * curvatures[j] * square(at(w, j) - 1)
+    return total / 2
+
+
+@scalar_code
+def _diagonal_gradient(w: Any, curvatures: Vector, d: int) -> None:
+    for j in range(slots(w)):
+        add(w, j, multiplicity(w, j) * curvatures[j] * (at(w, j) - 1.0))
+
+
+@scalar_code
+def _diagonal_risk(w: Any, d: int) -> Real:
+    total = 0.0
+    for j in range(slots(w)):
+        total += multiplicity(w, j) * square(at(w, j) - 1)
+    return total / (2 * d)
+
+
+class _Parts(NamedTuple):
+    """w*'s part along each eigenvector, by lane, slot and coordinate."""
+
+    parts: Vector
+
+    def in_slots(self, vectors: Vector) -> Vector:
+        squares = np.sum(self.parts**2, axis=2)
+        return np.asarray((self.parts @ vectors[..., None])[..., 0] / np.maximum(squares, 1e-300))
+
+    def whole(self, outputs: Vector) -> Vector:
+        return np.asarray(outputs @ self.parts)
+
+
+class _Eigenvectors(Layout):
+    """The first slot is the Hessian's null space, if d > n."""
+
+    def size(self, p: Point, full_batch: bool) -> LaneSize:
+        side = min(p.n, p.d)
+        work = 4 * p.n * p.d + side * side * (64 + side + max(p.n, p.d) / 4)
+        return LaneSize(1 + side, 8 + 8 * side, 48 * p.n * p.d, work, 1 + side)
+
+    def draw(self, streams: Streams, p: Point, full_batch: bool) -> Lanes:
+        return self.hold(sample(streams, p.n, p), p, full_batch, streams.compiled)[0]
+
+    def hold(
+        self, data: Samples, p: Point, full_batch: bool, compiled: Compile
+    ) -> tuple[Lanes, Coordinates]:
+        x = np.ascontiguousarray(data) / np.sqrt(p.n)
+        wide, transposed = p.d > p.n, x.transpose(0, 2, 1)
+        curvatures, vectors = np.linalg.eigh(x @ transposed if wide else transposed @ x)
+        vectors, curved = vectors.transpose(0, 2, 1), curvatures > _ROUND_OFF * curvatures[:, -1:]
+        if wide:
+            vectors = vectors @ x / np.sqrt(np.where(curved, curvatures, np.inf))[..., None]
+        parts = np.pad(vectors * vectors[..., :1], ((0, 0), (1, 0), (0, 0)))
+        null = np.eye(1, p.d) - parts.sum(axis=1)
+        parts[:, 0] = null * (np.sum(null**2, axis=1, keepdims=True) > _ROUND_OFF)
+        samples = np.pad(curvatures * curved, ((0, 0), (1, 0)))[:, None]
+        return Lanes(samples, np.ones((len(x), 1)), np.sum(parts**2, axis=2)), _Parts(parts)
+
+
+_FOR_GD = SparseForm(
+    loss=_diagonal_loss,
+    gradient=_diagonal_gradient,
+    risk=_diagonal_risk,
+    constants=lambda p: p.d,
+    start=lambda p: [0.0],
+    layout=_Eigenvectors(),
+    minimiser=(1.0,),
+)
 _SPARSE_FORM = SparseForm(
     loss=_sparse_loss,
     gradient=_sparse_gradient,
     risk=_sparse_risk,
     constants=lambda p: p.d,
     start=lambda p: [0.0],
-    layout=EveryCoordinate(
-        sample=sample,
-        dimension=lambda p: p.d,
-        summary=_at_most_d_samples,
-        summary_work=lambda p: p.n * p.d * p.d if p.d < p.n else 0,
-        summary_bytes=lambda p: 8 * min(p.n, p.d) * (p.d + 1),
-        gd_step_work=lambda p: min(p.n, p.d) * (8 + p.d / 2),
-    ),
-    vectorises=False,  # the loops over its coordinates fill the registers
+    layout=EveryCoordinate(sample=sample, dimension=lambda p: p.d),
+    minimiser=(1.0, 0.0),
+    long_loops=True,
+    for_gd=_FOR_GD,
 )
 
 _SHORTCUTS = Shortcuts(
     sparse_form=_SPARSE_FORM,
     size=lambda p: Size(dimension=p.d, sample=p.d),
-    tuned_cost=tuned_cost,
     quadratic=reduced,
     quadratic_cost=lambda p, outputs: cost_of_blocks(1, p.d, outputs, p.n * p.d),
     risk_gradient=lambda w, p: (w - np.eye(1, p.d)[0]) / p.d,

@@ -75,8 +75,10 @@ def _obstacle(run: ReducedRun) -> str:
         return ""
     if run.algorithm != "sgd" or run.repeats_samples:
         return "covers only ERM, and SGD for one pass, as with --sampling one_pass"
-    if p.eta > 1:
-        return "needs η ≤ 1"
+    if p.eta * (run.schedule.largest if run.schedule else 1) > 1:
+        return "needs steps of at most 1"
+    if run.schedule and run.schedule.ever_rises:  # a few coordinates may then carry the norm
+        return "does not cover a --schedule that rises"
     small = dimension(p) < max(_NEAR_THE_LIMIT, 2**14 * p.steps)
     return "of one pass needs d ≥ 2^20 and d ≥ 2^14·T" if small else ""
 

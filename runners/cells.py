@@ -13,7 +13,17 @@ from ..analysis.expressions import Expression
 from ..constructions.core.definition import Point, Samples, Vector
 from ..constructions.core.problem import Problem
 from ..constructions.core.streams import PICKS, REPLACED, START, Stream, Words, key_of, trial_key
-from .core.measures import ALONG_A_RUN, BASIC, COUPLED, RISKS, UNCONVERGED, Measure, added_by
+from .core.measures import (
+    ALONG_A_RUN,
+    BASIC,
+    COUPLED,
+    DISTANCE,
+    GRADIENT_NORM,
+    RISKS,
+    UNCONVERGED,
+    Measure,
+    added_by,
+)
 from .core.quantiles import Quantile
 from .core.variant import Variant
 
@@ -81,7 +91,9 @@ class Cell:
     @property
     def pieces(self) -> tuple["Cell", ...]:
         """The cells that a back end runs: the parts, unless something sees the whole iterate."""
-        separable = self.algorithm.rule.is_gradient_step and not self.metrics
+        # An estimate of one part's squared gradient may be negative.
+        norms = {DISTANCE} if self.problem.estimated else {DISTANCE, GRADIENT_NORM}
+        separable = self.algorithm.rule.is_gradient_step and norms.issuperset(self.metrics)
         return self.parts if separable else (self,)
 
     @cached_property
@@ -147,7 +159,51 @@ class Cell:
             TRAJECTORY: self.checkpoints,
             METRIC: self.metrics,
         }
-        return *filter(beyond_the_variant.get, beyond_the_variant), *self.algorithm.settings
+        own = (each for each in self.algorithm.settings if each != "radius" or self._ball_can_act)
+        return *filter(beyond_the_variant.get, beyond_the_variant), *own
+
+    def _smoothness_if_realizable(self) -> float:
+        """Return L for GD or SGD on a smooth, convex and realizable built-in, and else infinity."""
+        problem, rule = self.problem, self.algorithm.rule
+        known = problem.built_in and len(problem.parts) == 1 and problem.is_smooth_and_convex
+        if not (known and problem.construction.realizable and rule.is_gradient_step):
+            return math.inf
+        return problem.stated("smoothness", self.point) or math.inf
+
+    @cached_property
+    def _reach(self) -> tuple[float, float]:
+        """Bound the norms of the minimiser and of the iterates without a ball, or give infinities.
+
+        On a realizable problem a step of at most 2/L never moves away from the minimiser.
+        """
+        form, algorithm, p = self.problem.shortcuts.sparse_form, self.algorithm, self.stated_at
+        limit = 2 / self._smoothness_if_realizable()
+        if not form or algorithm.momentum or p.eta * algorithm.schedule_bounds(p).largest > limit:
+            return math.inf, math.inf
+        centre = math.hypot(*form.minimiser)
+        return centre, centre + (self.problem.stated("start_distance", self.point) or math.inf)
+
+    @property
+    def _ball_can_act(self) -> bool:
+        return self.radius < self._reach[1]
+
+    @property
+    def steps_can_leave_ball(self) -> bool:
+        """Whether more than the start may need projecting."""
+        return self.radius < math.inf and self._ball_can_act and self._reach[0] > 0
+
+    @cached_property
+    def _momentum_is_safe(self) -> bool:
+        """Whether this is heavy ball with ηL ≤ 1 − β, at constant η and β, on independent batches.
+
+        With z = w + β·v/(1 − β), the mean of ‖z − w*‖² plus a multiple of the last training risk
+        then never rises on a realizable problem.
+        """
+        algorithm, p = self.algorithm, self.stated_at
+        plain = set(algorithm.settings) <= {"momentum", "batch", "iterate", "suffix"}
+        if not (plain and algorithm.momentum and "t" not in algorithm.momentum.names):
+            return False
+        return bool(p.eta * self._smoothness_if_realizable() <= 1 - algorithm.betas(p, range(1))[0])
 
     @property
     def moving_part_only(self) -> bool:
@@ -184,6 +240,7 @@ class Cell:
         decided = self.problem.built_in and rule.is_gradient_step and not self.algorithm.momentum
         if decided and not all(part.construction.realizable for part in self.problem.parts):
             decided = not self.steps_beyond_stability
+        decided = decided or self._momentum_is_safe
         return self.problem.family.growth_is_divergence and not (decided or rule.solves)
 
     @property

@@ -25,8 +25,11 @@ from .engine.cache_key import (
 from .engine.placement import Placement, Workers
 from .engine.progress import Progress
 from .engine.rows import by_column, facts_of, row_of
+from .engine.slowdown import worst_slowdown
 from .engine.store import FILES_READ, Store
 from .engine.threads import Watch
+
+_WORK_WORTH_A_WARNING = 5e9  # updates, which take some seconds
 
 
 @dataclass(frozen=True)
@@ -142,7 +145,7 @@ class Lab:
         return stored
 
     def _warn(self, warning: str) -> None:
-        if self.store.path and warning not in self._warned:
+        if warning and self.store.path and warning not in self._warned:
             self._warned.add(warning)
             print(warning, file=sys.stderr)
 
@@ -209,7 +212,10 @@ class Lab:
         cells, gaps = [each.cell for each in lacking], [missing[each.name] for each in lacking]
         counts = [sum(map(len, ranges)) for ranges in gaps]
         works = [trial_work(cell, backend) for cell in cells]
-        self.progress.restart(sum(count * work for count, work in zip(counts, works, strict=True)))
+        total = sum(count * work for count, work in zip(counts, works, strict=True))
+        if total > _WORK_WORTH_A_WARNING and not self._counts.ran:
+            self._warn(worst_slowdown(cells, backend))
+        self.progress.restart(total)
         threads = self.workers.count(cells, backend)
         batches = cut(cells, gaps, works, backend, threads)
         watch = Watch(self.progress.update, self.store.commit_if_due)

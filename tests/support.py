@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import runpy
 import subprocess
 import sys
 import tracemalloc
@@ -164,6 +165,58 @@ def least_squares(**changes):
         "realizable": True,
         "start_distance": 1.0,
         "start_uses_sample": False,
+    }
+    return scolab.Construction(**described | changes)
+
+
+def sparse_example(**changes):
+    """The construction that `scolab new --kind sparse` writes, which is lemma19."""
+    template = runpy.run_path(str(ROOT / "runners/commands/templates/sparse.txt"))
+    return replace(template["construction"], **{"claim": None, "grid": {}} | changes)
+
+
+def _sparse_margin(w, z):
+    indices, values, label = z
+    total = 0.0
+    for k in range(len(indices)):
+        total += values[k] * scolab.at(w, indices[k])
+    return label * total
+
+
+def _sparse_hinge_gradient(w, z, p):
+    """It branches on w, and reads a repeated index after adding to it."""
+    indices, values, label = z
+    if _sparse_margin(w, z) < 1:
+        for k in range(len(indices)):
+            j = indices[k]
+            scolab.add(w, j, p.decay * scolab.at(w, j) - label * values[k])
+
+
+def _hinge_gradient(w, z, p):
+    indices, values, label = z
+    grad = np.zeros(len(w))
+    if label * np.sum(values * w[indices]) < 1:
+        for k in range(len(indices)):
+            grad[indices[k]] += p.decay * w[indices[k]] - label * values[k]
+    return grad
+
+
+def sparse_hinge(**changes):
+    """A user's sparse gradient that needs every precaution, on samples that are tuples."""
+
+    def sample(rng, count, p):
+        features = rng.integers(p.d, size=(count, 3)), rng.normal(size=(count, 3))
+        return *features, rng.choice([-1.0, 1.0], size=count)
+
+    described = {
+        "loss": lambda w, z, p: max(0.0, 1 - z[2] * np.sum(z[1] * w[z[0]])),
+        "gradient": _hinge_gradient,
+        "sparse_gradient": _sparse_hinge_gradient,
+        "sample": sample,
+        "start": lambda data, p: np.linspace(-1, 1, p.d),
+        "risk": lambda w, p: w @ w,
+        "minimum_risk": 0,
+        "parameters": {"d": 12, "decay": 0.3},
     }
     return scolab.Construction(**described | changes)
 

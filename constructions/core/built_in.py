@@ -61,3 +61,9 @@ class Shortcuts:
     # stream, and the cost of solving it for this many outputs.
     quadratic: Callable[[Stream, Point], Solvable] | None = None
     quadratic_cost: Callable[[Point, int], Cost] | None = None
+
+    @property
+    def whole_sparse_form(self) -> SparseForm | None:
+        """The sparse form, if its slots can hold any iterate of the literal loss."""
+        form = self.sparse_form
+        return form if form and form.layout.holds_whole_vectors else None

@@ -41,6 +41,10 @@ class Construction:
     """A family of learning problems, one at each `Point` p.
 
     loss(w, z, p), gradient(w, z, p): of one sample z at the vector w. These two are compiled.
+    sparse_gradient(w, z, p): the same gradient for GD and SGD to run faster, and on a GPU. It reads
+        w by `scolab.at(w, j)`, and gives the nonzero entries by `scolab.add(w, j, value)`.
+    interchangeable_from: k, if the coordinates from k on start equal and are treated alike, and a
+        sample z involves only coordinate k + z of them. GD then steps equal ones as one.
     sample(rng, count, p): `count` independent samples from the NumPy Generator `rng`, one a row,
         or a tuple of such arrays. Leave it out if the loss is deterministic.
     start(data, p): the first iterate, given the training set.
@@ -64,6 +68,8 @@ class Construction:
 
     loss: Callable[[Vector, Any, Point], Any]
     gradient: Callable[[Vector, Any, Point], Any]
+    sparse_gradient: Callable[[Any, Any, Point], None] | None = None
+    interchangeable_from: int | None = None
     sample: Callable[[Any, int, Point], Any] | None = None
     start: Callable[[Any, Point], ArrayLike]
     risk: Callable[[Vector, Point], Any] | None = None

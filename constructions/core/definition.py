@@ -152,6 +152,14 @@ class Parameter:
         return f"{kind} from {self.limits[0]:.15g} to {self.limits[1]:.15g}"
 
 
+class ScheduleBounds(NamedTuple):
+    """What holds for a schedule's multipliers of η at every step. The defaults are for none."""
+
+    least_positive: float = 1.0
+    largest: float = 1.0
+    ever_rises: bool = False
+
+
 class Cost(NamedTuple):
     """The cost of one trial: its scalar updates and draws, and its working memory in bytes."""
 

@@ -47,20 +47,58 @@ class LaneSize(NamedTuple):
     draw_bytes: float  # the most that it takes beyond those while it is drawn
     draw_work: float  # the updates that it takes to draw, and to score an output on it
     gradient_work: float  # the updates for one sample under SGD, and for one step under GD
+    shared_bytes: float = 0  # of the constants, which all lanes share
 
 
 def equally_weighted(samples: NDArray[Any], multiplicities: Vector) -> Lanes:
     return Lanes(samples, np.full((len(samples), 1), 1 / samples.shape[1]), multiplicities)
 
 
-def own_slots(lanes: int, dimension: int) -> SlotMap:
-    """Return the map in which each coordinate has a slot of its own."""
-    return np.tile(np.arange(dimension), (lanes, 1))
+class Coordinates(Protocol):
+    """How some lanes' slots stand for whole vectors. The first axis of each array is the lane."""
+
+    def in_slots(self, vectors: Vector) -> Vector:
+        """Return the slots' values for a vector that they can hold."""
+
+    def whole(self, outputs: Vector) -> Vector:
+        """Return the vectors for several outputs of each lane."""
+
+
+class BySlot(NamedTuple):
+    """The coordinates of lanes in which each one has the value of a slot."""
+
+    slot_of: SlotMap
+    slots: int
+
+    def in_slots(self, vectors: Vector) -> Vector:
+        values = np.zeros((len(vectors), self.slots))
+        np.put_along_axis(values, self.slot_of, vectors, axis=1)
+        return values
+
+    def whole(self, outputs: Vector) -> Vector:
+        return np.take_along_axis(outputs, self.slot_of[:, None], axis=2)
+
+
+class Unchanged:
+    """The coordinates of lanes in which each one has a slot of its own."""
+
+    def in_slots(self, vectors: Vector) -> Vector:
+        return vectors
+
+    def whole(self, outputs: Vector) -> Vector:
+        return outputs
 
 
 class Layout(ABC):
     # Whether a sample's gradient touches only a few of many slots.
     touches_few = False
+    # If not, its lanes have only what training can reach, and may differ in shape between blocks.
+    holds_whole_vectors = True
+
+    @property
+    def shared_slots(self) -> int | None:
+        """How many first slots GD's samples share, if each sample has one other slot to itself."""
+        return None
 
     @abstractmethod
     def size(self, p: Point, full_batch: bool) -> LaneSize:
@@ -70,11 +108,11 @@ class Layout(ABC):
     def draw(self, streams: Streams, p: Point, full_batch: bool) -> Lanes:
         """Draw the training sets that the construction's sampler would, trial by trial."""
 
-    @abstractmethod
     def hold(
         self, data: NDArray[Any], p: Point, full_batch: bool, compiled: Compile
-    ) -> tuple[Lanes, SlotMap]:
-        """Hold these training sets, which have a row for each lane."""
+    ) -> tuple[Lanes, Coordinates]:
+        """Hold these training sets, which have a row for each lane, if it `holds_whole_vectors`."""
+        raise NotImplementedError
 
 
 def mean_sample(data: NDArray[Any]) -> tuple[Vector, Vector]:
@@ -113,8 +151,8 @@ class EveryCoordinate(Layout):
 
     def hold(
         self, data: NDArray[Any], p: Point, full_batch: bool, compiled: Compile
-    ) -> tuple[Lanes, SlotMap]:
-        return self._lanes(data, p, full_batch), own_slots(len(data), self.dimension(p))
+    ) -> tuple[Lanes, Coordinates]:
+        return self._lanes(data, p, full_batch), Unchanged()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -134,8 +172,8 @@ class NoSamples(Layout):
 
     def hold(
         self, data: NDArray[Any], p: Point, full_batch: bool, compiled: Compile
-    ) -> tuple[Lanes, SlotMap]:
-        return self._lanes(len(data)), own_slots(len(data), self.dimension)
+    ) -> tuple[Lanes, Coordinates]:
+        return self._lanes(len(data)), Unchanged()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -152,6 +190,10 @@ class SampledCoordinates(Layout):
     in_order: Callable[[Point], bool] = lambda p: False
 
     touches_few = True
+
+    @property
+    def shared_slots(self) -> int:
+        return self.shared
 
     def _are_many(self, p: Point) -> bool:
         return self.count(p) > 2 * p.n
@@ -209,12 +251,13 @@ class SampledCoordinates(Layout):
 
     def hold(
         self, data: NDArray[Any], p: Point, full_batch: bool, compiled: Compile
-    ) -> tuple[Lanes, SlotMap]:
+    ) -> tuple[Lanes, Coordinates]:
         indices = data.astype(np.uint32, order="C")
         any_order = SampledCoordinates(count=self.count, shared=self.shared)
         lanes = any_order._lanes(indices, p, full_batch, compiled)
-        slots = own_slots(len(data), self.shared + self.count(p))
-        if full_batch or self._are_many(p):
-            slots[:, self.shared :] = self.shared
-            np.put_along_axis(slots, self.shared + data, self.shared + indices, axis=1)
-        return lanes, slots
+        if not (full_batch or self._are_many(p)):
+            return lanes, Unchanged()
+        slots = np.full((len(data), self.shared + self.count(p)), self.shared)
+        slots[:, : self.shared] = np.arange(self.shared)
+        np.put_along_axis(slots, self.shared + data, self.shared + indices, axis=1)
+        return lanes, BySlot(slots, lanes.multiplicities.shape[1])

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from .definition import Cost, Point
+from .definition import Cost, Point, ScheduleBounds, Vector
 
 # What a reduced form gives for each trial and window: the output's population and training risks
 # above the minimum, and its squared norm. A coupled run adds the four of `measures.COUPLED`.
@@ -16,7 +16,7 @@ EXCESS, TRAINING_EXCESS, SQUARED_NORM, PAIR = range(4)
 
 
 class ReducedRun(NamedTuple):
-    """A built-in algorithm at a constant step, on one sample a step or on all of them."""
+    """A built-in algorithm with no momentum, on one sample a step or on all of them."""
 
     p: Point
     algorithm: str
@@ -25,6 +25,8 @@ class ReducedRun(NamedTuple):
     windows: tuple[range, ...]  # the steps that each output averages, as in `Cell.windows`
     coupled: bool
     t0: int | None  # the steps in which a conditional pair avoids the replaced sample, if one runs
+    multipliers: Callable[[], Vector]  # it gives each step's size over η
+    schedule: ScheduleBounds | None  # what holds for those, unless all are 1
 
     @property
     def repeats_samples(self) -> bool:

@@ -26,16 +26,12 @@ def scalar_code(function: _Function) -> _Function:
 
 
 def at(w: Any, slot: int) -> Real:
-    """Return the value of each coordinate in this slot."""
+    """Return the value of coordinate `slot` of w, within a sparse gradient."""
     return w.at(slot)
 
 
 def add(w: Any, slot: int, derivative: Real) -> None:
-    """Add the loss's derivative in this slot's value to the gradient.
-
-    A step may apply it at once, so a gradient must not read a slot after adding to it. Which slots
-    it adds to may depend on the sample, but not on w.
-    """
+    """Add a number to coordinate `slot` of the gradient, within a sparse gradient."""
     w.add(slot, derivative)
 
 
@@ -66,18 +62,26 @@ class SparseForm:
     # The first coordinates of the start. All further ones have the last of these values.
     start: Callable[[Point], Sequence[float]]
     layout: Layout
+    minimiser: tuple[float, ...] = (0.0,)  # given as the start is. Every loss is 0 there
     # If given, w lists this many independent copies in turn, and a sample has an entry for each.
     copies: Callable[[Point], int] | None = None
     # Whether GD may step several lanes in one vector register. The gradient must then use only
     # +, − and * on floats, and must not begin a sum with a plain number.
     vectorises: bool = True
+    # Whether the gradient never reads a slot after adding to it, so a step may apply that at once.
+    reads_first: bool = True
+    long_loops: bool = False  # whether the gradient loops over many slots, which is vectorised
     for_gd: "SparseForm | None" = None  # a faster form for GD, where the benchmark justifies one
     # Whether each trial either stays at the minimiser or has one and the same training set.
     # The function `moving` in cpu/NAME.py then tells which do not stay.
     moves_or_stays: Callable[[Point], bool] = lambda p: False
     search_work: Callable[[Point], float] = lambda p: 0  # the updates that it takes to tell
+    # For a user's gradient: a digest of its code, and whether Numba's cache may hold its kernels.
+    digest: str = ""
+    cacheable: bool = True
 
     @property
     def name(self) -> str:
-        """A name for its compiled code, from the file and the function of its gradient."""
-        return f"{self.gradient.__module__.rpartition('.')[2]}_{self.gradient.__name__.strip('_')}"
+        """A name for its compiled code. A built-in's is from its gradient's file and function."""
+        module, function = self.gradient.__module__, self.gradient.__name__
+        return self.digest or f"{module.rpartition('.')[2]}_{function.strip('_')}"

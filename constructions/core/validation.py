@@ -20,6 +20,7 @@ from .problem import Problem
 _ARGUMENTS = {
     "loss": ("w", "z", "p"),
     "gradient": ("w", "z", "p"),
+    "sparse_gradient": ("w", "z", "p"),
     "sample": ("rng", "count", "p"),
     "start": ("data", "p"),
     "risk": ("w", "p"),
@@ -58,6 +59,11 @@ def _check_description(construction: Construction) -> None:
             "the excess risk needs something to be measured from. Give minimiser=lambda p: ..., "
             "or minimum_risk=... if no minimiser is known."
         )
+    if (first := construction.interchangeable_from) is not None:
+        if isinstance(first, bool) or not (isinstance(first, Integral) and int(first) >= 0):
+            raise InputError(f"interchangeable_from must be a coordinate's index, not {first!r}.")
+        if not (construction.sparse_gradient and construction.sample):
+            raise InputError("interchangeable_from needs sparse_gradient= and sample=. Give both.")
     if construction.neighbours and not construction.sample:
         raise InputError("neighbours needs samples. Give sample=, or leave it out.")
     for name in ("minimum_risk", "radius", "smoothness", "lipschitz", "start_distance"):

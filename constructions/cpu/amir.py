@@ -1,81 +1,18 @@
-"""The reduced form of `amir`. A kicked coordinate is 0 in every sample drawn before its kick.
-
-Its coins are bits of the trial's stream: sample j has lane j + 1, with 128 coordinates to a block.
-Lane 0 gives the gaps between the kicked coordinates, and so tells when the last has been used.
-"""
-
-import numpy as np
+"""The reduced form of `amir`, for one run or for a pair."""
 
 from ..core.definition import Pause, Vector
 from ..core.reduced import ReducedRun
-from ..core.streams import block, uniform_at, word_of
-from ..maths.bad_coordinates import gap_to_next, mean_count
-from .compiler import Compiled, inlined
+from ..maths.bad_coordinates import mean_count
+from .amir_coins import finds_another, held_sums, list_held
+from .amir_pairs import pairs
 from .kernel import Keys
 from .kicks import (
-    KEPT,
-    POSITION,
-    SEEN,
-    Counts,
     KickKernel,
     Setting,
-    Walk,
     setting_of,
-    unsettled_from,
 )
 
-
-@inlined
-def finds_another(walk: Walk, setting: Setting) -> bool:
-    if walk.sums[POSITION] <= setting.bad:
-        uniform = uniform_at(walk.key, np.uint64(walk.counts[KEPT]))
-        walk.sums[POSITION] += gap_to_next(uniform, walk.counts[SEEN], setting.n)
-    return bool(walk.sums[POSITION] <= setting.bad)
-
-
-@inlined
-def list_held(walk: Walk, setting: Setting, sample: int, kept: int) -> int:
-    lane, older, count = np.uint64(sample + 1), min(walk.older[sample], kept), 0
-    index = unsettled_from(walk.following, 0)
-    while index < older:
-        number = index >> 7
-        words = block(walk.key, lane, np.uint64(number))
-        while index < older and index >> 7 == number:
-            walk.held[count] = index
-            count += int(np.int64(word_of(words, index >> 5)) >> (index & 31) & 1)
-            index = unsettled_from(walk.following, index + 1)
-    return count
-
-
-def _held_sums(key: np.uint64, setting: Setting, older: Counts, numbers: Vector) -> Vector:
-    """This is quadratic in n, so it adds eight coordinates at once, from a table of sums."""
-    sums, table = np.zeros(len(older)), np.zeros((16, 256))
-    for first in range(0, older.max(), 128):
-        if not numbers[first : first + 128].any():
-            continue
-        for place in range(128):
-            byte, bit = place >> 3, 1 << (place & 7)
-            number = numbers[first + place] if first + place < len(numbers) else 0.0
-            for lower in range(bit):
-                table[byte, bit + lower] = table[byte, lower] + number
-        for sample in range(len(older)):
-            if older[sample] <= first:
-                continue
-            words, total = block(key, np.uint64(sample + 1), np.uint64(first >> 7)), 0.0
-            for each in range(4):
-                coins = max(0, min(32, older[sample] - first - 32 * each))
-                bits = np.int64(word_of(words, each)) & ((1 << coins) - 1)
-                low = table[4 * each, bits & 255] + table[4 * each + 1, bits >> 8 & 255]
-                total += (
-                    low + table[4 * each + 2, bits >> 16 & 255] + table[4 * each + 3, bits >> 24]
-                )
-            sums[sample] += total
-    return sums
-
-
-KERNEL = KickKernel(
-    finds_another=finds_another, list_held=list_held, held_sums=Compiled(_held_sums, "amir_sums")
-)
+KERNEL = KickKernel(finds_another=finds_another, list_held=list_held, held_sums=held_sums)
 
 
 def setting(run: ReducedRun) -> Setting:
@@ -83,4 +20,6 @@ def setting(run: ReducedRun) -> Setting:
 
 
 def reduced(run: ReducedRun, data_keys: Keys, pick_keys: Keys, pause: Pause) -> Vector:
+    if run.coupled:
+        return pairs(KERNEL, run, setting(run), data_keys, pick_keys, pause)
     return KERNEL.reduced(run, setting(run), data_keys, pick_keys, pause)

@@ -22,7 +22,7 @@ _SPECIAL, _SIGN, _KICK, _SHRINK = range(4)  # what is recorded of each step
 
 
 class _Setting(NamedTuple):
-    eta: float
+    etas: Vector
     steps: int
     n: int
     drift: float
@@ -36,9 +36,10 @@ def _take_steps(setting: _Setting, record: Vector) -> None:
     """Record each step's kick, and the factor by which the projection then shrinks the iterate."""
     lifted, kicks, y = False, 0.0, 0.0
     for step in range(setting.steps):
-        kick = setting.eta * (1 - record[step, _SPECIAL]) if lifted else 0.0
-        lifted |= record[step, _SPECIAL] > 0
-        kicks, y = kicks + kick * kick, y + setting.eta * setting.drift * record[step, _SIGN]
+        eta = setting.etas[step]
+        kick = eta * (1 - record[step, _SPECIAL]) if lifted else 0.0
+        lifted |= eta * record[step, _SPECIAL] > 0
+        kicks, y = kicks + kick * kick, y + eta * setting.drift * record[step, _SIGN]
         shrink = 1 / math.sqrt(kicks + y * y) if kicks + y * y > 1 else 1.0
         kicks, y = kicks * shrink * shrink, y * shrink
         record[step, _KICK], record[step, _SHRINK] = kick, shrink
@@ -51,8 +52,8 @@ def _output(setting: _Setting, record: Vector, start: int, stop: int) -> tuple[f
     for step in range(stop - 1, -1, -1):
         share = share * record[step, _SHRINK] if share > 1e-100 else 0.0  # or it turns denormal
         kick = share * record[step, _KICK]
-        lift += share * setting.eta * LIFT * record[step, _SPECIAL]
-        y += share * setting.eta * setting.drift * record[step, _SIGN]
+        lift += share * setting.etas[step] * LIFT * record[step, _SPECIAL]
+        y += share * setting.etas[step] * setting.drift * record[step, _SIGN]
         depth, square = depth + kick, square + kick * kick
         if step >= start:
             share += 1 / (stop - start)
@@ -90,13 +91,13 @@ _compiled = Compiled(_run, "bassily")
 
 
 def reduced(run: ReducedRun, data_keys: Keys, pick_keys: Keys, pause: Pause) -> Vector:
-    p, picks = run.p, every_pick(run, pick_keys)
+    p, picks, etas = run.p, every_pick(run, pick_keys), run.p.eta * run.multipliers()
     windows = np.array([(each.start, each.stop) for each in run.windows], dtype=np.int64)
 
     def found(avoiding: int) -> Vector:
         out = np.zeros((len(picks), len(windows), 4))
         how = run.algorithm == "sgd", run.coupled, avoiding
-        _compiled(_Setting(p.eta, p.steps, p.n, p.drift, *how), windows, data_keys, picks, out)
+        _compiled(_Setting(etas, p.steps, p.n, p.drift, *how), windows, data_keys, picks, out)
         return out
 
     first = found(0)

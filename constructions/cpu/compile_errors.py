@@ -60,6 +60,8 @@ def _reason(error: Exception) -> str:
             "`@` and np.dot need floats on both sides, so let sample return x.astype(float), "
             "and they take at most two axes"
         )
+    if any("NRT" in line or "returning of array" in line for line in lines):
+        return "it makes an array, where it may only work on numbers and read its sample's arrays"
     if any(line.startswith(">>> packed(") for line in lines):
         return "a result is not an array of real numbers"
     if first.startswith("No implementation of function"):

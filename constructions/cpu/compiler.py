@@ -98,6 +98,10 @@ class Compiled:
         self._lock = threading.Lock()
         self._dispatcher: Any = None
 
+    @property
+    def is_loaded(self) -> bool:
+        return self._dispatcher is not None
+
     def __call__(self, *args: Any) -> Any:
         if self._dispatcher is None:
             with self._lock:

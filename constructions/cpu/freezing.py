@@ -36,10 +36,14 @@ def _library(module: types.ModuleType) -> str | None:
 class Frozen:
     """A snapshot of functions. `functions` holds them jitted, with bounds and operators checked."""
 
+    stand_ins: tuple[
+        tuple[object, object], ...
+    ] = ()  # scolab's functions, each with its compiled form
+
     def __init__(self, functions: dict[str, Callable[..., Any]], checked: bool = True) -> None:
         self.names: set[str] = set()  # every global and attribute name that they read
         self.cacheable = True
-        self._checks = _USERS_OPTIONS if checked else {}
+        self.checks = _USERS_OPTIONS if checked else {}
         self._digest = hashlib.sha256(repr(checked).encode())
         self._copies: dict[types.FunctionType, Any] = {}
         self._open_modules: set[str] = set()
@@ -52,7 +56,12 @@ class Frozen:
     def rename(self, suffix: str) -> None:
         """Give the copies unique names, or cached kernels would call each other's `gradient`."""
         for number, copy in enumerate(self._copies.values()):
-            copy.py_func.__qualname__ = f"{copy.py_func.__name__}_{number}_{suffix}"
+            function = getattr(copy, "py_func", copy)
+            function.__qualname__ = f"{function.__name__}_{number}_{suffix}"
+
+    def jitted(self, copy: types.FunctionType) -> Any:
+        """Return what other compiled code calls in place of this copy of a function."""
+        return numba.njit(**CALLEE_OPTIONS | self.checks)(copy)
 
     def _for_kernels_alone(self, gradient: types.FunctionType) -> Any:
         """Copy the gradient again to let it return a formula, which users' code cannot read."""
@@ -64,7 +73,7 @@ class Frozen:
             gradient.__closure__,
         )
         copy.__kwdefaults__ = gradient.__kwdefaults__
-        self._copies[copy] = numba.njit(**CALLEE_OPTIONS | self._checks | _GRADIENT_OPTIONS)(copy)
+        self._copies[copy] = numba.njit(**CALLEE_OPTIONS | self.checks | _GRADIENT_OPTIONS)(copy)
         return self._copies[copy]
 
     def _note(self, *facts: object) -> None:
@@ -73,6 +82,10 @@ class Frozen:
     def _freeze(self, value: Any, attributes: set[str]) -> Any:
         if numba.extending.is_jitted(value):
             value = value.py_func
+        for number, (original, stand_in) in enumerate(self.stand_ins):
+            if value is original:
+                self._note("stand-in", number)
+                return stand_in
         if isinstance(value, types.ModuleType):
             return self._module(value, attributes)
         if isinstance(value, np.ndarray) and not value.dtype.hasobject:
@@ -114,6 +127,8 @@ class Frozen:
         if package := _library(module):
             self._note(self._version(package))
             return module
+        for name in attributes.intersection(getattr(module, "__all__", ())):
+            getattr(module, name, None)  # scolab imports each of its names at its first use
         copy = types.ModuleType(module.__name__)
         if module.__name__ not in self._open_modules:  # modules may import one another
             self._open_modules.add(module.__name__)
@@ -145,8 +160,7 @@ class Frozen:
         copy.__kwdefaults__ = self._read(
             function.__kwdefaults__ or {}, {*function.__code__.co_varnames}
         )
-        jit = numba.njit(**CALLEE_OPTIONS | self._checks)
-        self._copies[function] = jit(copy)  # before its helpers, which may call it back
+        self._copies[function] = self.jitted(copy)  # before its helpers, which may call it back
         self._open_functions.add(function)
         namespace.update(self._read(function.__globals__, names))
         for cell, original in zip(cells, function.__closure__ or (), strict=True):

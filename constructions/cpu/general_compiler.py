@@ -1,6 +1,6 @@
 """Compile the general kernel for one construction, and compare it with Python."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any
@@ -86,7 +86,7 @@ class GeneralKernel:
 
 def general_kernel(problem: Problem, p: Point, data: Samples) -> GeneralKernel:
     """Return the kernel for a single problem or a direct sum, and for this type of samples."""
-    if form := problem.shortcuts.sparse_form:
+    if form := problem.shortcuts.whole_sparse_form:
         point = oracles.SparsePoint(p.n, form.constants(p))
         return GeneralKernel(oracles.of_sparse_form(form), point)
     if len(problem.parts) == 1:
@@ -122,11 +122,14 @@ class GeneralCompiler:
     def _values_in_python(self, what: str, p: Point, w: Vector, data: Samples) -> Vector:
         return np.array([getattr(self._problem, what)(w, z, p) for z in samples.rows(data)])
 
-    def verify(self, p: Point, w: Vector, data: Samples, singly: bool) -> None:
+    def verify(
+        self, p: Point, w: Vector, data: Samples, singly: bool, which: Sequence[str]
+    ) -> None:
         """Compile a user's functions, and compare their values with those that Python gives."""
         problem, kernel = self._problem, self.kernel(p, data)
         by_steps = partial(kernel.gradient_by_steps, singly=singly)
-        for what, compiled in (("gradient", by_steps), ("loss", kernel.mean_loss)):
+        for what in which:
+            compiled: Callable[..., Any] = by_steps if what == "gradient" else kernel.mean_loss
             in_python = partial(self._values_in_python, what, p, w, data)
             values = in_python()
             try:

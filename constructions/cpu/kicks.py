@@ -8,9 +8,9 @@ On kicked coordinates GD sees n equal samples, so it runs as SGD on one sample t
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
@@ -89,7 +89,7 @@ def _move(walk: Walk, index: int, step: int, change: float) -> None:
 
 
 @inlined
-def _take_highest(walk: Walk) -> int:
+def take_highest(walk: Walk) -> int:
     """Remove from the positives the one that is to be kicked, and return it."""
     positives, last, place = walk.positives, walk.counts[POSITIVES] - 1, 0
     for other in range(1, last + 1):
@@ -101,7 +101,7 @@ def _take_highest(walk: Walk) -> int:
 
 
 @inlined
-def _pull(walk: Walk, held: int, soft: float, step: int) -> None:
+def _pull(walk: Walk, held: int, soft: float, step: int, size: float) -> None:
     square = soft * soft
     for each in range(held):
         depth = min(0.0, walk.now[walk.held[each]] + THRESHOLD)
@@ -110,7 +110,7 @@ def _pull(walk: Walk, held: int, soft: float, step: int) -> None:
     for each in range(held):
         index = walk.held[each]
         if walk.now[index] + THRESHOLD < 0:
-            _move(walk, index, step, -(walk.now[index] + THRESHOLD) / norm)
+            _move(walk, index, step, -size * (walk.now[index] + THRESHOLD) / norm)
 
 
 @jitable
@@ -122,6 +122,38 @@ def _project(walk: Walk, squared_radius: float, step: int) -> None:
         since[index] = step + 1
         now[index] *= factor if abs(now[index]) > DENORMAL_FLOOR else 1.0
     walk.sums[SQUARED_NORM] = squared_radius
+
+
+@inlined
+def take_step(walk: Walk, setting: Setting, held: int, target: int, step: int, size: float) -> None:
+    """Pull the first `held` coordinates of `walk.held`, kick any target, and project."""
+    _pull(walk, held, setting.soft, step, size)
+    if target >= 0:
+        _move(walk, target, step, -size)
+    if walk.sums[SQUARED_NORM] > setting.squared_radius:
+        _project(walk, setting.squared_radius, step)
+
+
+def outputs_of(
+    run: ReducedRun, walks: Sequence[Walk], advance: Callable[[int, int], None], pause: Pause
+) -> Iterator[Vector]:
+    """Take the run's steps, and yield each window's outputs, by walk, as soon as it is complete."""
+    starts, windows = {window.start for window in run.windows if window}, list(run.windows)
+    pauses = range(0, windows[-1].stop, _STEPS_PER_CALL)
+    sums_before = {0: np.zeros((len(walks), 0))}
+    for start, stop in pairwise(sorted({*starts, *pauses, *(each.stop for each in windows)})):
+        advance(start, stop)
+        pause(stop / run.p.steps)
+        if stop not in starts and stop != windows[0].stop:
+            continue
+        kept = slice(max(walk.counts[KEPT] for walk in walks))
+        sums = np.array([w.total[kept] + w.now[kept] * (stop - w.since[kept]) for w in walks])
+        if stop in starts:
+            sums_before[stop] = sums.copy()
+        if stop == windows[0].stop:
+            if window := windows.pop(0):
+                sums[:, : sums_before[window.start].shape[1]] -= sums_before[window.start]
+            yield sums / len(window) if window else np.array([walk.now[kept] for walk in walks])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -141,67 +173,54 @@ class KickKernel:
     def advance(self) -> Compiled:
         finds_another, list_held = self.finds_another, self.list_held
 
-        def advance(walk: Walk, setting: Setting, picks: Indices, start: int, stop: int) -> None:
+        def advance(
+            walk: Walk, setting: Setting, picks: Indices, sizes: Vector, start: int, stop: int
+        ) -> None:
             counts = walk.counts
             for step in range(start, stop):
+                if sizes[step] == 0:
+                    continue
                 # The kick and the pull are both decided before either moves anything.
                 sample, kept, target = int(np.int64(picks[step])), counts[KEPT], -1
                 if counts[POSITIVES]:
-                    target = _take_highest(walk)
-                elif step > 0 and finds_another(walk, setting):
+                    target = take_highest(walk)
+                elif counts[SEEN] and finds_another(walk, setting):
                     target, counts[KEPT] = kept, kept + 1
                 if walk.older[sample] == UNSEEN:
                     walk.older[sample] = counts[KEPT]
                     counts[SEEN] += setting.counts_for
-                _pull(walk, list_held(walk, setting, sample, kept), setting.soft, step)
-                if target >= 0:
-                    _move(walk, target, step, -1.0)
-                if walk.sums[SQUARED_NORM] > setting.squared_radius:
-                    _project(walk, setting.squared_radius, step)
+                held = list_held(walk, setting, sample, kept)
+                take_step(walk, setting, held, target, step, sizes[step])
 
         return Compiled(advance, f"{list_held.__module__.rpartition('.')[2]}_kicks")
 
-    def outputs(
-        self, run: ReducedRun, walk: Walk, setting: Setting, picks: Indices, pause: Pause
-    ) -> Iterator[Vector]:
-        """Take the run's steps, and yield each window's output as soon as it is complete."""
-        starts, windows = {window.start for window in run.windows if window}, list(run.windows)
-        pauses = range(0, windows[-1].stop, _STEPS_PER_CALL)
-        sums_before = {0: np.zeros(0)}
-        for start, stop in pairwise(sorted({*starts, *pauses, *(each.stop for each in windows)})):
-            self.advance(walk, setting, picks, start, stop)
-            pause(stop / run.p.steps)
-            if stop not in starts and stop != windows[0].stop:
-                continue
-            kept = slice(walk.counts[KEPT])
-            sums = walk.total[kept] + walk.now[kept] * (stop - walk.since[kept])
-            if stop in starts:
-                sums_before[stop] = sums.copy()
-            if stop == windows[0].stop:
-                if window := windows.pop(0):
-                    sums[: len(sums_before[window.start])] -= sums_before[window.start]
-                yield sums / len(window) if window else walk.now[kept]
-
-    def _scores(self, walk: Walk, setting: Setting, output: Vector) -> tuple[float, float, float]:
-        """Return an output's population and training risks, and its squared norm."""
+    def norms(self, key: np.uint64, setting: Setting, older: Counts, output: Vector) -> Vector:
+        """Return the loss's first term at an output, for each sample."""
         depths, soft = np.minimum(output + THRESHOLD, 0), setting.soft
-        older = np.where(walk.older == UNSEEN, len(output), walk.older)
-        squares = self.held_sums(walk.key, setting, older, np.square(depths))
-        squares = squares[squares > 0]
-        training = np.sum(squares / (np.sqrt(soft * soft + squares) + soft)) / len(older)
-        population, highest = masked_norm(depths, setting.probability, soft), output.max(initial=0)
-        return population + highest, training + highest, np.sum(np.square(output))
+        squares = self.held_sums(key, setting, older, np.square(depths))
+        return np.asarray(squares / np.maximum(np.sqrt(soft * soft + squares) + soft, 1e-300))
+
+    def scores(
+        self, key: np.uint64, setting: Setting, older: Counts, output: Vector
+    ) -> list[float]:
+        """Return an output's population and training risks, and its squared norm."""
+        depths, highest = np.minimum(output + THRESHOLD, 0), output.max(initial=0)
+        older = np.where(older == UNSEEN, len(output), older)
+        training = self.norms(key, setting, older, output).mean()
+        population = masked_norm(depths, setting.probability, setting.soft)
+        return [population + highest, training + highest, np.sum(np.square(output))]
 
     def reduced(
         self, run: ReducedRun, setting: Setting, data_keys: Keys, pick_keys: Keys, pause: Pause
     ) -> Vector:
-        p, found = run.p, list[list[tuple[float, float, float]]]()
+        p, sizes, found = run.p, run.multipliers(), list[list[list[float]]]()
         for key, picks in zip(data_keys, every_pick(run, pick_keys), strict=True):
             walk = new_walk(key, p.n // setting.counts_for, p.steps)
-            outputs = self.outputs(
-                run, walk, setting, picks, lambda done: pause((len(found) + done) / len(data_keys))
+            advance = partial(self.advance, walk, setting, picks, sizes)
+            outputs = outputs_of(
+                run, [walk], advance, lambda done: pause((len(found) + done) / len(data_keys))
             )
-            found.append([self._scores(walk, setting, output) for output in outputs])
+            found.append([self.scores(key, setting, walk.older, output) for [output] in outputs])
         return np.asarray(np.array(found) * [p.eta, p.eta, p.eta * p.eta])
 
 

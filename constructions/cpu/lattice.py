@@ -10,8 +10,9 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from ..core.definition import NOW, TOTAL, Pause, Point, Vector
-from ..lattice import fills_cube, sample
+from ..lattice import fills_cube
 from ..maths import subsets
+from ..maths.lattice_forms import sample
 from ..maths.lattice_groups import Groups, Pattern, groups_of, pattern_of
 from ..maths.subsets import (
     ACROSS,

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..core.definition import Point, Vector
-from ..lattice import WORD
+from ..maths.lattice_forms import WORD
 from ..maths.lattice_groups import angles
 from .compiler import jitable
 from .draws import SPARE, fill

@@ -31,6 +31,7 @@ def _private_passes() -> Any:
 
 _PASSES = _private_passes()
 WITH_ARENA = _PASSES and _PASSES.WithArena
+SHORT_LOOPS = _PASSES and _PASSES.ShortLoops
 
 # For a function that only kernels call, which needs no wrapper for Python or C.
 CALLEE_OPTIONS: dict[str, Any] = {

@@ -236,12 +236,13 @@ class _ReturnFormula(FunctionPass):
         return True
 
 
-def _optimise(module: Any, machine: Any, level: int) -> None:
+def _optimise(module: Any, machine: Any, level: int) -> Any:
     options = binding.create_pipeline_tuning_options(speed_level=level)
-    options.loop_vectorization = options.slp_vectorization = level == 3
+    options.loop_vectorization, options.slp_vectorization = level == 3, level >= 2
     options.loop_unrolling = options.loop_interleaving = level == 3
     builder = binding.create_pass_builder(machine, options)
     builder.getModulePassManager().run(module, builder)
+    return module
 
 
 def _header_is_as_expected() -> bool:
@@ -262,8 +263,7 @@ def _given_an_arena(module: Any, machine: Any) -> Any:
     edited = binding.parse_assembly(assembly)
     edited.name = module.name
     edited.verify()
-    _optimise(edited, machine, 3)
-    return edited
+    return _optimise(edited, machine, 3)
 
 
 class _Pipeline(CompilerBase):
@@ -312,6 +312,14 @@ def users_code(stand_ins: StandIns, may_return_formula: bool = False) -> type[Ca
             return [passes]
 
     return UsersCode
+
+
+class ShortLoops(_Pipeline):
+    """A kernel whose loops are left as written. LLVM would turn them into slow gathers."""
+
+    def define_pipelines(self) -> list[Any]:
+        self.optimise_by(lambda module, machine: _optimise(module, machine, 2))
+        return [DefaultPassBuilder.define_nopython_pipeline(self.state)]
 
 
 class WithArena(_Pipeline):

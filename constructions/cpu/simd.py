@@ -58,6 +58,11 @@ _PAIR = _VectorType(types.float64, ir.DoubleType(), 2)
 _WORDS = _VectorType(types.uint64, ir.IntType(64), BLOCKS)
 
 
+def is_row(kind: Any) -> bool:
+    """Tell whether a type is that of WIDTH floats."""
+    return bool(kind == _ROW)
+
+
 def aligned(*shape: int, dtype: Any = np.float64) -> NDArray[Any]:
     """Return zeros that begin on a cache line, so that no vector straddles two lines."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
@@ -300,6 +305,7 @@ def _define(operation: Callable[[Any, Any], Any], on_words: str, on_floats: str 
 _define(operator.add, "add", "fadd")
 _define(operator.sub, "sub", "fsub")
 _define(operator.mul, "mul", "fmul")
+_define(operator.truediv, "udiv", "fdiv")
 _define(operator.iadd, "add", "fadd")
 _define(operator.isub, "sub", "fsub")
 _define(operator.and_, "and_")

@@ -21,6 +21,7 @@ from ..cpu.compiler import bound
 from ..driver.method import Method
 from ..driver.runs import Block, Runs, Setup, field_of, group_of, interleaved, separated
 from ..driver.steps import Group, Steps, advance_of
+from ..driver.views import STRAYED
 from . import PICKS_PER_LAUNCH, WARP, device
 from .device import Array
 from .picks import DevicePicker
@@ -38,6 +39,7 @@ def _step(
     slots: Array,
     weighted: Array,
     trials: Array,
+    touched: Array,
     table: Array,
     sizes: Array,
     picks: Array,
@@ -47,7 +49,7 @@ def _step(
     t0: int,
     t1: int,
 ) -> None:
-    """Take the steps in rows t₀ to t₁ of the table. The first nine arrays are a `Group`'s."""
+    """Take the steps in rows t₀ to t₁ of the table. The first ten arrays are a `Group`'s."""
     thread, width = cuda.grid(1), trials.shape[1]
     first, column = thread // width * copies, thread % width
     if first >= len(trials):
@@ -62,6 +64,7 @@ def _step(
         slots[..., column],
         weighted[..., column],
         trials[..., column],
+        touched[..., column],
     )
     steps = Steps(table[t0:t1], sizes[t0:t1], picks, constants, radius, copies)
     advance(group, first, first + copies, steps)
@@ -122,6 +125,9 @@ class CudaRuns(Runs):
 
     def field(self, block: int, field: int) -> Vector:
         return field_of(self._read(self._group.state, block), self._setup, field)
+
+    def strayed(self, block: int) -> bool:
+        return bool(self._read(self._group.norms, block)[:, STRAYED].any())
 
     def lanes(self, block: int) -> Lanes:
         group = self._group

@@ -12,11 +12,13 @@ from ..core.layouts import Lanes
 from ..core.sparse import SparseForm
 from ..cpu.batches import Batches, Picker
 from ..cpu.compiler import Compiled, bound, inlined
+from ..cpu.pipelines import SHORT_LOOPS
 from ..cpu.simd import WIDTH
-from .denormals import flush_denormals, restore
+from .denormals import denormals_flushed
 from .method import Method
 from .runs import Block, Runs, Setup, field_of, group_of, interleaved, separated
 from .steps import Group, Steps, advance_of
+from .views import STRAYED
 from .wide import widened
 
 advance: Any = None
@@ -28,10 +30,9 @@ _NO_SIZES, _NO_PICKS = np.zeros(0, dtype=np.int64), np.zeros((0, 0), dtype=np.ui
 
 
 def _run(group: Group, steps: Steps, side_by_side: int) -> None:
-    mode, lanes = flush_denormals(), viewed(group)
+    lanes = viewed(group)
     for first in range(0, len(group.trials), side_by_side):
         advance(lanes, first, min(first + side_by_side, len(group.trials)), steps)
-    restore(mode)
 
 
 @inlined
@@ -47,7 +48,11 @@ def _is_wide(form: SparseForm, method: Method) -> bool:
 def kernel_of(form: SparseForm, method: Method) -> Compiled:
     steps, view = advance_of(form, method), widened if _is_wide(form, method) else _as_it_is
     kernel = bound(_run, steps.__qualname__, advance=steps, viewed=view)
-    return Compiled(kernel, kernel.__qualname__, _nrt=False)
+    short = not form.long_loops or _is_wide(form, method)
+    pipeline = SHORT_LOOPS if short else None
+    return Compiled(
+        kernel, kernel.__qualname__, form.cacheable, _nrt=False, pipeline_class=pipeline
+    )
 
 
 class CpuRuns(Runs):
@@ -71,7 +76,11 @@ class CpuRuns(Runs):
         if batches:
             sizes, picks = batches.sizes, self._picker.picks(batches)
         steps = Steps(table, sizes, picks, setup.constants, setup.radius, setup.copies)
-        kernel_of(setup.form, setup.method)(self._group, steps, self._side_by_side)
+        kernel = kernel_of(setup.form, setup.method)
+        if not kernel.is_loaded:  # LLVM must not fold constants in that mode
+            kernel(self._group, steps._replace(table=table[:0]), self._side_by_side)
+        with denormals_flushed():
+            kernel(self._group, steps, self._side_by_side)
         pause(1.0)
 
     def field(self, block: int, field: int) -> Vector:
@@ -79,6 +88,9 @@ class CpuRuns(Runs):
         if self._wide:
             return separated(values, self._setup.copies, len(self._lanes.samples))
         return values
+
+    def strayed(self, block: int) -> bool:
+        return bool(self._group.norms[:, STRAYED].any())
 
     def lanes(self, block: int) -> Lanes:
         return self._lanes

@@ -1,16 +1,20 @@
-"""Have an x86 processor round denormal numbers to 0 within a kernel.
+"""Have an x86 processor round denormal numbers to 0 while a kernel runs.
 
 A decaying coordinate passes through them, or sticks among them, and they are many times slower.
 Other processors take them at full speed.
 """
 
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
+
+from ..cpu.compiler import Compiled
 
 _IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
 _FLUSH_TO_ZERO = 0x8040  # the bits of the MXCSR register for results, and for operands
@@ -31,20 +35,25 @@ def _exchange(builder: Any, instruction: str, value: Any) -> Any:
 
 
 @intrinsic
-def flush_denormals(typing_context: Any) -> Any:
-    """Begin to round them to 0 in this thread, and return the mode to hand to `restore`."""
-
+def _swap(typing_context: Any, kept: Any, added: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         mode = _exchange(builder, "stmxcsr", _INT32(0))
-        _exchange(builder, "ldmxcsr", builder.or_(mode, _INT32(_FLUSH_TO_ZERO)))
+        _exchange(builder, "ldmxcsr", builder.or_(builder.and_(mode, args[0]), args[1]))
         return mode
 
-    return types.int32(), generate
+    return types.int32(types.int32, types.int32), generate
 
 
-@intrinsic
-def restore(typing_context: Any, mode: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        _exchange(builder, "ldmxcsr", args[0])
+@Compiled
+def _set_mode(kept: int, added: int) -> Any:
+    """Keep these bits of this thread's mode, add others, and return the mode as it was."""
+    return _swap(kept, added)
 
-    return types.void(types.int32), generate
+
+@contextmanager
+def denormals_flushed() -> Iterator[None]:
+    mode = _set_mode(-1, _FLUSH_TO_ZERO)
+    try:
+        yield
+    finally:  # a user's gradient may raise an error
+        _set_mode(0, mode)

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-# The fields of a slot. table.py explains all but GRADIENT, which collects a batch's gradient.
-ITERATE, TOTAL, GRADIENT, VELOCITY = range(4)
+# The fields of a slot, which table.py explains. One more at the end collects a batch's gradient.
+ITERATE, TOTAL, VELOCITY, CHUNK = range(4)
 
 
 class Method(NamedTuple):
@@ -13,12 +13,13 @@ class Method(NamedTuple):
     minibatch: bool
     momentum: bool
     projected: bool
+    sparse: bool  # whether a step touches only a few of a lane's slots
 
     @property
     def fields(self) -> int:
         """How many numbers a slot holds."""
-        collects = self.full_batch or self.minibatch
-        return 1 + (VELOCITY if self.momentum else GRADIENT if collects else TOTAL)
+        last = (CHUNK if self.sparse else VELOCITY) if self.momentum else TOTAL
+        return 1 + last + (self.full_batch or self.minibatch)
 
     @property
     def name(self) -> str:

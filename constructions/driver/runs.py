@@ -14,7 +14,7 @@ from ..cpu.batches import Batches, Sampling
 from ..cpu.compiler import Compiled
 from ..cpu.simd import aligned
 from .method import ITERATE, Method
-from .steps import Group, steps_sparsely
+from .steps import Group
 
 
 class Setup(NamedTuple):
@@ -54,6 +54,10 @@ class Runs(ABC):
         """Return a block's ITERATE or TOTAL after the steps so far, by lane and slot."""
 
     @abstractmethod
+    def strayed(self, block: int) -> bool:
+        """Tell whether a user's gradient has asked for a slot that a block's lanes do not have."""
+
+    @abstractmethod
     def lanes(self, block: int) -> Lanes:
         """Return a block's lanes as they were given."""
 
@@ -71,22 +75,22 @@ def count_used(rows: Vector) -> NDArray[np.int64]:
 
 def field_of(state: Vector, setup: Setup, field: int) -> Vector:
     """Return a view of one field of a state, by lane and slot."""
-    return state[:, :, field] if steps_sparsely(setup.form, setup.method) else state[:, field]
+    return state[:, 0, field :: setup.method.fields] if setup.method.sparse else state[:, field]
 
 
 def group_of(block: Block, setup: Setup) -> Group:
     """Return a block's lanes at the start of their runs."""
     samples, weights, multiplicities = map(np.ascontiguousarray, block.lanes)
     (count, slots), method = block.starts.shape, setup.method
-    shape = (slots, method.fields) if steps_sparsely(setup.form, method) else (method.fields, slots)
+    shape = (1, slots * method.fields) if method.sparse else (method.fields, slots)
     state = aligned(count, *shape)
     field_of(state, setup, ITERATE)[:] = block.starts
     reciprocals = np.ones((count, 1))  # under SGD, only slots of multiplicity 1 get a gradient
     if method.full_batch:
-        reciprocals = (multiplicities > 0) / np.maximum(multiplicities, 1)
+        reciprocals = 1 / np.where(multiplicities > 0, multiplicities, np.inf)
     return Group(
         state=state,
-        norms=np.zeros((count, 3)),
+        norms=np.zeros((count, 4)),
         samples=samples,
         weights=weights,
         multiplicities=multiplicities,
@@ -94,6 +98,9 @@ def group_of(block: Block, setup: Setup) -> Group:
         slots=count_used(multiplicities),
         weighted=count_used(weights),
         trials=np.arange(count, dtype=np.uint32) // np.uint32(count // len(block.keys)),
+        touched=np.zeros(
+            (count, 2 + (slots if method.sparse and method.minibatch else 0)), np.uint32
+        ),
     )
 
 

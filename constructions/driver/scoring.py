@@ -18,16 +18,25 @@ risk: Any = None
 
 
 def _score(
-    outputs: Vector, lanes: Lanes, slots: NDArray[np.int64], constants: Any, found: Vector
+    outputs: Vector,
+    lanes: Lanes,
+    slots: NDArray[np.int64],
+    constants: Any,
+    minimiser: Vector,
+    found: Vector,
 ) -> None:
     samples, weights = lanes.samples, lanes.weights
     for lane in range(len(outputs)):
-        w, training = Output(outputs[lane], lanes.multiplicities[lane], slots[lane]), 0.0
+        w = Output(outputs[lane], lanes.multiplicities[lane], slots[lane], samples[lane])
+        training, square = 0.0, 0.0
         for k in range(samples.shape[1]):
             weight = weights[lane, k if weights.shape[1] > 1 else 0]
             if weight:  # a sample that is only padding may have a loss that is no number
                 training += weight * loss(w, samples[lane, k], constants)
-        found[lane, 0], found[lane, 1] = risk(w, constants), training
+        for slot in range(w.slots if len(minimiser) else 0):
+            apart = w.values[slot] - minimiser[min(slot, len(minimiser) - 1)]
+            square += w.multiplicities[slot] * apart * apart
+        found[lane, 0], found[lane, 1], found[lane, 2] = risk(w, constants), training, square
 
 
 @cache
@@ -36,9 +45,11 @@ def _kernel_of(form: SparseForm) -> Compiled:
     return Compiled(kernel, kernel.__qualname__, _nrt=False)
 
 
-def risks(form: SparseForm, constants: Any, lanes: Lanes, outputs: Vector) -> Vector:
-    """Return the population risk and the training risk of each lane's output."""
-    found, contiguous = np.empty((len(outputs), 2)), Lanes(*map(np.ascontiguousarray, lanes))
-    outputs = np.ascontiguousarray(outputs)
-    _kernel_of(form)(outputs, contiguous, count_used(contiguous.multiplicities), constants, found)
+def scores(
+    form: SparseForm, constants: Any, lanes: Lanes, outputs: Vector, distance: bool
+) -> Vector:
+    """Return each output's population and training risks, and squared distance from w* if asked."""
+    found, contiguous = np.empty((len(outputs), 3)), Lanes(*map(np.ascontiguousarray, lanes))
+    minimiser, slots = np.array(form.minimiser * distance), count_used(contiguous.multiplicities)
+    _kernel_of(form)(np.ascontiguousarray(outputs), contiguous, slots, constants, minimiser, found)
     return found

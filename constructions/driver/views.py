@@ -1,73 +1,138 @@
 """What a sparse form sees as w. Each view gives `at`, `add` and `multiplicity` its own meaning."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from numba.extending import overload, register_jitable
+from numba import types
+from numba.extending import overload
 
 from ..core import sparse
 from ..core.definition import Real, Vector
-from ..cpu.compiler import INLINED, inlined
-from .method import GRADIENT, ITERATE, TOTAL, VELOCITY
+from ..cpu.compiler import INLINED
+from ..cpu.pipelines import CALLEE_OPTIONS
+from .method import CHUNK, ITERATE, TOTAL, VELOCITY
 
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+STRAYED = 3  # the entry of a lane's `norms` that is 1 once a user's gradient has left its slots
 unsigned = np.uint64  # an unsigned index is never tested for wrapping
 
 
-class Lane(NamedTuple):
-    """One lane during one step. The flags are constants, which the compiler folds away."""
+def on_any_device(
+    function: _Function, on_the_cpu: Mapping[str, Any] = INLINED, **options: Any
+) -> _Function:
+    """Let kernels inline a plain function. On the CPU it is left for the kernel to optimise."""
+    for target, own in (("generic", INLINED), ("cpu", CALLEE_OPTIONS | dict(on_the_cpu))):
+        register = overload(function, strict=False, target=target, jit_options=own | options)
+        register(lambda *kinds, **named: function)
+    return function
 
-    state: Any
-    multiplicities: Any  # by lane and slot
-    norms: Any  # by lane: the inner products ITERATE², ITERATE·VELOCITY and VELOCITY²
-    number: np.uint64
+
+class Traits(NamedTuple):
+    """The constants of a kernel, which the compiler folds away."""
+
     sparse: bool  # whether a step touches only a few slots
     momentum: bool
+    fields: int
     tracks_norms: bool
 
 
-@inlined
+class Lane(NamedTuple):
+    """One lane during one step."""
+
+    state: Any
+    multiplicities: Any  # by lane and slot
+    norms: Any  # by lane: ITERATE², ITERATE·VELOCITY and VELOCITY², and then the flag STRAYED
+    number: np.uint64
+    chunk: float
+    fade: float
+    traits: Traits
+
+
+def on_floats(function: _Function) -> _Function:
+    """Let kernels call a function whose first argument is a float. wide.py has it for a vector."""
+
+    def if_float(*kinds: Any) -> Any:
+        return function if isinstance(kinds[0], types.Float) else None
+
+    overload(function, strict=False, jit_options=INLINED)(if_float)
+    return function
+
+
+@on_any_device
 def place(lane: Lane, field: int, slot: int) -> tuple[np.uint64, np.uint64, np.uint64]:
     """Return the index in the state of a slot's field.
 
     A sparse step finds all of a slot's fields in one cache line. A dense one reads whole vectors.
     """
-    if lane.sparse:
-        return lane.number, unsigned(slot), unsigned(field)
+    if lane.traits.sparse:
+        return (
+            lane.number,
+            unsigned(0),
+            unsigned(lane.traits.fields) * unsigned(slot) + unsigned(field),
+        )
     return lane.number, unsigned(field), unsigned(slot)
 
 
-@inlined
-def value(lane: Lane, slot: int, lag: float) -> Real:
-    """Return a slot's value in the iterate that has this lag."""
-    found = lane.state[place(lane, ITERATE, slot)]
-    if lane.momentum:
-        return found - lag * lane.state[place(lane, VELOCITY, slot)]
+@on_floats
+def faded(velocity: Real, age: Real, fade: float) -> Real:
+    """Rescale a VELOCITY that was written `age` chunks ago."""
+    return velocity * ((1.0 if age == 0 else 0.0) + (fade if age == 1 else 0.0))
+
+
+@on_any_device
+def velocity_of(lane: Lane, slot: int) -> Real:
+    found = lane.state[place(lane, VELOCITY, slot)]
+    if lane.traits.sparse:
+        return faded(found, lane.chunk - lane.state[place(lane, CHUNK, slot)], lane.fade)
     return found
 
 
-@inlined
+@on_any_device
+def set_velocity(lane: Lane, slot: int, velocity: Real) -> None:
+    lane.state[place(lane, VELOCITY, slot)] = velocity
+    if lane.traits.sparse:
+        lane.state[place(lane, CHUNK, slot)] = lane.chunk
+
+
+@on_any_device
+def value(lane: Lane, slot: int, lag: float) -> Real:
+    """Return a slot's value in the iterate that has this lag."""
+    found = lane.state[place(lane, ITERATE, slot)]
+    return found - lag * velocity_of(lane, slot) if lane.traits.momentum else found
+
+
+@on_any_device
 def descend(lane: Lane, slot: int, amount: Real, effects: tuple[float, float, float]) -> None:
     """Subtract an amount from a slot, with its effects on ITERATE, TOTAL and VELOCITY."""
-    state, norms, number = lane.state, lane.norms, lane.number
+    state, norms, number, traits = lane.state, lane.norms, lane.number, lane.traits
     old, total = state[place(lane, ITERATE, slot)], state[place(lane, TOTAL, slot)]
+    before = velocity_of(lane, slot) if traits.momentum else old
     state[place(lane, ITERATE, slot)] = new = old - effects[0] * amount
     state[place(lane, TOTAL, slot)] = total - effects[1] * amount
-    if lane.tracks_norms:  # under SGD a gradient reaches only slots of multiplicity 1
+    if traits.tracks_norms:  # under SGD a gradient reaches only slots of multiplicity 1
         norms[number, 0] = norms[number, 0] + (new - old) * (new + old)
-    if lane.momentum:
-        before = state[place(lane, VELOCITY, slot)]
-        state[place(lane, VELOCITY, slot)] = after = before - effects[2] * amount
-        if lane.tracks_norms:
+    if traits.momentum:
+        after = before - effects[2] * amount
+        set_velocity(lane, slot, after)
+        if traits.tracks_norms:
             norms[number, 1] = norms[number, 1] + (new * after - old * before)
             norms[number, 2] = norms[number, 2] + (after - before) * (after + before)
 
 
-@inlined
+@on_any_device
+def collect(lane: Lane, slot: int, amount: Real) -> None:
+    index = place(lane, lane.traits.fields - 1, slot)
+    lane.state[index] = lane.state[index] + amount
+
+
+@on_any_device
 def taken_gradient(lane: Lane, slot: int) -> Real:
     """Return the gradient that a slot has collected, and clear it."""
-    found = lane.state[place(lane, GRADIENT, slot)]
-    lane.state[place(lane, GRADIENT, slot)] = 0.0
+    index = place(lane, lane.traits.fields - 1, slot)
+    found = lane.state[index]
+    lane.state[index] = 0.0
     return found
 
 
@@ -78,14 +143,33 @@ class Stepping(NamedTuple):
     slots: int
     lag: float
     effects: tuple[float, float, float]
-    applies_collected: bool  # whether to apply the slot's collected gradient in place of this one
 
     def at(self, slot: int) -> Real:
         return value(self.lane, slot, self.lag)
 
     def add(self, slot: int, derivative: Real) -> None:
-        amount = taken_gradient(self.lane, slot) if self.applies_collected else derivative
-        descend(self.lane, slot, amount, self.effects)
+        descend(self.lane, slot, derivative, self.effects)
+
+    def multiplicity(self, slot: int) -> Real:
+        return self.lane.multiplicities[self.lane.number, unsigned(slot)]
+
+
+class Listing(NamedTuple):
+    """The view in which a sample's gradient is added to its batch's, and its slots are listed."""
+
+    lane: Lane
+    slots: int
+    lag: float
+    touched: Any  # by lane: how many slots have been added to, then as many of them as fit
+
+    def at(self, slot: int) -> Real:
+        return value(self.lane, slot, self.lag)
+
+    def add(self, slot: int, derivative: Real) -> None:
+        touched, number = self.touched, self.lane.number
+        touched[number, 0] = count = min(touched[number, 0] + 1, touched.shape[1] - 1)
+        touched[number, unsigned(count)] = slot
+        collect(self.lane, slot, derivative)
 
     def multiplicity(self, slot: int) -> Real:
         return self.lane.multiplicities[self.lane.number, unsigned(slot)]
@@ -103,8 +187,35 @@ class Collecting(NamedTuple):
         return value(self.lane, slot, self.lag)
 
     def add(self, slot: int, derivative: Real) -> None:
-        state, index = self.lane.state, place(self.lane, GRADIENT, slot)
-        state[index] = state[index] + self.weight * derivative
+        collect(self.lane, slot, self.weight * derivative)
+
+    def multiplicity(self, slot: int) -> Real:
+        return self.lane.multiplicities[self.lane.number, unsigned(slot)]
+
+
+class OneClass(NamedTuple):
+    """The view of GD's gradient on one class of sampled coordinates.
+
+    No other class reads its slot, so that moves at once. Only the shared slots wait for the sum.
+    """
+
+    lane: Lane
+    slots: int
+    lag: float
+    weight: Real
+    effects: tuple[float, float, float]
+    shared: int
+    reciprocals: Any  # of the multiplicities, by lane and slot
+
+    def at(self, slot: int) -> Real:
+        return value(self.lane, slot, self.lag)
+
+    def add(self, slot: int, derivative: Real) -> None:
+        if unsigned(slot) < unsigned(self.shared):
+            collect(self.lane, slot, self.weight * derivative)
+        else:
+            share = self.weight * self.reciprocals[self.lane.number, unsigned(slot)]
+            descend(self.lane, slot, share * derivative, self.effects)
 
     def multiplicity(self, slot: int) -> Real:
         return self.lane.multiplicities[self.lane.number, unsigned(slot)]
@@ -116,6 +227,7 @@ class Output(NamedTuple):
     values: Vector
     multiplicities: Vector
     slots: int
+    samples: Any  # for a `risk` that cannot be told from the slots alone
 
     def at(self, slot: int) -> Real:
         return self.values[unsigned(slot)]
@@ -154,7 +266,7 @@ def _compile_as_method(function: Callable[..., Any]) -> None:
 
 for _accessor in (sparse.at, sparse.add, sparse.multiplicity):
     _compile_as_method(_accessor)
-inlined(sparse.slots)
+on_any_device(sparse.slots)
 for _function in sparse.SCALAR_CODE:
     # A sum over all the slots vectorises only if it may be reordered.
-    register_jitable(**INLINED | {"fastmath": {"contract", "reassoc"}})(_function)
+    on_any_device(_function, fastmath={"contract", "reassoc"})

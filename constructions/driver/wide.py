@@ -7,13 +7,15 @@ suits GD, under which all the lanes read the same slots.
 import operator
 from typing import Any
 
+import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, make_attribute_wrapper, models, overload, register_model
 
 from ..cpu.compiler import INLINED, inlined
-from ..cpu.simd import WIDTH, load_run, store
-from . import steps
+from ..cpu.simd import WIDTH, broadcast, is_row, load_run, store
+from . import steps, views
 from .steps import Group
 
 
@@ -60,6 +62,7 @@ def widened(group: Group) -> Group:
         group.slots,
         group.weighted,
         group.trials,
+        group.touched,
     )
 
 
@@ -102,15 +105,29 @@ def _with_entry(typing_context: Any, vector: Any, lane: Any, value: Any) -> Any:
     return vector(vector, types.intp, types.float64), generate
 
 
+@intrinsic
+def _any_exceeds(typing_context: Any, vector: Any, limit: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        above = builder.fcmp_unordered(">", args[0], broadcast(builder, args[1], args[0].type))
+        bits = builder.bitcast(above, ir.IntType(WIDTH))
+        return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+    return types.boolean(vector, types.float64), generate
+
+
 @overload(steps.exceeds, strict=False, jit_options=INLINED)
 def _exceeds(square: Any, limit: Any) -> Any:
-    def in_any_lane(square: Any, limit: float) -> bool:
-        found = False
-        for lane in range(WIDTH):
-            found |= steps.exceeds(_entry(square, lane), limit)
-        return found
+    return (
+        None
+        if isinstance(square, types.Float)
+        else lambda square, limit: _any_exceeds(square, limit)
+    )
 
-    return None if isinstance(square, types.Float) else in_any_lane
+
+@overload(views.faded, strict=False, jit_options=INLINED)
+def _faded(velocity: Any, age: Any, fade: Any) -> Any:
+    """Wide steps are never sparse, but the compiler types that branch before it drops it."""
+    return None if isinstance(velocity, types.Float) else lambda velocity, age, fade: velocity
 
 
 @overload(steps.overshoot, strict=False, jit_options=INLINED)
@@ -121,3 +138,18 @@ def _overshoot(square: Any, radius: Any) -> Any:
         return square
 
     return None if isinstance(square, types.Float) else in_each_lane
+
+
+def _allow_integers(operation: Any) -> None:
+    def with_a_float(left: Any, right: Any) -> Any:
+        if is_row(left) and isinstance(right, types.Integer):
+            return lambda left, right: operation(left, np.float64(right))
+        if is_row(right) and isinstance(left, types.Integer):
+            return lambda left, right: operation(np.float64(left), right)
+        return None
+
+    overload(operation, strict=False, jit_options=INLINED)(with_a_float)
+
+
+for _operation in (operator.add, operator.sub, operator.mul, operator.truediv):
+    _allow_integers(_operation)

@@ -74,12 +74,16 @@ def obstacle(run: ReducedRun) -> str:
     """Name what neither instance's reduced form covers."""
     if run.algorithm not in ("gd", "sgd"):
         return "covers only GD and SGD"
-    return "does not cover a pair of runs" if run.coupled else ""
+    # A longer step could make a pull overshoot, or the tilt cross the threshold.
+    too_long = run.schedule and run.schedule.largest > 1 + 1e-12
+    return "needs a --schedule of at most 1, so scale --eta instead" if too_long else ""
 
 
 def cost(run: ReducedRun, kicks: float, visits: float, scoring: float) -> Cost:
     """Estimate a trial's cost from its kicks, a step's visits, and one training risk's work."""
     p, outputs = run.p, len(run.windows)
     shrinking = kicks / 2 if ball_can_bind(p, kicks) else 0
-    work = p.steps * (60 + 8 * visits + shrinking) + outputs * (300_000 + 300 * kicks + scoring)
-    return Cost(work, (400 + 8 * outputs) * p.steps + 24 * p.n)
+    runs = 1 if not run.coupled else 2 if run.t0 is None else 4
+    work = runs * p.steps * (60 + 8 * visits + shrinking)
+    work += outputs * (300_000 + 300 * kicks + scoring)
+    return Cost(work, (400 + 8 * outputs + 1200 * run.coupled) * p.steps + 24 * p.n)

@@ -11,7 +11,9 @@ from .executor import Backend
 
 
 def _prepare(cells: Sequence[Cell]) -> None:
-    dense.prepare([cell for cell in cells if not reduced.EXECUTOR.accepts(cell)])
+    dense.prepare([c for c in cells if BACKEND.executor_for(c) in (dense.SPHERE, dense.GENERAL)])
+    driven = [cell for cell in cells if BACKEND.executor_for(cell) is driver.OUTPUTS]
+    driver.prepare(driven, driver.cpu_runs)
 
 
 def _faster(cell: Cell) -> str:
@@ -30,7 +32,7 @@ BACKEND = Backend(
     ),
     largest_work=1e14,
     parallel=True,
-    otherwise="Leave that out.",
+    otherwise="Leave that out, or try --backend reference.",
     faster=_faster,
     prepare=_prepare,
 )

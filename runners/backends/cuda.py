@@ -12,7 +12,7 @@ from ...constructions.cuda import PICKS_PER_LAUNCH, WARP, Footprint, availabilit
 from ...constructions.cuda.card import H100
 from ...errors import InputError
 from ..cells import Cell
-from . import dense, driver, tuned
+from . import driver, tuned
 from .driver_cost import LanePlan
 from .executor import Backend, Executor
 from .kernels import kernels_of
@@ -38,14 +38,15 @@ def _lanes_footprint(plan: LanePlan, copies: int, together: int, host_bytes: flo
     picks = 0 if plan.full_batch else max(plan.batch, min(PICKS_PER_LAUNCH, plan.batch * p.steps))
     order = 0 if algorithm.sampling == "replacement" else p.n
     indices = 4 * (picks + order) / together
-    numbers = plan.method.fields + (2 if plan.full_batch else 1)  # with its multiplicity
+    numbers: float = plan.method.fields + (2 if plan.full_batch else 1)  # with its multiplicity
+    numbers += 0.5 if plan.method.sparse and plan.method.minibatch else 0  # a batch's slots
     lane_bytes = math.ceil(128 + 8 * numbers * plan.size.slots + plan.size.held_bytes + indices)
     if algorithm.radius:  # one thread steps all the copies
         threads, least = 1 / copies, together
     else:  # a search for the trials that move spreads over threads of its own
         threads = max(1, plan.form.search_work(p) // plan.lane_work)
         least = together if together <= WARP else WARP * -(-together // WARP)
-    return Footprint(lane_bytes, copies, threads, math.ceil(host_bytes), least, plan.table_bytes)
+    return Footprint(lane_bytes, copies, threads, math.ceil(host_bytes), least, plan.shared_bytes)
 
 
 def _risks_footprint(cell: Cell) -> Footprint:
@@ -81,29 +82,32 @@ def _open(cells: Sequence[Cell]) -> str:
     if not usable:
         raise InputError(f"--backend cuda cannot run: {text}. Or use --backend cpu.")
     from ...constructions.cuda import device
+    from ...constructions.cuda.driver import CudaRuns
 
     device.require(max(_footprint(cell).least_bytes for cell in cells))
     _card = device.card()
-    dense.prepare(cells)  # a user's metric is tried before any work
+    driver.prepare(
+        [cell for cell in cells if BACKEND.executor_for(cell) is _OUTPUTS], lambda: CudaRuns
+    )
     return text
 
 
 def _run_for_risks(cell: Cell, trials: range, pause: Pause) -> Vector:
     from ...constructions.cuda import device
     from ...constructions.cuda.driver import CudaRuns
-    from .driver_runs import Device, final_risks
+    from .driver_risks import Device, risks_of_trials
 
     plan, at_once = LanePlan(cell), device.lanes_that_fit(_risks_footprint(cell))
     card = Device("cuda", CudaRuns, _block_lanes(plan), at_once)
-    return final_risks(plan, trials, range(plan.copies), card, pause)
+    return risks_of_trials(plan, trials, range(plan.copies), card, pause)
 
 
 def _run_for_outputs(cell: Cell, trials: range, pause: Pause) -> Vector:
     from ...constructions.cuda import device
     from ...constructions.cuda.driver import CudaRuns
-    from .driver_runs import SparseRunner
+    from .users_sparse import runner_of
 
-    footprint, runner = _outputs_footprint(cell), SparseRunner(cell, CudaRuns)
+    footprint, runner = _outputs_footprint(cell), runner_of(cell, CudaRuns)
     at_once = max(1, device.lanes_that_fit(footprint) // footprint.lanes)
     rows = []
     for some in spans(trials, at_once):
@@ -131,7 +135,13 @@ def _no_kernel(cell: Cell) -> str:
     problem = cell.problem
     if problem.built_in and problem.name in cuda.OWN_KERNELS:
         return ""
-    sparse = (name for name, each in BUILT_IN.items() if each.shortcuts.sparse_form)
+    if len(problem.parts) > 1:
+        return "on CUDA a direct sum runs only under GD and SGD, and with no --metric of your own"
+    if not problem.built_in:
+        return (
+            f"{problem.name} needs a sparse_gradient to run on CUDA; see `scolab new --kind sparse`"
+        )
+    sparse = (name for name, each in BUILT_IN.items() if each.shortcuts.whole_sparse_form)
     names = ", ".join(sorted([*sparse, *cuda.OWN_KERNELS]))
     return f"{problem.name} has no CUDA kernel; those that have one are {names}"
 
@@ -142,7 +152,10 @@ def _risks_cost(cell: Cell) -> Cost:
 
 
 _RISKS = driver.for_risks(
-    cost=_risks_cost, tasks=partial(_tasks, _run_for_risks), lanes=_trials_to_fill
+    lacking=driver.no_whole_form,
+    cost=_risks_cost,
+    tasks=partial(_tasks, _run_for_risks),
+    lanes=_trials_to_fill,
 )
 _OUTPUTS = driver.for_outputs(
     cost=driver.OUTPUTS.cost, tasks=partial(_tasks, _run_for_outputs), lanes=_trials_to_fill

@@ -1,7 +1,7 @@
 """Run any construction and algorithm on whole vectors, with the general kernel or the sphere's."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache, partial
+from functools import partial
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from . import preflight, reference
 from .executor import Executor
 from .general_cost import trial_cost
 from .runner import Runner
-from .task import Task, tasks_of
+from .task import Task, shared_by_batches, tasks_of
 
 
 def _runner(cell: Cell) -> Runner:
@@ -36,19 +36,6 @@ def _sphere_runner(cell: Cell) -> Runner:
 _RUNNERS = {STANDARD.name: _general_runner, HOMOGENEOUS.name: _sphere_runner}
 
 
-@lru_cache(maxsize=1)  # a cell's batches come one after another
-def _runners_from(origin: object) -> dict[object, Runner]:
-    return {}
-
-
-def _shared_runner(cell: Cell) -> Runner:
-    """Return one runner for all of a cell's batches, since setting one up costs several trials."""
-    runners = {} if cell.origin is None else _runners_from(cell.origin)
-    if (run := (cell.problem, cell.index, cell.algorithm.iterate)) not in runners:
-        runners[run] = _runner(cell)
-    return runners[run]
-
-
 @np.errstate(all="ignore")
 def every_output(cell: Cell) -> Vector:
     """Return all the output vectors of a small cell, indexed by trial and window."""
@@ -57,10 +44,11 @@ def every_output(cell: Cell) -> Vector:
 
 
 def _tasks(cell: Cell, threads: int) -> Iterator[Task]:
-    return tasks_of(cell, _shared_runner(cell).run, trial_cost(cell), threads)
+    runner = shared_by_batches(cell, _runner)  # setting one up costs several trials
+    return tasks_of(cell, runner.run, trial_cost(cell), threads)
 
 
-def prepare(cells: Sequence[Cell]) -> None:
+def prepare(cells: Sequence[Cell], functions: Sequence[str] = ("gradient", "loss")) -> None:
     """Call and compile the user's code in these cells, so that a fault shows before any work."""
     tried = list(preflight.one_cell_per_plug_in(cells))
     if not tried and all(cell.problem.built_in for cell in cells):
@@ -68,7 +56,7 @@ def prepare(cells: Sequence[Cell]) -> None:
     from ...constructions.cpu.compile_errors import quietly
     from .general import first_step_of, verify_constructions
 
-    verify_constructions(cells)
+    verify_constructions(cells, functions)
     for cell in tried:
         rule = cell.algorithm.rule
         reference.try_plug_ins(_runner(cell) if rule.solves else reference.ReferenceRunner(cell))
@@ -92,7 +80,7 @@ SPHERE = Executor(
     tasks=_tasks,
 )
 GENERAL = Executor(
-    name="the general kernel",
+    name="its compiled code",
     supports=_OF_BOTH | {"suffix", "momentum", "momentum_kind", "radius"},
     lacking=partial(_not_of_family, STANDARD),
     cost=trial_cost,

@@ -1,14 +1,20 @@
 """Run GD and SGD on a built-in's sparse form, under any variant. cuda.py runs it on a GPU."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 from ...constructions.core.definition import Cost, Pause, Vector
 from ..cells import METRIC, STABILITY, TRAJECTORY, Cell
+from . import dense
 from .driver_cost import LanePlan
 from .executor import Executor
-from .short_runs import LONGEST_SHORT_RUN
-from .task import Task, blocks, spans, tasks_of
+from .runner import Runner
+from .scoring import needs_whole_output
+from .task import Task, blocks, shared_by_batches, spans, tasks_of
+
+if TYPE_CHECKING:
+    from ...constructions.driver.runs import Runs
 
 _BLOCK_WORK, _BLOCK_BYTES = 2**24, 2**23
 # A step of a block should take this many updates, as making its row of the table takes some.
@@ -22,7 +28,7 @@ _VARIANTS = frozenset(
 
 
 def _would_lose_digits(cell: Cell) -> str:
-    if not cell.algorithm.radius:
+    if not cell.steps_can_leave_ball:
         return ""
     smoothness = cell.problem.stated("smoothness", cell.point) or 0.0
     if cell.largest_step * (1 / cell.radius + smoothness) <= _LARGEST_STEP_OVER_RADIUS:
@@ -30,30 +36,35 @@ def _would_lose_digits(cell: Cell) -> str:
     return f"does not cover a step of over {_LARGEST_STEP_OVER_RADIUS:g} times the --radius"
 
 
-def _obstacle_to_risks(cell: Cell) -> str:
-    if cell.watched and cell.point.steps <= LONGEST_SHORT_RUN:
-        return f"does not look for divergence in {LONGEST_SHORT_RUN} steps or fewer"
-    return _would_lose_digits(cell)
-
-
-def _lacking(cell: Cell) -> str:
+def _no_form(cell: Cell) -> str:
     return "" if cell.problem.shortcuts.sparse_form else f"{cell.problem.name} has no sparse form"
+
+
+def no_whole_form(cell: Cell) -> str:
+    problem = cell.problem
+    has_one = problem.shortcuts.whole_sparse_form
+    return "" if has_one else f"{problem.name} has no sparse form of its whole iterate"
+
+
+def _nothing_to_step(cell: Cell) -> str:
+    is_users = len(cell.problem.parts) == 1 and cell.problem.construction.sparse_gradient
+    return "" if is_users else no_whole_form(cell)
 
 
 # The two ways to use the driver, each of which needs a device's `cost`, `tasks` and `lanes`.
 # In the first the sparse form draws and scores, so that no whole vector is ever formed.
 for_risks: Callable[..., Executor] = partial(
     Executor,
-    name="the driver's sparse scoring",
-    supports=_VARIANTS,
-    lacking=_lacking,
-    obstacle=_obstacle_to_risks,
+    name="its sparse form",
+    supports=_VARIANTS | {METRIC, TRAJECTORY},
+    lacking=_no_form,
+    obstacle=lambda cell: needs_whole_output(cell) or _would_lose_digits(cell),
 )
 for_outputs: Callable[..., Executor] = partial(
     Executor,
-    name="the driver, which runs GD and SGD,",
+    name="its sparse form, which runs GD and SGD,",
     supports=_VARIANTS | {METRIC, STABILITY, TRAJECTORY},
-    lacking=_lacking,
+    lacking=_nothing_to_step,
     obstacle=_would_lose_digits,
 )
 
@@ -72,19 +83,24 @@ def _block_lanes(plan: LanePlan) -> int:
 
 def _cost(cell: Cell) -> Cost:
     plan = LanePlan(cell)
-    return Cost(plan.trial_work, _block_lanes(plan) * plan.lane_bytes + plan.table_bytes)
+    return Cost(plan.trial_work, _block_lanes(plan) * plan.lane_bytes + plan.shared_bytes)
+
+
+def cpu_runs() -> "type[Runs]":
+    from ...constructions.driver.cpu import CpuRuns
+
+    return CpuRuns
 
 
 def _run(plan: LanePlan, trials: range, copies: range, pause: Pause) -> Vector:
-    from ...constructions.driver.cpu import CpuRuns
-    from .driver_runs import Device, final_risks
+    from .driver_risks import Device, risks_of_trials
 
     lanes = len(trials) * len(copies)
-    return final_risks(plan, trials, copies, Device("cpu", CpuRuns, lanes, lanes), pause)
+    return risks_of_trials(plan, trials, copies, Device("cpu", cpu_runs(), lanes, lanes), pause)
 
 
 def _tasks(cell: Cell, threads: int) -> Iterator[Task]:
-    plan = LanePlan(cell)
+    plan = shared_by_batches(cell, LanePlan)
     lanes = _block_lanes(plan)
     trials_per_task = min(max(1, lanes // plan.copies), -(-len(cell.numbers) // threads))
     for trials in spans(cell.numbers, trials_per_task):
@@ -97,11 +113,24 @@ def _trials_together(cell: Cell) -> int:
     return max(1, _least_lanes(plan) // plan.copies)
 
 
-def _output_tasks(cell: Cell, threads: int) -> Iterator[Task]:
-    from ...constructions.driver.cpu import CpuRuns
-    from .driver_runs import SparseRunner
+def _runner(cell: Cell) -> Runner:
+    from .users_sparse import runner_of
 
-    run, cost = SparseRunner(cell, CpuRuns).run, LanePlan(cell).literal_cost
+    return runner_of(cell, cpu_runs())
+
+
+def prepare(cells: Sequence[Cell], runs_type: Callable[[], "type[Runs]"]) -> None:
+    """Try the user's code in cells that the driver runs, so that a fault shows before any work."""
+    users = {(c.problem, c.point, LanePlan(c).method): c for c in cells if not c.problem.built_in}
+    for cell in users.values():
+        from .users_sparse import verify
+
+        verify(cell, runs_type())
+    dense.prepare(cells, functions=("loss",))
+
+
+def _output_tasks(cell: Cell, threads: int) -> Iterator[Task]:
+    run, cost = shared_by_batches(cell, _runner).run, LanePlan(cell).literal_cost
     return tasks_of(cell, run, cost, threads, _trials_together(cell))
 
 

@@ -1,19 +1,23 @@
 """Work out how the driver holds a cell, and what that costs, without importing Numba."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field
 from functools import cached_property
 
-from ...constructions.core.definition import Cost
+from ...constructions.core.definition import Cost, Vector
 from ...constructions.core.layouts import LaneSize
 from ...constructions.core.sparse import SparseForm
+from ...constructions.core.users_form import users_form
 from ...constructions.driver.method import Method
 from ..cells import Cell
 from ..core.rule import GD
 from .general_cost import scoring_cost, stepped_size
+from .preflight import size_of
 from .task import CALL_WORK
 
 SAMPLES_PER_TABLE = 2**13
-_BYTES_A_TABLE_ROW = 176  # for a table, the one before it, and what it is made from
+MOST_STEPS_KEPT, _BYTES_A_KEPT_ROW = 2**16, 80  # tables of later steps are made again by each task
+_BYTES_A_TABLE_ROW = 208  # for a table, the one before it, and what it is made from
 _BYTES_A_SLOT = 80  # for its state, multiplicity, start and output
 _MORE_IF_WATCHED = 72
 
@@ -23,6 +27,10 @@ class LanePlan:
     """The lanes of a cell whose construction has a sparse form."""
 
     cell: Cell
+    # What its tasks have worked out for each other: the tables of steps, by their first steps, and
+    # GD's results, by a digest of their lanes.
+    tables: dict[int, Vector] = field(default_factory=dict, compare=False)
+    known_lanes: dict[bytes, Vector] = field(default_factory=dict, compare=False)
 
     @property
     def full_batch(self) -> bool:
@@ -30,8 +38,10 @@ class LanePlan:
 
     @cached_property
     def form(self) -> SparseForm:
-        form = self.cell.problem.shortcuts.sparse_form
-        assert form
+        cell = self.cell
+        form = cell.problem.shortcuts.sparse_form or users_form(
+            cell.problem, cell.point, size_of(cell)
+        )
         return (form.for_gd or form) if self.full_batch else form
 
     @cached_property
@@ -46,7 +56,7 @@ class LanePlan:
     @property
     def couples_copies(self) -> bool:
         """Whether a trial's copies must run together, since a norm is taken over them all."""
-        return bool(self.cell.algorithm.radius) or self.cell.watched
+        return self.cell.radius < math.inf or self.cell.watched or bool(self.cell.metrics)
 
     @cached_property
     def batch(self) -> int:
@@ -54,8 +64,11 @@ class LanePlan:
 
     @property
     def method(self) -> Method:
-        momentum, radius = self.cell.algorithm.momentum, self.cell.algorithm.radius
-        return Method(self.full_batch, self.batch > 1, bool(momentum), bool(radius))
+        momentum, projected = bool(self.cell.algorithm.momentum), self.cell.steps_can_leave_ball
+        sparse = self.form.layout.touches_few and not self.full_batch
+        # A gradient that may read what it has added to is collected first, as a batch's is.
+        minibatch = not self.full_batch and (self.batch > 1 or not self.form.reads_first)
+        return Method(self.full_batch, minibatch, momentum, projected, sparse)
 
     @property
     def step_work(self) -> float:
@@ -84,8 +97,10 @@ class LanePlan:
         return own + (picks + order) / min(self.copies, 8)
 
     @property
-    def table_bytes(self) -> int:
-        return _BYTES_A_TABLE_ROW * self.table_length
+    def shared_bytes(self) -> int:
+        """The memory that does not grow with the lanes."""
+        kept = _BYTES_A_KEPT_ROW * min(self.cell.point.steps, MOST_STEPS_KEPT)
+        return int(_BYTES_A_TABLE_ROW * self.table_length + kept + self.size.shared_bytes)
 
     @property
     def trial_work(self) -> float:

@@ -10,7 +10,7 @@ from .task import Task
 
 
 def _in_words(setting: str, cell: Cell) -> str:
-    named = {ALGORITHM: cell.algorithm.name, STABILITY: "coupled runs", TRAJECTORY: "trajectories"}
+    named = {ALGORITHM: cell.algorithm.name, STABILITY: "stability", TRAJECTORY: "trajectories"}
     return named.get(setting, "--" + setting.replace("_", "-"))
 
 
@@ -68,14 +68,16 @@ class Backend:
         for executor in self.executors:
             if executor.accepts(cell):
                 return executor
-        offered = [each for each in self.executors if not each.lacking(cell)] or self.executors
-        raise InputError(f"{offered[-1].unsupported(cell)}. {self.otherwise}")
+        if not (offered := [each for each in self.executors if not each.lacking(cell)]):
+            raise InputError(f"{self.executors[-1].lacking(cell)}. {self.otherwise}")
+        reason = offered[-1].unsupported(cell)
+        raise InputError(f"for {cell.problem.name}, {reason}. {self.otherwise}")
 
     def why_not_faster(self, cell: Cell) -> str:
         """Say what keeps a cell from the next faster executor of its construction, if any."""
         faster = self.executors[: self.executors.index(self.executor_for(cell))]
         reasons = (each.unsupported(cell) for each in reversed(faster) if not each.lacking(cell))
-        return next((f"{reason[0].upper()}{reason[1:]}." for reason in reasons), "")
+        return next(reasons, "")
 
     def cost(self, cell: Cell) -> Cost:
         return self.executor_for(cell).cost(cell)

@@ -35,16 +35,16 @@ _FEWEST_TO_SHOW_A_REPEAT = 16
 _GRADIENTS_REPLAYED = 2**17  # a few seconds in Python
 
 
-def verify_constructions(cells: Sequence[Cell]) -> None:
+def verify_constructions(cells: Sequence[Cell], functions: Sequence[str]) -> None:
     """Compile a user's functions, and compare them with Python at the start and a nearby point."""
     for cell in preflight.one_cell_per_user_point(cells):
         w, few = preflight.try_out(cell)
         compiler = GeneralCompiler(cell.problem)
         singly = steps_singly(cell)
         with np.errstate(all="ignore"):
-            compiler.verify(cell.point, w, few, singly)
+            compiler.verify(cell.point, w, few, singly, functions)
             beside = w + np.abs(np.random.default_rng(0).normal(size=len(w))) / 8
-            compiler.verify(cell.point, beside, few, singly)
+            compiler.verify(cell.point, beside, few, singly, functions)
 
 
 def first_step_of(cell: Cell) -> Cell:
@@ -89,8 +89,8 @@ class GeneralRunner(Runner):
 
     def __init__(self, cell: Cell) -> None:
         super().__init__(cell)
-        self._example = self._moving(*super().draw(range(1)))
-        data = samples.joined([self._example.data])
+        self.example = self._moving(*super().draw(range(1)))
+        data = samples.joined([self.example.data])
         self.kernel: GeneralKernel = general_kernel(self.problem, self.p, data)
         # GD's output depends only on the start and on how often each sample occurs.
         self._gd_outputs: dict[bytes, tuple[Vector, Vector]] = {}
@@ -105,7 +105,7 @@ class GeneralRunner(Runner):
         def form(each: Trial) -> object:
             return each.start.shape, [(c.shape, c.dtype) for c in samples.columns(each.data)]
 
-        if form(trial) != form(self._example):
+        if form(trial) != form(self.example):
             raise InputError(
                 f"{self.problem.name}: at {self.p} the shape or type of the start or of the "
                 "samples changes from one training set to the next. It may depend on p alone."
@@ -236,7 +236,7 @@ class GeneralRunner(Runner):
         return Outputs(*map(np.array, zip(*(outputs[name] for name in names), strict=True)))
 
     def draw(self, numbers: range) -> list[Trial]:
-        if trials := drawn_in_bulk(self.cell, numbers, self._example):
+        if trials := drawn_in_bulk(self.cell, numbers, self.example):
             return trials
         trials = list(map(self._moving, super().draw(numbers)))
         for trial in trials:

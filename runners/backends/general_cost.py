@@ -26,7 +26,7 @@ def _gradient_work(cell: Cell) -> float:
     if (work := cell.problem.gradient_work(cell.point)) is not None:
         return work
     dimension, sample = stepped_size(cell)
-    return 4 * sample if cell.problem.shortcuts.sparse_form else 8 + (dimension + sample) / 4
+    return 4 * sample if cell.problem.shortcuts.whole_sparse_form else 8 + (dimension + sample) / 4
 
 
 def step_work(cell: Cell, rows: int) -> float:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from ...constructions.core import samples
 from ...constructions.core.built_in import Size
 from ...constructions.core.definition import Point, Samples, Vector
 from ...constructions.core.problem import Problem
+from ...constructions.core.sparse_gradient import asymmetry, difference_from_plain
 from ...constructions.core.streams import DATA
 from ...constructions.user_code.randomness import refuse_global_randomness
 from ...errors import InputError
@@ -71,9 +73,9 @@ def one_cell_per_plug_in(cells: Sequence[Cell]) -> Iterator[Cell]:
 def try_out(cell: Cell) -> tuple[Vector, Samples]:
     """Call each of a user's functions once, and return the start and the samples that were used."""
     problem, p = cell.problem, cell.point
-    for what in ("loss", "gradient"):
-        function, instead = getattr(problem.construction, what), "Draw in sample, from its rng."
-        refuse_global_randomness(problem.name, what, function, instead)
+    for what in ("loss", "gradient", "sparse_gradient"):
+        if function := getattr(problem.construction, what):
+            refuse_global_randomness(problem.name, what, function, "Draw in sample, from its rng.")
     data, again = (problem.draw_training_set(cell.stream(0, DATA), p) for _ in range(2))
     w, best = problem.start(data, p), problem.minimiser(p)
     if not np.array_equal(samples.as_bytes(data), samples.as_bytes(again)):
@@ -121,6 +123,29 @@ def try_out(cell: Cell) -> tuple[Vector, Samples]:
     if cell.on_own_pair:
         _check_pair_is_fixed(problem, p)
     return w, few
+
+
+def unequal_start(problem: Problem, p: Point) -> InputError:
+    first = problem.construction.interchangeable_from
+    return InputError(
+        f"{problem.name}: interchangeable_from={first} needs a start that is equal in all the "
+        f"coordinates from {first} on, and at {p} it is not. Fix start, or leave that out."
+    )
+
+
+@np.errstate(all="ignore")
+def check_sparse_gradient(problem: Problem, w: Vector, z: Any, p: Point) -> None:
+    """Raise InputError if the sparse gradient is not the plain one, or is not as it is declared."""
+    if difference := difference_from_plain(problem, w, z, p):
+        raise InputError(
+            f"{problem.name}: at {p} the two gradients differ: {difference}. Fix either; "
+            "`scolab check` compares gradient with the loss."
+        )
+    if reason := asymmetry(problem, w, z, p):
+        raise InputError(
+            f"{problem.name}: interchangeable_from is wrong at {p}: {reason}. "
+            "Fix it, or leave it out."
+        )
 
 
 def _check_pair_is_fixed(problem: Problem, p: Point) -> None:

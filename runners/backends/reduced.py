@@ -12,11 +12,10 @@ from ...constructions.core.definition import Cost, Pause, Vector
 from ...constructions.core.reduced import ReducedForm, ReducedRun
 from ...constructions.core.streams import DATA, PICKS
 from ..cells import ALGORITHM, METRIC, STABILITY, TRAJECTORY, Cell, pieces_of
-from ..core.measures import Measure, find_measure
 from ..core.metric import Outcome
 from .executor import Backend, Executor
 from .kernels import kernels_of
-from .scoring import score
+from .scoring import needs_whole_output, score
 from .task import Task, tasks_of
 
 _SCORING_WORK = 4000  # of one output, in Python
@@ -25,12 +24,13 @@ _SCORING_WORK = 4000  # of one output, in Python
 def run_of(cell: Cell) -> ReducedRun:
     algorithm, t0 = cell.algorithm, cell.t0 if cell.conditional else None
     how = algorithm.name, cell.hyperparameters, algorithm.sampling, tuple(cell.windows)
-    return ReducedRun(cell.point, *how, bool(cell.coupled), t0)
+    p = cell.stated_at
+    schedule = algorithm.schedule_bounds(p) if algorithm.schedule else None
 
+    def multipliers() -> Vector:
+        return algorithm.etas(p, range(p.steps)) / p.eta
 
-def _needs_no_output(metric: Measure) -> bool:
-    """A user's metric is not examined, since it may hand the trial to any other code."""
-    return metric is find_measure("distance_to_minimiser")
+    return ReducedRun(cell.point, *how, bool(cell.coupled), t0, multipliers, schedule)
 
 
 def _form_of(cell: Cell) -> ReducedForm:
@@ -44,10 +44,7 @@ def _obstacle(cell: Cell) -> str:
         return "does not cover an algorithm of your own"
     if cell.algorithm.rule.stochastic and cell.batch > 1:
         return "does not cover --batch"
-    for metric in cell.metrics:
-        if not _needs_no_output(metric):
-            return f"does not give the whole output, which {metric.name} needs"
-    return _form_of(cell).obstacle(run_of(cell))
+    return needs_whole_output(cell) or _form_of(cell).obstacle(run_of(cell))
 
 
 def reduced_caption(cells: list[Cell], backend: Backend) -> str:
@@ -118,6 +115,7 @@ EXECUTOR = Executor(
             "suffix",
             "batch",
             "sampling",
+            "schedule",
         }
     ),
     lacking=lambda cell: "" if cell.problem.shortcuts.reduced_form else "it has no reduced form",

@@ -13,6 +13,7 @@ from ...constructions.core.definition import Pause, Samples, Vector
 from ...constructions.core.streams import FRESH
 from ...errors import InputError
 from ..cells import Cell
+from ..core.measures import DISTANCE
 from ..core.metric import Outcome
 from .growth import GrowthWatch
 
@@ -34,6 +35,15 @@ def score(cell: Cell, by_trial: Iterable[Sequence[Outcome]]) -> Vector:
     scorers += [each.checked_score for each in cell.metrics]
     scores = np.array([[[of(each) for of in scorers] for each in trial] for trial in by_trial])
     return scores if cell.checkpoints else scores[:, 0]
+
+
+def needs_whole_output(cell: Cell) -> str:
+    """Name a metric that needs more than the risks and the distance from the minimiser, if any.
+
+    A user's metric is not examined, since it may hand the trial to any other code.
+    """
+    others = (each for each in cell.metrics if each is not DISTANCE)
+    return next((f"does not give the whole output, which {m.name} needs" for m in others), "")
 
 
 def gradient_is_unknown() -> InputError:

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
+from typing import Any, TypeVar
 
 from ...constructions.core.definition import Cost, Pause, Vector
 from ..cells import Cell
+
+_Shared = TypeVar("_Shared")
 
 CALL_WORK = 2**24  # Ctrl-C and the progress bar wait for no more than one compiled call
 _TASK_MEMORY = 2**22
@@ -33,6 +36,20 @@ def blocks(count: int, size: int) -> Iterator[range]:
 def part_of(pause: Pause, done: float, share: float) -> Pause:
     """Return the `pause` of a piece of work that takes its task from `done` to `done + share`."""
     return lambda own: pause(done + share * own)
+
+
+@lru_cache(maxsize=1)  # a cell's batches come one after another
+def _shared_from(origin: object) -> dict[object, Any]:
+    return {}
+
+
+def shared_by_batches(cell: Cell, make: Callable[[Cell], _Shared]) -> _Shared:
+    """Return `make(cell)`, which is made once for all the batches of the cell in one run."""
+    shared = {} if cell.origin is None else _shared_from(cell.origin)
+    if (key := (make, cell.problem, cell.index, cell.algorithm.iterate)) not in shared:
+        shared[key] = make(cell)
+    found: _Shared = shared[key]
+    return found
 
 
 def tasks_of(

@@ -14,6 +14,7 @@ TEMPLATE = TEMPLATES / "construction.txt"
 # The commands to try next, for each kind of file.
 _NEXT = {
     "construction": ("check {}", "sweep --construction {}"),
+    "sparse": ("check {}", "sweep --construction {}"),
     "algorithm": ("sweep --construction lemma19 --algorithm sgd,{} --n 8:64:4 --trials 200",),
     "metric": ("sweep --construction lemma19 --metric {} --n 8:64:4",),
     "paper": ("verify {}",),
@@ -39,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(f"--from copies a construction. Leave out either it or --kind {kind}.")
     if not is_file_name(args.file):
         stem = Path(args.file).stem or f"my_{kind}"
-        raise InputError(f"your {kind}'s file ends in .py, as in `scolab new {stem}.py`.")
+        raise InputError(f"the file's name must end in .py, as in `scolab new {stem}.py`.")
     path = Path(os.path.expanduser(args.file.strip()))
     if path.stem in ("scolab", "numpy"):
         raise InputError(

@@ -96,6 +96,8 @@ BASIC = find_measure("excess_risk"), find_measure("gap")
 # Every trial stores these too, so asking for one runs nothing more. Derived from the gap, a small
 # training risk would be lost to round-off.
 RISKS = find_measure("training_risk"), find_measure("population_risk")
+# These are norms, so their squares add over the parts of a direct sum.
+DISTANCE, GRADIENT_NORM = find_measure("distance_to_minimiser"), find_measure("gradient_norm")
 ALONG_A_RUN = (
     RISKS[0],
     Measure("square", _square),  # it adds over the parts of a direct sum, as a distance does not

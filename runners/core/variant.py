@@ -12,13 +12,13 @@ import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from ...analysis.bounds import variables_at
 from ...analysis.expressions import Expression
-from ...constructions.core.definition import Point, Value, Vector
+from ...constructions.core.definition import Point, ScheduleBounds, Value, Vector
 from ...errors import InputError, errors_prefixed
 from .rule import Rule
 
@@ -28,6 +28,7 @@ MOMENTUM_KINDS = ("heavy_ball", "nesterov")
 ITERATES = ("average", "last", "suffix")
 SOLUTION = "solution"  # stands for the iterate of an algorithm that takes no steps
 _LARGEST_BATCH = 2**26
+_LONGEST_SCHEDULE_EXAMINED, _STEPS_AT_ONCE = 2**24, 2**16
 
 
 @dataclass(frozen=True)
@@ -114,6 +115,9 @@ class Variant:
             return np.full(len(steps), p.eta)
         return p.eta * _by_step("schedule", self.schedule, p, steps, math.inf)
 
+    def schedule_bounds(self, p: Point) -> ScheduleBounds:
+        return _bounds_of(self.schedule, p) if self.schedule else ScheduleBounds()
+
     def etas_at(self, p: Point, counts: Sequence[int]) -> Vector:
         """Return the step size at each of these steps, which count from 1."""
         if self.schedule is None:
@@ -162,6 +166,19 @@ LIMITS = {"batch": (0.5, _LARGEST_BATCH), "radius": (0.0, 1e100), "suffix": (0.0
 
 def _variables(p: Point) -> dict[str, float]:
     return variables_at(p.eta, p.steps, p.n, dict(p.params))
+
+
+@lru_cache(maxsize=4096)
+def _bounds_of(schedule: Expression, p: Point) -> ScheduleBounds:
+    if p.steps > _LONGEST_SCHEDULE_EXAMINED:
+        return ScheduleBounds(0.0, math.inf, True)
+    least, largest, rises = math.inf, 0.0, False
+    for first in range(0, p.steps, _STEPS_AT_ONCE):
+        steps = range(first, min(first + _STEPS_AT_ONCE + 1, p.steps))
+        values = _by_step("schedule", schedule, p, steps, math.inf)
+        least = min(least, values[values > 0].min(initial=math.inf))
+        largest, rises = max(largest, values.max()), rises or bool((np.diff(values) > 0).any())
+    return ScheduleBounds(float(least), float(largest), rises)
 
 
 def check_size(part: str, value: float, low: float, high: float) -> None:

@@ -78,10 +78,14 @@ def _rows(cell: Cell, ran: list[tuple[Cell, Vector]]) -> Vector:
     count, width = len(cell.numbers), len(cell.measures)
     rows = np.zeros((count, len(cell.checkpoints) or 1, len(columns_of(cell))))
     kept = [cell.measures.index(name) for name in _by_part(cell)]
+    # A sum runs part by part only if its further metrics are norms.
+    norms = [cell.measures.index(each.name) for each in cell.metrics if len(cell.pieces) > 1]
     for index, (run, found) in enumerate(ran):
         outcomes = found.reshape(len(found), rows.shape[1], -1)
         if index < len(cell.pieces):
+            joined = np.hypot(rows[..., norms], outcomes[..., norms])
             rows[..., :width] += outcomes[..., :width]
+            rows[..., norms] = joined
         if len(cell.pieces) > max(1, index):
             first = width + index * len(kept)
             rows[..., first : first + len(kept)] = outcomes[..., kept]

@@ -7,6 +7,7 @@ from ...errors import InputError
 from ..backends.executor import Backend
 from ..backends.preflight import LARGEST_MEMORY
 from ..cells import Cell
+from .slowdown import slowdown
 
 SMALLEST_ETA = 1e-30
 LARGEST_ETA = 1e30
@@ -113,5 +114,5 @@ def _check_cost(cell: Cell, backend: Backend) -> None:
             f"the {backend.name} back end's limit is {backend.largest_work:.0e} a cell. Lower "
             "--trials, T or the instance's size"
         )
-    advice = _what_would_fit(cell, backend), backend.faster(cell), backend.why_not_faster(cell)
+    advice = _what_would_fit(cell, backend), backend.faster(cell), slowdown(cell, backend)
     raise InputError(" ".join([f"{cell} {cause}.", *filter(None, advice)]))

@@ -17,7 +17,7 @@ from ...analysis.wording import BEYOND_BALL, CLEAR_OF_NOISE, HYPERPARAMETERS, PA
 from ...constructions.core.definition import Point, Vector
 from ..backends.executor import Backend
 from ..backends.growth import RECORD, has_diverged
-from ..cells import METRIC, Cell
+from ..cells import Cell
 from ..core.measures import UNCONVERGED, with_distances
 from .ball import minimiser_beyond_ball
 from .batches import columns_of
@@ -64,7 +64,7 @@ def _has_conditions(part: Cell) -> bool:
     """Tell whether this is plain GD or SGD on a built-in whose claims restrict the step size."""
     problem = part.problem
     restricted = problem.built_in and problem.is_smooth_and_convex and not problem.about.any_step
-    return restricted and set(part.settings) <= {"iterate", METRIC}
+    return restricted and part.algorithm.plain and not (part.coupled or part.checkpoints)
 
 
 def within_conditions(cell: Cell) -> bool:

@@ -9,6 +9,7 @@ from ..cells import pieces_of
 from ..engine import store
 from ..engine.batches import trial_work
 from ..engine.cache_key import users_plug_ins
+from ..engine.slowdown import worst_slowdown
 from ..engine.threads import thread_count
 from ..lab import StoredCell, stored_cells
 from ..planning.plan import Plan
@@ -72,6 +73,8 @@ def preview(plan: Plan, folder: Path, threads: int | None, precision: Precision 
         "The time is often off by a factor of 2, and sometimes by 10. It leaves out some seconds "
         "for compiling and drawing."
     )
+    if slowed_by := worst_slowdown(plan.cells, backend):
+        message += f" {slowed_by}"
     if request.ranges:
         tried = max(cells_tried(cell, request.ranges) for cell in plan.cells)
         searching = tried * (sum(seconds) / threads + _SECONDS_A_CELL * len(named))

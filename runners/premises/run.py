@@ -15,7 +15,7 @@ from ...errors import InputError
 from .. import catalogue
 from ..planning.grid import CORE, Grid
 from ..planning.request import seed_from, settings_from
-from . import derivatives, homogeneous, optimum, population
+from . import derivatives, homogeneous, optimum, population, sparse_form
 from .findings import FAILS, Finding
 from .probes import Probes
 
@@ -95,6 +95,7 @@ def _standard_findings(probes: Probes) -> list[Finding]:
     pairs, lipschitz = derivatives.pairs(probes), problem.stated("lipschitz", p)
     return [
         derivatives.gradient(probes),
+        *sparse_form.findings(probes),
         derivatives.convexity(probes, pairs),
         derivatives.smoothness(probes, pairs),
         *([] if lipschitz is None else [derivatives.lipschitz(probes, pairs, lipschitz)]),

@@ -19,6 +19,8 @@ __all__ = [
     "SweepResult",
     "TrajectoryResult",
     "__version__",
+    "add",
+    "at",
     "ceiling",
     "check",
     "fit",
@@ -44,12 +46,15 @@ _HOMES = dict.fromkeys(__all__, ".runners.api") | {
     "Paper": ".runners.paper",
     "Point": ".constructions.core.definition",
     "Sweep": ".runners.paper",
+    "add": ".constructions.core.sparse",
+    "at": ".constructions.core.sparse",
 }
 
 if _typing.TYPE_CHECKING:
     from . import homogeneous
     from .constructions.core.construction import ClaimedRate, Construction
     from .constructions.core.definition import Point
+    from .constructions.core.sparse import add, at
     from .errors import InputError
     from .runners.api import ceiling, check, fit, plot, stability, sweep, trajectory, verify
     from .runners.core.algorithm import Algorithm
@@ -64,7 +69,8 @@ else:
             return _importlib.import_module(f".{name}", __name__)
         if name not in _HOMES:
             raise AttributeError(f"module 'scolab' has no attribute {name!r}")
-        return getattr(_importlib.import_module(_HOMES[name], __name__), name)
+        globals()[name] = getattr(_importlib.import_module(_HOMES[name], __name__), name)
+        return globals()[name]
 
 
 def __dir__() -> list[str]:

@@ -6,7 +6,7 @@ from numba import cuda
 from ...core.definition import NOW, TOTAL, Vector
 from ...core.streams import DATA, trial_key
 from ...cpu.draws import CompiledStream
-from ...lattice import sample
+from ...maths.lattice_forms import sample
 from ...maths.lattice_groups import Pattern, groups_of, pattern_of
 from .. import BLOCK, device
 from ..device import Array, Job

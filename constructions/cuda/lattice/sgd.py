@@ -12,8 +12,8 @@ from numba import cuda
 from ...core.definition import NOW, TOTAL, Point, Vector
 from ...core.streams import DATA, PICKS, below, block, trial_key, word_of
 from ...cpu.compiler import inlined
-from ...lattice import WORD
 from ...maths import subsets
+from ...maths.lattice_forms import WORD
 from ...maths.lattice_groups import angles
 from ...maths.subsets import (
     ACROSS,

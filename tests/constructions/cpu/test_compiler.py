@@ -10,7 +10,7 @@ from support import make_cell, outcomes
 from scolab.constructions.driver import cpu, method
 cell = make_cell("lemma20", "gd", 0.5, 10, 1)
 risk = outcomes(cell)[0, 0]
-kernel = cpu.kernel_of(cell.problem.shortcuts.sparse_form, method.Method(True, *[False] * 3))
+kernel = cpu.kernel_of(cell.problem.shortcuts.sparse_form, method.Method(True, *[False] * 4))
 print(risk, sum(kernel._dispatcher.stats.cache_hits.values()))
 """
 

@@ -18,10 +18,20 @@ import nvidia
 from cuda.bindings.driver import CUdevice_attribute
 from numba import cuda
 from numba.cuda.typing.typeof import typeof
-from support import SPARSE_INSTANCES, make_cell, outcomes, variant_cell
+from support import (
+    SPARSE_INSTANCES,
+    cells_of,
+    make_cell,
+    outcomes,
+    sparse_example,
+    sparse_hinge,
+    variant_cell,
+)
 
 from scolab.constructions import cuda as package
 from scolab.constructions.cuda import device
+from scolab.constructions.cuda.driver import CudaRuns
+from scolab.runners.backends.users_sparse import UsersSparseRunner
 
 capability = int(sys.argv[1]), 0
 attributes = {"MULTIPROCESSOR_COUNT": 132, "MAX_THREADS_PER_MULTIPROCESSOR": 2048}
@@ -74,6 +84,13 @@ cases += [("lemma14", algorithm, parts) for algorithm in ("gd", "sgd") for parts
 for name, algorithm, parts in cases:
     params = {"start": "spread"} if name == "lemma14" else {}
     outcomes(variant_cell(name, algorithm, parts, 0.5, 40, 5, 2, **params), "cuda")
+
+# No step is taken, so the user's gradient is only compiled, and is not compared with Python's.
+UsersSparseRunner.compare = lambda *arguments: None
+CudaRuns.strayed = lambda *arguments: False
+for construction in (sparse_example(), sparse_hinge()) if instances else ():
+    for cell in cells_of(construction, steps=40, n=5, trials=2, backend="cuda", **MOST):
+        outcomes(cell, "cuda")
 
 for found in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
     for value in vars(importlib.import_module(found.name)).values():

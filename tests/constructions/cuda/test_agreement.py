@@ -15,9 +15,12 @@ from support import (
     label,
     make_cell,
     outcomes,
+    sparse_example,
+    sparse_hinge,
     variant_cell,
 )
 
+import scolab
 from scolab.constructions.cpu import witness_search as on_cpu
 from scolab.constructions.cpu.batches import SCHEMES, Picker, Sampling
 from scolab.constructions.cuda.card import Card, simulated
@@ -345,3 +348,15 @@ def test_at_full_size(name, n, steps, trials, params, algorithm):
 @needs_a_card
 def test_a_search_of_more_than_two_to_the_32_copies(kernels):
     search_both_ways(kernels, 27, 1, range(2**32 + 2**30))
+
+
+@pytest.mark.parametrize("construction", [sparse_example, sparse_hinge])
+@pytest.mark.parametrize("options", [{}, {"momentum": 0.5, "radius": 0.8}], ids=label)
+def test_a_user_s_sparse_gradient(construction, options):
+    job = {"eta": 0.3, "steps": 35, "n": 4, "trials": 3, **options}
+    on_cuda, literal = (
+        scolab.sweep(construction(), backend=name, **job).results for name in ("cuda", "reference")
+    )
+    np.testing.assert_allclose(
+        on_cuda[["excess_risk", "gap"]], literal[["excess_risk", "gap"]], 1e-10
+    )

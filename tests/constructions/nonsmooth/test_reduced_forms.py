@@ -19,6 +19,11 @@ from scolab.runners.backends.runner import Trial
 
 SCHEMES = "replacement,reshuffle,shuffle_once"
 OUTPUTS = "average,last,suffix"
+# It is 0 at the first step and at every third one, and rises and falls between them.
+STOP_AND_GO = "ceil(t - 1 - 3*floor((t - 1)/3))*(2 + cos(t))/6"
+each_schedule = pytest.mark.parametrize(
+    "schedule", ["constant", STOP_AND_GO], ids=["", "scheduled"]
+)
 
 
 def dense(cell):
@@ -32,12 +37,14 @@ def dense(cell):
 
 @pytest.mark.parametrize("coupled", [False, True])
 @pytest.mark.parametrize("eta", [0.05, 0.4], ids=["slack", "projected"])
-def test_bassily_path_by_path(eta, coupled):
+@each_schedule
+def test_bassily_path_by_path(eta, coupled, schedule):
     job = {"eta": eta, "steps": 30, "n": 4, "trials": 10, "params": {"drift": 0.7}}
+    job["schedule"] = schedule
     for cell in cells_of("bassily", coupled, sampling=SCHEMES, iterate=OUTPUTS, **job):
         found = outcomes(cell)
         assert EXECUTOR.accepts(cell)
-        assert abs(found[:, 1]).max() > 0.01
+        assert abs(found[:, 1]).max() > 0.005
         np.testing.assert_allclose(found, outcomes(cell, "reference"), rtol=1e-9, atol=1e-14)
 
 
@@ -47,7 +54,7 @@ def coins_of(module, cell, trial):
     [key], [picks] = cell.keys_of(numbers, DATA), every_pick(run, cell.keys_of(numbers, PICKS))
     setting = module.setting(run)
     walk = new_walk(key, cell.point.n // setting.counts_for, cell.point.steps)
-    list(module.KERNEL.outputs(run, walk, setting, picks, lambda done: None))
+    module.KERNEL.advance(walk, setting, picks, run.multipliers(), 0, cell.point.steps)
     kept = walk.counts[KEPT]
     older = np.where(walk.older == UNSEEN, kept, walk.older)
     columns = [module.KERNEL.held_sums(key, setting, older, unit) for unit in np.eye(kept)]
@@ -60,19 +67,23 @@ def coins_of(module, cell, trial):
     [(amir, {"soft": 1}), (amir, {"soft": 3}), (koren, {}), (koren, {"p": 0.3})],
     ids=label,
 )
-def test_the_kicks_path_by_path(module, params, eta):
+@each_schedule
+def test_the_kicks_path_by_path(module, params, eta, schedule):
     """The literal loss runs on the coordinates that the reduced form kept, at any n."""
     name = module.__name__.rpartition(".")[2]
     job = {"eta": eta, "steps": 150, "n": 40, "trials": 2, "algorithm": "gd,sgd", "params": params}
-    for cell in cells_of(name, sampling=SCHEMES, iterate=OUTPUTS, **job):
+    for cell in cells_of(name, sampling=SCHEMES, iterate=OUTPUTS, schedule=schedule, **job):
+        assert EXECUTOR.accepts(cell)
         problem, p, [window] = cell.problem, cell.point, cell.windows
-        for trial, (excess, gap) in enumerate(outcomes(cell)):
+        for trial, (excess, _, training_risk, _) in enumerate(outcomes(cell)):
             data = coins_of(module, cell, trial)
             start = Trial(data, np.zeros(data.shape[1]))
             path = np.array([w for w, _ in reference.walk(cell, trial, start)])
             w = path[window].mean(axis=0) if window else path[-1]
             training = np.mean([problem.loss(w, z, p) for z in data])
-            assert [excess, excess - gap] == pytest.approx([problem.risk(w, p), training], abs=1e-8)
+            assert [excess, training_risk] == pytest.approx(
+                [problem.risk(w, p), training], abs=1e-8
+            )
             assert max(excess, training) > 1e-5
 
 
@@ -93,6 +104,8 @@ def assert_same_means(one, other, bias=0.0):
         ("amir", {"algorithm": "sgd", "sampling": "reshuffle", "params": {"bad": 2, "soft": 1}}),
         ("amir", {"algorithm": "sgd", "sampling": "one_pass", "n": 6, "steps": 6}),
         ("koren", {"sampling": "replacement,reshuffle", "params": {"p": 0.4}, "n": 3}),
+        ("amir", {"schedule": "1/sqrt(t)", "sampling": "reshuffle"}),
+        ("amir", {"schedule": "1 - t/(2*T)", "algorithm": "gd", "params": {"bad": 3}}),
     ],
     ids=label,
 )
@@ -100,6 +113,35 @@ def test_the_kicks_in_law(name, options):
     job = {"eta": 0.125, "steps": 32, "n": 4, "trials": 4000, "iterate": "average,last"} | options
     for cell in cells_of(name, **job):
         assert_same_means(outcomes(cell), outcomes(dense(cell)), bias=0.002)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"algorithm": "gd", "iterate": "average"},
+        {"algorithm": "gd", "n": 1, "eta": 0.3, "schedule": STOP_AND_GO},
+        *(
+            pytest.param(options, marks=pytest.mark.slow)
+            for options in (
+                {"algorithm": "gd", "params": {"bad": 3}},
+                {"algorithm": "sgd", "iterate": "suffix"},
+                {"algorithm": "sgd", "params": {"soft": 1}, "eta": 0.3},
+                {"algorithm": "sgd", "sampling": "reshuffle", "schedule": "1/sqrt(t)"},
+                {"algorithm": "sgd", "sampling": "one_pass", "n": 7, "steps": 7},
+            )
+        ),
+    ],
+    ids=label,
+)
+def test_amir_s_pairs_in_law(options):
+    trials = 500 if options["algorithm"] == "gd" else 4000
+    job = {"eta": 0.125, "steps": 32, "n": 4, "trials": trials, "iterate": "last"} | options
+    [cell] = cells_of("amir", True, **job)
+    columns = slice(8 if cell.conditional else 6)
+    found, literal = (outcomes(each)[:, columns] for each in (cell, dense(cell)))
+    stderrs, means = np.hypot(stats.sem(found), stats.sem(literal)), literal.mean(axis=0)
+    assert 5 * stderrs[4] < 0.2 * means[4]  # the squared distance is resolved
+    assert (abs(found.mean(axis=0) - means) <= 5 * stderrs + 0.002 * abs(means) + 1e-8).all()
 
 
 @pytest.mark.parametrize(
@@ -121,9 +163,11 @@ def test_erm_in_law(name, options):
 
 
 @pytest.mark.slow
-def test_shalev_shwartz_s_one_pass_is_the_dense_run_s_limit():
+@pytest.mark.parametrize("schedule", ["constant", "1/sqrt(t)"])
+def test_shalev_shwartz_s_one_pass_is_the_dense_run_s_limit(schedule):
     """At d = 2^20 a dense run differs by a share of about 1/1000."""
     job = {"eta": 0.5, "steps": 7, "n": 8, "trials": 2, "params": {"bad": 2**12}}
+    job["schedule"] = schedule
     for cell in cells_of(
         "shalev_shwartz", algorithm="sgd", sampling="one_pass", iterate=OUTPUTS, **job
     ):
@@ -134,8 +178,8 @@ def test_shalev_shwartz_s_one_pass_is_the_dense_run_s_limit():
 
 def test_gd_and_sgd_never_leave_feldman_s_start():
     for cell in cells_of("feldman", algorithm="gd,sgd", n=4, trials=5):
-        assert not outcomes(cell).any()
-        assert not outcomes(cell, "reference").any()
+        assert not outcomes(cell)[:, :2].any()
+        assert not outcomes(cell, "reference")[:, :2].any()
 
 
 @pytest.mark.parametrize(

@@ -112,7 +112,7 @@ def test_identity(source, params, identity):
     variant, plain = (
         cell_of(source, *each, n=4, **params) for each in ((name, parts), (same_as, {}))
     )
-    assert variant.settings
+    assert variant.algorithm.settings
     assert_same_trials(outcomes(variant), outcomes(plain))
 
 

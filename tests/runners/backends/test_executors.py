@@ -47,9 +47,9 @@ def test_the_reference_supports_every_setting_and_no_executor_an_unknown_one():
 @pytest.mark.parametrize(
     ("line", "said"),
     [
-        ("lattice --n 16 -T 2048 --schedule 1/t", "Its own kernel does not cover --schedule."),
-        ("amir --n 64 --momentum 0.5", "Its reduced form does not cover --momentum."),
-        ("lattice --backend cuda --radius 1", "does not cover --radius. Use --backend cpu."),
+        ("lattice --n 16 -T 2048 --algorithm adam", "since its sparse form does not cover adam."),
+        ("amir --n 64 --momentum 0.5", "since its reduced form does not cover --momentum."),
+        ("lattice --backend cuda --radius 0.5", "does not cover --radius. Use --backend cpu."),
         ("lemma19 --backend cuda --algorithm adam", "does not cover adam. Use --backend cpu."),
         ("lemma19 --backend spectral --algorithm sgd", "does not cover SGD. Use --backend cpu."),
     ],

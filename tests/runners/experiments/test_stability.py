@@ -151,7 +151,7 @@ def test_a_table_is_fitted_on_another_metric():
         ("rare --t0 2*T", "from 0 to T"),
         ("rare --t0 soon", "--t0"),
         ("rare --metric conditional_distance", "--algorithm sgd"),
-        ("lattice --backend cuda", "does not cover coupled runs"),
+        ("lattice --backend cuda", "does not cover stability"),
     ],
 )
 def test_bad_input(scolab, line, message):

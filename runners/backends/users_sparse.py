@@ -1,0 +1,118 @@
+"""Have the driver step a user's sparse gradient, which is compared with the plain one."""
+
+from collections.abc import Sequence
+from concurrent.futures import CancelledError
+from dataclasses import replace
+from functools import partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from ...constructions.core import samples
+from ...constructions.core.definition import Pause, Samples, Vector
+from ...constructions.core.sparse_gradient import in_python, starts_equal
+from ...constructions.cpu.batches import ONE_PASS, Sampling
+from ...constructions.cpu.compile_errors import is_compile_error, not_compiled, quietly
+from ...constructions.driver.method import ITERATE
+from ...constructions.driver.runs import Block, Runs
+from ...constructions.driver.table import COLUMNS, step_table
+from ...constructions.driver.users_gradient import ready_to_compile
+from ...errors import InputError
+from ..cells import Cell
+from . import preflight, replay
+from .driver_outputs import SparseRunner
+from .driver_runs import setup_of
+from .runner import Avoided, Outputs, Trial
+
+_SAMPLES_REPLAYED = 4
+
+
+class UsersSparseRunner(SparseRunner):
+    def __init__(self, cell: Cell, runs_type: type[Runs]) -> None:
+        super().__init__(cell, runs_type)
+        data, start, _ = self.example
+        # Only the compiler can tell whether the gradient suits vectors, so that is tried first.
+        for vectorises in dict.fromkeys(
+            [self.plan.form.vectorises and self.plan.full_batch, False]
+        ):
+            form = replace(self.plan.form, vectorises=vectorises)
+            self.form = ready_to_compile(form, self.p, data)
+            try:
+                with quietly():
+                    self._gradient_by_a_step(start, samples.row(data, slice(1)))
+                return
+            except Exception as error:
+                if not is_compile_error(error):
+                    raise
+                cause = error
+        raise not_compiled(self.problem.name, "sparse_gradient", form.gradient, cause) from None
+
+    def _gradient_by_a_step(self, w: Vector, one: Samples) -> Vector:
+        """Take a plain step of size 1 on one sample, on the cell's own kernel."""
+        lanes, coordinates, starts = self.held([one], w[None], replace(self.p, n=1))
+        sampling = Sampling(ONE_PASS, 1, 1, 1)
+        setup = setup_of(self.plan, 1, self.form)._replace(sampling=sampling, radius=1e150)
+        batches = None if self.plan.full_batch else sampling.batches(range(1))
+        sizes, betas = np.ones(1, dtype=np.int64), np.zeros(int(setup.method.momentum))
+        table = step_table(np.ones(1), betas, sizes, False, False, 0, np.ones(COLUMNS))
+        runs = self.runs_type(setup, [Block(lanes, starts, np.zeros(1, dtype=np.uint64))], [1])
+        runs.advance(table, batches, lambda done: None)
+        return coordinates.whole((starts - runs.field(0, ITERATE))[:, None])[0, 0, :]
+
+    def compare(self, w: Vector, data: Samples, where: str) -> None:
+        """Raise InputError unless the compiled sparse gradient is the plain one, at and near w."""
+        problem, function = self.problem, self.problem.construction.sparse_gradient
+        for index in range(min(samples.size(data), _SAMPLES_REPLAYED)):
+            one, z = samples.row(data, slice(index, index + 1)), samples.row(data, index)
+            preflight.check_sparse_gradient(problem, w, z, self.p)
+
+            def python(v: Vector, z: Any = z) -> Vector:
+                return in_python(problem, v, z, self.p).gradient
+
+            compiled = partial(self._gradient_by_a_step, one=one)
+            replay.compare(problem.name, "sparse_gradient", function, where, w, compiled, python)
+
+    def draw(self, numbers: range) -> list[Trial]:
+        trials = super().draw(numbers)
+        if not starts_equal(self.problem, np.array([trial.start for trial in trials])):
+            raise preflight.unequal_start(self.problem, self.p)
+        return trials
+
+    def stepped(
+        self, numbers: range, trials: Sequence[Trial], pause: Pause, avoided: Avoided
+    ) -> Outputs:
+        try:
+            outputs = super().stepped(numbers, trials, pause, avoided)
+        except (InputError, CancelledError):
+            raise
+        except Exception as error:
+            for data, start, _ in trials:  # compiled code gives no line number
+                for z in samples.rows(data):
+                    pause(0.0)
+                    in_python(self.problem, start, z, self.p)
+            raise InputError(
+                f"{self.problem.name}: the compiled sparse_gradient failed at {self.p}: {error}. "
+                "Fix that, or leave sparse_gradient out."
+            ) from error
+        if numbers.start == 0 and np.isfinite(output := outputs.points[0, -1]).all():
+            self.compare(output, trials[0].data, f"at an output at {self.p}")
+        return outputs
+
+
+def runner_of(cell: Cell, runs_type: type[Runs]) -> SparseRunner:
+    return (SparseRunner if cell.problem.built_in else UsersSparseRunner)(cell, runs_type)
+
+
+@np.errstate(all="ignore")
+def verify(cell: Cell, runs_type: type[Runs]) -> None:
+    """Compare the sparse gradient with the plain one, at the start and at a point near it."""
+    start, few = preflight.try_out(cell)
+    points = start, start + np.abs(np.random.default_rng(0).normal(size=len(start))) / 8
+    for w, z in product(points, samples.rows(few)):
+        preflight.check_sparse_gradient(cell.problem, w, z, cell.point)
+    if not starts_equal(cell.problem, start):
+        raise preflight.unequal_start(cell.problem, cell.point)
+    runner = UsersSparseRunner(cell, runs_type)
+    for w in points:
+        runner.compare(w, few, f"at {cell.point}")
