@@ -6,7 +6,7 @@ import statistics
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numba
 import numpy as np
@@ -15,11 +15,15 @@ from numpy.typing import NDArray
 from scolab.constructions import BUILT_IN
 from scolab.constructions.core.definition import Value, Vector
 from scolab.constructions.core.streams import DATA, PICKS, trial_key
+from scolab.constructions.cpu import lattice
+from scolab.errors import InputError
 from scolab.runners.backends import BACKENDS
 from scolab.runners.cells import Cell
 from scolab.runners.core.rule import find_rule
 from scolab.runners.core.variant import Variant
 from scolab.runners.engine.threads import Watch, available_cores, stream_cells, thread_count
+from scolab.runners.planning.planner import make_plan
+from scolab.runners.planning.request import request_from
 
 # One side of a comparison: it runs a workload whole, and gives each trial's excess risk.
 Side: TypeAlias = Callable[[], Vector]
@@ -30,6 +34,15 @@ def cell(name: str, algorithm: str, steps: int, n: int, trials: int, **params: V
     return Cell(
         problem, problem.point(0.5, steps, n, **params), Variant(find_rule(algorithm)), trials
     )
+
+
+def planned(construction: object, coupled: bool = False, **options: Any) -> Cell | None:
+    """Return the one cell of a sweep with these options, or None if it is refused."""
+    try:
+        [found] = make_plan(request_from({"construction": construction, **options}, coupled)).cells
+    except InputError:
+        return None
+    return found
 
 
 WORKLOADS = {
@@ -45,6 +58,8 @@ def scolab_side(job: Cell, threads: int | None = None, backend: str = "cpu") -> 
     """Through the same path as a sweep, with its thread pool and bookkeeping."""
 
     def run() -> Vector:
+        # Lattice's tuned GD remembers each pattern's result, which a sweep would have to work out.
+        lattice._result_of.cache_clear()
         count = thread_count([job], BACKENDS[backend], threads)
         return dict(stream_cells([(job, 0.0)], BACKENDS[backend], count, count, Watch()))[job][:, 0]
 

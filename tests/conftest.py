@@ -12,6 +12,7 @@ from support import EXACT_FLOATS, ROOT
 
 from scolab.analysis.figures.canvas import Canvas
 from scolab.constructions.cuda import availability
+from scolab.runners.backends import uncompiled
 from scolab.runners.cli import main
 from scolab.runners.lab import Lab
 from scolab.runners.verify.bench import Bench
@@ -55,6 +56,20 @@ def _render_only_if_marked(request, monkeypatch):
 
     if not request.node.get_closest_marker("renders"):
         monkeypatch.setattr(Canvas, "savefig", save_placeholder)
+
+
+@pytest.fixture(autouse=True)
+def _compile_where_that_is_under_test(request, monkeypatch):
+    """A small job runs in Python, which would leave the tests of compiled code testing nothing."""
+    folders = (
+        "constructions",
+        "runners/algorithms",
+        "runners/backends",
+        "runners/core",
+        "runners/engine",
+    )
+    if any(request.path.is_relative_to(ROOT / "tests" / folder) for folder in folders):
+        monkeypatch.setattr(uncompiled, "LONGEST_SECONDS", 0)
 
 
 @pytest.fixture

@@ -51,6 +51,7 @@ class Point:
             raise AttributeError(name)
         for key, value in self.params:
             if key == name:
+                self.__dict__[name] = value  # users' functions read it in every trial
                 return value
         names = ", ".join(["eta", "steps", "T", "n", "tau", *(key for key, _ in self.params)])
         raise AttributeError(f"p has no {name!r}. It has {names}")

@@ -165,6 +165,12 @@ def checked_product(first: int, second: int) -> int:
     return first * second
 
 
+@register_jitable(forceinline=True)
+def whole_power(base: float, exponent: int) -> float:
+    """Call the C library as Python does. Numba's own loop is slow, and cannot be hoisted."""
+    return math.pow(base, float(exponent))
+
+
 @register_jitable
 def least_squares(matrix: Any, values: Any) -> Any:
     """Solve with NumPy's default cut-off for small singular values, which is above Numba's."""
@@ -191,6 +197,10 @@ CHECKS: tuple[tuple[object, Callable[[Any, Any], None]], ...] = (
 ON_CONDITIONS: dict[object, Callable[[Any, Any], Any]] = {
     operator.add: add_conditions,
     operator.mul: multiply_conditions,
+}
+ON_NUMBERS: dict[tuple[object, ...], Callable[..., Any]] = {
+    (operator.mul, types.int64, types.int64): checked_product,
+    (operator.pow, types.float64, types.int64): whole_power,
 }
 AS_IN_NUMPY: dict[tuple[object, int], Callable[..., Any]] = {
     (np.linalg.lstsq, 2): least_squares,

@@ -1,4 +1,4 @@
-"""A gradient's last array expression, left unevaluated for the kernel to fuse with its step.
+"""An array expression, left unevaluated to be fused with a sum, an update or the kernel's step.
 
 `return r * x + penalty * w` would write a vector that the kernel reads straight back, and at large
 d that vector crowds the others out of the L1 cache. A formula's entries have that vector's bits.
@@ -6,14 +6,16 @@ d that vector crowds the others out of the L1 cache. A formula's entries have th
 
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import models, register_model
 
-from .simd import broadcast
+from .simd import broadcast, call_llvm, host_has
 
 # LLVM's instructions, by the operator and its number of operands.
 INSTRUCTIONS: dict[tuple[object, int], str] = {
@@ -22,7 +24,11 @@ INSTRUCTIONS: dict[tuple[object, int], str] = {
     (operator.mul, 2): "fmul",
     (operator.truediv, 2): "fdiv",
     (operator.neg, 1): "fneg",
+    (np.sqrt, 1): "sqrt",
+    (np.abs, 1): "fabs",
+    (np.square, 1): "square",
 }
+_MULTIPLY_ADD_IS_FUSED = host_has("fma")
 _FLOAT = ir.DoubleType()
 
 # Emits the load of one entry, or of a vector of them, given the index and the LLVM type.
@@ -44,6 +50,16 @@ class Formula(types.Type):
 
 
 register_model(Formula)(models.TupleModel)
+
+
+def _quotient(builder: Any, x: Any, divisor: Any) -> Any:
+    """Divide by a number through Markstein's correction of a product, so a loop divides once."""
+    reciprocal = builder.fdiv(broadcast(builder, _FLOAT(1.0), x.type), divisor)
+    rough, zero = builder.fmul(x, reciprocal), x.type(None)
+    remainder = call_llvm(builder, "fma", builder.fneg(rough), divisor, x)
+    exact = call_llvm(builder, "fma", remainder, reciprocal, rough)
+    # With no remainder this keeps the sign of a 0, and with no finite one an infinity.
+    return builder.select(builder.fcmp_ordered("!=", remainder, zero), exact, rough)
 
 
 def is_operand(kind: Any) -> bool:
@@ -72,11 +88,32 @@ def _scalar_reader(builder: Any, scalar: Any) -> Reader:
     return lambda index, kind: broadcast(builder, scalar, kind)
 
 
+def length_of(context: Any, builder: Any, formula: Formula, value: Any) -> Any:
+    """Return the length to which the operands broadcast, if they do."""
+    length = context.get_constant(types.intp, 1)
+    for position, kind in enumerate(formula):
+        if isinstance(kind, types.Array):
+            own = context.make_array(kind)(context, builder, builder.extract_value(value, position))
+            single = builder.icmp_signed("==", own.nitems, length.type(1))
+            length = builder.select(single, length, own.nitems)
+    return length
+
+
 def reader_of(
-    context: Any, builder: Any, formula: Formula, value: Any, *, length: Any, widest: Any
+    context: Any,
+    builder: Any,
+    formula: Formula,
+    value: Any,
+    *,
+    length: Any,
+    widest: Any,
+    whole: bool,
 ) -> Reader:
-    """Raise unless the operands broadcast to this length, and return a reader of the entries."""
-    readers, all_fit, any_whole = [], cgutils.true_bit, cgutils.false_bit
+    """Raise unless the operands broadcast to this length, and return a reader of the entries.
+
+    If the result must be `whole`, one of them must have that length.
+    """
+    readers, all_fit, any_whole = [], cgutils.true_bit, cgutils.true_bit.type(not whole)
     for position, kind in enumerate(formula):
         operand = builder.extract_value(value, position)
         if not isinstance(kind, types.Array):
@@ -84,21 +121,32 @@ def reader_of(
             readers.append(_scalar_reader(builder, scalar))
             continue
         array = context.make_array(kind)(context, builder, operand)
-        whole, single = (
+        fits, single = (
             builder.icmp_signed("==", array.nitems, n) for n in (length, length.type(1))
         )
-        all_fit = builder.and_(all_fit, builder.or_(whole, single))
-        any_whole = builder.or_(any_whole, whole)
+        all_fit = builder.and_(all_fit, builder.or_(fits, single))
+        any_whole = builder.or_(any_whole, fits)
         readers.append(_array_reader(builder, array, widest))
     with cgutils.if_unlikely(builder, builder.not_(builder.and_(all_fit, any_whole))):
-        message = "the gradient does not have w's shape"
+        message = "the gradient does not have w's shape" if whole else "the shapes do not match"
         context.call_conv.return_user_exc(builder, ValueError, (message,))
+
+    def is_a_number(tree: Any) -> bool:
+        return isinstance(tree, float) or (
+            isinstance(tree, int) and not isinstance(formula.operands[tree], types.Array)
+        )
 
     def read(index: Any, kind: Any, tree: Any = formula.tree) -> Any:
         if isinstance(tree, int):
             return readers[tree](index, kind)
         if isinstance(tree, float):
             return broadcast(builder, _FLOAT(tree), kind)
-        return getattr(builder, tree[0])(*(read(index, kind, each) for each in tree[1:]))
+        instruction, values = tree[0], [read(index, kind, each) for each in tree[1:]]
+        if instruction == "square":
+            return builder.fmul(*values, *values)
+        if instruction == "fdiv" and _MULTIPLY_ADD_IS_FUSED and is_a_number(tree[2]):
+            return _quotient(builder, *values)
+        emit = getattr(builder, instruction, None) or partial(call_llvm, builder, instruction)
+        return emit(*values)
 
     return read

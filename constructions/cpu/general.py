@@ -25,7 +25,6 @@ add_gradient: Any = None
 gradient: Any = None
 fixed: Any = None
 
-# Small trials take turns, which hides the latency of each one's chain of steps.
 _COORDINATES_SIDE_BY_SIDE, _MOST_SIDE_BY_SIDE = 128, 8
 
 unsigned = np.uint64  # an unsigned index is never tested for wrapping
@@ -98,6 +97,12 @@ def dense(found: Any, dimension: Any) -> Any:
 
 
 @callee
+def side_by_side(dimension: int) -> int:
+    """Return how many trials take turns, which hides the latency of each one's chain of steps."""
+    return max(1, min(_COORDINATES_SIDE_BY_SIDE // max(dimension, 1), _MOST_SIDE_BY_SIDE))
+
+
+@callee
 def _mean(total: float, count: float) -> float:
     """Divide the sum once, which is exact on equal terms and lets a step land right on a kink."""
     return total if count == 1 else total / count
@@ -131,7 +136,7 @@ def advance_singly(runs: Runs, data: Samples, p: Any, steps: Steps) -> None:
     iterates, totals, data = fixed((runs.iterates, runs.totals, data))
     firsts, steps = borrowed((runs.firsts, steps))
     (trials, dimension), used = iterates.shape, mark()
-    together = max(1, min(_COORDINATES_SIDE_BY_SIDE // max(dimension, 1), _MOST_SIDE_BY_SIDE))
+    together = side_by_side(dimension)
     for group in range(0, trials, together):
         for t in range(len(steps.etas)):
             for each in range(group, min(group + together, trials)):

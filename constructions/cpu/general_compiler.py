@@ -21,6 +21,7 @@ from .oracles import Oracle
 from .shapes import Shapes, row_shapes
 
 KEPT_KERNELS = 64
+_BRIEF_STEPS = 2**11
 NO_BALLS = general.Balls(np.zeros(1, dtype=np.int64), np.zeros(0))
 _oracles: dict[str, Oracle] = {}
 
@@ -45,13 +46,17 @@ class GeneralKernel:
 
     oracle: Oracle
     point: Any  # what the oracle takes as p
+    brief: bool = False  # whether a run has so few steps that Python's part of it takes longer
 
     def stepping(self, runs: general.Runs, data: Samples, singly: bool) -> Compiled:
         """Return `general.advance` or its like. `singly` promises plain steps on one sample."""
-        template = general.advance_singly if singly and self.oracle.gradient else general.advance
         fixed = self.oracle.is_worth_fixing(runs.iterates, data)
         shapes = row_shapes((runs.iterates, runs.totals, data)) if fixed else None
-        return _compiled(self.oracle, template, shapes)
+        any_steps = _compiled(self.oracle, general.advance, shapes)
+        # Both give the same bits, and short runs would not repay a second compilation.
+        if not (singly and self.oracle.gradient) or (self.brief and any_steps.is_loaded):
+            return any_steps
+        return _compiled(self.oracle, general.advance_singly, shapes)
 
     def mean_losses(self, points: Vector, data: Samples, spans: Any) -> Vector:
         means, compiled = np.zeros(len(points)), _compiled(self.oracle, general.mean_losses)
@@ -117,7 +122,7 @@ class GeneralCompiler:
             frozen = Frozen(self._functions, self._checked)
             frozen.rename(name)
             _oracles[name] = oracles.of_functions(name, frozen.cacheable, frozen.functions)
-        return GeneralKernel(_oracles[name], record)
+        return GeneralKernel(_oracles[name], record, p.steps <= _BRIEF_STEPS)
 
     def _values_in_python(self, what: str, p: Point, w: Vector, data: Samples) -> Vector:
         return np.array([getattr(self._problem, what)(w, z, p) for z in samples.rows(data)])

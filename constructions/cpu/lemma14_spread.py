@@ -14,7 +14,7 @@ from ..lemma14 import alpha
 from .compiler import inlined, jitable, summing
 from .draws import BUFFER, fill, index_buffer
 from .kernel import Indices, Kernel, Keys
-from .simd import QUAD, aligned, load, load_quad, pair, registers, store
+from .simd import REGISTER, aligned, load, load_register, pair, registers, store
 
 _TILE = 8
 # GD assumes that no coordinate occurs in more samples: P(more) ≤ n/32! < 1e-27.
@@ -140,7 +140,7 @@ class GdState(NamedTuple):
 
 def _allocate_gd(p: Point) -> GdState:
     largest, counts = np.zeros(1, dtype=np.uint32), np.empty(p.n, dtype=np.uint32)
-    rows = (aligned(count, QUAD) for count in (2, 2, _ROWS * (LARGEST_COUNT + 1)))
+    rows = (aligned(count, REGISTER) for count in (2, 2, _ROWS * (LARGEST_COUNT + 1)))
     arrays = largest, *rows, counts, index_buffer(BUFFER)
     return GdState(p.eta, p.steps, p.n, alpha(p), p.copies, *arrays)
 
@@ -152,11 +152,11 @@ def _begin_gd(state: GdState, keys: Keys, part: int) -> None:
     state.targets[:] = 1.0
     state.echoes[:] = 0.0
     largest = 0
-    for copy in range(min(QUAD, state.copies - part * QUAD)):
+    for copy in range(min(REGISTER, state.copies - part * REGISTER)):
         counts[:] = 0
         for first in range(0, state.n, BUFFER):
             drawn = min(BUFFER, state.n - first)
-            fill(buffer, keys[0], part * QUAD + copy, first, drawn, state.n)
+            fill(buffer, keys[0], part * REGISTER + copy, first, drawn, state.n)
             for sample in range(drawn):
                 counts[buffer[sample]] += 1
         for count in counts:
@@ -179,21 +179,24 @@ def _begin_gd(state: GdState, keys: Keys, part: int) -> None:
 def _gd(state: GdState, picks: Indices, count: int, remaining: int) -> None:
     """The target is 1 − α·Σy. It is worked out two steps early, so that no step waits for it."""
     rows, end = state.rows, _ROWS * (np.int64(state.largest[0]) + 1)
-    target, coming = load_quad(state.targets, 0), load_quad(state.targets, 1)
-    far, near = load_quad(state.echoes, 0), load_quad(state.echoes, 1)
+    target, coming = load_register(state.targets, 0), load_register(state.targets, 1)
+    far, near = load_register(state.echoes, 0), load_register(state.echoes, 1)
     sums, drags = registers(_COMMON, target), registers(_COMMON, target)
     keeps = registers(_COMMON, target)
     for k in range(_COMMON):
-        sums[k], drags[k] = load_quad(rows, _ROWS * k + _SUM), load_quad(rows, _ROWS * k + _DRAG)
-        keeps[k] = load_quad(rows, _ROWS * k + _KEEP)
+        sums[k], drags[k] = (
+            load_register(rows, _ROWS * k + _SUM),
+            load_register(rows, _ROWS * k + _DRAG),
+        )
+        keeps[k] = load_register(rows, _ROWS * k + _KEEP)
     for _ in range(count):
         first = 1.0 - drags[1] * sums[1] - drags[2] * sums[2]
         second = drags[3] * sums[3] + drags[4] * sums[4]
         third = drags[5] * sums[5] + drags[6] * sums[6]
         for row in range(_ROWS * _COMMON, end, _ROWS):
-            rare = load_quad(rows, row + _SUM)
-            third = third + load_quad(rows, row + _DRAG) * rare
-            store(rows, row + _SUM, load_quad(rows, row + _KEEP) * rare + target)
+            rare = load_register(rows, row + _SUM)
+            third = third + load_register(rows, row + _DRAG) * rare
+            store(rows, row + _SUM, load_register(rows, row + _KEEP) * rare + target)
         sums[0] = sums[0] + target
         for k in range(1, _COMMON):
             sums[k] = keeps[k] * sums[k] + target
@@ -209,7 +212,7 @@ def _finish_gd(state: GdState, lane: int, column: int, scale: float) -> tuple[fl
     population, training = 0.0, 0.0
     for count in range(state.largest[0] + 1):
         row, rate = _ROWS * count, state.eta * count / state.n
-        for copy in range(QUAD):
+        for copy in range(REGISTER):
             members, total = state.rows[row + _MEMBERS, copy], state.rows[row + _SUM, copy]
             if members:
                 residual = state.targets[0, copy] - rate * total if column == NOW else scale * total
@@ -226,7 +229,7 @@ KERNELS = {
         advance=_gd,
         finish=_finish_gd,
         stochastic=False,
-        parts=lambda p: -(-p.copies // QUAD),
+        parts=lambda p: -(-p.copies // REGISTER),
     ),
     "sgd": Kernel(
         allocate=_allocate_sgd,

@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 from llvmlite import binding
-from numba import types
 from numba.core import ir, ir_utils
 from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_machinery import FunctionPass, register_pass
@@ -24,12 +23,12 @@ from .checks import (
     CHECKS,
     IN_PLACE,
     ON_CONDITIONS,
+    ON_NUMBERS,
     StandIns,
     apart_from,
     check_index,
-    checked_product,
 )
-from .formulas import INSTRUCTIONS, Formula, is_operand
+from .fusing_passes import EvaluateFormulas, FuseStatements, ReturnFormula
 
 # Counts, destructor, destructor's argument, data and size: the header that `arena` imitates.
 _HEADER = ["i64", "i8*", "i8*", "i8*", "i64"]
@@ -170,69 +169,28 @@ class _RewriteCalls(FunctionPass):
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)
-class _CheckProducts(FunctionPass):
-    """Make each product of two integers raise an error if it overflows.
+class _ReplaceOperators(FunctionPass):
+    """Replace the operators on numbers that `checks.ON_NUMBERS` lists.
 
-    It runs once the types are known, as a check on every product would stop arrays from fusing.
+    It runs once the types are known, as a call for every operator would stop arrays from fusing.
     """
 
-    _name = "scolab_check_products"
+    _name = "scolab_replace_operators"
 
     def __init__(self) -> None:
         FunctionPass.__init__(self)
 
     def run_pass(self, state: Any) -> bool:
         for expression, signature in state.calltypes.items():
-            is_binary = isinstance(expression, ir.Expr) and expression.op.endswith("binop")
-            is_product = is_binary and expression.fn in (operator.mul, operator.imul)
-            if is_product and signature and {*signature.args} == {types.int64}:
-                expression.fn = checked_product
+            if not (isinstance(expression, ir.Expr) and expression.op.endswith("binop")):
+                continue
+            operation = expression.fn if expression.op == "binop" else expression.immutable_fn
+            # A constant power, such as a square, is best left to Numba.
+            constant = operation is operator.pow and expression.static_rhs is not ir.UNDEFINED
+            if signature and not constant and (own := ON_NUMBERS.get((operation, *signature.args))):
+                expression.fn = own
                 if expression.op == "inplace_binop":
-                    expression.immutable_fn = checked_product
-        return True
-
-
-def _tree_of(expression: Any, operands: list[Any]) -> Any:
-    """Translate Numba's array expression for a `Formula`, or raise a KeyError."""
-    if isinstance(expression, ir.Var):
-        operands.append(expression)
-        return len(operands) - 1
-    if isinstance(expression, ir.Const):
-        if type(expression.value) not in (int, float):
-            raise KeyError(expression.value)
-        return float(expression.value)
-    operation, inner = expression
-    return INSTRUCTIONS[operation, len(inner)], *(_tree_of(each, operands) for each in inner)
-
-
-@register_pass(mutates_CFG=False, analysis_only=False)
-class _ReturnFormula(FunctionPass):
-    """Return a `Formula` from a function whose only `return` is of an array expression."""
-
-    _name = "scolab_return_formula"
-
-    def __init__(self) -> None:
-        FunctionPass.__init__(self)
-
-    def run_pass(self, state: Any) -> bool:
-        bodies = (block.body for block in state.func_ir.blocks.values())
-        returning = [body for body in bodies if isinstance(body[-1], ir.Return)]
-        operands: list[Any] = []
-        try:
-            [[*_, made, cast, returned]] = returning
-            flow = made.value.op, cast.value.op, cast.value.value, returned.value
-            tree = _tree_of(made.value.expr, operands)
-        except (AttributeError, KeyError, ValueError):  # the function has some other form
-            return False
-        kinds = tuple(state.typemap[each.name] for each in operands)
-        returned_at_once = flow == ("arrayexpr", "cast", made.target, cast.target)
-        if not (returned_at_once and all(map(is_operand, kinds))):
-            return False
-        state.return_type = Formula(tree, kinds)
-        returned.value = made.target.scope.redefine("$formula", made.loc)
-        state.typemap[returned.value.name] = state.return_type
-        packing = ir.Assign(ir.Expr.build_tuple(operands, made.loc), returned.value, made.loc)
-        returning[0][-3:-1] = [packing]
+                    expression.immutable_fn = own
         return True
 
 
@@ -305,9 +263,12 @@ def users_code(stand_ins: StandIns, may_return_formula: bool = False) -> type[Ca
             self.state.stand_ins = stand_ins
             [passes] = super().define_pipelines()
             passes.add_pass_after(_RewriteCalls, InlineClosureLikes)
-            passes.add_pass_after(_CheckProducts, NopythonRewrites)
+            passes.add_pass_after(_ReplaceOperators, NopythonRewrites)
+            # Each of these is put straight after Numba's own fusing, so they run in reverse.
+            passes.add_pass_after(EvaluateFormulas, NopythonRewrites)
             if may_return_formula:
-                passes.add_pass_after(_ReturnFormula, NopythonRewrites)
+                passes.add_pass_after(ReturnFormula, NopythonRewrites)
+            passes.add_pass_after(FuseStatements, NopythonRewrites)
             passes.finalize()
             return [passes]
 

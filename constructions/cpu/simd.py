@@ -21,16 +21,16 @@ from numpy.typing import NDArray
 from ..core.streams import block
 
 
-def _compiles_for_avx512() -> bool:
+def host_has(feature: str) -> bool:
+    """Tell whether kernels are compiled for this processor, and it has these instructions."""
     try:
-        return not config.CPU_NAME and bool(binding.get_host_cpu_features().get("avx512f"))
+        return not config.CPU_NAME and bool(binding.get_host_cpu_features().get(feature))
     except RuntimeError:  # LLVM cannot read the features on every system
         return False
 
 
 WIDTH = 16  # floats in a row
-QUAD = 4  # floats in one of AVX2's registers
-REGISTER = 8 if _compiles_for_avx512() else QUAD  # floats in the widest register that is used
+REGISTER = 8 if host_has("avx512f") else 4  # floats in the widest register that is used
 BLOCKS = 4 * REGISTER  # blocks of the generator that are computed together; more would spill
 # The block at each place of a vector. In this order `store_blocks` moves no word between the halves
 # of a register, which is slow. The order is its own inverse.
@@ -52,7 +52,6 @@ class _VectorModel(models.PrimitiveModel):
 
 
 _ROW = _VectorType(types.float64, ir.DoubleType(), WIDTH)
-_QUAD = _VectorType(types.float64, ir.DoubleType(), QUAD)
 _REGISTER = _VectorType(types.float64, ir.DoubleType(), REGISTER)
 _PAIR = _VectorType(types.float64, ir.DoubleType(), 2)
 _WORDS = _VectorType(types.uint64, ir.IntType(64), BLOCKS)
@@ -125,14 +124,8 @@ def load_run(typing_context: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
-def load_quad(typing_context: Any, array: Any, index: Any) -> Any:
-    """Load a row of an array of QUAD columns."""
-    return _loading(_QUAD, array, index)
-
-
-@intrinsic
 def load_register(typing_context: Any, array: Any, index: Any) -> Any:
-    """Load REGISTER consecutive entries of a flat array."""
+    """Load a row of an array of REGISTER columns, or that many entries of a flat array."""
     return _loading(_REGISTER, array, index)
 
 
@@ -294,7 +287,7 @@ def _define(operation: Callable[[Any, Any], Any], on_words: str, on_floats: str 
         return vector(left, right), generate
 
     def implement(left: Any, right: Any) -> Any:
-        for vector in (_ROW, _REGISTER, _QUAD, _PAIR, _WORDS) if on_floats else (_WORDS,):
+        for vector in (_ROW, _REGISTER, _PAIR, _WORDS) if on_floats else (_WORDS,):
             if vector in (left, right) and {left, right} <= {vector, vector.scalar}:
                 return lambda left, right: apply(left, right)
         return None

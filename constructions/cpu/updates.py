@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from ..core.definition import Samples, Vector
 from ..core.streams import block, uniform_of
 from .arena import mark, release
-from .general import Balls, number, project, row, unsigned
+from .general import Balls, number, project, row, side_by_side, unsigned
 from .pipelines import CALLEE_OPTIONS, by_type, callee
 from .reductions import packed
 from .shapes import read_only
@@ -196,43 +196,46 @@ def _store(tables: Any, index: Any, values: Any) -> Any:
 def advance(runs: Runs, data: Samples, p: Any, h: Any, steps: Steps, scratch: Any) -> None:
     """Take the given steps in every trial, updating `runs` in place.
 
-    An update may return any array that it was given, so it reads one of the two rows of `turns`,
-    and its results are copied to the other. No array of its own then outlives the step.
+    An update may return any array that it was given, so a trial reads one of its two rows of
+    `turns`, and its results are copied to the other. No array of its own then outlives the step.
     """
     turns, in_order, blocks_drawn = borrowed(scratch)
     iterates, totals, states, data, turns = fixed((*runs[:3], data, turns))
     p, steps, dimension, used = borrowed(p), borrowed(steps), iterates.shape[1], mark()
-    for trial in range(len(iterates)):
-        now, indices, done = unsigned(0), in_order, 0
-        _store(turns, now, (iterates[trial], *_rows(states, trial)))
+    for first in range(0, len(iterates), side_by_side(dimension)):
+        trials, done = range(first, min(first + side_by_side(dimension), len(iterates))), 0
+        for trial in trials:
+            _store(turns, unsigned(2 * (trial - first)), (iterates[trial], *_rows(states, trial)))
         for t in range(len(steps.etas)):
-            w, state = turns[0][now], _rows(turns[1:], now)
-            if steps.summed:
-                add_multiple(totals[trial], 1.0, w)
-            if len(steps.sizes):
-                indices = steps.picks[trial, done : done + steps.sizes[t]]
-                done += steps.sizes[t]
-            blocks_drawn[0] = 0
-            step = Step(
-                steps.first + t + 1,
-                steps.etas[t],
-                dimension,
-                call_loss,
-                call_add_gradient,
-                p,
-                data,
-                trial * steps.n,
-                indices,
-                runs.noise_keys[trial],
-                blocks_drawn,
-            )
-            moved, new_state = update(w, state, _with_methods(step), h)
-            if moved.shape != w.shape:
-                raise ValueError("the update changes the iterate's length")
-            now ^= unsigned(1)
-            assign_iterate(turns[0][now], packed(moved))
-            _store(turns[1:], now, new_state)
-            release(used)
-            project(turns[0][now], steps.balls)
-        assign(iterates[trial], turns[0][now])
-        _store(states, trial, _rows(turns[1:], now))
+            size = steps.sizes[t] if len(steps.sizes) else 0
+            for trial in trials:
+                now = unsigned(2 * (trial - first) + t % 2)
+                w, state, following = turns[0][now], _rows(turns[1:], now), now ^ unsigned(1)
+                if steps.summed:
+                    add_multiple(totals[trial], 1.0, w)
+                blocks_drawn[0] = 0
+                step = Step(
+                    steps.first + t + 1,
+                    steps.etas[t],
+                    dimension,
+                    call_loss,
+                    call_add_gradient,
+                    p,
+                    data,
+                    trial * steps.n,
+                    steps.picks[trial, done : done + size] if size else in_order,
+                    runs.noise_keys[trial],
+                    blocks_drawn,
+                )
+                moved, new_state = update(w, state, _with_methods(step), h)
+                if moved.shape != w.shape:
+                    raise ValueError("the update changes the iterate's length")
+                assign_iterate(turns[0][following], packed(moved))
+                _store(turns[1:], following, new_state)
+                release(used)
+                project(turns[0][following], steps.balls)
+            done += size
+        for trial in trials:
+            now = unsigned(2 * (trial - first) + len(steps.etas) % 2)
+            assign(iterates[trial], turns[0][now])
+            _store(states, trial, _rows(turns[1:], now))

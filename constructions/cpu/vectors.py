@@ -9,12 +9,13 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .formulas import Formula, Reader, reader_of
+from .formulas import Formula, Reader, length_of, reader_of
 from .simd import broadcast, call_llvm
 
 # A coordinate that decays below this becomes 0, to keep it from the slow denormal numbers.
@@ -34,16 +35,23 @@ def _across(builder: Any, vector: Any) -> Any:
 
 
 class _Arrays:
-    """An intrinsic's arrays and then its formulas, which are all as long as the first array."""
+    """An intrinsic's arrays and then its formulas, which are all as long as the first of them."""
 
-    def __init__(self, context: Any, builder: Any, signature: Any, args: Sequence[Any]) -> None:
+    def __init__(
+        self, context: Any, builder: Any, signature: Any, args: Sequence[Any], whole: bool = False
+    ) -> None:
         pairs = zip(signature.args, args, strict=True)
         arrays = (each for each in pairs if isinstance(each[0], types.Array))
         self._arrays = [context.make_array(kind)(context, builder, a) for kind, a in arrays]
-        self._builder, self.length = builder, self._arrays[0].nitems
+        self._builder, first = builder, (signature.args[0], args[0])
+        self.length = (
+            self._arrays[0].nitems if self._arrays else length_of(context, builder, *first)
+        )
         self._done = self.length.type(0)
         self._formulas: list[Reader] = [
-            reader_of(context, builder, kind, value, length=self.length, widest=_VECTOR)
+            reader_of(
+                context, builder, kind, value, length=self.length, widest=_VECTOR, whole=whole
+            )
             for kind, value in zip(signature.args, args, strict=True)
             if isinstance(kind, Formula)
         ]
@@ -115,6 +123,54 @@ def sum_of_products(typing_context: Any, a: Any, b: Any) -> Any:
     return (types.float64(a, b), _sum) if _contiguous(a, b) else None
 
 
+@intrinsic
+def sum_of_formula(typing_context: Any, formula: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.fadd(_sum(context, builder, signature, args), _FLOAT(0.0))  # never -0.0
+
+    return types.float64(formula), generate
+
+
+@intrinsic
+def evaluated(typing_context: Any, formula: Any) -> Any:
+    """Return a new array with a formula's entries."""
+    kind = types.float64[::1]
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        length = length_of(context, builder, formula, args[0])
+        array = context.compile_internal(builder, _empty, kind(types.intp), [length])
+        arrays = _Arrays(context, builder, kind(kind, formula), [array, args[0]])
+        arrays.replace_first(lambda unset, entry: entry)
+        return array
+
+    return kind(formula), generate
+
+
+def _empty(length: int) -> Any:
+    return np.empty(length)
+
+
+def _in_place(instruction: str, target: Any, formula: Any) -> Any:
+    """Type an intrinsic that updates an array by a formula, and returns it as `+=` does."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        _Arrays(context, builder, signature, args).replace_first(getattr(builder, instruction))
+        context.nrt.incref(builder, target, args[0])
+        return args[0]
+
+    return target(target, formula), generate
+
+
+@intrinsic
+def add_formula(typing_context: Any, target: Any, formula: Any) -> Any:
+    return _in_place("fadd", target, formula)
+
+
+@intrinsic
+def subtract_formula(typing_context: Any, target: Any, formula: Any) -> Any:
+    return _in_place("fsub", target, formula)
+
+
 def _flushed(builder: Any, value: Any) -> Any:
     limit = broadcast(builder, _FLOAT(NEGLIGIBLE), value.type)
     negligible = builder.fcmp_ordered("<", call_llvm(builder, "fabs", value), limit)
@@ -132,7 +188,7 @@ def _writing(rule: Callable[..., Any], flush: bool, *kinds: Any) -> Any:
             value = rule(builder, args, *entries)
             return _flushed(builder, value) if flush else value
 
-        _Arrays(context, builder, signature, args).replace_first(entry)
+        _Arrays(context, builder, signature, args, whole=True).replace_first(entry)
 
     readable = isinstance(kinds[-1], Formula) or _contiguous(kinds[-1])
     return (types.void(*kinds), generate) if _contiguous(kinds[0]) and readable else None

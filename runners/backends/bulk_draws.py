@@ -5,22 +5,38 @@ one that has passed those checks. If any differs, the caller draws again with th
 convert it or say what is wrong.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from ...constructions.core import samples
-from ...constructions.core.definition import Samples
+from ...constructions.core.definition import Samples, Vector
 from ...constructions.core.streams import DATA
+from ...constructions.cpu.simd import aligned
 from ..cells import Cell
 from .runner import Trial
 
 
-def _stacked(results: Iterable[Samples], count: int, example: Samples) -> list[Samples]:
-    """Copy results that are just like the example into read-only tables, and return their rows."""
+class _Stacked(list[Trial]):
+    """Trials whose training sets and starts are already joined."""
+
+    data: Samples
+    starts: Vector
+
+
+def joined(trials: Sequence[Trial]) -> tuple[Samples, Vector]:
+    """Return all the trials' samples, where vector loads are fastest, and their starts."""
+    if isinstance(trials, _Stacked):
+        return trials.data, trials.starts
+    data = samples.joined([trial.data for trial in trials], allocate=aligned)
+    return data, np.array([trial.start for trial in trials])
+
+
+def _stacked(results: Iterable[Samples], count: int, example: Samples) -> Samples:
+    """Copy results that are just like the example into read-only tables, with a row for each."""
     columns, several = samples.columns(example), isinstance(example, tuple)
-    tables = [np.empty((count, *column.shape), column.dtype) for column in columns]
+    tables = [aligned(count, *column.shape, dtype=column.dtype) for column in columns]
     forms: list[Any] = [(np.ndarray, column.shape, column.dtype) for column in columns]
     for index, result in enumerate(results):
         if isinstance(result, tuple) != several:
@@ -32,7 +48,7 @@ def _stacked(results: Iterable[Samples], count: int, example: Samples) -> list[S
     if not all(np.isfinite(table).all() for table in tables):
         raise ValueError
     frozen = tuple(map(samples.read_only, tables))
-    return samples.rows(frozen if several else frozen[0])
+    return frozen if several else frozen[0]
 
 
 def drawn_in_bulk(cell: Cell, numbers: range, example: Trial) -> list[Trial] | None:
@@ -43,11 +59,17 @@ def drawn_in_bulk(cell: Cell, numbers: range, example: Trial) -> list[Trial] | N
         return None
     try:
         drawn = (sample(stream, p.n, p) for stream in cell.streams(numbers, DATA))
-        sets = _stacked(drawn, count, example.data)
-        starts = _stacked((_as_floats(start(data, p)) for data in sets), count, example.start)
+        data = _stacked(drawn, count, example.data)
+        sets = samples.rows(data)
+        starts = _stacked((_as_floats(start(each, p)) for each in sets), count, example.start)
     except Exception:  # the user's functions may raise anything, and will again when checked
         return None
-    return list(map(Trial, sets, starts))
+    trials = _Stacked(map(Trial, sets, starts))
+    trials.data, trials.starts = (
+        samples.each(lambda c: c.reshape(count * p.n, *c.shape[2:]), data),
+        starts,
+    )
+    return trials
 
 
 def _as_floats(start: Any) -> Any:

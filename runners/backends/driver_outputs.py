@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from ...constructions.core import samples
 from ...constructions.core.definition import Pause, Point, Samples, Vector
 from ...constructions.core.layouts import Coordinates, Lanes
 from ...constructions.core.streams import PICKS
@@ -13,6 +12,7 @@ from ...constructions.core.users_form import as_one_array
 from ...constructions.cpu.draws import compiled
 from ...constructions.driver.runs import Block, Runs
 from ..cells import Cell
+from .bulk_draws import joined
 from .driver_cost import LanePlan
 from .driver_runs import ByTrial, projected, run_blocks, setup_of
 from .general import GeneralRunner
@@ -27,12 +27,11 @@ class SparseRunner(GeneralRunner):
         self.plan, self.runs_type = LanePlan(cell), runs_type
         self.form = self.plan.form
 
-    def held(
-        self, sets: Sequence[Samples], starts: Vector, p: Point
-    ) -> tuple[Lanes, Coordinates, Vector]:
-        """Return the lanes for these training sets, and their starts by slot."""
-        data = as_one_array(samples.joined(sets))
-        data = data.reshape(len(sets), -1, *data.shape[1:])
+    def held(self, sets: Samples, starts: Vector, p: Point) -> tuple[Lanes, Coordinates, Vector]:
+        """Return the lanes for these joined training sets, and their starts by slot."""
+        data = as_one_array(sets)
+        # A writable copy has the same type as a built-in's own draws, and so the same kernel.
+        data = data.copy().reshape(len(starts), -1, *data.shape[1:])
         if self.form.copies:
             data = data.transpose(0, 2, 1).reshape(-1, p.n)
         lanes, coordinates = self.plan.form.layout.hold(data, p, self.plan.full_batch, compiled)
@@ -41,8 +40,8 @@ class SparseRunner(GeneralRunner):
     def stepped(
         self, numbers: range, trials: Sequence[Trial], pause: Pause, avoided: Avoided
     ) -> Outputs:
-        cell, plan, sets = self.cell, self.plan, [trial.data for trial in trials]
-        lanes, coordinates, starts = self.held(sets, np.array([t.start for t in trials]), self.p)
+        cell, plan = self.cell, self.plan
+        lanes, coordinates, starts = self.held(*joined(trials), self.p)
         copies = len(starts) // len(trials)
         starts = projected(starts, lanes, len(trials), cell.radius)
         block = Block(lanes, starts, cell.keys_of(numbers, PICKS), avoided)

@@ -20,12 +20,11 @@ from ...constructions.core.streams import PICKS
 from ...constructions.cpu.compile_errors import UNCOMPILED, is_compile_error, not_compiled
 from ...constructions.cpu.draws import CompiledStream
 from ...constructions.cpu.general_compiler import GeneralCompiler, GeneralKernel, general_kernel
-from ...constructions.cpu.simd import aligned
 from ...errors import InputError
 from ..cells import Cell
 from ..core.rule import GD, SGD
 from . import preflight, reference
-from .bulk_draws import drawn_in_bulk
+from .bulk_draws import drawn_in_bulk, joined
 from .growth import GrowthWatch
 from .runner import Avoided, Outputs, Runner, Trial
 from .steppers import GradientStepper, UpdateStepper, steps_singly
@@ -37,7 +36,9 @@ _GRADIENTS_REPLAYED = 2**17  # a few seconds in Python
 
 def verify_constructions(cells: Sequence[Cell], functions: Sequence[str]) -> None:
     """Compile a user's functions, and compare them with Python at the start and a nearby point."""
-    for cell in preflight.one_cell_per_user_point(cells):
+    # Of a point's cells the last is tried, and GD's kernel can serve SGD too.
+    singly_first = sorted(cells, key=lambda cell: not steps_singly(cell))
+    for cell in preflight.one_cell_per_user_point(singly_first):
         w, few = preflight.try_out(cell)
         compiler = GeneralCompiler(cell.problem)
         singly = steps_singly(cell)
@@ -76,12 +77,6 @@ def run_updates(
             f"{rule.name}: the compiled update failed at {cell.point}: {type(error).__name__}: "
             f"{error}. Fix that, {UNCOMPILED}."
         ) from error
-
-
-def _joined(trials: Sequence[Trial]) -> tuple[Samples, Vector]:
-    """Return all the trials' samples, where vector loads are fastest, and their starts."""
-    data = samples.joined([trial.data for trial in trials], allocate=aligned)
-    return data, np.array([trial.start for trial in trials])
 
 
 class GeneralRunner(Runner):
@@ -141,7 +136,7 @@ class GeneralRunner(Runner):
     def training_risks(self, trials: Sequence[Trial], outputs: Vector) -> Vector:
         count, windows, dimension = outputs.shape
         spans = self.p.n * (np.repeat(np.arange(count), windows)[:, None] + np.arange(2))
-        data = samples.joined([trial.data for trial in trials])
+        data = joined(trials)[0]
         return self._mean_losses(outputs.reshape(-1, dimension), data, spans).reshape(count, -1)
 
     def _with_growth(
@@ -173,8 +168,12 @@ class GeneralRunner(Runner):
         avoided: Avoided,
     ) -> Outputs:
         """Run GD on the samples' `weights`, or SGD with the RNG `keys` of its indices."""
-        data, starts = _joined(trials)
-        sizes = [samples.size(trial.data) for trial in trials]
+        data, starts = joined(trials)
+        sizes = (
+            [samples.size(t.data) for t in trials]
+            if len(weights)
+            else [samples.size(trials[0].data)] * len(trials)
+        )
         runs = GradientStepper(
             self.cell,
             self.kernel,
@@ -196,7 +195,7 @@ class GeneralRunner(Runner):
     def _update(
         self, numbers: range, trials: Sequence[Trial], pause: Pause, avoided: Avoided
     ) -> Outputs:
-        data, starts = _joined(trials)
+        data, starts = joined(trials)
         runs = UpdateStepper(self.cell, self.kernel, data, starts, numbers=numbers)
         watch = self.watch(runs.iterates)
         outputs = run_updates(runs, numbers, trials, avoided, watch, pause)

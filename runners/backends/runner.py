@@ -1,7 +1,9 @@
 """The steps that all untuned back ends share: draw each trial's data and start, run, and score."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeAlias
 
@@ -15,14 +17,17 @@ from ...constructions.core.homogeneous import HOMOGENEOUS
 from ...constructions.core.streams import DATA, NOISE, REPLACED, Stream, below, block
 from ...errors import InputError
 from ..cells import Cell
+from ..core.measures import risk_columns
 from ..core.step import Noise, Training
 from .growth import GrowthWatch
-from .scoring import Losses, Scoring, score
+from .preflight import size_of
+from .scoring import Losses, Scoring, risks_in_bulk, score
 from .short_runs import LONGEST_SHORT_RUN, TRIALS_REPEATED, keeps_exploding
 from .sphere_scoring import SphereScoring
 
 # For each trial, the sample that its first t₀ steps may not draw.
 Avoided: TypeAlias = NDArray[np.int64] | None
+_NUMBERS_IN_A_SMALL_TRIAL, _ONE_AT_A_TIME = 2**13, threading.RLock()
 _SCORING_BY_FAMILY = {STANDARD.name: Scoring, HOMOGENEOUS.name: SphereScoring}
 
 
@@ -61,6 +66,10 @@ class Runner(ABC):
     def __init__(self, cell: Cell) -> None:
         self.cell, self.problem, self.p = cell, cell.problem, cell.point
         self.scoring = _SCORING_BY_FAMILY[cell.problem.family.name](cell)
+        # On small arrays NumPy keeps handing the GIL from thread to thread, which slows them all.
+        (dimension, sample), drawn = size_of(cell), cell.point.n + cell.tested
+        small = drawn * sample + dimension <= _NUMBERS_IN_A_SMALL_TRIAL
+        self._in_python = _ONE_AT_A_TIME if small else nullcontext()
 
     @abstractmethod
     def stepped(
@@ -146,15 +155,22 @@ class Runner(ABC):
 
     def scores(self, numbers: range, trials: Sequence[Trial], outputs: Vector) -> Vector:
         """Score the outputs, with one row for each trial."""
+        if (risks := risks_in_bulk(self.cell, outputs)) is not None:
+            training = self.training_risks(trials, outputs)[:, 0]
+            return np.column_stack(
+                risk_columns(risks, training, self.problem.least_risk(self.p) or 0)
+            )
         sets, held_out = [trial.data for trial in trials], [trial.spare for trial in trials]
         losses = Losses(self.mean_loss, self.mean_gradient, partial(self.training_risks, trials))
         return score(self.cell, self.scoring.outcomes(numbers, sets, held_out, outputs, losses))
 
     @np.errstate(all="ignore")  # a divergence is reported by its status
     def run(self, numbers: range, pause: Pause) -> Vector:
-        trials = self.draw(numbers)
+        with self._in_python:
+            trials = self.draw(numbers)
         outputs = self.outputs(numbers, trials, _share_of(pause, 0, self.cell.runs))
-        scores, growth = self.scores(numbers, trials, outputs.points), outputs.growth
+        with self._in_python:
+            scores, growth = self.scores(numbers, trials, outputs.points), outputs.growth
         if self.cell.coupled:
             scores = np.column_stack([scores, self._stability(numbers, trials, outputs, pause)])
         if outputs.unconverged is not None:

@@ -13,7 +13,7 @@ from ...constructions.core.definition import Pause, Samples, Vector
 from ...constructions.core.streams import FRESH
 from ...errors import InputError
 from ..cells import Cell
-from ..core.measures import DISTANCE
+from ..core.measures import BASIC, DISTANCE, RISKS
 from ..core.metric import Outcome
 from .growth import GrowthWatch
 
@@ -35,6 +35,22 @@ def score(cell: Cell, by_trial: Iterable[Sequence[Outcome]]) -> Vector:
     scorers += [each.checked_score for each in cell.metrics]
     scores = np.array([[[of(each) for of in scorers] for each in trial] for trial in by_trial])
     return scores if cell.checkpoints else scores[:, 0]
+
+
+def risks_in_bulk(cell: Cell, outputs: Vector) -> Vector | None:
+    """Return the outputs' population risks, if no more is asked and each is plainly a float.
+
+    Scoring and checking each trial apart costs more than a short trial's steps.
+    """
+    risk, p = cell.problem.construction.risk, cell.point
+    plain = cell.usual_metrics == (*BASIC, *RISKS) and len(cell.parts) == 1
+    if cell.metrics or not (plain and risk):
+        return None
+    try:
+        risks = np.array([risk(w, p) for w in samples.read_only(outputs[:, 0])])
+    except Exception:  # the user's function may raise anything, and will again when checked
+        return None
+    return risks if risks.dtype == np.float64 and risks.ndim == 1 else None
 
 
 def needs_whole_output(cell: Cell) -> str:

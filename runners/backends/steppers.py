@@ -26,11 +26,13 @@ from .stretches import Stretch, stretches
 from .windows import WindowAverages
 
 _SAMPLES_SUSPECTED = 8
+_SETTINGS_OF_A_SINGLE_STEP = {"iterate", "suffix", "batch", "sampling", "schedule", "radius"}
 
 
 def steps_singly(cell: Cell) -> bool:
     """Return whether each step is plain SGD's, along the gradient of one sample."""
-    return cell.algorithm.rule is SGD and cell.batch == 1 and not cell.algorithm.momentum
+    plain = set(cell.algorithm.settings) <= _SETTINGS_OF_A_SINGLE_STEP
+    return cell.algorithm.rule is SGD and cell.batch == 1 and plain
 
 
 class Stepper(ABC):
@@ -138,7 +140,8 @@ class UpdateStepper(Stepper):
             rule.described.update, h, self.kernel, self.data, self._runs
         )
         in_order = np.arange(0 if rule.stochastic else cell.point.n, dtype=np.uint32)
-        turns = tuple(aligned(2, *each.shape[1:]) for each in (self.iterates, *states))
+        rows = 2 * general.side_by_side(self.iterates.shape[1])
+        turns = tuple(aligned(rows, *each.shape[1:]) for each in (self.iterates, *states))
         self._scratch = turns, in_order, np.zeros(1, dtype=np.uint64)
         if numbers.start == 0 and (rule.version or not cell.problem.built_in):
             self.replayed = replay.replayed_steps(cell, gradients=cell.batch)

@@ -21,6 +21,7 @@ from ...constructions.driver.users_gradient import ready_to_compile
 from ...errors import InputError
 from ..cells import Cell
 from . import preflight, replay
+from .bulk_draws import joined
 from .driver_outputs import SparseRunner
 from .driver_runs import setup_of
 from .runner import Avoided, Outputs, Trial
@@ -50,7 +51,7 @@ class UsersSparseRunner(SparseRunner):
 
     def _gradient_by_a_step(self, w: Vector, one: Samples) -> Vector:
         """Take a plain step of size 1 on one sample, on the cell's own kernel."""
-        lanes, coordinates, starts = self.held([one], w[None], replace(self.p, n=1))
+        lanes, coordinates, starts = self.held(one, w[None], replace(self.p, n=1))
         sampling = Sampling(ONE_PASS, 1, 1, 1)
         setup = setup_of(self.plan, 1, self.form)._replace(sampling=sampling, radius=1e150)
         batches = None if self.plan.full_batch else sampling.batches(range(1))
@@ -75,7 +76,7 @@ class UsersSparseRunner(SparseRunner):
 
     def draw(self, numbers: range) -> list[Trial]:
         trials = super().draw(numbers)
-        if not starts_equal(self.problem, np.array([trial.start for trial in trials])):
+        if not starts_equal(self.problem, joined(trials)[1]):
             raise preflight.unequal_start(self.problem, self.p)
         return trials
 

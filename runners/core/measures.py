@@ -112,9 +112,9 @@ DISTANCES = ("distance", "squared_distance", "conditional_squared_distance")
 STABILITY = (*DISTANCES, "implied_gap")
 
 
-def risk_columns(excess: Vector, training: Vector) -> list[Vector]:
-    """Return the measures in `BASIC` and `RISKS`, on a problem whose least risk is 0."""
-    return [excess, excess - training, training, excess]
+def risk_columns(population: Vector, training: Vector, least: float = 0.0) -> list[Vector]:
+    """Return the measures in `BASIC` and `RISKS`, given the least population risk."""
+    return [population - least, population - training, training, population]
 
 
 def with_distances(found: dict[str, Vector]) -> dict[str, Vector]:

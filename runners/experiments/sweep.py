@@ -1,12 +1,13 @@
 """Take a sweep from its options to its result. Nothing heavy is imported until it runs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from ...analysis.expressions import parse_expression
 from ...analysis.figures.look import Look
 from ...errors import InputError, errors_prefixed
+from ..backends.uncompiled import quickest_for
 from ..cells import pieces_of
 from ..engine import limits, output
 from ..engine.batches import BOOKKEEPING
@@ -101,6 +102,10 @@ class Experiment(Job["SweepResult"]):
                 f"{limits.LARGEST_SAVED_TRIALS}. Lower --trials, or shorten the grid."
             )
         precision = _precision(options, plan, save_trials)
+        is_whole_job = not (precision or request.ranges or placement.on_a_cluster)
+        if is_whole_job and options.get("backend") is None and not request.entry.problem.built_in:
+            request = replace(request, backend=quickest_for(pieces_of(plan.cells)))
+            plan = replace(plan, request=request)
         record = request.record("stability" if coupled else "sweep", command)
         draws = command and not options.get("dry_run")  # a claim's sweep has no command
         if draws and min(placement.threads or 2, available_cores()) > 1:
