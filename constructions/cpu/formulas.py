@@ -54,12 +54,20 @@ register_model(Formula)(models.TupleModel)
 
 def _quotient(builder: Any, x: Any, divisor: Any) -> Any:
     """Divide by a number through Markstein's correction of a product, so a loop divides once."""
-    reciprocal = builder.fdiv(broadcast(builder, _FLOAT(1.0), x.type), divisor)
-    rough, zero = builder.fmul(x, reciprocal), x.type(None)
+
+    def constant(value: float) -> Any:
+        return broadcast(builder, _FLOAT(value), x.type)
+
+    # The reciprocal of a denormal number would overflow.
+    tiny = builder.fcmp_ordered("<", call_llvm(builder, "fabs", divisor), constant(2.0**-900))
+    scale = builder.select(tiny, constant(2.0**200), constant(1.0))
+    x, divisor = builder.fmul(x, scale), builder.fmul(divisor, scale)
+    reciprocal = builder.fdiv(constant(1.0), divisor)
+    rough = builder.fmul(x, reciprocal)
     remainder = call_llvm(builder, "fma", builder.fneg(rough), divisor, x)
     exact = call_llvm(builder, "fma", remainder, reciprocal, rough)
-    # With no remainder this keeps the sign of a 0, and with no finite one an infinity.
-    return builder.select(builder.fcmp_ordered("!=", remainder, zero), exact, rough)
+    # The correction would lose the sign of a 0, and turn an infinity into NaN.
+    return builder.select(builder.fcmp_ordered("!=", exact, rough), exact, rough)
 
 
 def is_operand(kind: Any) -> bool:

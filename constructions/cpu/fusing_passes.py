@@ -132,9 +132,10 @@ def _fuse_first(state: Any, body: list[Any], mentions: Counter[str]) -> bool:
         if not (made and made.ty.dtype == types.float64):
             continue
         name, checks = statement.target.name, []
+        read = {each.name for each in made.list_vars()}
         for place, reader in enumerate(body[index + 1 :], index + 1):
             if name not in (each.name for each in reader.list_vars()):
-                if _changes_nothing(state, reader):
+                if _changes_nothing(state, reader) and reader.target.name not in read:
                     continue
             elif _callee(state, reader) is check_in_place:  # a formula checks its own shapes
                 checks.append(place)
