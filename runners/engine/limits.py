@@ -7,7 +7,7 @@ from ...errors import InputError
 from ..backends.executor import Backend
 from ..backends.preflight import LARGEST_MEMORY
 from ..cells import Cell
-from .slowdown import slowdown
+from .slowdown import plain_run, slowdown
 
 SMALLEST_ETA = 1e-30
 LARGEST_ETA = 1e30
@@ -98,6 +98,14 @@ def _what_would_fit(cell: Cell, backend: Backend) -> str:
     return f"It would fit with {found}." if found else ""
 
 
+def _setting_to_blame(cell: Cell, backend: Backend) -> str:
+    """Say what keeps the cell from a faster executor, unless it would not fit there either."""
+    plain = plain_run(cell)
+    faster = backend.executors[: backend.executors.index(backend.executor_for(cell))]
+    in_vain = any(each.accepts(plain) for each in faster) and not _fits(plain, backend)
+    return "" if in_vain else slowdown(cell, backend)
+
+
 def _check_cost(cell: Cell, backend: Backend) -> None:
     if _fits(cell, backend):
         return
@@ -114,5 +122,5 @@ def _check_cost(cell: Cell, backend: Backend) -> None:
             f"the {backend.name} back end's limit is {backend.largest_work:.0e} a cell. Lower "
             "--trials, T or the instance's size"
         )
-    advice = _what_would_fit(cell, backend), backend.faster(cell), slowdown(cell, backend)
+    advice = _what_would_fit(cell, backend), backend.faster(cell), _setting_to_blame(cell, backend)
     raise InputError(" ".join([f"{cell} {cause}.", *filter(None, advice)]))

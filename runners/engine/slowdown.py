@@ -12,18 +12,18 @@ from ..core.variant import Variant
 _NOTABLE = 5  # a factor in the work
 
 
-def _plain(cell: Cell) -> Cell:
+def plain_run(cell: Cell) -> Cell:
     """Return the cell under plain GD or SGD, or under its solver, with no further metric."""
     rule = cell.algorithm.rule
     plain = Variant(SGD if rule.stochastic else GD, sampling=cell.algorithm.sampling)
     algorithm = replace(cell.algorithm, radius=None) if rule.solves else plain
-    return replace(cell, algorithm=algorithm, metrics=(), coupled=None)
+    return replace(cell, algorithm=algorithm, metrics=(), coupled=None, checkpoints=())
 
 
 def _factor(cell: Cell, backend: Backend) -> float:
     """Estimate a cell's work over that of its plain runs on as many gradients."""
     try:
-        plain = sum(backend.cost(piece).updates for piece in _plain(cell).pieces)
+        plain = sum(backend.cost(piece).updates for piece in plain_run(cell).pieces)
     except InputError:
         return 1.0
     gradients = cell.runs * (cell.batch if cell.algorithm.rule.stochastic else 1)

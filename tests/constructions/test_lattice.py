@@ -197,7 +197,9 @@ def test_the_theorem_as_the_docs_state_it(n, horizon):
 def test_it_passes_its_check_above_the_first_level_and_a_trajectory_has_its_caveat(scolab):
     assert scolab("check lattice --n 4 -T 12 --set levels=3 --set m=5").status == 0
     line = "trajectory --construction lattice --n 200 -T 1e5 --trials 3 --checkpoints 8"
-    assert "The spectral back end runs GD" in scolab(line).err
+    refusal = scolab(line).err
+    assert "It would fit with n = 23" in refusal
+    assert "does not cover" not in refusal  # a plain run is too large as well
     assert "not known to be new" in " ".join(scolab(f"{line} --backend spectral").out.split())
 
 
