@@ -16,6 +16,7 @@ from workloads import (
     scolab_side,
 )
 
+from scolab.constructions import BUILT_IN
 from scolab.runners.backends import BACKENDS, cpu, dense, driver, reduced, tuned
 from scolab.runners.cells import Cell
 
@@ -31,7 +32,7 @@ SIZES: dict[str, dict[str, Any]] = {
     "regression": {"steps": 2**12, "n": 64, "trials": 64},
     "leak": {"steps": 2**12, "n": 64, "trials": 512},
     "zhang": {"steps": 2**15, "n": 1024, "trials": 1024, "params": {"mu": 0.5}},
-    "lattice": {"steps": 2**11, "n": 16, "trials": 8},
+    "lattice": {"steps": 2**11, "n": 16, "trials": 8, "params": {"levels": 8}},
     **{name: {"steps": 1024, "n": 1024, "trials": 16, "eta": 1 / 32} for name in ("amir", "koren")},
     "bassily": {"steps": 2**12, "n": 64, "trials": 256, "eta": 2**-8},
     **{
@@ -61,6 +62,8 @@ def options_of(name: str, algorithm: str, flag: dict[str, Any]) -> dict[str, Any
     """Return the options of a run on as many gradients as the plain one, if the flag applies."""
     options = {"algorithm": algorithm, "eta": 0.5} | SIZES[name] | flag
     if algorithm == "gd" and {"batch", "sampling"} & options.keys():
+        return None
+    if "coupled" in flag and BUILT_IN[name].deterministic:
         return None
     return options | {"steps": options["steps"] // options.get("batch", 1)}
 

@@ -83,12 +83,12 @@ def test_the_limit_draws_the_indices_of_sgd():
 
 EVERY_VARIANT = """
 import variants
-for row in ("lemma19 SGD", "lemma19 GD", "lattice SGD"):
-    plain = variants.ROWS[row]
-    for name, variant in variants.variants_of(plain).items():
-        assert variant.point.steps * variant.batch == plain.point.steps * plain.batch
-        variants.check_against_the_reference(variant)
-        print(name)
+plain = variants.planned("lemma19", **variants.options_of("lemma19", "sgd", {}))
+for name, flag in variants.FLAGS.items():
+    cell = variants.fast_cell("lemma19", options := variants.options_of("lemma19", "sgd", flag))
+    assert cell.point.steps * cell.batch == plain.point.steps
+    variants.check_against_the_reference("lemma19", options)
+    print(name)
 """
 
 
@@ -96,4 +96,4 @@ for row in ("lemma19 SGD", "lemma19 GD", "lattice SGD"):
 def test_each_timed_variant_is_right_and_takes_as_many_gradients_as_the_plain_run():
     ran = run_python("-c", EVERY_VARIANT, cwd=ROOT / "benchmarks")
     assert ran.returncode == 0, ran.stderr
-    assert len(ran.stdout.splitlines()) == 7
+    assert len(ran.stdout.splitlines()) == 12

@@ -56,10 +56,11 @@ class ByTrial:
     """Coordinates for a block with one row for each trial, which keep its Euclidean distances."""
 
     def __init__(self, lanes: Lanes, trials: int) -> None:
-        self._scales, self._trials = np.sqrt(lanes.multiplicities), trials
+        self._unscaled, self._trials = bool((lanes.multiplicities == 1).all()), trials
+        self._scales = lanes.multiplicities if self._unscaled else np.sqrt(lanes.multiplicities)
 
     def of(self, values: Vector) -> Vector:
-        return (self._scales * values).reshape(self._trials, -1)
+        return (values if self._unscaled else self._scales * values).reshape(self._trials, -1)
 
     def lanes_of(self, trials: Any) -> Any:
         return np.arange(len(self._scales)).reshape(self._trials, -1)[trials].ravel()

@@ -70,8 +70,8 @@ def watched_steps(cell: Cell) -> list[int]:
     return sorted({*stretches, *_doubling_stops(steps), *around_oscillations} - {0})
 
 
-def _distances(these: Vector, those: Vector) -> Vector:
-    apart = these - those
+def _distances(these: Vector, those: Vector, room: Vector | None = None) -> Vector:
+    apart = np.subtract(these, those, out=room)
     return np.asarray(np.sqrt(np.einsum("ij,ij->i", apart, apart)))
 
 
@@ -108,6 +108,7 @@ class GrowthWatch:
         self._evenly, self._at_doublings = _oscillation_stops(cell)
         self._steps = set(watched_steps(cell))
         self._starts = self._stretch_start = starts.copy()
+        self._room = np.empty_like(self._starts)  # fresh memory would cost more than the distances
         self._recent = [self._starts]  # the last iterates seen, up to three
         self._moves: list[Vector] = []  # the length of each stretch's net move
         self._farthest: list[Vector] = []  # the greatest distance from the start, at each doubling
@@ -117,13 +118,14 @@ class GrowthWatch:
         if step not in self._steps:
             return
         oscillating = self._evenly or self._at_doublings
-        self._recent = [*(self._recent[-2:] if oscillating else ()), iterates.copy()]
+        if oscillating or step in self._even:
+            self._recent = [*(self._recent[-2:] if oscillating else ()), iterates.copy()]
         if step in self._doubling:
-            distance = _distances(iterates, self._starts)
+            distance = _distances(iterates, self._starts, self._room)
             self._farthest.append(np.maximum(distance, self._farthest[-1] if self._farthest else 0))
         if self._noisy and step in self._even:
             if step > self._even[0]:
-                self._moves.append(_distances(iterates, self._stretch_start))
+                self._moves.append(_distances(iterates, self._stretch_start, self._room))
             self._stretch_start = self._recent[-1]
         if step in self._evenly or step in self._at_doublings:
             before, last = np.diff(self._recent, axis=0)

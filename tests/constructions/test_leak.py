@@ -61,7 +61,7 @@ def test_the_limit_is_the_risk_of_the_projected_start_over_every_training_set():
 @pytest.mark.parametrize("algorithm", ["gd", "sgd"])
 def test_plain_iteration_reaches_the_limit_with_no_training_risk(algorithm):
     cell = make_cell("leak", algorithm, 1, 4000, 4, 3000, "last", d=16)
-    risks, gaps = outcomes(cell).T
+    risks, gaps, *_ = outcomes(cell).T
     assert_mean_is(risks, leak.limit(cell.point))
     assert abs(risks - gaps).max() < 1e-12
 

@@ -84,7 +84,7 @@ def test_a_kill_loses_few_trials_where_few_fill_the_card(sizes, card, name, n, p
 def test_the_lanes_that_the_architecture_page_gives(sizes):
     spread = make_cell("lemma14", "sgd", 1.0, 2**16, 16, 10**6, start="spread", copies=16)
     assert [16 * sizes(card, spread)[0] for card in (H100, SMALL)] == [270_336, 516_096]
-    assert [sizes(card, leak(4096))[0] for card in (H100, SMALL)] == [219_520, 8_229]
+    assert [sizes(card, leak(4096))[0] for card in (H100, SMALL)] == [219_503, 8_213]
 
 
 def test_a_sum_s_batch_is_that_of_its_widest_part(sizes):

@@ -230,7 +230,7 @@ def test_what_numba_cannot_compile_runs_as_the_message_says(scolab, sweep, tmp_p
 def test_a_file_named_like_a_built_in_is_not_taken_for_it(sweep, scolab, tmp_path):
     (tmp_path / "lemma19.py").write_text(SOURCE, "utf-8")
     assert set(sweep(f"lemma19.py {SMALL}").results["construction"]) == {"my_lemma19"}
-    assert "no CUDA kernel" in scolab("sweep --construction lemma19.py --backend cuda").err
+    assert "needs a sparse_gradient" in scolab("sweep --construction lemma19.py --backend cuda").err
 
 
 @pytest.mark.parametrize(

@@ -113,7 +113,7 @@ def test_a_later_kernel_is_reached_while_earlier_cells_run_and_adds_nothing(monk
             pause(0.5)
             # Without a scout both threads would wait here, in the first cells.
             assert sgd_reached.wait(30)
-            return np.ones((len(cell.numbers), 2))
+            return np.ones((len(cell.numbers), len(cell.measures)))
 
         yield Task(cell.numbers, run)
 

@@ -18,7 +18,8 @@ WITNESS = {"start": "witness", "witness": "search"}
             for name, problem in BUILT_IN.items()
             if not (problem.deterministic or name in ("amir", "koren", "feldman"))
         ),
-        ("amir", {"params": {"soft": 1}}),  # at soft = 0, round-off decides some ties
+        # At soft = 0 round-off decides some ties. The radius keeps it from its reduced form.
+        ("amir", {"params": {"soft": 1}, "radius": 0.9}),
         ("koren", {"params": {"p": 0.5}}),
         ("lemma14", {"params": WITNESS, "n": 3}),
         ("lemma19", {"batch": 2, "sampling": "replacement,reshuffle", "momentum": 0.3}),

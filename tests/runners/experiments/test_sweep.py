@@ -63,7 +63,7 @@ def test_the_tables_have_their_columns_and_floats_round_trip(sweep):
         "slope_low,slope_high,predicted,ratio_min,ratio_max,verdict,points,local_slopes,straight,note,"
         "algorithm_params,backend,reason"
     )
-    risks, gaps = outcomes(make_cell("lemma12", "sgd", 0.5, 50, 8, 30, seed=7)).T
+    risks, gaps, *_ = outcomes(make_cell("lemma12", "sgd", 0.5, 50, 8, 30, seed=7)).T
     [row] = ran.results.query("n == 8 and algorithm == 'sgd'").itertuples()
     assert (row.excess_risk, row.gap) == (risks.mean(), gaps.mean())
     assert row.stderr == pytest.approx(risks.std(ddof=1) / np.sqrt(30))

@@ -97,12 +97,12 @@ def test_it_does_not_replace_a_sweep_s_results(scolab, sweep):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("--n 1:64:7", "room for 6"),
-        ("--checkpoints 1", "from 2"),
-        ("--construction lattice --backend cuda", "cover trajectories"),
+        ("lemma19 --n 1:64:7", "room for 6"),
+        ("lemma19 --checkpoints 1", "from 2"),
+        ("lattice --backend cuda", "cover trajectories"),
     ],
 )
 def test_bad_input(scolab, flags, message):
-    ran = scolab(f"trajectory --construction lemma19 {flags}")
+    ran = scolab(f"trajectory --construction {flags}")
     assert (ran.status, ran.out) == (2, "")
     assert message in ran.err

@@ -34,10 +34,15 @@ def test_they_follow_from_an_isotropic_risk_and_change_no_trial(backend):
 
 
 def test_on_a_sum_a_metric_sees_the_whole_output():
-    [cell] = cells_of("lemma12+lemma20", algorithm="gd", metric=BOTH, n=4, steps=9, trials=5)
-    parts = [measures(replace(part, metrics=cell.metrics)) for part in cell.parts]
+    job = {"algorithm": "gd", "n": 4, "steps": 9, "trials": 5}
+    by_parts = cells_of("lemma12+lemma20", metric=BOTH, **job)
+    norm = scolab.Metric(name="norm", score=lambda trial: np.linalg.norm(trial.w))
+    [whole] = cells_of("lemma12+lemma20", metric=[*BOTH.split(","), norm], **job)
+    parts, joined, found = [*map(measures, by_parts)], measures(by_parts[0].whole), measures(whole)
+    np.testing.assert_allclose(found["norm"], found["distance_to_minimiser"])
     for name in BOTH.split(","):
-        np.testing.assert_allclose(measures(cell)[name], np.hypot(*(each[name] for each in parts)))
+        np.testing.assert_allclose(found[name], np.hypot(*(each[name] for each in parts)))
+        np.testing.assert_allclose(found[name], joined[name])
 
 
 def test_an_estimated_gradient_has_no_floor_of_noise():

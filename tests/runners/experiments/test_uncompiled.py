@@ -1,0 +1,36 @@
+"""A small job on a user's construction runs in Python, and gives the compiled run's numbers."""
+
+import numpy as np
+import pytest
+from support import least_squares, run_python
+
+import scolab
+
+SMALL = {"n": "4,8", "steps": 16, "trials": 8}
+
+
+@pytest.mark.parametrize("command", [scolab.sweep, scolab.stability])
+def test_it_gives_the_same_table_to_round_off(command):
+    in_python, compiled = (
+        command(least_squares(), **SMALL, backend=b).results for b in (None, "cpu")
+    )
+    numbers = compiled.select_dtypes("number").columns
+    np.testing.assert_allclose(in_python[numbers], compiled[numbers], rtol=1e-7, atol=1e-14)
+    assert in_python.drop(columns=numbers).equals(compiled.drop(columns=numbers))
+
+
+PROGRAM = """
+import sys, scolab
+from scolab.runners.commands.new import TEMPLATE
+scope = {}
+exec(TEMPLATE.read_text(), scope)
+for trials in (8, 8000):
+    scolab.sweep(scope["construction"], n=4, steps=16, trials=trials)
+    print("numba" in sys.modules)
+"""
+
+
+@pytest.mark.slow
+def test_only_a_larger_job_loads_the_compiler():
+    ran = run_python("-c", PROGRAM)
+    assert ran.stdout.split() == ["False", "True"], ran.stderr
