@@ -38,6 +38,11 @@ def risk_at(w: float) -> float:
     return (w * w - w + 1 / 3) / 2 if w > 1 else 0.0 if w <= 0 else w * w * w / 6
 
 
+@scalar_code
+def _slope_at(w: float) -> float:
+    return w - 1 / 2 if w > 1 else 0.0 if w <= 0 else w * w / 2
+
+
 CONSTRUCTION = Construction(
     name="hinge",
     loss=lambda w, z, p: max(w[0] - z, 0.0) ** 2 / 2,
@@ -84,6 +89,11 @@ def _sparse_risk(w: Any, n: int) -> Real:
     return risk_at(at(w, 0))
 
 
+@scalar_code
+def _squared_risk_gradient(w: Any, n: int) -> Real:
+    return square(_slope_at(at(w, 0)))
+
+
 def _sorted_with_sums(data: Samples) -> tuple[Vector, Vector]:
     """Make each training set one sample: its values in order, then the sums of the first 0 to n."""
     ordered, zeros = np.sort(data, axis=1), np.zeros((len(data), 1))
@@ -115,6 +125,7 @@ _FOR_SGD = SparseForm(
     loss=_sparse_loss,
     gradient=_sparse_gradient,
     risk=_sparse_risk,
+    squared_risk_gradient=_squared_risk_gradient,
     constants=lambda p: p.n,
     start=lambda p: [1.0],
     layout=EveryCoordinate(
@@ -133,7 +144,7 @@ _SPARSE_FORM = replace(
 _SHORTCUTS = Shortcuts(
     sparse_form=_SPARSE_FORM,
     size=lambda p: Size(dimension=1, sample=1),
-    risk_gradient=lambda w, p: np.where(w > 1, w - 1 / 2, np.maximum(w, 0) ** 2 / 2),
+    risk_gradient=lambda w, p: np.array([_slope_at(w[0])]),
 )
 
 PROBLEM = adopt(CONSTRUCTION, _ABOUT, _SHORTCUTS)

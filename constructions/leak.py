@@ -198,6 +198,15 @@ def _sparse_risk(w: Any, constants: tuple[float, float]) -> Real:
     return constants[0] * square(_residual(w)) / 2 + constants[1] * squares / 4
 
 
+@scalar_code
+def _squared_risk_gradient(w: Any, constants: tuple[float, float]) -> Real:
+    pull = constants[0] * _residual(w)
+    total = square(pull)
+    for j in range(1, slots(w)):
+        total += multiplicity(w, j) * square(constants[1] * at(w, j) / 2 - pull)
+    return total
+
+
 def _draw_class_sizes(keys: Any, d: int, hazards: Vector, sizes: NDArray[np.int64]) -> None:
     for trial in range(len(keys)):
         draw_classes(keys[trial], d, hazards, sizes[trial])
@@ -261,6 +270,7 @@ _SPARSE_FORM = SparseForm(
     loss=_sparse_loss,
     gradient=_sparse_gradient,
     risk=_sparse_risk,
+    squared_risk_gradient=_squared_risk_gradient,
     constants=lambda p: (1 / (2 * (p.d + 1)), inclusion_probability(p)),
     start=lambda p: [1.0, 0.0],
     layout=_Classes(),

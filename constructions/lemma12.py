@@ -108,6 +108,11 @@ def _sparse_risk(w: Any, curvature: float) -> Real:
 
 
 @scalar_code
+def _squared_risk_gradient(w: Any, curvature: float) -> Real:
+    return square(curvature * at(w, 0))
+
+
+@scalar_code
 def _sparse_loss(w: Any, z: Real, curvature: float) -> Real:
     return _sparse_risk(w, curvature) + z * at(w, 0)
 
@@ -121,6 +126,7 @@ _SPARSE_FORM = SparseForm(
     loss=_sparse_loss,
     gradient=_sparse_gradient,
     risk=_sparse_risk,
+    squared_risk_gradient=_squared_risk_gradient,
     constants=lambda p: 1 / p.tau,
     start=lambda p: [0.0],
     layout=EveryCoordinate(sample=sample),

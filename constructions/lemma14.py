@@ -319,6 +319,16 @@ def _sparse_risk(w: Any, constants: tuple[float, int]) -> Real:
     return total / constants[1]
 
 
+@scalar_code
+def _squared_risk_gradient(w: Any, constants: tuple[float, int]) -> Real:
+    total, squares = 0.0, 0.0
+    for z in range(slots(w) - 1):
+        residual = _residual(w, z, constants) / constants[1]
+        total += multiplicity(w, 1 + z) * residual
+        squares += multiplicity(w, 1 + z) * square(residual)
+    return square(constants[0] * total) + squares
+
+
 def _from_witness(p: Point) -> bool:
     """Only the witness moves then, and its sample i may as well hold coordinate i."""
     return bool(p.start == "witness")
@@ -328,6 +338,7 @@ _SPARSE_FORM = SparseForm(
     loss=_sparse_loss,
     gradient=_sparse_gradient,
     risk=_sparse_risk,
+    squared_risk_gradient=_squared_risk_gradient,
     constants=lambda p: (math.sqrt(alpha(p)), p.n),
     start=lambda p: [1.0 if _from_witness(p) else p.copies**-0.5, 0.0],
     layout=SampledCoordinates(shared=1, count=lambda p: p.n, in_order=_from_witness),

@@ -126,10 +126,16 @@ def _sparse_risk(w: Any, d: int) -> Real:
     return total / d
 
 
+@scalar_code
+def _squared_risk_gradient(w: Any, d: int) -> Real:
+    return 2 * _sparse_risk(w, d) / d
+
+
 _SPARSE_FORM = SparseForm(
     loss=_sparse_loss,
     gradient=_sparse_gradient,
     risk=_sparse_risk,
+    squared_risk_gradient=_squared_risk_gradient,
     constants=lambda p: p.d,
     start=lambda p: [p.d**-0.5],
     layout=SampledCoordinates(count=lambda p: p.d),

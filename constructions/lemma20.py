@@ -73,6 +73,11 @@ def _sparse_risk(w: Any, curvature: float) -> Real:
 
 
 @scalar_code
+def _squared_risk_gradient(w: Any, curvature: float) -> Real:
+    return square(at(w, 0)) + square(curvature * at(w, 1))
+
+
+@scalar_code
 def _sparse_loss(w: Any, z: Real, curvature: float) -> Real:
     return _sparse_risk(w, curvature)
 
@@ -87,6 +92,7 @@ _SPARSE_FORM = SparseForm(
     loss=_sparse_loss,
     gradient=_sparse_gradient,
     risk=_sparse_risk,
+    squared_risk_gradient=_squared_risk_gradient,
     constants=lambda p: 1 / p.tau,
     start=lambda p: [1.0],
     layout=NoSamples(dimension=2),

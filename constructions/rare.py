@@ -79,10 +79,16 @@ def _sparse_risk(w: Any, chance: float) -> Real:
     return _sparse_loss(w, chance, chance)
 
 
+@scalar_code
+def _squared_risk_gradient(w: Any, chance: float) -> Real:
+    return square(chance * at(w, 0))
+
+
 _SPARSE_FORM = SparseForm(
     loss=_sparse_loss,
     gradient=_sparse_gradient,
     risk=_sparse_risk,
+    squared_risk_gradient=_squared_risk_gradient,
     constants=lambda p: 1 / p.n,
     start=lambda p: [1.0],
     layout=EveryCoordinate(sample=sample),

@@ -102,6 +102,11 @@ def _sparse_risk(w: Any, d: int) -> Real:
     return total / (2 * d)
 
 
+@scalar_code
+def _squared_risk_gradient(w: Any, d: int) -> Real:
+    return 2 * _sparse_risk(w, d) / d
+
+
 # Under GD the Hessian's eigenvectors do not interact. A slot is one of them, in units of w*'s part
 # along it, so its multiplicity is that part's square. The only sample lists the eigenvalues.
 
@@ -126,6 +131,11 @@ def _diagonal_risk(w: Any, d: int) -> Real:
     for j in range(slots(w)):
         total += multiplicity(w, j) * square(at(w, j) - 1)
     return total / (2 * d)
+
+
+@scalar_code
+def _diagonal_squared_risk_gradient(w: Any, d: int) -> Real:
+    return 2 * _diagonal_risk(w, d) / d
 
 
 class _Parts(NamedTuple):
@@ -172,6 +182,7 @@ _FOR_GD = SparseForm(
     loss=_diagonal_loss,
     gradient=_diagonal_gradient,
     risk=_diagonal_risk,
+    squared_risk_gradient=_diagonal_squared_risk_gradient,
     constants=lambda p: p.d,
     start=lambda p: [0.0],
     layout=_Eigenvectors(),
@@ -181,6 +192,7 @@ _SPARSE_FORM = SparseForm(
     loss=_sparse_loss,
     gradient=_sparse_gradient,
     risk=_sparse_risk,
+    squared_risk_gradient=_squared_risk_gradient,
     constants=lambda p: p.d,
     start=lambda p: [0.0],
     layout=EveryCoordinate(sample=sample, dimension=lambda p: p.d),

@@ -15,7 +15,7 @@ from .core.built_in import About, Shortcuts, Size
 from .core.construction import Construction
 from .core.definition import Parameter, Point, Real, Samples
 from .core.layouts import EveryCoordinate
-from .core.sparse import SparseForm, add, at, scalar_code
+from .core.sparse import SparseForm, add, at, scalar_code, square
 from .core.streams import Stream
 from .core.validation import adopt
 from .maths.series import mean_power, output_factor, precisely
@@ -110,6 +110,11 @@ def _sparse_risk(w: Any, mu: float) -> Real:
 
 
 @scalar_code
+def _squared_risk_gradient(w: Any, mu: float) -> Real:
+    return square(mu * at(w, 0))
+
+
+@scalar_code
 def _sparse_loss(w: Any, z: Real, mu: float) -> Real:
     return _sparse_risk(w, mu) - z * at(w, 0)
 
@@ -123,6 +128,7 @@ _SPARSE_FORM = SparseForm(
     loss=_sparse_loss,
     gradient=_sparse_gradient,
     risk=_sparse_risk,
+    squared_risk_gradient=_squared_risk_gradient,
     constants=lambda p: p.mu,
     start=lambda p: [0.0],
     layout=EveryCoordinate(sample=sample),

@@ -62,6 +62,8 @@ class SparseForm:
     # The first coordinates of the start. All further ones have the last of these values.
     start: Callable[[Point], Sequence[float]]
     layout: Layout
+    # ‖∇F(w)‖², from (w, constants). Without it, the metric gradient_norm needs the whole vector.
+    squared_risk_gradient: Callable[[Any, Any], Real] | None = None
     minimiser: tuple[float, ...] = (0.0,)  # given as the start is. Every loss is 0 there
     # If given, w lists this many independent copies in turn, and a sample has an entry for each.
     copies: Callable[[Point], int] | None = None

@@ -11,10 +11,11 @@ from ..core.layouts import Lanes
 from ..core.sparse import SparseForm
 from ..cpu.compiler import Compiled, bound
 from .runs import count_used
-from .views import Output
+from .views import Output, on_any_device
 
 loss: Any = None
 risk: Any = None
+squared_risk_gradient: Any = None
 
 
 def _score(
@@ -23,6 +24,7 @@ def _score(
     slots: NDArray[np.int64],
     constants: Any,
     minimiser: Vector,
+    norms: bool,
     found: Vector,
 ) -> None:
     samples, weights = lanes.samples, lanes.weights
@@ -33,23 +35,29 @@ def _score(
             weight = weights[lane, k if weights.shape[1] > 1 else 0]
             if weight:  # a sample that is only padding may have a loss that is no number
                 training += weight * loss(w, samples[lane, k], constants)
-        for slot in range(w.slots if len(minimiser) else 0):
+        for slot in range(w.slots if norms else 0):
             apart = w.values[slot] - minimiser[min(slot, len(minimiser) - 1)]
             square += w.multiplicities[slot] * apart * apart
         found[lane, 0], found[lane, 1], found[lane, 2] = risk(w, constants), training, square
+        found[lane, 3] = squared_risk_gradient(w, constants) if norms else 0.0
+
+
+@on_any_device
+def _unknown(w: Any, constants: Any) -> float:
+    return np.nan
 
 
 @cache
 def _kernel_of(form: SparseForm) -> Compiled:
-    kernel = bound(_score, form.name, loss=form.loss, risk=form.risk)
+    squared = form.squared_risk_gradient or _unknown
+    kernel = bound(_score, form.name, loss=form.loss, risk=form.risk, squared_risk_gradient=squared)
     return Compiled(kernel, kernel.__qualname__, _nrt=False)
 
 
-def scores(
-    form: SparseForm, constants: Any, lanes: Lanes, outputs: Vector, distance: bool
-) -> Vector:
-    """Return each output's population and training risks, and squared distance from w* if asked."""
-    found, contiguous = np.empty((len(outputs), 3)), Lanes(*map(np.ascontiguousarray, lanes))
-    minimiser, slots = np.array(form.minimiser * distance), count_used(contiguous.multiplicities)
-    _kernel_of(form)(np.ascontiguousarray(outputs), contiguous, slots, constants, minimiser, found)
+def scores(form: SparseForm, constants: Any, lanes: Lanes, outputs: Vector, norms: bool) -> Vector:
+    """Return each output's population and training risks, and if asked ‖w − w*‖² and ‖∇F(w)‖²."""
+    found, contiguous = np.empty((len(outputs), 4)), Lanes(*map(np.ascontiguousarray, lanes))
+    minimiser, slots = np.array(form.minimiser), count_used(contiguous.multiplicities)
+    outputs = np.ascontiguousarray(outputs)
+    _kernel_of(form)(outputs, contiguous, slots, constants, minimiser, norms, found)
     return found

@@ -1,4 +1,4 @@
-"""Run GD and SGD on a built-in's sparse form, under any variant. cuda.py runs it on a GPU."""
+"""Run GD and SGD on a sparse form, under any variant. cuda.py runs it on a GPU."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from ...constructions.core.definition import Cost, Pause, Vector
 from ..cells import METRIC, STABILITY, TRAJECTORY, Cell
+from ..core.measures import GRADIENT_NORM
 from . import dense
 from .driver_cost import LanePlan
 from .executor import Executor
@@ -36,6 +37,11 @@ def _would_lose_digits(cell: Cell) -> str:
     return f"does not cover a step of over {_LARGEST_STEP_OVER_RADIUS:g} times the --radius"
 
 
+def _cannot_score(cell: Cell) -> str:
+    has_gradient = LanePlan(cell).form.squared_risk_gradient
+    return needs_whole_output(cell, *[GRADIENT_NORM] if has_gradient else [])
+
+
 def _no_form(cell: Cell) -> str:
     return "" if cell.problem.shortcuts.sparse_form else f"{cell.problem.name} has no sparse form"
 
@@ -58,7 +64,7 @@ for_risks: Callable[..., Executor] = partial(
     name="its sparse form",
     supports=_VARIANTS | {METRIC, TRAJECTORY},
     lacking=_no_form,
-    obstacle=lambda cell: needs_whole_output(cell) or _would_lose_digits(cell),
+    obstacle=lambda cell: _cannot_score(cell) or _would_lose_digits(cell),
 )
 for_outputs: Callable[..., Executor] = partial(
     Executor,

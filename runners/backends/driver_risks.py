@@ -15,7 +15,7 @@ from ...constructions.core.streams import DATA, PICKS
 from ...constructions.cpu.draws import BulkStreams, trial_keys
 from ...constructions.driver import scoring
 from ...constructions.driver.runs import Block, Runs, Setup
-from ..core.measures import risk_columns
+from ..core.measures import DISTANCE, GRADIENT_NORM, risk_columns
 from .driver_cost import LanePlan
 from .driver_runs import ByTrial, Ran, projected, run_blocks, setup_of
 from .growth import RECORD
@@ -72,15 +72,16 @@ class _Scorer:
         streams = BulkStreams(trial_keys(cell.data_key, trials, DATA), copies)
         return layout.draw(streams, cell.point, self.plan.full_batch)
 
-    def _scores(self, lanes: Lanes, values: Vector, trials: int, distance: bool = False) -> Vector:
-        """Return the three rows of `scoring.scores`, with each trial's copies added up."""
-        scores = scoring.scores(self.plan.form, self.setup.constants, lanes, values, distance)
+    def _scores(self, lanes: Lanes, values: Vector, trials: int, norms: bool = False) -> Vector:
+        """Return the four rows of `scoring.scores`, with each trial's copies added up."""
+        scores = scoring.scores(self.plan.form, self.setup.constants, lanes, values, norms)
         return np.array([each.reshape(trials, -1).sum(axis=1) for each in scores.T])
 
     def _measures(self, lanes: Lanes, values: Vector, trials: int) -> Vector:
-        along, metrics = bool(self.plan.cell.checkpoints), len(self.plan.cell.metrics)
-        excess, training, square = self._scores(lanes, values, trials, along or metrics > 0)
-        further = [square, training] * along + [np.sqrt(square)] * metrics
+        along, metrics = bool(self.plan.cell.checkpoints), self.plan.cell.metrics
+        excess, training, *squares = self._scores(lanes, values, trials, along or bool(metrics))
+        norms = dict(zip((DISTANCE, GRADIENT_NORM), np.sqrt(squares), strict=True))
+        further = [squares[0], training] * along + [norms[each] for each in metrics]
         return np.column_stack([*risk_columns(excess, training), *further])
 
     def _growth(self, ran: Ran, trials: Trials, pause: Pause) -> Vector:

@@ -13,7 +13,7 @@ from ...constructions.core.definition import Pause, Samples, Vector
 from ...constructions.core.streams import FRESH
 from ...errors import InputError
 from ..cells import Cell
-from ..core.measures import BASIC, DISTANCE, RISKS
+from ..core.measures import BASIC, DISTANCE, RISKS, Measure
 from ..core.metric import Outcome
 from .growth import GrowthWatch
 
@@ -53,12 +53,12 @@ def risks_in_bulk(cell: Cell, outputs: Vector) -> Vector | None:
     return risks if risks.dtype == np.float64 and risks.ndim == 1 else None
 
 
-def needs_whole_output(cell: Cell) -> str:
-    """Name a metric that needs more than the risks and the distance from the minimiser, if any.
+def needs_whole_output(cell: Cell, *known: Measure) -> str:
+    """Name a metric that is neither the distance from the minimiser nor `known`, if any.
 
     A user's metric is not examined, since it may hand the trial to any other code.
     """
-    others = (each for each in cell.metrics if each is not DISTANCE)
+    others = (each for each in cell.metrics if each not in (DISTANCE, *known))
     return next((f"does not give the whole output, which {m.name} needs" for m in others), "")
 
 

@@ -25,7 +25,7 @@ from scolab.constructions.driver.cpu import CpuRuns
 from scolab.constructions.driver.method import ITERATE
 from scolab.runners.backends import cpu, driver, driver_cost
 from scolab.runners.backends.general import GeneralRunner
-from scolab.runners.core.measures import find_measure
+from scolab.runners.core.measures import DISTANCE, GRADIENT_NORM
 
 pytestmark = pytest.mark.xdist_group("variants")  # test_algorithms.py needs the same kernels
 
@@ -179,7 +179,7 @@ def test_it_runs_every_setting_of_a_smooth_built_in(name, algorithm):
 @every_path
 def test_trajectories_metrics_and_pairs_match_the_reference(name, params, algorithm, parts):
     cell = cell_of(name, algorithm, parts, 0.3, 12, 3, 7, **params)
-    cell = replace(cell, metrics=(find_measure("distance_to_minimiser"),))
+    cell = replace(cell, metrics=(GRADIENT_NORM, DISTANCE))
     cells = [replace(cell, checkpoints=(1, 5, 12))]
     if params.get("witness") != "law":  # it draws no real samples to replace
         sampling = replace(cell.algorithm, sampling="replacement")  # so that conditional pairs run
