@@ -136,7 +136,7 @@ def _prepare(cells: Sequence[Cell]) -> None:
         try_plug_ins(ReferenceRunner(cell))
 
 
-_LITERAL = Executor(
+LITERAL = Executor(
     name="the reference back end",
     supports=frozenset(
         {ALGORITHM, METRIC, STABILITY, TRAJECTORY, "hyper", "iterate", "suffix", "batch"}
@@ -147,7 +147,7 @@ _LITERAL = Executor(
 )
 BACKEND = Backend(
     name="reference",
-    executors=(_LITERAL,),
+    executors=(LITERAL,),
     largest_work=1e13,
     parallel=False,
     faster=lambda cell: "Or use --backend cpu.",

@@ -1,5 +1,7 @@
 """A small job on a user's construction runs in Python, and gives the compiled run's numbers."""
 
+import math
+
 import numpy as np
 import pytest
 from support import least_squares, run_python
@@ -17,6 +19,18 @@ def test_it_gives_the_same_table_to_round_off(command):
     numbers = compiled.select_dtypes("number").columns
     np.testing.assert_allclose(in_python[numbers], compiled[numbers], rtol=1e-7, atol=1e-14)
     assert in_python.drop(columns=numbers).equals(compiled.drop(columns=numbers))
+
+
+def test_an_overflow_that_python_raises_is_a_divergence():
+    def gradient(w, z, p):
+        return np.full(len(w), math.sinh(w[0] - z[1]))
+
+    job = {"algorithm": "sgd", "eta": "0.01,4", "steps": 32, "n": 8, "trials": 4}
+    in_python, compiled = (
+        scolab.sweep(least_squares(gradient=gradient), **job, backend=b).results
+        for b in (None, "cpu")
+    )
+    assert list(in_python["status"]) == list(compiled["status"]) == ["ok", "diverged"]
 
 
 PROGRAM = """
