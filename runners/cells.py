@@ -180,7 +180,7 @@ class Cell:
         limit = 2 / self._smoothness_if_realizable()
         if not form or algorithm.momentum or p.eta * algorithm.schedule_bounds(p).largest > limit:
             return math.inf, math.inf
-        centre = math.hypot(*form.minimiser)
+        centre = self.problem.minimiser_norm(self.point) or 0.0
         return centre, centre + (self.problem.stated("start_distance", self.point) or math.inf)
 
     @property

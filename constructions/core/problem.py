@@ -233,6 +233,13 @@ class Problem(Parametrised):
     def minimiser(self, p: Point) -> Vector | None:
         return self._vector("minimiser", p, p) if self.construction.minimiser else None
 
+    def minimiser_norm(self, p: Point) -> float | None:
+        """Return ‖w*‖, without forming a vector that may be too large to hold."""
+        if form := self.shortcuts.sparse_form:
+            return math.hypot(*form.minimiser)
+        best = self.minimiser(p)
+        return None if best is None else float(np.linalg.norm(best))
+
     def empirical_minimiser(self, data: Samples, p: Point) -> Vector | None:
         given = self.construction.empirical_minimiser
         return self._vector("empirical_minimiser", p, data, p) if given else None

@@ -3,11 +3,12 @@
 from ...constructions.core.built_in import Size
 from ...constructions.core.definition import Cost
 from ..cells import Cell
+from ..core.measures import GRADIENT_NORM
 from ..core.rule import GD
 from .preflight import size_of
 
 STEPS_PER_CALL = 2**14
-_PYTHON_PER_TRIAL = 30_000
+_PYTHON_PER_TRIAL, _PYTHON_PER_CALL = 30_000, 5_000
 # Guesses for an algorithm other than GD and SGD, whose code is not examined.
 _ARRAYS_OF_AN_UPDATE, _VECTORS_OF_AN_ALGORITHM, _SOLVER_GRADIENTS = 40, 24, 200
 
@@ -39,11 +40,24 @@ def step_work(cell: Cell, rows: int) -> float:
     return gradients + (0 if fused else stepped_size(cell).dimension / 2) + 4
 
 
+def _differencing_work(part: Cell) -> float:
+    """Return the work of the risk's central differences, if a metric is known to need them."""
+    problem = part.problem
+    if GRADIENT_NORM not in part.metrics or problem.shortcuts.risk_gradient:
+        return 0
+    dimension = stepped_size(part).dimension if problem.construction.risk else 0
+    return 2 * dimension * (_PYTHON_PER_CALL + 2 * dimension)
+
+
 def scoring_cost(cell: Cell) -> Cost:
     """Return the cost of drawing a trial in Python, and of holding and scoring its outputs."""
     (dimension, sample), outputs = size_of(cell), len(cell.windows)
     scored = cell.point.n + 2 * cell.tested
-    once = _PYTHON_PER_TRIAL + scored * (_gradient_work(cell) + 20 * sample) + 8 * dimension
+    # A loss with a sparse gradient reads few coordinates too, unless it is written otherwise.
+    is_sparse = len(cell.parts) == 1 and cell.problem.construction.sparse_gradient
+    loss = 8 if is_sparse else _gradient_work(cell)
+    once = _PYTHON_PER_TRIAL + scored * (loss + 20 * sample) + 8 * dimension
+    once += sum(map(_differencing_work, cell.parts))
     return Cost(outputs * once, 32 * (1 + outputs) * dimension + scored * (16 + 32 * sample))
 
 

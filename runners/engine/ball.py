@@ -2,15 +2,12 @@
 
 from collections.abc import Iterable
 
-import numpy as np
-
 from ..cells import Cell
 
 
 def _norm_outside(part: Cell) -> float:
     """Return the minimiser's norm if it lies outside the ball, and otherwise 0."""
-    best = part.problem.minimiser(part.point)
-    norm = 0.0 if best is None else float(np.linalg.norm(best))
+    norm = part.problem.minimiser_norm(part.point) or 0.0
     return norm if norm > part.radius * (1 + 1e-9) else 0.0
 
 

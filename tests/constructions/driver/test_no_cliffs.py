@@ -42,6 +42,21 @@ def test_no_dense_run_is_needed(name, options):
     assert dense.GENERAL not in map(cpu.BACKEND.executor_for, cells)
 
 
+def test_a_ball_on_lattice_needs_no_whole_minimiser():
+    job = {"algorithm": "gd", "n": 100, "steps": 2**14, "trials": 2}
+    plain, in_a_ball = (scolab.sweep("lattice", **job, radius=r).results for r in (None, 100))
+    assert in_a_ball["excess_risk"][0] == plain["excess_risk"][0]
+    assert in_a_ball["minimiser_beyond_ball"][0] == 0
+
+
+def test_the_plan_counts_the_differences_that_a_gradient_s_norm_needs(scolab):
+    job = "--n 19 -T 19 --algorithm sgd --sampling one_pass --metric gradient_norm --dry-run"
+    ran = scolab(f"sweep --construction shalev_shwartz {job}")
+    assert ran.status == 2
+    assert "updates for" in ran.err
+    assert "which gradient_norm needs" in ran.err
+
+
 @pytest.mark.parametrize("params", [{}, {"m": 3, "levels": 2}, {"m": 7, "levels": 3}], ids=label)
 @pytest.mark.parametrize(
     ("algorithm", "parts"),
