@@ -181,7 +181,12 @@ class RunOptions(PointOptions, AlgorithmOptions, SeedOption, ThreadOptions, tota
         ),
     ]
     backend: Annotated[
-        str | None, Flag("NAME", f"The back end to run on: {', '.join(BACKENDS)}.", "cpu")
+        str | None,
+        Flag(
+            "NAME",
+            f"The back end to run on: {', '.join(BACKENDS)}.",
+            "cpu, uncompiled for a very small job of your own",
+        ),
     ]
     metric: Annotated[
         MetricChoice | Sequence[MetricChoice] | None,

@@ -25,14 +25,14 @@ def scalar_code(function: _Function) -> _Function:
     return function
 
 
-def at(w: Any, slot: int) -> Real:
-    """Return the value of coordinate `slot` of w, within a sparse gradient."""
-    return w.at(slot)
+def at(w: Any, j: int, /) -> Real:
+    """Return the value of coordinate j of w, within a sparse gradient."""
+    return w.at(j)
 
 
-def add(w: Any, slot: int, derivative: Real) -> None:
-    """Add a number to coordinate `slot` of the gradient, within a sparse gradient."""
-    w.add(slot, derivative)
+def add(w: Any, j: int, value: Real, /) -> None:
+    """Add a number to coordinate j of the gradient, within a sparse gradient."""
+    w.add(j, value)
 
 
 def multiplicity(w: Any, slot: int) -> Real:

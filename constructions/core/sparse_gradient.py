@@ -1,6 +1,6 @@
 """Run a user's `sparse_gradient` in Python, to compare it with the plain one and to examine it."""
 
-import operator
+from numbers import Integral
 from typing import Any, NoReturn
 
 import numpy as np
@@ -21,7 +21,9 @@ class _Whole:
         self._w, self.gradient, self.used = w, np.zeros(len(w)), set[int]()
 
     def _checked(self, slot: int) -> int:
-        if not 0 <= operator.index(slot) < len(self._w):
+        if not isinstance(slot, Integral):
+            raise TypeError(f"a coordinate's index must be an integer, not {slot}: write int(j)")
+        if not 0 <= slot < len(self._w):
             raise IndexError(f"w has the coordinates 0 to {len(self._w) - 1}, and not {slot}")
         self.used.add(int(slot))
         return slot
@@ -33,9 +35,12 @@ class _Whole:
         self.gradient[self._checked(slot)] += derivative
 
     def _not_an_array(self, *arguments: Any, **named: Any) -> NoReturn:
-        raise TypeError("here w is not an array. Read one coordinate at a time, by scolab.at(w, j)")
+        raise TypeError(
+            "here w is not an array. Read one coordinate at a time, by scolab.at(w, j), and take "
+            "its length from a parameter, such as p.d"
+        )
 
-    __getitem__ = __len__ = __array__ = _not_an_array
+    __getitem__ = __len__ = __array__ = __getattr__ = _not_an_array
 
 
 def in_python(problem: Problem, w: Vector, z: Any, p: Point) -> _Whole:

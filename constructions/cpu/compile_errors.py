@@ -27,11 +27,17 @@ def definition_of(function: object) -> str:
     return quoted(code.co_filename, code.co_firstlineno) if code else ""
 
 
-def not_compiled(owner: str, what: str, function: object, cause: Exception | str) -> InputError:
+def not_compiled(
+    owner: str,
+    what: str,
+    function: object,
+    cause: Exception | str,
+    allowed: str = "arithmetic, loops and basic NumPy",
+) -> InputError:
     reason, where = (cause, "") if isinstance(cause, str) else (_reason(cause), _line(cause))
     return InputError(
-        f"{owner}: Numba cannot compile {what}: {reason}. Rewrite that with arithmetic, loops "
-        f"and basic NumPy, {UNCOMPILED}.{where or definition_of(function)}"
+        f"{owner}: Numba cannot compile {what}: {reason}. Rewrite that with {allowed}, "
+        f"{UNCOMPILED}.{where or definition_of(function)}"
     )
 
 

@@ -161,7 +161,7 @@ _OUTPUTS = driver.for_outputs(
     cost=driver.OUTPUTS.cost, tasks=partial(_tasks, _run_for_outputs), lanes=_trials_to_fill
 )
 _OWN_KERNELS = Executor(
-    name="its CUDA kernel, which runs plain GD and SGD,",
+    name="its CUDA kernel for plain GD and SGD",
     supports=frozenset({"iterate"}),
     lacking=_no_kernel,
     cost=lambda cell: Cost(tuned.EXECUTOR.cost(cell).updates, _own_footprint(cell).least_bytes),

@@ -68,7 +68,7 @@ for_risks: Callable[..., Executor] = partial(
 )
 for_outputs: Callable[..., Executor] = partial(
     Executor,
-    name="its sparse form, which runs GD and SGD,",
+    name="its sparse form for GD and SGD",
     supports=_VARIANTS | {METRIC, STABILITY, TRAJECTORY},
     lacking=_nothing_to_step,
     obstacle=_would_lose_digits,
@@ -127,11 +127,10 @@ def _runner(cell: Cell) -> Runner:
 
 def prepare(cells: Sequence[Cell], runs_type: Callable[[], "type[Runs]"]) -> None:
     """Try the user's code in cells that the driver runs, so that a fault shows before any work."""
-    users = {(c.problem, c.point, LanePlan(c).method): c for c in cells if not c.problem.built_in}
-    for cell in users.values():
+    if users := [cell for cell in cells if not cell.problem.built_in]:
         from .users_sparse import verify
 
-        verify(cell, runs_type())
+        verify(users, runs_type())
     dense.prepare(cells, functions=("loss",))
 
 

@@ -71,7 +71,7 @@ class Backend:
         if not (offered := [each for each in self.executors if not each.lacking(cell)]):
             raise InputError(f"{self.executors[-1].lacking(cell)}. {self.otherwise}")
         reason = offered[-1].unsupported(cell)
-        raise InputError(f"for {cell.problem.name}, {reason}. {self.otherwise}")
+        raise InputError(f"{cell.problem.name} cannot run here: {reason}. {self.otherwise}")
 
     def why_not_faster(self, cell: Cell) -> str:
         """Say what keeps a cell from the next faster executor of its construction, if any."""

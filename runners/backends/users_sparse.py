@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from concurrent.futures import CancelledError
 from dataclasses import replace
 from functools import partial
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ import numpy as np
 from ...constructions.core import samples
 from ...constructions.core.definition import Pause, Samples, Vector
 from ...constructions.core.sparse_gradient import in_python, starts_equal
+from ...constructions.core.streams import DATA
 from ...constructions.cpu.batches import ONE_PASS, Sampling
 from ...constructions.cpu.compile_errors import is_compile_error, not_compiled, quietly
 from ...constructions.driver.method import ITERATE
@@ -22,11 +22,15 @@ from ...errors import InputError
 from ..cells import Cell
 from . import preflight, replay
 from .bulk_draws import joined
+from .driver_cost import LanePlan
 from .driver_outputs import SparseRunner
 from .driver_runs import setup_of
 from .runner import Avoided, Outputs, Trial
 
 _SAMPLES_REPLAYED = 4
+# The samples on which the two gradients are compared in Python: in all, and at least at each point.
+_COMPARED_IN_A_JOB, _FEWEST_COMPARED = 2**12, 2**8
+_NUMBERS_COMPARED = 2**24  # at one point, which limits those samples in a large dimension
 
 
 class UsersSparseRunner(SparseRunner):
@@ -47,7 +51,8 @@ class UsersSparseRunner(SparseRunner):
                 if not is_compile_error(error):
                     raise
                 cause = error
-        raise not_compiled(self.problem.name, "sparse_gradient", form.gradient, cause) from None
+        name, allowed = self.problem.name, "single numbers, loops and math"
+        raise not_compiled(name, "sparse_gradient", form.gradient, cause, allowed) from None
 
     def _gradient_by_a_step(self, w: Vector, one: Samples) -> Vector:
         """Take a plain step of size 1 on one sample, on the cell's own kernel."""
@@ -105,15 +110,31 @@ def runner_of(cell: Cell, runs_type: type[Runs]) -> SparseRunner:
     return (SparseRunner if cell.problem.built_in else UsersSparseRunner)(cell, runs_type)
 
 
+def _near(start: Vector) -> Vector:
+    return start + np.abs(np.random.default_rng(0).normal(size=len(start))) / 8
+
+
+def _compare_in_python(cell: Cell, share: float) -> None:
+    """Compare the two gradients on many samples, since they may differ only on a rare kind."""
+    problem, p, (start, _) = cell.problem, cell.point, preflight.try_out(cell)
+    if not starts_equal(problem, start):
+        raise preflight.unequal_start(problem, p)
+    count = max(_FEWEST_COMPARED, share * _COMPARED_IN_A_JOB)
+    count = max(2, min(count, _NUMBERS_COMPARED / sum(preflight.size_of(cell))))
+    drawn, _ = samples.distinct(problem.sample(cell.stream(0, DATA), int(count), p))
+    beside = _near(start)
+    for index, z in enumerate(samples.rows(drawn)):
+        for w in (beside,) if index % 8 else (start, beside):
+            preflight.check_sparse_gradient(problem, w, z, p)
+
+
 @np.errstate(all="ignore")
-def verify(cell: Cell, runs_type: type[Runs]) -> None:
-    """Compare the sparse gradient with the plain one, at the start and at a point near it."""
-    start, few = preflight.try_out(cell)
-    points = start, start + np.abs(np.random.default_rng(0).normal(size=len(start))) / 8
-    for w, z in product(points, samples.rows(few)):
-        preflight.check_sparse_gradient(cell.problem, w, z, cell.point)
-    if not starts_equal(cell.problem, start):
-        raise preflight.unequal_start(cell.problem, cell.point)
-    runner = UsersSparseRunner(cell, runs_type)
-    for w in points:
-        runner.compare(w, few, f"at {cell.point}")
+def verify(cells: Sequence[Cell], runs_type: type[Runs]) -> None:
+    """Compare the sparse gradient with the plain one, at each start and at a point near it."""
+    by_point = list(preflight.one_cell_per_user_point(cells))
+    for cell in by_point:
+        _compare_in_python(cell, 1 / len(by_point))
+    for cell in {(c.problem, c.point, LanePlan(c).method): c for c in cells}.values():
+        (start, few), runner = preflight.try_out(cell), UsersSparseRunner(cell, runs_type)
+        for w in (start, _near(start)):
+            runner.compare(w, few, f"at {cell.point}")

@@ -8,7 +8,7 @@ from ...constructions.core.sparse_gradient import asymmetry, difference_from_pla
 from .findings import Finding, refuted, upheld
 from .probes import Probes
 
-_SPARSE, _INTERCHANGEABLE = "sparse gradient", "interchangeable coordinates"
+_SPARSE, _INTERCHANGEABLE = "sparse gradient", "interchangeability"
 
 
 def _agreement(probes: Probes) -> Finding:

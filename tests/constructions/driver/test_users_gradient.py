@@ -117,11 +117,21 @@ def _makes_an_array(w, z, p):
 
 
 FAULTS = {
-    "the two gradients differ: in coordinate": {"sparse_gradient": _weighted},
+    "the two gradients differ: in coordinate": {
+        "sparse_gradient": _weighted,
+        "interchangeable_from": None,
+    },
     "treat their coordinates differently": {
         "sparse_gradient": _weighted,
         "gradient": lambda w, z, p: w * (np.arange(len(w)) == z) / (1 + z),
     },
+    "the two gradients differ: in coordinate 77": {  # for one sample in 300
+        "sparse_gradient": lambda w, z, p: scolab.add(w, z, scolab.at(w, z) * (z != 77)),
+        "interchangeable_from": None,
+        "parameters": {"d": 300},
+    },
+    "write int": {"sparse_gradient": lambda w, z, p: scolab.add(w, z / 1, 0.0)},
+    "take its length from": {"sparse_gradient": lambda w, z, p: scolab.add(w, z, w.shape[0])},
     "involves coordinate": {"sparse_gradient": _neighbour},
     "start that is equal": {"start": lambda data, p: np.linspace(0, 1, p.d)},
     "w is not an array": {"sparse_gradient": lambda w, z, p: scolab.add(w, z, w[z])},
@@ -159,8 +169,8 @@ def test_a_coordinate_beyond_w_is_caught_on_a_branch_that_only_the_run_takes():
     ("said", "premise"),
     [
         ("the two gradients differ: in coordinate", "sparse gradient"),
-        ("treat their coordinates differently", "interchangeable coordinates"),
-        ("start that is equal", "interchangeable coordinates"),
+        ("treat their coordinates differently", "interchangeability"),
+        ("start that is equal", "interchangeability"),
     ],
 )
 def test_check_refutes_it(said, premise):
@@ -170,7 +180,7 @@ def test_check_refutes_it(said, premise):
 
 def test_the_template_passes_its_check_and_has_the_built_in_s_risk(scolab, sweep):
     assert scolab("new mine.py --kind sparse").status == 0
-    assert "interchangeable coordinates yes holds" in " ".join(scolab("check mine.py").out.split())
+    assert "interchangeability yes holds" in " ".join(scolab("check mine.py").out.split())
     mine, built_in = (sweep(f"{name} --n 32 -T 128").results for name in ("mine.py", "lemma19"))
     assert (abs(mine["excess_risk"] - built_in["exact"]) < 5 * mine["stderr"]).all()
     assert (mine["stderr"] < 0.01 * built_in["exact"]).all()
