@@ -60,7 +60,7 @@ BACKENDS["driver"] = replace(cpu.BACKEND, executors=(driver.RISKS,))
 
 def options_of(name: str, algorithm: str, flag: dict[str, Any]) -> dict[str, Any] | None:
     """Return the options of a run on as many gradients as the plain one, if the flag applies."""
-    options = {"algorithm": algorithm, "eta": 0.5} | SIZES[name] | flag
+    options: dict[str, Any] = {"algorithm": algorithm, "eta": 0.5, **SIZES[name], **flag}
     if algorithm == "gd" and {"batch", "sampling"} & options.keys():
         return None
     if "coupled" in flag and BUILT_IN[name].deterministic:
@@ -76,7 +76,7 @@ def fast_cell(name: str, options: dict[str, Any]) -> Cell | None:
 
 def check_against_the_reference(name: str, options: dict[str, Any]) -> None:
     """Compare a shorter run's trials. A reduced form draws others, and tests/ compares its law."""
-    short = options | {"steps": 320 // options.get("batch", 1), "n": 8, "trials": 2}
+    short: dict[str, Any] = options | {"steps": 320 // options.get("batch", 1), "n": 8, "trials": 2}
     short |= {"params": {"m": 10, "levels": 4}} if name == "lattice" else {}
     if (cell := planned(name, **short)) and cell.problem.is_smooth_and_convex:
         check_answers({each: scolab_side(cell, backend=each) for each in ("reference", "cpu")})
@@ -97,8 +97,10 @@ def ratios(name: str, algorithm: str, rounds: int) -> tuple[float, dict[str, flo
         if (options := wanted.get(flag)) and not reduced.EXECUTOR.accepts(plain):
             check_against_the_reference(name, options)
     seconds = median_seconds(sides, rounds)
-    found = {flag: cell and seconds[flag] / seconds[""] / cell.runs for flag, cell in cells.items()}
-    return seconds[""], found
+    return seconds[""], {
+        flag: seconds[flag] / seconds[""] / cell.runs if cell else None
+        for flag, cell in cells.items()
+    }
 
 
 def main() -> None:
