@@ -157,7 +157,6 @@ def trajectory_figure(recorded: pd.DataFrame, provenance: str, method: str) -> F
                 panels[-1].set_axis_off()
             lines = wrapped(where, figure.get_figwidth() - 0.9)
             size = "medium" if len(lines) == 1 else "x-small"
-            # The pad clears a factor above the axis, and a fixed y keeps it from being added twice.
-            panels[0].set_title(" ".join(lines), parse_math=False, y=1, pad=13, fontsize=size)
+            panels[0].set_title(" ".join(lines), parse_math=False, pad=3, fontsize=size)
             panels[0].legend()
     return figure
