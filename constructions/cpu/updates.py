@@ -53,6 +53,7 @@ class Steps(NamedTuple):
 class Step(NamedTuple):
     t: int
     eta: float
+    size: int  # of the batch
     # An update reaches the rest only through the methods below.
     dimension: int
     sample_loss: Any
@@ -89,12 +90,15 @@ def call_add_gradient(w: Vector, z: Any, p: Any, grad: Vector) -> None:
     add_gradient(w, z, p, 1.0, grad)
 
 
-def _method(function: Callable[[Any, Any], Any]) -> None:
+def _method(function: Callable[..., Any]) -> None:
     """Make a function a method of `Step` in compiled code."""
     register = overload_method(
         _StepType, function.__name__, strict=False, jit_options=CALLEE_OPTIONS
     )
-    register(lambda step, argument: function)
+    if function.__code__.co_argcount == 3:  # it may be given a sample's number
+        register(lambda step, argument, i=None: function)
+    else:
+        register(lambda step, argument: function)
 
 
 @callee
@@ -102,6 +106,20 @@ def _checked(step: Step, w: Vector) -> Any:
     if len(w) != step.dimension:  # a built-in's oracle checks no bounds
         raise ValueError("the vector does not have the iterate's length")
     return read_only(packed(w))
+
+
+@by_type
+def _chosen(step: Any, i: Any) -> Any:
+    """Return the batch's indices, or only the i-th of them if i is given."""
+
+    def one(step: Any, i: Any) -> Any:
+        if not 0 <= i < step.size:
+            raise IndexError("the batch has no sample of this number")
+        return step.indices[i : i + 1]
+
+    if isinstance(i, types.NoneType | types.Omitted):
+        return lambda step, i: step.indices
+    return one if isinstance(i, types.Integer) else None
 
 
 @callee
@@ -124,23 +142,23 @@ class _Methods:
     """The methods of a compiled step. A class holds them to keep their names from the globals."""
 
     @_method
-    def loss(step: Any, argument: Vector) -> Any:
-        w, total = _checked(step, argument), 0.0
+    def loss(step: Any, argument: Vector, i: int | None = None) -> Any:
+        w, total, indices = _checked(step, argument), 0.0, _chosen(step, i)
         used = mark()
-        for index in step.indices:
+        for index in indices:
             total += step.sample_loss(w, _sample(step, index), step.point)
             release(used)
-        return total / len(step.indices)
+        return total / len(indices)
 
     @_method
-    def gradient(step: Any, argument: Vector) -> Vector:
-        w, grad = _checked(step, argument), np.zeros(step.dimension)
+    def gradient(step: Any, argument: Vector, i: int | None = None) -> Vector:
+        w, grad, indices = _checked(step, argument), np.zeros(step.dimension), _chosen(step, i)
         used = mark()
-        for index in step.indices:
+        for index in indices:
             step.add_sample_gradient(w, _sample(step, index), step.point, grad)
             release(used)
-        for j in range(len(grad) if len(step.indices) > 1 else 0):
-            grad[j] /= len(step.indices)
+        for j in range(len(grad) if len(indices) > 1 else 0):
+            grad[j] /= len(indices)
         return grad
 
     @_method
@@ -217,6 +235,7 @@ def advance(runs: Runs, data: Samples, p: Any, h: Any, steps: Steps, scratch: An
                 step = Step(
                     steps.first + t + 1,
                     steps.etas[t],
+                    size or steps.n,
                     dimension,
                     call_loss,
                     call_add_gradient,

@@ -15,7 +15,9 @@ class Algorithm:
     update(w, state, step, h): one step, which returns the next w and state. It is compiled.
         `step.t` counts from 1, and `step.eta` is η times the schedule. At any vector v, the batch
         has the mean loss `step.loss(v)`, the mean gradient `step.gradient(v)`, and the gradients
-        `step.gradients(v)`, one a row. `step.normal(k)` and `step.uniform(k)` draw k numbers.
+        `step.gradients(v)`, one a row. `step.loss(v, i)` and `step.gradient(v, i)` are those of
+        its i-th sample alone, of `step.size`. `step.normal(k)` and `step.uniform(k)` draw k
+        numbers.
     state(w, h): the first state, a tuple of numbers and arrays. Leave it out for none.
     solve(training, h): the output, or a pair of it and whether the solver converged. It is plain
         Python. `training` has `data`, `p`, `start`, `radius`, `loss(w)`, `gradient(w)`,

@@ -5,6 +5,7 @@ constructions/cpu/updates.py has the same step for compiled code.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any, Protocol
 
 import numpy as np
@@ -48,13 +49,24 @@ class Step(Noise):
     ) -> None:
         super().__init__(key, t)
         self.t, self.eta, self._problem, self._p, self._batch = t, eta, problem, p, batch
+        self.size = len(batch)
 
-    def loss(self, w: Vector, /) -> float:
-        return sum(self._problem.loss(w, z, self._p) for z in self._batch) / len(self._batch)
+    def _chosen(self, i: int | None) -> Sequence[Any]:
+        if i is None:
+            return self._batch
+        if isinstance(i, bool) or not isinstance(i, Integral):
+            raise TypeError(f"a sample's number in the batch must be an integer, not {i!r}")
+        if not 0 <= i < self.size:
+            raise IndexError(f"the batch has the samples 0 to {self.size - 1}, and not {i}")
+        return [self._batch[i]]
 
-    def gradient(self, w: Vector, /) -> Vector:
-        total = sum(self._problem.gradient(w, z, self._p) for z in self._batch)
-        return np.asarray(total / len(self._batch))
+    def loss(self, w: Vector, i: int | None = None, /) -> float:
+        chosen = self._chosen(i)
+        return sum(self._problem.loss(w, z, self._p) for z in chosen) / len(chosen)
+
+    def gradient(self, w: Vector, i: int | None = None, /) -> Vector:
+        chosen = self._chosen(i)
+        return np.asarray(sum(self._problem.gradient(w, z, self._p) for z in chosen) / len(chosen))
 
     def gradients(self, w: Vector, /) -> Vector:
         return np.array([self._problem.gradient(w, z, self._p) for z in self._batch])
