@@ -77,7 +77,6 @@ _SHORTCUTS = Shortcuts(size=lambda p: Size(dimension=2, sample=1))
 _SPHERE = Sphere(
     margins=margins,
     loss=lambda p: MarginLoss(),
-    start=lambda stream, p: _START,
     least=lambda p: 1.0,
     step_work=lambda p: 40,
     best=lambda p: np.eye(2)[0],

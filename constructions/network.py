@@ -244,7 +244,7 @@ CONSTRUCTION = Construction(
     loss=lambda w, z, p: margin_loss(p).of(_margin(w, z, p)),
     gradient=gradient,
     sample=sample,
-    start=lambda data, p: network_at(p).start(Stream(np.uint64(0))),
+    random_start=lambda stream, data, p: network_at(p).start(stream),
     minimum_risk=0.0,
     parameters={parameter.name: parameter for parameter in _PARAMETERS},
     grid={"eta": 0.01, "n": "64:1024:5", "steps": "20*n"},
@@ -274,7 +274,6 @@ _SHORTCUTS = Shortcuts(size=lambda p: Size(dimension=network_at(p).size, sample=
 _SPHERE = Sphere(
     margins=margins,
     loss=margin_loss,
-    start=lambda stream, p: network_at(p).start(stream),
     least=lambda p: 0.0,
     least_is_known=lambda p: p.loss == LOSSES[0],
     step_work=lambda p: 100 + network_at(p).size / 3,

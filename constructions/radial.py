@@ -74,7 +74,7 @@ def constants(p: Point) -> Constants:
     return Constants(p.H, least(p), 1.0, p.H, p.H * (p.H - 1), 0.5 if p.u == 1 else 0.0)
 
 
-def random_start(stream: Stream, p: Point) -> Vector:
+def random_start(stream: Stream, data: Samples, p: Point) -> Vector:
     w = stream.standard_normal(p.d)
     return np.asarray(w / np.linalg.norm(w))
 
@@ -112,7 +112,7 @@ CONSTRUCTION = Construction(
     loss=loss,
     gradient=gradient,
     sample=sample,
-    start=lambda data, p: random_start(Stream(np.uint64(0)), p),
+    random_start=random_start,
     risk=risk,
     minimum_risk=0.0,
     parameters={parameter.name: parameter for parameter in _PARAMETERS},
@@ -138,7 +138,6 @@ _SHORTCUTS = Shortcuts(size=lambda p: Size(dimension=p.d, sample=p.d + 1))
 _SPHERE = Sphere(
     margins=margins,
     loss=lambda p: MarginLoss(power=float(p.u)),
-    start=random_start,
     least=least,
     step_work=lambda p: 20 + p.d,
     best=lambda p: np.eye(1, p.d)[0],

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from ..analysis.bounds import variables_at
 from ..analysis.expressions import Expression
 from ..constructions.core.definition import Point, Samples, Vector
 from ..constructions.core.problem import Problem
@@ -68,8 +67,9 @@ class Cell:
     def deterministic(self) -> bool:
         """Whether every trial gives the same result."""
         rule, problem = self.algorithm.rule, self.problem
-        fixed = self.on_own_pair and not (rule.stochastic or problem.estimated)
-        return (problem.deterministic or fixed) and not rule.noisy
+        same_sets = (self.on_own_pair and not problem.estimated) or not problem.draws_training_set
+        same_steps = problem.deterministic or (same_sets and not rule.stochastic)
+        return same_steps and not (rule.noisy or problem.starts_at_random)
 
     @property
     def on_own_pair(self) -> bool:
@@ -139,10 +139,12 @@ class Cell:
 
     @cached_property
     def t0(self) -> int:
-        p = self.stated_at
         if not (self.coupled and self.conditional):
             return 0
-        return round(self.coupled(variables_at(p.eta, p.steps, p.n, dict(p.params))))
+        variables = self.algorithm.variables_at(self.stated_at)
+        for name in self.coupled.names - variables.keys():
+            raise self.algorithm.lacks(name, "--t0")
+        return round(self.coupled(variables))
 
     @property
     def tested(self) -> int:
@@ -303,11 +305,16 @@ class Cell:
 
     def starts(self, trials: range) -> Callable[[int, Samples], Vector]:
         """Return a function that gives a trial's start from its index in `trials` and its data."""
-        draw, p = self.problem.random_start, self.point
-        if draw is None:
-            return lambda index, data: self.problem.start(data, p)
+        problem, p = self.problem, self.point
+        if not problem.starts_at_random:
+            return lambda index, data: problem.start(data, p)
+        if len(self.parts) > 1:
+            by_part = [part.starts(trials) for part in self.parts]
+            return lambda index, data: np.concatenate(
+                [start(index, own) for start, own in zip(by_part, data, strict=True)]
+            )
         keys, stream = self.keys_of(trials, START), Stream(self.data_key)
-        return lambda index, data: draw(stream.restarted(keys[index]), p)
+        return lambda index, data: problem.start(data, p, stream.restarted(keys[index]))
 
 
 def pieces_of(cells: Iterable[Cell]) -> list[Cell]:

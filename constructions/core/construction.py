@@ -47,7 +47,10 @@ class Construction:
         sample z involves only coordinate k + z of them. GD then steps equal ones as one.
     sample(rng, count, p): `count` independent samples from the NumPy Generator `rng`, one a row,
         or a tuple of such arrays. Leave it out if the loss is deterministic.
+    components(p): in place of `sample`, the n samples of a fixed finite sum. Every trial trains on
+        them, and their mean loss is the risk.
     start(data, p): the first iterate, given the training set.
+    random_start(rng, data, p): in place of `start`, one drawn from the NumPy Generator `rng`.
     risk(w, p): the population risk. Leave it out to have it estimated on fresh samples.
     minimiser(p), minimum_risk: what the excess is measured from. Give at least one.
     empirical_minimiser(data, p): the minimiser of the training risk that `erm` returns.
@@ -71,7 +74,9 @@ class Construction:
     sparse_gradient: Callable[[Any, Any, Point], None] | None = None
     interchangeable_from: int | None = None
     sample: Callable[[Any, int, Point], Any] | None = None
-    start: Callable[[Any, Point], ArrayLike]
+    components: Callable[[Point], Any] | None = None
+    start: Callable[[Any, Point], ArrayLike] | None = None
+    random_start: Callable[[Any, Any, Point], ArrayLike] | None = None
     risk: Callable[[Vector, Point], Any] | None = None
     minimiser: Callable[[Point], ArrayLike] | None = None
     minimum_risk: Stated = None

@@ -1,15 +1,13 @@
 """A homogeneous model as the laboratory runs it: a problem that is scored on the unit sphere."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from .built_in import About, Shortcuts
 from .construction import Construction
-from .definition import Point, Vector
+from .definition import Point
 from .family import Family
 from .problem import Problem
 from .sphere import Sphere
-from .streams import Stream
 from .validation import adopt
 
 _PLAIN_STEPS = "is scored at the direction of the last iterate, with no momentum or projection"
@@ -42,10 +40,6 @@ HOMOGENEOUS = Family(
 class HomogeneousModel(Problem):
     family = HOMOGENEOUS
     sphere: Sphere = field(kw_only=True)
-
-    @property
-    def random_start(self) -> Callable[[Stream, Point], Vector]:
-        return self.sphere.start
 
     def spare_samples(self, p: Point) -> float:
         return self.sphere.spare(p)

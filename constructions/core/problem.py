@@ -1,8 +1,8 @@
 """A construction as the laboratory runs it: a tuple of parts, with every call checked."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pkgutil import resolve_name
 from typing import Any, ClassVar
 
@@ -63,17 +63,26 @@ class Problem(Parametrised):
 
     @property
     def deterministic(self) -> bool:
-        return self.construction.sample is None
+        """Whether the loss has no samples."""
+        return not (self.construction.sample or self.construction.components)
+
+    @property
+    def is_finite_sum(self) -> bool:
+        """Whether every trial has the same training set, which is also the population."""
+        return all(part.construction.components for part in self.parts)
+
+    @property
+    def draws_training_set(self) -> bool:
+        return any(part.construction.sample for part in self.parts)
+
+    @property
+    def starts_at_random(self) -> bool:
+        return any(part.construction.random_start for part in self.parts)
 
     @property
     def estimated(self) -> bool:
         """Whether the population risk must be estimated on fresh samples."""
-        return not (self.construction.risk or self.deterministic)
-
-    @property
-    def random_start(self) -> Callable[[Stream, Point], Vector] | None:
-        """The function that draws each trial's start, if that takes the place of `start`."""
-        return None
+        return self.draws_training_set and not self.construction.risk
 
     def spare_samples(self, p: Point) -> float:
         """Return how many samples exist beyond the training set, for estimating the risk."""
@@ -180,10 +189,17 @@ class Problem(Parametrised):
         return grad.astype(np.float64)
 
     def sample(self, stream: Stream, count: int, p: Point) -> Samples:
-        if self.construction.sample is None:
+        if self.is_finite_sum:
+            chosen = samples.row(_components_at(self, p), stream.integers(p.n, size=count))
+            return samples.each(samples.read_only, chosen)
+        if self.deterministic:
             return samples.read_only(np.zeros(count))
         wanted = f"`count` samples, one a row ({count} were asked for)"
         return self._samples("sample", p, self._call("sample", p, stream, count, p), count, wanted)
+
+    def components(self, p: Point) -> Samples:
+        wanted = f"n = {p.n} samples, one a row (for a table of fixed length, give that as --n)"
+        return self._samples("components", p, self._call("components", p, p), p.n, wanted)
 
     def _samples(self, what: str, p: Point, given: Any, count: int, wanted: str) -> Samples:
         def checked(column: Any) -> Vector:
@@ -225,10 +241,13 @@ class Problem(Parametrised):
     def draw_training_set(self, stream: Stream, p: Point) -> Samples:
         if self.shortcuts.training_set:
             return self.shortcuts.training_set(stream, p)
-        return self.sample(stream, p.n, p)
+        return _components_at(self, p) if self.is_finite_sum else self.sample(stream, p.n, p)
 
-    def start(self, data: Samples, p: Point) -> Vector:
-        return self._vector("start", p, data, p)
+    def start(self, data: Samples, p: Point, stream: Stream | None = None) -> Vector:
+        """Return the first iterate. With no stream, a random one is always the same example."""
+        if not self.construction.random_start:
+            return self._vector("start", p, data, p)
+        return self._vector("random_start", p, stream or Stream(np.uint64(0)), data, p)
 
     def minimiser(self, p: Point) -> Vector | None:
         return self._vector("minimiser", p, p) if self.construction.minimiser else None
@@ -250,18 +269,23 @@ class Problem(Parametrised):
         given = self.construction.ridge_minimiser
         return self._vector("ridge_minimiser", p, data, ridge, p) if given else None
 
+    def _population(self, p: Point) -> list[Any]:
+        """Return the equally likely samples of a problem that draws no training set."""
+        assert not self.draws_training_set
+        return samples.rows(_components_at(self, p)) if self.is_finite_sum else [np.float64(0)]
+
     def risk(self, w: Vector, p: Point) -> float:
         if self.construction.risk is None:
-            assert self.deterministic
-            return self.loss(w, np.float64(0), p)
+            return float(np.mean([self.loss(w, z, p) for z in self._population(p)]))
         return self._number("risk", p, self._call("risk", p, samples.read_only(w), p))
 
     def risk_gradient(self, w: Vector, p: Point) -> Vector:
         """Return the gradient of a population risk that has a closed form."""
         if self.shortcuts.risk_gradient:
             return self.shortcuts.risk_gradient(w, p)
-        if self.deterministic:
-            return self.gradient(w, np.float64(0), p)
+        if not self.draws_training_set:
+            population = self._population(p)
+            return np.asarray(sum(self.gradient(w, z, p) for z in population) / len(population))
         step, grad = _DIFFERENCE_STEP * max(np.abs(w).max(), 1.0), np.zeros_like(w)
         for index, unit in enumerate(np.eye(1, len(w), k)[0] for k in range(len(w))):
             grad[index] = self.risk(w + step * unit, p) - self.risk(w - step * unit, p)
@@ -309,3 +333,8 @@ class Problem(Parametrised):
             start = self.start(self.draw_training_set(Stream(np.uint64(0)), p), p)
             self._sizes[p] = Size(len(start), self.sample_size(p))
         return self._sizes[p]
+
+
+@lru_cache(maxsize=8)
+def _components_at(problem: Problem, p: Point) -> Samples:
+    return problem.components(p)

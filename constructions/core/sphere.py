@@ -58,7 +58,6 @@ class Sphere:
     # (weight vectors as rows, samples, p) -> the margins, indexed by row and sample
     margins: Callable[[Vector, Samples, Point], Vector]
     loss: Callable[[Point], MarginLoss]
-    start: Callable[[Stream, Point], Vector]
     least: Callable[[Point], float]  # the population loss from which the excess is measured
     least_is_known: Callable[[Point], bool] = lambda p: True
     step_work: Callable[[Point], float]  # the approximate nanoseconds per gradient

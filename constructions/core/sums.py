@@ -21,7 +21,7 @@ from .problem import Problem
 
 MOST_PARTS = 8
 # A sum declares no grid, claim or property of its own, and its methods call those of its parts.
-_UNDECLARED = Construction(loss=None, gradient=None, start=None)  # type: ignore[arg-type]
+_UNDECLARED = Construction(loss=None, gradient=None)  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -75,7 +75,8 @@ class DirectSum(Problem):
     def draw_training_set(self, stream: Any, p: Point) -> Samples:
         return tuple(self._each("draw_training_set", p, stream))
 
-    def start(self, data: Samples, p: Point) -> Vector:
+    def start(self, data: Samples, p: Point, stream: Any = None) -> Vector:
+        assert stream is None  # a cell draws the start of each part by itself
         return np.concatenate(self._each("start", p, data))
 
     def minimiser(self, p: Point) -> Vector | None:

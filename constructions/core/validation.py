@@ -22,7 +22,9 @@ _ARGUMENTS = {
     "gradient": ("w", "z", "p"),
     "sparse_gradient": ("w", "z", "p"),
     "sample": ("rng", "count", "p"),
+    "components": ("p",),
     "start": ("data", "p"),
+    "random_start": ("rng", "data", "p"),
     "risk": ("w", "p"),
     "minimiser": ("p",),
     "empirical_minimiser": ("data", "p"),
@@ -30,7 +32,7 @@ _ARGUMENTS = {
     "neighbours": ("p",),
     "exact": ("p", "algorithm", "iterate"),
 }
-_REQUIRED = ("loss", "gradient", "start")
+_REQUIRED = ("loss", "gradient")
 # These have a meaning in a point, in an expression or as a column of the results.
 _TAKEN = {
     *("eta", "steps", "t", "n", "tau", "horizon", "params", "η", "τ"),
@@ -54,6 +56,12 @@ def _check_description(construction: Construction) -> None:
     for name, arguments in _ARGUMENTS.items():
         if (function := getattr(construction, name)) is not None or name in _REQUIRED:
             check_function(name, function, arguments)
+    if (construction.start is None) == (construction.random_start is None):
+        raise InputError(
+            "give either start=lambda data, p: ... or random_start=lambda rng, data, p: ..."
+        )
+    if construction.sample and construction.components:
+        raise InputError("components= is a fixed training set, in place of sample=. Give one.")
     if construction.minimiser is None and construction.minimum_risk is None:
         raise InputError(
             "the excess risk needs something to be measured from. Give minimiser=lambda p: ..., "
@@ -62,8 +70,8 @@ def _check_description(construction: Construction) -> None:
     if (first := construction.interchangeable_from) is not None:
         if isinstance(first, bool) or not (isinstance(first, Integral) and int(first) >= 0):
             raise InputError(f"interchangeable_from must be a coordinate's index, not {first!r}.")
-        if not (construction.sparse_gradient and construction.sample):
-            raise InputError("interchangeable_from needs sparse_gradient= and sample=. Give both.")
+        if not (construction.sparse_gradient and (construction.sample or construction.components)):
+            raise InputError("interchangeable_from needs sparse_gradient= and samples. Give both.")
     if construction.neighbours and not construction.sample:
         raise InputError("neighbours needs samples. Give sample=, or leave it out.")
     for name in ("minimum_risk", "radius", "smoothness", "lipschitz", "start_distance"):

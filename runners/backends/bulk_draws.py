@@ -6,13 +6,14 @@ convert it or say what is wrong.
 """
 
 from collections.abc import Iterable, Sequence
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from ...constructions.core import samples
 from ...constructions.core.definition import Samples, Vector
-from ...constructions.core.streams import DATA
+from ...constructions.core.streams import DATA, START
 from ...constructions.cpu.simd import aligned
 from ..cells import Cell
 from .runner import Trial
@@ -54,14 +55,19 @@ def _stacked(results: Iterable[Samples], count: int, example: Samples) -> Sample
 def drawn_in_bulk(cell: Cell, numbers: range, example: Trial) -> list[Trial] | None:
     """Return what `Runner.draw` would, or None if a trial is not plainly like the example."""
     problem, p, count = cell.problem, cell.point, len(numbers)
-    sample, start = problem.construction.sample, problem.construction.start
+    sample, described = problem.construction.sample, problem.construction
     if sample is None or problem.built_in or len(problem.parts) > 1 or cell.coupled:
         return None
     try:
         drawn = (sample(stream, p.n, p) for stream in cell.streams(numbers, DATA))
         data = _stacked(drawn, count, example.data)
         sets = samples.rows(data)
-        starts = _stacked((_as_floats(start(each, p)) for each in sets), count, example.start)
+        if described.random_start:
+            given = map(described.random_start, cell.streams(numbers, START), sets, repeat(p))
+        else:
+            assert described.start
+            given = map(described.start, sets, repeat(p))
+        starts = _stacked(map(_as_floats, given), count, example.start)
     except Exception:  # the user's functions may raise anything, and will again when checked
         return None
     trials = _Stacked(map(Trial, sets, starts))

@@ -40,11 +40,13 @@ def step_work(cell: Cell, rows: int) -> float:
     return gradients + (0 if fused else stepped_size(cell).dimension / 2) + 4
 
 
-def _differencing_work(part: Cell) -> float:
-    """Return the work of the risk's central differences, if a metric is known to need them."""
+def _risk_gradient_work(part: Cell) -> float:
+    """Return the work of the population gradient, if a metric is known to need that."""
     problem = part.problem
     if GRADIENT_NORM not in part.metrics or problem.shortcuts.risk_gradient:
         return 0
+    if problem.is_finite_sum:  # its gradient is the mean of n, in Python
+        return part.point.n * (_PYTHON_PER_CALL + _gradient_work(part))
     dimension = stepped_size(part).dimension if problem.construction.risk else 0
     return 2 * dimension * (_PYTHON_PER_CALL + 2 * dimension)
 
@@ -57,7 +59,7 @@ def scoring_cost(cell: Cell) -> Cost:
     is_sparse = len(cell.parts) == 1 and cell.problem.construction.sparse_gradient
     loss = 8 if is_sparse else _gradient_work(cell)
     once = _PYTHON_PER_TRIAL + scored * (loss + 20 * sample) + 8 * dimension
-    once += sum(map(_differencing_work, cell.parts))
+    once += sum(map(_risk_gradient_work, cell.parts))
     return Cost(outputs * once, 32 * (1 + outputs) * dimension + scored * (16 + 32 * sample))
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -77,7 +77,13 @@ def try_out(cell: Cell) -> tuple[Vector, Samples]:
         if function := getattr(problem.construction, what):
             refuse_global_randomness(problem.name, what, function, "Draw in sample, from its rng.")
     data, again = (problem.draw_training_set(cell.stream(0, DATA), p) for _ in range(2))
-    w, best = problem.start(data, p), problem.minimiser(p)
+    start = partial(cell.starts(range(1)), 0, data)
+    w, best = start(), problem.minimiser(p)
+    if problem.is_finite_sum and samples.differing(data, problem.components(p)).size:
+        raise InputError(
+            f"{problem.name}: components gives other samples each time. For a fixed random set, "
+            "use np.random.default_rng(0)."
+        )
     if not np.array_equal(samples.as_bytes(data), samples.as_bytes(again)):
         raise InputError(
             f"{problem.name}: sample gives other samples each time for the same seed. Draw from "
@@ -87,12 +93,13 @@ def try_out(cell: Cell) -> tuple[Vector, Samples]:
     if (drawn[0] != drawn[0][0]).any() and all(np.array_equal(drawn[0], other) for other in drawn):
         raise InputError(
             f"{problem.name}: sample gives every trial the same samples. Draw them from its "
-            "argument rng, as in rng.normal(size=count)."
+            "argument rng, as in rng.normal(size=count). For a fixed finite sum, give "
+            "components=lambda p: ... in its place."
         )
-    if not np.array_equal(w, problem.start(data, p)):
+    if not np.array_equal(w, start()):
         raise InputError(
-            f"{problem.name}: start gives another vector each time for the same training set. "
-            "For a fixed random one, use np.random.default_rng(0)."
+            f"{problem.name}: the start is another vector each time for the same seed. Give "
+            "random_start=lambda rng, data, p: ... in place of start, and draw only from its rng."
         )
     if best is not None and best.shape != w.shape:
         raise InputError(

@@ -134,6 +134,7 @@ class Scoring:
         cell, training_risks = self.cell, losses.training_risks(outputs)
         problem, p, estimated = cell.problem, cell.point, cell.problem.estimated
         best, least = problem.minimiser(p), problem.least_risk(p)
+        is_training_risk = problem.is_finite_sum and not problem.construction.risk
         if best is not None:  # a built-in that steps only some coordinates has its minimiser at 0
             best = samples.read_only(best[: outputs.shape[2]])
         streams: Iterable[Any] = cell.streams(numbers, FRESH) if estimated else repeat(None)
@@ -150,7 +151,10 @@ class Scoring:
                 fitted = losses.mean_loss(best, samples.joined([data]))
             gradients, found = partial(_population_gradients, cell, losses, test), []
             for w, training in zip(points, trainings, strict=True):
-                risk = losses.mean_loss(w, test) if estimated else problem.risk(w, p)
+                if estimated:
+                    risk = losses.mean_loss(w, test)
+                else:
+                    risk = training if is_training_risk else problem.risk(w, p)
                 risks = risk, risk - least, training, training - fitted
                 found.append(Outcome(w, data, p, best, *risks, gradients))
             yield found

@@ -2,7 +2,7 @@
 
 import re
 import types
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
@@ -137,6 +137,11 @@ class Rule(Parametrised):
 
     def caption(self, construction: Construction, h: Point) -> str:
         return str(self._call("caption", h, construction)) if self.described.caption else ""
+
+
+def hyperparameters_of(rules: Iterable[Rule]) -> list[str]:
+    """Name the numeric hyperparameters of all these algorithms, which formulas may use."""
+    return list(dict.fromkeys(name for rule in rules for name in rule.numeric_parameters))
 
 
 def _check_description(algorithm: Algorithm) -> None:

@@ -11,7 +11,7 @@ first two terms give.
 import json
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -20,6 +20,7 @@ from ...analysis.bounds import variables_at
 from ...analysis.expressions import Expression
 from ...constructions.core.definition import Point, ScheduleBounds, Value, Vector
 from ...errors import InputError, errors_prefixed
+from .formulas import Settings, require_known, values_of
 from .rule import Rule
 
 SAMPLINGS = ("replacement", "reshuffle", "shuffle_once", "one_pass")
@@ -85,62 +86,86 @@ class Variant:
 
     def hyperparameters_at(self, p: Point) -> Point:
         """Return the `h` that the algorithm's functions get at p."""
-        given: dict[str, Value] = {}
-        for name, value in self.hyper:
-            if isinstance(value, str):
-                given[name] = value
-                continue
-            with errors_prefixed(f"--hyper {name}={value.text} at {p}"):
-                parameter, number = self.rule.parameter(name), value(_variables(p))
-                given[name] = parameter.checked(round(number) if parameter.whole else number)
+        settings, given = self.hyper_settings, dict[str, Value]()
+        if self.hyper:
+            with errors_prefixed(f"at {p}"):
+                [found], known = values_of([settings], _variables(p))
+                require_known(settings.formulas(), known, [*found, *dict(p.params)])
+            given = {name: found[name] for name in settings.given}
         return self.rule.hyperparameters_at(p, given)
+
+    @property
+    def hyper_settings(self) -> Settings:
+        return Settings(self.rule, dict(self.hyper), "--hyper")
+
+    def with_hyperparameters(self, p: Point) -> Point:
+        """Add the hyperparameters to p. A name that p already has keeps its meaning."""
+        own = dict(self.hyperparameters_at(p).params) if self.rule.parameters else {}
+        return replace(p, params=tuple((own | dict(p.params)).items())) if own else p
+
+    def variables_at(self, p: Point) -> dict[str, float]:
+        """Return the values of all that a formula may use."""
+        return _variables(self.with_hyperparameters(p))
 
     def batch_at(self, p: Point) -> int:
         if not self.rule.stochastic:
             return p.n
-        return round(self.batch(_variables(p))) if self.batch else 1
+        return round(self.batch(self.variables_at(p))) if self.batch else 1
 
     def radius_at(self, p: Point) -> float:
-        return self.radius(_variables(p)) if self.radius else math.inf
+        return self.radius(self.variables_at(p)) if self.radius else math.inf
 
     def averaged(self, p: Point, t: int) -> int:
         """Count the iterates up to w_t that the output averages after t steps; 0 means w_{t+1}."""
         if self.suffix:
-            return math.ceil(self.suffix(_variables(p)) * t * (1 - 1e-14))
+            return math.ceil(self.suffix(self.variables_at(p)) * t * (1 - 1e-14))
         return t if self.iterate == "average" else 0
 
     def etas(self, p: Point, steps: range) -> Vector:
         """Return the step size at each of these steps, which count from 0."""
         if self.schedule is None:
             return np.full(len(steps), p.eta)
-        return p.eta * _by_step("schedule", self.schedule, p, steps, math.inf)
+        return p.eta * _by_step(
+            "schedule", self.schedule, self.with_hyperparameters(p), steps, math.inf
+        )
 
     def schedule_bounds(self, p: Point) -> ScheduleBounds:
-        return _bounds_of(self.schedule, p) if self.schedule else ScheduleBounds()
+        return (
+            _bounds_of(self.schedule, self.with_hyperparameters(p))
+            if self.schedule
+            else ScheduleBounds()
+        )
 
     def etas_at(self, p: Point, counts: Sequence[int]) -> Vector:
         """Return the step size at each of these steps, which count from 1."""
         if self.schedule is None:
             return np.full(len(counts), p.eta)
-        return p.eta * self.schedule.over(_variables(p), np.array(counts, dtype=np.float64))
+        return p.eta * self.schedule.over(self.variables_at(p), np.array(counts, dtype=np.float64))
 
     def betas(self, p: Point, steps: range) -> Vector:
         """Return the momentum coefficient at each of these steps, which count from 0."""
         if self.momentum is None:
             return np.zeros(len(steps))
-        return _by_step("momentum", self.momentum, p, steps, 1.0)
+        return _by_step("momentum", self.momentum, self.with_hyperparameters(p), steps, 1.0)
+
+    def lacks(self, name: str, flag: str) -> InputError:
+        return InputError(f"{flag} uses {name}, which {self.name} lacks. Run it separately.")
 
     def check_at(self, p: Point) -> None:
         """Raise InputError if a part of the algorithm is invalid at this point."""
-        values = (*(getattr(self, part) for part in PARTS), *dict(self.hyper).values())
-        for formula in (value for value in values if isinstance(value, Expression)):
-            for name in formula.names - {"t", *_variables(p)}:
-                raise InputError(f"{formula.text} needs {name} as a number. Give it with --set.")
-        self.hyperparameters_at(p)
+        variables = self.variables_at(p)
+        for part in (part for part in PARTS if isinstance(getattr(self, part), Expression)):
+            formula = getattr(self, part)
+            for name in formula.names - {"t", *variables}:
+                if name in dict(p.params):
+                    raise InputError(
+                        f"{formula.text} needs {name} as a number. Give it with --set."
+                    )
+                raise self.lacks(name, f"--{part}")
         for part, (low, high) in LIMITS.items():
             if formula := getattr(self, part):
                 with errors_prefixed(f"--{part} {formula.text} at {p}"):
-                    check_size(part, formula(_variables(p)), low, high)
+                    check_size(part, formula(variables), low, high)
         batch = self.batch_at(p)
         if self.sampling != "replacement" and batch > p.n:
             raise InputError(

@@ -20,11 +20,12 @@ from ..backends.executor import Backend
 from ..backends.reduced import reduced_caption
 from ..cells import Cell
 from ..claims import ScopedBound
+from ..core.formulas import Setting
 from ..core.variant import Variant
 from ..engine.ball import ball_caution
 from ..engine.rows import algorithm_caption, within_conditions
 from ..lab import StoredCell
-from ..planning.grid import CORE, Setting
+from ..planning.grid import CORE
 from ..planning.plan import Group, Line, Plan, Request
 from ..planning.stepless import STEP_SETTINGS, stepless_algorithms
 from ..search.ranges import Range
@@ -123,6 +124,10 @@ def method_of(cells: list[Cell], backend: Backend = BACKENDS["cpu"]) -> str:
             f"{' or more' if len({cell.tested for cell in cells}) > 1 else ''}, and the intervals "
             "include their noise."
         )
+    if first.problem.is_finite_sum:
+        sentences.append("Every trial trains on one fixed finite sum, whose mean loss is the risk.")
+    if first.problem.starts_at_random and not first.problem.built_in:
+        sentences.append("Each trial draws its own start.")
     if first.paired:
         sentences.append(
             "The points share their random draws, and the slopes' intervals allow for it."

@@ -13,7 +13,6 @@ from ..engine import limits
 from ..engine.ball import ball_caution
 from ..job import Job
 from ..lab import Lab
-from ..planning.grid import Grid
 from ..planning.own_grid import with_defaults
 from ..planning.plan import Request
 from ..planning.request import is_list, placement_from, request_from, settings_from
@@ -54,7 +53,13 @@ class Trajectories(Job["TrajectoryResult"]):
         settings = {
             k: text for k, text in request.settings.items() if k in given or not is_list(text)
         }
-        points = Grid.parse(problem, with_defaults(replace(request, settings=settings))).points()
+        grid = replace(request, settings=with_defaults(replace(request, settings=settings))).grid()
+        runs = [
+            (grid.under(algorithm).point(choice), algorithm)
+            for choice in grid.choices()
+            for algorithm in request.algorithms
+        ]
+        points = {p for p, _ in runs}
         if len(points) > most_points:
             raise InputError(
                 f"that is {len(points)} points, and a figure has room for {most_points}. Shorten "
@@ -66,8 +71,7 @@ class Trajectories(Job["TrajectoryResult"]):
         trials = problem.about.trials or DEFAULT_TRIALS
         cells = [
             request.cell(p, algorithm, trials, checkpoints(p.steps, wanted))
-            for p in points
-            for algorithm in request.algorithms
+            for p, algorithm in dict.fromkeys(runs)
         ]
         if max(cell.trials for cell in cells) * wanted > LARGEST_RECORD:
             raise InputError(

@@ -2,20 +2,22 @@
 
 import math
 import os
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from functools import partial
-from itertools import product
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from itertools import chain, product
 from typing import TypeAlias
 
 from ...analysis.expressions import Expression
 from ...constructions.core.definition import Parameter, Point, Value
 from ...constructions.core.problem import Problem
 from ...errors import InputError, errors_prefixed, match_name, normalise_name
+from ..core.formulas import Setting, Settings, require_known, values_of
+from ..core.rule import hyperparameters_of
+from ..core.variant import Variant
 from ..engine import limits
 from .values import parse_values, whole_number
 
-Setting: TypeAlias = Expression | str  # a formula, or one of a parameter's choices
 Choice: TypeAlias = Mapping[str, Setting]  # one value of each setting
 
 # The settings that every construction has, and the variable that each of them fixes.
@@ -41,22 +43,27 @@ def _checked(name: str, value: float) -> float:
     return value
 
 
-def _parse_setting(problem: Problem, name: str, text: str) -> tuple[Setting, ...]:
+def _parse_setting(
+    problem: Problem, name: str, text: str, variables: list[str]
+) -> tuple[Setting, ...]:
     if name in CORE:
-        others = [variable for variable in CORE.values() if variable != CORE[name]]
+        others = [variable for variable in variables if variable != CORE[name]]
         with errors_prefixed(f"--{name}", name):
             return parse_values(text, others, name in ("steps", "n"), partial(_checked, name))
-    return _parse_parameter(problem.parameter(name), name, text)
+    return _parse_parameter(problem.parameter(name), name, text, variables)
 
 
-def _parse_parameter(parameter: Parameter, name: str, text: str) -> tuple[Setting, ...]:
+def _parse_parameter(
+    parameter: Parameter, name: str, text: str, variables: list[str]
+) -> tuple[Setting, ...]:
     with errors_prefixed(f"--set {name}", name):
         if parameter.read and os.path.isfile(text):  # whose name may have a comma
             return (parameter.read(text),)
         if parameter.is_text:
             read = parameter.read or partial(match_name, names=parameter.choices, what=name)
             return tuple(dict.fromkeys(read(word.strip()) for word in text.split(",")))
-        return parse_values(text, list(CORE.values()), parameter.whole, parameter.checked)
+        others = [variable for variable in variables if variable != name]
+        return parse_values(text, others, parameter.whole, parameter.checked)
 
 
 def _steps_for(horizon: float, eta: float) -> int:
@@ -65,68 +72,66 @@ def _steps_for(horizon: float, eta: float) -> int:
     return steps + 1 if horizon >= 1 > steps * eta * (1 + 1e-12) else steps
 
 
-def _resolve_core(choice: Choice) -> dict[str, float]:
+def _resolve_core(choice: Choice, others: list[Settings]) -> dict[str, float]:
     """Evaluate η, T and n, in whichever order their formulas allow. Counts are rounded."""
-    waiting = {name: value for name, value in choice.items() if name in CORE}
-    known: dict[str, float] = {}
+    waiting = {k: v for k, v in choice.items() if k in CORE and isinstance(v, Expression)}
+    wanted = {name for formula in waiting.values() for name in formula.names}
+    core: dict[str, float] = {}
     while waiting:
         before = len(waiting)
+        found, beyond = values_of(others, core, wanted) if wanted - {*CORE.values()} else ([], {})
         for name, formula in list(waiting.items()):
-            assert isinstance(formula, Expression)
-            if formula.names <= known.keys():
+            if formula.names <= (known := beyond | core).keys():
                 with errors_prefixed(f"--{name} {formula.text}", name):
                     value = formula(known)
                     value = _checked(name, round(value) if name in ("steps", "n") else value)
-                known[CORE[name]] = value
+                core[CORE[name]] = value
                 del waiting[name]
-        if {"eta", "tau"} <= known.keys() and "steps" not in known:
-            with errors_prefixed(f"--horizon {known['tau']:g} at η = {known['eta']:g}", "horizon"):
-                known["steps"] = _checked("steps", _steps_for(known["tau"], known["eta"]))
-        if {"eta", "steps"} <= known.keys():
-            known["tau"] = known["eta"] * known["steps"]
+        if {"eta", "tau"} <= core.keys() and "steps" not in core:
+            with errors_prefixed(f"--horizon {core['tau']:g} at η = {core['eta']:g}", "horizon"):
+                core["steps"] = _checked("steps", _steps_for(core["tau"], core["eta"]))
+        if {"eta", "steps"} <= core.keys():
+            core["tau"] = core["eta"] * core["steps"]
         if len(waiting) == before:
-            flags = " and ".join(f"--{name}" for name in waiting)
-            raise InputError(
-                f"the formulas of {flags} depend on each other. Give one a number, or give T "
-                "by --steps."
-            )
-    return known
+            formulas = {f"--{name}": formula for name, formula in waiting.items()}
+            formulas |= {k: v for each in others if found for k, v in each.formulas().items()}
+            require_known(formulas, beyond | core, chain(*found))
+    return core
 
 
-def _evaluated(problem: Problem, choice: Choice) -> tuple[Point, dict[str, Value]]:
+def _evaluated(
+    problem: Problem, choice: Choice, algorithm: Variant | None = None
+) -> tuple[Point, dict[str, Value]]:
     """Return a point with no parameters yet, and the values of the parameters that are set."""
-    core = _resolve_core(choice)
+    given = {problem.parameter(name).name: v for name, v in choice.items() if name not in CORE}
+    others = [Settings(problem, given, "--set"), *([algorithm.hyper_settings] if algorithm else [])]
+    core = _resolve_core(choice, others)
+    found, known = values_of(others, core)
+    require_known(
+        {k: v for each in others for k, v in each.formulas().items()}, known, chain(*found)
+    )
     p = Point(float(core["eta"]), int(core["steps"]), int(core["n"]))
-    params: dict[str, Value] = {}
-    names = [name for name in choice if name not in CORE]
-    # A parameter's default may depend on the parameters declared before it.
-    for name in sorted(names, key=lambda name: problem.parameters.index(problem.parameter(name))):
-        setting = choice[name]
-        if isinstance(setting, str):
-            params[name] = setting
-            continue
-        is_formula = bool(setting.names)
-        parameter = problem.parameter_at(name, p, params) if is_formula else problem.parameter(name)
-        with errors_prefixed(f"--set {name}={setting.text}", name):
-            value = setting(core)
-            params[name] = parameter.checked(round(value) if parameter.whole else value)
-    return p, params
+    return p, {name: found[0][name] for name in given}
 
 
 @dataclass(frozen=True)
 class Grid:
     problem: Problem
     settings: Mapping[str, tuple[Setting, ...]]
+    algorithm: Variant | None = None  # set only if the formulas use its hyperparameters
     # Points are cached, because each lies on one line for every axis.
     _resolved: dict[object, Point] = field(default_factory=dict, init=False, compare=False)
 
     @classmethod
-    def parse(cls, problem: Problem, typed: Mapping[str, str]) -> "Grid":
+    def parse(
+        cls, problem: Problem, typed: Mapping[str, str], algorithms: Sequence[Variant] = ()
+    ) -> "Grid":
         if {"steps", "horizon"} <= typed.keys():
             raise InputError("--steps and --horizon both set T. Give one of them.")
-        settings = {}
+        settings, hyper = {}, hyperparameters_of(each.rule for each in algorithms)
+        variables = list(dict.fromkeys([*CORE.values(), *problem.numeric_parameters, *hyper]))
         for name, text in typed.items():
-            settings[name] = _parse_setting(problem, name, text)
+            settings[name] = _parse_setting(problem, name, text, variables)
             if (size := math.prod(map(len, settings.values()))) > limits.LARGEST_GRID:
                 raise InputError(
                     f"the grid has at least {size} points, and the limit is "
@@ -136,12 +141,34 @@ class Grid:
             each.name for each in problem.parameters if each.typed_by_default and each.name in typed
         ]
         # Whether a range is rounded depends on the default's type, which the first point shows.
-        if {"eta", "n"} <= typed.keys() and {"steps", "horizon"} & typed.keys():
+        if untyped and {"eta", "n"} <= typed.keys() and {"steps", "horizon"} & typed.keys():
+            algorithm = (
+                cls(problem, settings).under(algorithms[0]).algorithm if algorithms else None
+            )
             for name in untyped:
                 first = {key: values[0] for key, values in settings.items()}
-                parameter = problem.parameter_at(name, *_evaluated(problem, first))
-                settings[name] = _parse_parameter(parameter, name, typed[name])
+                parameter = problem.parameter_at(name, *_evaluated(problem, first, algorithm))
+                settings[name] = _parse_parameter(parameter, name, typed[name], variables)
         return cls(problem, settings)
+
+    @cached_property
+    def _hyperparameters_used(self) -> dict[str, str]:
+        """Map each hyperparameter in the formulas to a flag that uses it."""
+        own = {*CORE.values(), *self.problem.numeric_parameters}
+        return {
+            variable: f"--{name}" if name in CORE else f"--set {name}"
+            for name, values in self.settings.items()
+            for value in values
+            if isinstance(value, Expression)
+            for variable in value.names - own
+        }
+
+    def under(self, algorithm: Variant) -> "Grid":
+        """Return the grid of one algorithm, whose points may depend on its hyperparameters."""
+        for name, flag in self._hyperparameters_used.items():
+            if name not in algorithm.rule.numeric_parameters:
+                raise algorithm.lacks(name, flag)
+        return replace(self, algorithm=algorithm) if self._hyperparameters_used else self
 
     @property
     def axes(self) -> list[str]:
@@ -159,7 +186,7 @@ class Grid:
         for combination in product(*words.values()):
             chosen = dict(zip(words, map(str, combination), strict=True))
             narrowed = {name: (word,) for name, word in zip(words, combination, strict=True)}
-            yield chosen, Grid(self.problem, {**self.settings, **narrowed})
+            yield chosen, replace(self, settings={**self.settings, **narrowed})
 
     def lines(self, axis: str) -> Iterator[tuple[Choice, dict[Point, Choice]]]:
         """Yield each choice of the other settings, with its distinct points along `axis`."""
@@ -169,20 +196,19 @@ class Grid:
             choices = ({**fixed, axis: value} for value in self.settings[axis])
             yield fixed, {self.point(choice): choice for choice in choices}
 
-    def choices(self) -> Iterator[tuple[Choice, Point]]:
-        """Yield each choice of all the settings, with its point."""
+    def choices(self) -> Iterator[Choice]:
+        """Yield each choice of all the settings."""
         for combination in product(*self.settings.values()):
-            choice = dict(zip(self.settings, combination, strict=True))
-            yield choice, self.point(choice)
+            yield dict(zip(self.settings, combination, strict=True))
 
     def points(self) -> list[Point]:
-        return list(dict.fromkeys(p for _, p in self.choices()))
+        return list(dict.fromkeys(map(self.point, self.choices())))
 
     def corners(self) -> list[Point]:
         """Return the corners of the grid, where the costs are at their extremes."""
         numeric = {name: self.settings[name] for name in self.axes[:6]}
         ends = {name: (values[0], values[-1]) for name, values in numeric.items()}
-        return Grid(self.problem, {k: v[:1] for k, v in self.settings.items()} | ends).points()
+        return replace(self, settings={k: v[:1] for k, v in self.settings.items()} | ends).points()
 
     def point(self, choice: Choice) -> Point:
         key = frozenset(choice.items())
@@ -191,5 +217,5 @@ class Grid:
         return self._resolved[key]
 
     def _resolve(self, choice: Choice) -> Point:
-        p, params = _evaluated(self.problem, choice)
+        p, params = _evaluated(self.problem, choice, self.algorithm)
         return self.problem.point(p.eta, p.steps, p.n, **params)

@@ -30,8 +30,9 @@ def _line(
 
 def _lines_along(sweep: SweepRequest, grid: Grid, setting: str) -> Iterator[Line]:
     axis = "steps" if setting == "horizon" else setting
-    for fixed, choices in grid.lines(setting):
-        for algorithm in sweep.request.algorithms:
+    algorithms = sweep.request.algorithms
+    for alike in zip(*(grid.under(each).lines(setting) for each in algorithms), strict=True):
+        for algorithm, (fixed, choices) in zip(algorithms, alike, strict=True):
             points = [
                 (getattr(p, axis), sweep.cell(p, algorithm), choice)
                 for p, choice in choices.items()
@@ -41,8 +42,8 @@ def _lines_along(sweep: SweepRequest, grid: Grid, setting: str) -> Iterator[Line
 
 def _lines_along_hyperparameters(sweep: SweepRequest, grid: Grid) -> Iterator[Line]:
     axes = hyper_axes(sweep.request.algorithms)
-    for (name, variants), (fixed, p) in product(axes, grid.choices()):
-        cells = (sweep.cell(p, variant) for variant in variants)
+    for (name, variants), fixed in product(axes, grid.choices()):
+        cells = (sweep.cell(grid.under(each).point(fixed), each) for each in variants)
         points = [(getattr(cell.hyperparameters, name), cell, fixed) for cell in cells]
         yield _line(sweep, name, points, fixed)
 

@@ -12,7 +12,7 @@ from ..catalogue import Entry
 from ..core import measures
 from ..core.measures import Measure, find_measure
 from ..core.quantiles import Quantile
-from ..core.rule import GD, SGD, Rule, find_rule
+from ..core.rule import GD, SGD, Rule, find_rule, hyperparameters_of
 from ..core.variant import PARTS, Variant
 from . import variants
 from .typed import as_text, assignments, text_of
@@ -97,10 +97,12 @@ def algorithms_from(
     shared = {part: text for part in PARTS if (text := text_of(options, part)) is not None}
     hyper = _hyperparameters(options, [rule for rule, _ in choices], problem)
     usual = {"iterate": stated.get("iterate", problem.family.default_iterate)}
+    hyper_names = hyperparameters_of(rule for rule, _ in choices)
     found: list[Variant] = []
     by_settings: dict[object, list[Variant]] = {}
     for rule, own in choices:
-        new = variants.variants(rule, usual | shared | hyper | own, problem.numeric_parameters)
+        typed = usual | shared | hyper | own
+        new = variants.variants(rule, typed, problem.numeric_parameters, hyper_names)
         by_settings.setdefault(tuple(own.items()), []).extend(new)
         found += new
     for own_settings, those in by_settings.items():

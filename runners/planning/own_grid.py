@@ -1,7 +1,6 @@
 """Complete a user's own grid with the defaults, so that it can be planned."""
 
 from dataclasses import replace
-from itertools import product
 
 from ..engine import limits
 from ..options import DEFAULT_GRID
@@ -26,7 +25,8 @@ def own_sweep(request: Request) -> SweepRequest:
         default_trials=request.entry.problem.about.trials or DEFAULT_TRIALS,
     )
     # A large grid takes seconds to build, so its corners are checked against the limits first.
-    for _, grid in sweep.grid().variants():
-        for p, algorithm in product(grid.corners(), request.algorithms):
-            limits.check_cell(sweep.cell(p, algorithm), request.backend)
+    for _, grid in sweep.request.grid().variants():
+        for algorithm in request.algorithms:
+            for p in grid.under(algorithm).corners():
+                limits.check_cell(sweep.cell(p, algorithm), request.backend)
     return sweep

@@ -61,6 +61,9 @@ class Request:
         """The user's own claim if there is one, and otherwise the built-in claims."""
         return [self.own_claim] if self.own_claim else self.built_in_claims
 
+    def grid(self) -> Grid:
+        return Grid.parse(self.entry.problem, self.settings, self.algorithms)
+
     def cell(
         self, p: Point, algorithm: Variant, trials: int, checkpoints: tuple[int, ...] = ()
     ) -> Cell:
@@ -90,9 +93,6 @@ class SweepRequest:
     default_trials: int
     declared: Sweep | None = None
     case: Case | None = None  # the instance on which the declared sweep runs
-
-    def grid(self) -> Grid:
-        return Grid.parse(self.request.entry.problem, self.request.settings)
 
     def cell(self, p: Point, algorithm: Variant) -> Cell:
         return self.request.cell(p, algorithm, self.default_trials)

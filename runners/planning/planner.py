@@ -16,7 +16,7 @@ from ..engine import limits
 from ..paper import Case
 from ..search.ranges import cell_at
 from .declared import declared_sweeps
-from .grid import CORE, Grid
+from .grid import CORE
 from .hyper_axes import hyper_axes
 from .lines import covered_points, lines_of
 from .own_grid import own_sweep
@@ -54,7 +54,7 @@ def _claims_judging(sweep: SweepRequest, line: Line) -> list[ScopedBound]:
 
 def _keyed_lines(sweep: SweepRequest) -> Iterator[tuple[_GroupKey, Line]]:
     """Yield each line of a sweep, once for every group that it belongs to."""
-    for variant, grid in sweep.grid().variants():
+    for variant, grid in sweep.request.grid().variants():
         key = _GroupKey(None, sweep.request.regime, sweep.case, tuple(variant.items()))
         for line in lines_of(sweep, grid):
             if not sweep.claims:
@@ -104,9 +104,7 @@ def _check_rate(rate: Rate, cell: Cell, request: Request) -> None:
     p, values = cell.point, dict(cell.hyperparameters.params + cell.point.params)
     known = {name for variant in request.algorithms for name in variant.rule.numeric_parameters}
     for name in known.intersection(re.findall(r"\w+", rate.formula)) - values.keys():
-        raise InputError(
-            f"--rate uses {name}, which {cell.algorithm.name} lacks. Run it separately."
-        )
+        raise cell.algorithm.lacks(name, "--rate")
     rate(p.eta, p.steps, p.n, values)
 
 
@@ -170,7 +168,7 @@ def _check_plan(plan: Plan) -> None:
 
 def _expanded(request: Request) -> Plan:
     _check_regime(request)
-    typed = Grid.parse(request.entry.problem, request.settings)
+    typed = request.grid()
     has_grid = bool(typed.axes or CORE.keys() & request.settings.keys())
     own_grid = has_grid or any(hyper_axes(request.algorithms)) or not request.built_in_claims
     sweeps = [own_sweep(request)] if own_grid else declared_sweeps(request, typed)

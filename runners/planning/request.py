@@ -115,9 +115,14 @@ def _backend(options: Mapping[str, Any]) -> Backend:
     return BACKENDS["cpu" if typed is None else match_name(typed, BACKENDS, "back end")]
 
 
-def _coupling(options: Mapping[str, Any], problem: Problem) -> Expression:
+def _coupling(options: Mapping[str, Any], problem: Problem, numeric: list[str]) -> Expression:
     if problem.deterministic:
         raise InputError(f"{problem.name} has no samples to replace. Choose another construction.")
+    for part in (part for part in problem.parts if part.is_finite_sum):
+        raise InputError(
+            f"{part.name} is a fixed finite sum, and has no fresh sample to put in. Give it "
+            "sample= in place of components=."
+        )
     for part in (part for part in problem.parts if part is not problem):
         if part.construction.neighbours:
             raise InputError(
@@ -126,7 +131,7 @@ def _coupling(options: Mapping[str, Any], problem: Problem) -> Expression:
             )
     with errors_prefixed("--t0"):
         typed = text_of(options, "t0") or DEFAULT_T0
-        return parse_expression(typed, (*VARIABLES, *problem.numeric_parameters))
+        return parse_expression(typed, (*VARIABLES, *numeric))
 
 
 def _coupled_defaults(settings: dict[str, str], problem: Problem) -> dict[str, str]:
@@ -146,8 +151,7 @@ def request_from(options: Mapping[str, Any], coupled: bool = False) -> Request:
     backend = _backend(options)
     algorithms = algorithms_from(options, entry, backend, stated)
     metrics, further = metrics_from(options, problem, coupled)
-    rules = dict.fromkeys(each.rule for each in algorithms)
-    numeric = [*numeric, *(name for each in rules for name in each.numeric_parameters)]
+    numeric = [*numeric, *rule.hyperparameters_of(each.rule for each in algorithms)]
     fits_excess_risk = metrics[0] == EXCESS and not coupled
     if not fits_excess_risk:  # a construction's claims concern only the excess risk
         claim, toward = None, {}
@@ -189,7 +193,7 @@ def request_from(options: Mapping[str, Any], coupled: bool = False) -> Request:
         further_metrics=further,
         quantiles=quantiles,
         ranges=ranges,
-        coupled=_coupling(options, problem) if coupled else None,
+        coupled=_coupling(options, problem, numeric) if coupled else None,
         trials=count(options, "trials", 1, limits.LARGEST_TRIALS),
         test_samples=test_samples or DEFAULT_TEST_SAMPLES,
         seed=seed_from(options),

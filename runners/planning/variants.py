@@ -118,7 +118,7 @@ def _parse_hyperparameter(
             return [*default, *(str(parameter.checked(word)) for word in items)]
         if re.search(r"\bt\b", text):
             raise InputError("it is fixed for a whole run. Write T, or use step.t in your update.")
-        variables = (*VARIABLES, *parameters)
+        variables = (*VARIABLES, *parameters, *(k for k in rule.numeric_parameters if k != name))
         return [
             *default,
             *parse_values(",".join(items), variables, parameter.whole, parameter.checked),
@@ -147,10 +147,19 @@ def _canonical(rule: Rule, settings: dict[str, Expression | str | None]) -> Vari
     return Variant(rule, hyper=hyper, **parts)  # type: ignore[arg-type]
 
 
-def variants(rule: Rule, typed: Mapping[str, str], parameters: Sequence[str] = ()) -> list[Variant]:
-    """Return a variant for each combination of the lists of parts and of hyperparameters."""
+def variants(
+    rule: Rule,
+    typed: Mapping[str, str],
+    parameters: Sequence[str] = (),
+    hyperparameters: Sequence[str] = (),
+) -> list[Variant]:
+    """Return a variant for each combination of the lists of parts and of hyperparameters.
+
+    A part's formula may use the `parameters`, and the `hyperparameters` of any algorithm that runs.
+    """
+    names = (*parameters, *hyperparameters)
     lists: dict[str, Sequence[Expression | str | None]] = {
-        part: _parse_list(part, typed[part], parameters) for part in PARTS if part in typed
+        part: _parse_list(part, typed[part], names) for part in PARTS if part in typed
     }
     for name in (each.name for each in rule.parameters if each.name in typed):
         lists[name] = _parse_hyperparameter(rule, name, typed[name], parameters)

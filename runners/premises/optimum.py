@@ -73,7 +73,8 @@ def start_distance(probes: Probes) -> Finding:
 
 
 def start_uses_sample(probes: Probes) -> Finding:
-    stated, (first, *others) = probes.problem.stated("start_uses_sample", probes.p), probes.starts
+    stated = probes.problem.stated("start_uses_sample", probes.p)
+    first, *others = probes.starts_by_sample
     claimed = None if stated is None else bool(stated)
     other = next((start for start in others if not np.array_equal(start, first)), None)
     verdict = judged_property(None if claimed is None else not claimed, other is not None)

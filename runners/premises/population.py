@@ -56,7 +56,7 @@ def _some_points(probes: Probes) -> list[Probe]:
 def population_risk(probes: Probes) -> Finding:
     problem, p, w_star = probes.problem, probes.p, probes.minimiser
     if problem.construction.risk is None:
-        how = "estimated on fresh samples" if problem.estimated else "the loss itself"
+        how = "estimated on fresh samples" if problem.estimated else "the training loss"
         return Finding("population risk", UNTESTED, f"none is given, so it is {how}")
 
     def means(probe: Probe) -> Iterator[tuple[str, Probe, _Mean]]:

@@ -40,7 +40,10 @@ class Probes:
         self._cell, self._draws, self.rng = cell, 0, np.random.default_rng(cell.data_key)
         self.radius = cell.radius
         self.minimiser = problem.minimiser(p)
-        self.starts = [problem.start(self._data(trial), p) for trial in range(DATASETS)]
+        start, sets = cell.starts(range(DATASETS)), map(self._data, range(DATASETS))
+        both = ((start(trial, data), start(0, data)) for trial, data in enumerate(sets))
+        # The latter share one draw of a random start, and so differ by their samples alone.
+        self.starts, self.starts_by_sample = zip(*both, strict=True)
         self.on_runs = list(self._along_runs())
         self._centre = self.starts[0] if self.minimiser is None else self.minimiser
         smoothness = problem.stated("smoothness", p) or 1.0

@@ -4,11 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from ...analysis.bounds import VARIABLES, variables_at
+from ...analysis.bounds import VARIABLES
 from ...analysis.expressions import Expression, items_of, parse_expression
 from ...constructions.core.problem import Problem
 from ...errors import InputError, errors_prefixed, match_name
 from ..cells import Cell
+from ..core.rule import hyperparameters_of
 from ..core.variant import Variant
 from ..planning.grid import CORE, Choice, Grid, core_name
 from ..planning.typed import as_text, assignments
@@ -41,8 +42,12 @@ class Range:
 
     def at(self, share: float, cell: Cell) -> Expression:
         """Return the formula of the value this far along: in the logarithm, if that exists."""
-        p, whole = cell.point, isinstance(self.value_in(cell), int)
-        values = variables_at(p.eta, p.steps, p.n, dict(p.params))
+        whole, values = (
+            isinstance(self.value_in(cell), int),
+            cell.algorithm.variables_at(cell.point),
+        )
+        for name in {*self.low.names, *self.high.names} - values.keys():
+            raise cell.algorithm.lacks(name, "the range")
         low, high = f"({self.low.text})", f"({self.high.text})"
         if share in (0, 1):
             text = high if share else low
@@ -60,8 +65,9 @@ def cell_at(cell: Cell, choice: Choice, shares: Mapping[Range, float]) -> Cell:
     settings, hyper = dict(choice), dict(cell.algorithm.hyper)
     for each, share in shares.items():
         (hyper if each.is_hyperparameter else settings)[each.name] = each.at(share, cell)
-    point = Grid(cell.problem, {}).point(settings)
-    moved = replace(cell, point=point, algorithm=replace(cell.algorithm, hyper=(*hyper.items(),)))
+    algorithm = replace(cell.algorithm, hyper=(*hyper.items(),))
+    grid = Grid(cell.problem, {name: (each,) for name, each in settings.items()}).under(algorithm)
+    moved = replace(cell, point=grid.point(settings), algorithm=algorithm)
     # The tables show the number that was found, and not the formula that gave it.
     for each in (each for each in shares if each.is_hyperparameter):
         hyper[each.name] = parse_expression(repr(each.value_in(moved)))
@@ -85,8 +91,11 @@ def _range(
     name = match_name(typed, dict.fromkeys([*core, *hyper, *parameters]), "setting to search")
     # A name that is both is the algorithm's to choose well, and the instance's to choose badly.
     is_hyperparameter = name in hyper and (aim == "best" or name not in parameters)
-    others = [variable for variable in VARIABLES if variable != CORE.get(name)]
-    variables = [*others, *(problem.numeric_parameters if is_hyperparameter else ())]
+    variables = [
+        *(variable for variable in VARIABLES if variable != CORE.get(name)),
+        *(each for each in problem.numeric_parameters if is_hyperparameter or each != name),
+        *(each for each in hyper if each != name),
+    ]
     low, high = (parse_expression(end, variables) for end in _ends(key, value))
     return Range(aim, name, low, high, is_hyperparameter)
 
@@ -94,7 +103,7 @@ def _range(
 def ranges_from(
     options: Mapping[str, Any], problem: Problem, algorithms: Sequence[Variant]
 ) -> tuple[Range, ...]:
-    hyper = [name for each in algorithms for name in each.rule.numeric_parameters]
+    hyper = hyperparameters_of(each.rule for each in algorithms)
     found: list[Range] = []
     for aim in ("best", "worst"):
         pairs = assignments(options, aim)

@@ -30,7 +30,7 @@ MODELS = [
 def some(name, params, count):
     problem = BUILT_IN[name]
     p, stream = problem.point(0.1, 8, 8, **params), Stream(np.uint64(5))
-    return problem, p, problem.sphere.start(stream, p), problem.sample(stream, count, p)
+    return problem, p, problem.start(None, p, stream), problem.sample(stream, count, p)
 
 
 @pytest.mark.parametrize("params", NETWORKS, ids=label)
