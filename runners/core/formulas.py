@@ -40,13 +40,16 @@ class Settings(NamedTuple):
         return {f"{self.flag} {k}": v for k, v in self.given.items() if isinstance(v, Expression)}
 
 
-def _default(parameter: Parameter, p: Point) -> Value:
+def _value(settings: Settings, parameter: Parameter, p: Point, known: dict[str, float]) -> Any:
+    """Return a parameter's value, or None if it has no part in this instance."""
     inputs = p.eta, p.steps, p.n, *(value for _, value in p.params)
+    if parameter.name in settings.given:
+        return _evaluated(settings, parameter, p, known)
     try:
-        return parameter.default_at(p) if parameter.applies(p) else ""
+        return parameter.default_at(p) if parameter.applies(p) else None
     except (InputError, TypeError):
         if any(each is _NOT_YET_KNOWN for each in inputs):
-            return _NOT_YET_KNOWN  # type: ignore[no-any-return]
+            return _NOT_YET_KNOWN
         raise
 
 
@@ -72,13 +75,11 @@ def _one_pass(settings: Settings, known: dict[str, float], wanted: set[str]) -> 
     eta, steps, n = (known.get(name, _NOT_YET_KNOWN) for name in ("eta", "steps", "n"))
     p = Point(eta, steps, n)  # type: ignore[arg-type]
     for parameter in parameters:
-        if parameter.name in settings.given:
-            value = _evaluated(settings, parameter, p, known)
-        else:
-            value = _default(parameter, p)
-        p = replace(p, params=(*p.params, (parameter.name, value)))
+        value = _value(settings, parameter, p, known)
+        if value is not None:
+            p = replace(p, params=(*p.params, (parameter.name, value)))
         if value is not _NOT_YET_KNOWN:
-            found[parameter.name] = value
+            found[parameter.name] = "" if value is None else value
     return found
 
 

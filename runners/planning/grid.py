@@ -93,6 +93,10 @@ def _resolve_core(choice: Choice, others: list[Settings]) -> dict[str, float]:
         if {"eta", "steps"} <= core.keys():
             core["tau"] = core["eta"] * core["steps"]
         if len(waiting) == before:
+            if "horizon" in choice and "eta" in waiting and "steps" in waiting["eta"].names:
+                raise InputError(
+                    "--eta and --horizon depend on each other. Fix η, or give T by --steps."
+                )
             formulas = {f"--{name}": formula for name, formula in waiting.items()}
             formulas |= {k: v for each in others if found for k, v in each.formulas().items()}
             require_known(formulas, beyond | core, chain(*found))
