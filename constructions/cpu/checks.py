@@ -15,6 +15,8 @@ from numba.extending import overload, register_jitable
 
 # Each is keyed by the function or the method's name that it replaces, and the number of arguments.
 StandIns: TypeAlias = Mapping[tuple[object, int], Callable[..., Any]]
+# The functions, by their full names, and the methods of arrays, that take the place of NumPy's.
+MoreNumpy: TypeAlias = tuple[Mapping[str, Any], Mapping[str, Any]]
 
 _INLINED = {"strict": False, "jit_options": {"forceinline": True}}
 _EPSILON = float(np.finfo(np.float64).eps)

@@ -10,6 +10,7 @@ import sys
 import types
 import uuid
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numba
@@ -17,20 +18,31 @@ import numpy as np
 
 from ..user_code.contents import codes_in
 from ..user_code.fingerprint import digest_of
+from ..user_code.generators import without_generators
 from ..user_code.ownership import is_users_module
+from . import more_numpy
 from .pipelines import CALLEE_OPTIONS, users_code
 from .reductions import STAND_INS
 
 # Numba has its own versions of these packages' functions, or cannot compile them at all.
 _LIBRARIES = {"numpy", "scipy", "numba", *sys.stdlib_module_names}
-_USERS_OPTIONS = {"boundscheck": True, "pipeline_class": users_code(STAND_INS)}
-_GRADIENT_OPTIONS = {"pipeline_class": users_code(STAND_INS, may_return_formula=True)}
+_MORE = more_numpy.FUNCTIONS, more_numpy.METHODS
+_USERS_OPTIONS = {"boundscheck": True, "pipeline_class": users_code(STAND_INS, _MORE)}
+_GRADIENT_OPTIONS = {"pipeline_class": users_code(STAND_INS, _MORE, may_return_formula=True)}
 
 
 def _library(module: types.ModuleType) -> str | None:
     """Return a module's library, or None. A user's statistics.py only shares a library's name."""
     package = module.__name__.partition(".")[0]
     return package if package in _LIBRARIES and not is_users_module(module) else None
+
+
+def _array_or_tuple(entries: list[Any]) -> Any:
+    """Return a global list in a form that Numba can hold."""
+    with suppress(ValueError):  # its rows may differ in length
+        if (array := np.array(entries)).dtype.kind in "bif":
+            return array
+    return tuple(entries)
 
 
 class Frozen:
@@ -91,6 +103,11 @@ class Frozen:
         if isinstance(value, np.ndarray) and not value.dtype.hasobject:
             self._note(value.dtype, value.shape, hashlib.sha256(value.tobytes()).digest())
             return value.copy()
+        if type(value) is list:
+            return self._freeze(_array_or_tuple(value), attributes)
+        if type(value) is dict:
+            self._note("dict")
+            return dict(self._freeze(tuple(value.items()), attributes))
         if isinstance(value, tuple):
             self._note("tuple", len(value), getattr(value, "_fields", ()))
             items = [self._freeze(item, attributes) for item in value]
@@ -112,7 +129,9 @@ class Frozen:
     @staticmethod
     def _package_of(value: Any) -> str | None:
         if isinstance(value, np.ufunc):
-            return "numpy" if getattr(np, value.__name__, None) is value else None
+            offers = (k for k in ("numpy", "scipy.special") if k in sys.modules)
+            owners = (k for k in offers if getattr(sys.modules[k], value.__name__, None) is value)
+            return next(owners, "").partition(".")[0] or None
         module = sys.modules.get(getattr(value, "__module__", None) or "")
         # A library's wrapper around the user's own function does not belong to the library.
         own = getattr(module, getattr(value, "__name__", ""), None) is value
@@ -155,7 +174,7 @@ class Frozen:
         self.names |= names
         cells = tuple(types.CellType() for _ in function.__closure__ or ())
         namespace: dict[str, Any] = {"__name__": __name__, "__builtins__": __builtins__}
-        copy = types.FunctionType(function.__code__, namespace, closure=cells)
+        copy = types.FunctionType(without_generators(function.__code__), namespace, closure=cells)
         copy.__defaults__ = self._freeze(function.__defaults__, names)
         copy.__kwdefaults__ = self._read(
             function.__kwdefaults__ or {}, {*function.__code__.co_varnames}

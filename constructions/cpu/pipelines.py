@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import numba
 from numba.extending import overload, register_jitable
 
-from .checks import StandIns
+from .checks import MoreNumpy, StandIns
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -62,6 +62,6 @@ def by_type(choose: Callable[..., Any]) -> Callable[..., Any]:
     return stub
 
 
-def users_code(stand_ins: StandIns, may_return_formula: bool = False) -> Any:
+def users_code(stand_ins: StandIns, more_numpy: MoreNumpy, may_return_formula: bool = False) -> Any:
     """Return the pipeline that compiles these stand-ins in place of their originals."""
-    return _PASSES and _PASSES.users_code(stand_ins, may_return_formula)
+    return _PASSES and _PASSES.users_code(stand_ins, more_numpy, may_return_formula)

@@ -7,7 +7,6 @@ stand-ins. `WithArena` compiles the kernel around them. Only `pipelines` imports
 import operator
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
-from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -24,11 +23,13 @@ from .checks import (
     IN_PLACE,
     ON_CONDITIONS,
     ON_NUMBERS,
+    MoreNumpy,
     StandIns,
     apart_from,
     check_index,
 )
 from .fusing_passes import EvaluateFormulas, FuseStatements, ReturnFormula
+from .widening_passes import Widening, calling, definition_of, global_in, is_reciprocal_power
 
 # Counts, destructor, destructor's argument, data and size: the header that `arena` imitates.
 _HEADER = ["i64", "i8*", "i8*", "i8*", "i64"]
@@ -38,42 +39,23 @@ _LOGICAL = (operator.and_, operator.or_, operator.xor, operator.invert)
 _ARITHMETIC = (operator.add, operator.sub, operator.mul, operator.truediv, operator.neg)
 
 
-def _calling(function: Any, arguments: list[Any], target: Any) -> Iterator[Any]:
-    where = target.loc
-    callee = target.scope.redefine("$callee", where)
-    yield ir.Assign(ir.Global(function.__name__, function, where), callee, where)
-    yield ir.Assign(ir.Expr.call(callee, arguments, (), where), target, where)
-
-
-def _global_in(function: Any, variable: Any) -> object:
-    """Return what a variable holds, if that is a global or an attribute of a module."""
-    found = ir_utils.guard(ir_utils.get_definition, function, variable)
-    if isinstance(found, ir.Global | ir.FreeVar):
-        return found.value
-    if isinstance(found, ir.Expr) and found.op == "getattr":
-        owner = _global_in(function, found.value)
-        return getattr(owner, found.attr, None) if isinstance(owner, ModuleType) else None
-    return None
-
-
 def _operation(function: Any, value: Any) -> tuple[object, list[Any]]:
     """Return the function, operator or method's name that an expression calls, and the operands."""
     if value.op in ("binop", "inplace_binop"):
         return value.fn, [value.lhs, value.rhs]
     if value.op != "call" or value.kws or value.vararg:
         return None, []
-    if callable(called := _global_in(function, value.func)):
+    if callable(called := global_in(function, value.func)):
         return called, list(value.args)
-    method = ir_utils.guard(ir_utils.get_definition, function, value.func)
+    method = definition_of(function, value.func)
     if isinstance(method, ir.Expr) and method.op == "getattr":
         return method.attr, [method.value, *value.args]
     return None, []
 
 
-def _with_own_receiver(stand_ins: StandIns, statement: Any) -> Iterator[Any]:
+def _with_own_receiver(replaced: Collection[object], statement: Any) -> Iterator[Any]:
     """Keep the array whose method is taken, since its variable may change before the call."""
     value = getattr(statement, "value", None)
-    replaced = (name for name, _ in stand_ins)
     if isinstance(value, ir.Expr) and value.op == "getattr" and value.attr in replaced:
         receiver = statement.target.scope.redefine("$receiver", value.loc)
         yield ir.Assign(value.value, receiver, value.loc)
@@ -83,13 +65,13 @@ def _with_own_receiver(stand_ins: StandIns, statement: Any) -> Iterator[Any]:
 
 def _is_made_by(function: Any, variable: Any, operations: Collection[object]) -> bool:
     """Tell whether a variable always holds the result of one of these operators."""
-    found = ir_utils.guard(ir_utils.get_definition, function, variable)
+    found = definition_of(function, variable)
     return isinstance(found, ir.Expr) and found.op in ("binop", "unary") and found.fn in operations
 
 
 def _is_condition(function: Any, variable: Any) -> bool:
     """Tell whether a variable always holds a comparison, or a combination of comparisons."""
-    found = ir_utils.guard(ir_utils.get_definition, function, variable)
+    found = definition_of(function, variable)
     if _is_made_by(function, variable, (*ON_CONDITIONS, *_LOGICAL)):
         return all(_is_condition(function, operand) for operand in found.list_vars())
     return _is_made_by(function, variable, _COMPARISONS)
@@ -111,11 +93,11 @@ def _indexing(statement: Any) -> list[Any]:
 
 def _with_checked_index(function: Any, statement: Any) -> Iterator[Any]:
     if operands := _indexing(statement):
-        container, index = (ir_utils.guard(ir_utils.get_definition, function, v) for v in operands)
+        container, index = (definition_of(function, v) for v in operands)
         # Each check costs a little to compile, and `z[0]` has neither a mask nor `.flat`.
         if not isinstance(index, ir.Const) or not isinstance(container, ir.Arg):
             result = operands[0].scope.redefine("$none", statement.loc)
-            yield from _calling(check_index, operands, result)
+            yield from calling(check_index, operands, result)
     yield statement
 
 
@@ -124,26 +106,26 @@ def _with_stand_ins(stand_ins: StandIns, function: Any, statement: Any) -> Itera
         (called, operands), target = _operation(function, statement.value), statement.target
         combines = statement.value.op == "binop" and called in ON_CONDITIONS
         if combines and all(_is_condition(function, operand) for operand in operands):
-            yield from _calling(ON_CONDITIONS[called], operands, target)
+            yield from calling(ON_CONDITIONS[called], operands, target)
             return
         # A variable of the user's may be assigned again, so only a temporary is known to be new.
         if called in IN_PLACE and not (
             operands[1].is_temp and _is_made_by(function, operands[1], _ARITHMETIC)
         ):
             statement.value.rhs = target.scope.redefine("$apart", target.loc)
-            yield from _calling(apart_from, operands, statement.value.rhs)
+            yield from calling(apart_from, operands, statement.value.rhs)
         if isinstance(called, np.ufunc) and len(operands) == called.nin + 1:  # the last is `out`
             inputs = statement.value.args = list(operands)
             for index, operand in enumerate(operands[:-1]):
                 inputs[index] = target.scope.redefine("$apart", target.loc)
-                yield from _calling(apart_from, [operands[-1], operand], inputs[index])
+                yield from calling(apart_from, [operands[-1], operand], inputs[index])
         for operation, check in CHECKS:
-            if called is operation:
-                yield from _calling(check, operands, target.scope.redefine("$none", target.loc))
+            if called is operation and not is_reciprocal_power(function, statement.value):
+                yield from calling(check, operands, target.scope.redefine("$none", target.loc))
         for (original, count), stand_in in stand_ins.items():
             same = called == original if isinstance(called, str) else called is original
             if same and count == len(operands):
-                yield from _calling(stand_in, operands, target)
+                yield from calling(stand_in, operands, target)
                 return
     yield statement
 
@@ -157,9 +139,11 @@ class _RewriteCalls(FunctionPass):
 
     def run_pass(self, state: Any) -> bool:
         function, stand_ins = state.func_ir, state.stand_ins
+        functions, methods = state.more_numpy
         for rewrite in (
-            partial(_with_own_receiver, stand_ins),
+            partial(_with_own_receiver, {*(name for name, _ in stand_ins), *methods}),
             partial(_with_stand_ins, stand_ins, function),
+            Widening(function, functions, methods),
             partial(_with_checked_index, function),
         ):
             for block in function.blocks.values():
@@ -255,12 +239,14 @@ class Callee(_Pipeline):
         return [DefaultPassBuilder.define_nopython_pipeline(self.state)]
 
 
-def users_code(stand_ins: StandIns, may_return_formula: bool = False) -> type[Callee]:
+def users_code(
+    stand_ins: StandIns, more_numpy: MoreNumpy, may_return_formula: bool = False
+) -> type[Callee]:
     """Make the pipeline that compiles these stand-ins in place of their originals."""
 
     class UsersCode(Callee):
         def define_pipelines(self) -> list[Any]:
-            self.state.stand_ins = stand_ins
+            self.state.stand_ins, self.state.more_numpy = stand_ins, more_numpy
             [passes] = super().define_pipelines()
             passes.add_pass_after(_RewriteCalls, InlineClosureLikes)
             passes.add_pass_after(_ReplaceOperators, NopythonRewrites)

@@ -16,7 +16,7 @@ from numba import types
 
 from .checks import AS_IN_NUMPY, StandIns
 from .pipelines import by_type
-from .vectors import add_four_multiples, add_multiple, sum_of, sum_of_products
+from .vectors import add_four_multiples, add_multiple, assign_multiple, sum_of, sum_of_products
 
 _MISMATCH = "the shapes in a product do not match"
 
@@ -91,11 +91,29 @@ _PRODUCTS: dict[tuple[int, int], Callable[[Any, Any], Any]] = {
 
 def _product(name: str, original: Callable[[Any, Any], Any]) -> Callable[..., Any]:
     def choose(a: Any, b: Any) -> Any:
-        floats = _is_float_array(a) and _is_float_array(b)
-        return _PRODUCTS.get((a.ndim, b.ndim), original) if floats else original
+        if not all(isinstance(each, types.Array) and each.ndim for each in (a, b)):
+            return original
+        if not (_is_float_array(a) or _is_float_array(b)):
+            return original
+        if _is_float_array(a) and _is_float_array(b):
+            return _PRODUCTS.get((a.ndim, b.ndim), original)
+        return lambda a, b: product(packed(a), packed(b))  # a mask or integers, times floats
 
     choose.__name__ = name
-    return by_type(choose)
+    product = by_type(choose)
+    return product
+
+
+@by_type
+def outer(a: Any, b: Any) -> Any:
+    def by_rows(a: Any, b: Any) -> Any:
+        found, vector = np.empty((len(a), len(b))), packed(b)
+        for i in range(len(a)):
+            assign_multiple(found[i], a[i], vector)
+        return found
+
+    are_vectors = all(_is_float_array(each) and each.ndim == 1 for each in (a, b))
+    return by_rows if are_vectors else lambda a, b: np.outer(a, b)
 
 
 def _reduction(
@@ -137,6 +155,7 @@ def where(condition: Any, a: Any, b: Any) -> Any:
 STAND_INS: StandIns = {
     **AS_IN_NUMPY,
     (np.where, 3): where,
+    (np.outer, 2): outer,
     (operator.matmul, 2): _product("matmul", lambda a, b: a @ b),
     (np.dot, 2): _product("dot", lambda a, b: np.dot(a, b)),
     ("dot", 2): _product("dot", lambda a, b: a.dot(b)),

@@ -194,6 +194,10 @@ def _writing(rule: Callable[..., Any], flush: bool, *kinds: Any) -> Any:
     return (types.void(*kinds), generate) if _contiguous(kinds[0]) and readable else None
 
 
+def _multiple(builder: Any, args: Any, before: Any, entry: Any) -> Any:
+    return builder.fmul(broadcast(builder, args[1], entry.type), entry)
+
+
 def _plus_multiple(builder: Any, args: Any, before: Any, entry: Any) -> Any:
     return call_llvm(builder, "fmuladd", broadcast(builder, args[1], entry.type), entry, before)
 
@@ -234,6 +238,12 @@ def move(typing_context: Any, w: Any, factor: Any, v: Any) -> Any:
 def assign(typing_context: Any, target: Any, v: Any) -> Any:
     """Copy v into `target`."""
     return _writing(_copied, False, target, v)
+
+
+@intrinsic
+def assign_multiple(typing_context: Any, target: Any, factor: Any, v: Any) -> Any:
+    """Copy factor·v into `target`."""
+    return _writing(_multiple, False, target, types.float64, v)
 
 
 @intrinsic

@@ -5,32 +5,15 @@
 
 import ast
 import inspect
-import linecache
 import types
 from collections.abc import Collection
 from contextlib import suppress
 
 from .ownership import is_users
+from .sources import definition_of
 
 _GIVE_AN_ARGUMENT = {"min", "max", "abs", "pow", "minimum", "maximum", "clip"}
 _GIVE_A_FLOAT = {"float", "sqrt", "exp", "log", "log2", "log10", "log1p", "sin", "cos", "tanh"}
-
-
-def _definition(code: types.CodeType) -> ast.Lambda | ast.FunctionDef | None:
-    """Find the source of this code, on a line that may hold several lambdas."""
-    linecache.checkcache(code.co_filename)
-    tree = ast.parse("".join(linecache.getlines(code.co_filename)))
-    spans = code.co_positions()
-    ends = [(line, end) for _, line, start, end in spans if line and end and end != start]
-    last = max(ends, default=(0, 0))
-    holding = [
-        node
-        for node in ast.walk(tree)
-        if isinstance(node, ast.Lambda | ast.FunctionDef)
-        and (node.lineno, node.col_offset) < last <= (node.end_lineno, node.end_col_offset)
-        and getattr(node, "name", "<lambda>") == code.co_name
-    ]
-    return next((node for node in holding if node.lineno >= code.co_firstlineno), None)
 
 
 def _can_be_negative(exponent: ast.expr) -> bool:
@@ -46,7 +29,7 @@ def _can_be_negative(exponent: ast.expr) -> bool:
 def _returns_float(
     function: types.FunctionType, floats: Collection[str], seen: set[object]
 ) -> bool:
-    definition = _definition(function.__code__)
+    definition = definition_of(function.__code__)
     if definition is None:
         return False
     variables = inspect.getclosurevars(function)

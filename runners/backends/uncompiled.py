@@ -1,17 +1,19 @@
-"""Run a small job on a user's construction in Python, which ends before compiling it would."""
+"""Run a small job in Python, if compiling would take longer or does not succeed."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
 from ...constructions.core.definition import Pause, Vector
-from ...errors import InputError
+from ...errors import InputError, NotCompiled
 from ..cells import Cell
-from . import cpu, preflight, reference
+from . import cpu, preflight, reduced, reference
 from .executor import Backend
 from .task import Task, shared_by_batches
 
 LONGEST_SECONDS = 1.0  # loading the compiler takes about this long, and compiling twice as long
+_LONGER_IF_IT_MUST = 60  # times that, for code that does not compile
 _SECONDS_A_TRIAL, _SECONDS_A_STEP, _SECONDS_A_CALL = 1e-3, 1.5e-5, 1e-5
 _SECONDS_A_NUMBER = 1e-7  # in case the user's function loops over the coordinates
 
@@ -50,8 +52,23 @@ def _seconds(cell: Cell) -> float:
     return cell.trials * (_SECONDS_A_TRIAL + steps * _SECONDS_A_STEP + calls * a_call)
 
 
+def _fits_within(seconds: float, pieces: Sequence[Cell]) -> bool:
+    # A solver's work cannot be foreseen, and a reduced form draws other numbers than Python does.
+    if any(c.algorithm.rule.solves or reduced.EXECUTOR.accepts(c) for c in pieces):
+        return False
+    return sum(map(_seconds, pieces)) < seconds
+
+
 def quickest_for(pieces: Sequence[Cell]) -> Backend:
     """Return the CPU's back end, or Python in its name if that would finish these cells first."""
-    # A built-in's kernels are compiled once for good, and a solver's work cannot be foreseen.
-    suits = not any(cell.problem.built_in or cell.algorithm.rule.solves for cell in pieces)
-    return _IN_PYTHON if suits and sum(map(_seconds, pieces)) < LONGEST_SECONDS else cpu.BACKEND
+    is_users = not any(cell.problem.built_in for cell in pieces)  # a built-in compiles only once
+    return _IN_PYTHON if is_users and _fits_within(LONGEST_SECONDS, pieces) else cpu.BACKEND
+
+
+def instead_of_compiling(pieces: Sequence[Cell], error: NotCompiled) -> Backend:
+    """Return Python for cells whose code does not compile, or raise the error if too slow."""
+    if not _fits_within(_LONGER_IF_IT_MUST * LONGEST_SECONDS, pieces):
+        raise error
+    print(f"{error}\nThis job is small enough, so it runs uncompiled.", file=sys.stderr)
+    _IN_PYTHON.prepare(pieces)
+    return _IN_PYTHON

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from ...analysis.expressions import parse_expression
 from ...analysis.figures.look import Look
-from ...errors import InputError, errors_prefixed
-from ..backends.uncompiled import quickest_for
+from ...errors import InputError, NotCompiled, errors_prefixed
+from ..backends.uncompiled import instead_of_compiling, quickest_for
 from ..cells import pieces_of
 from ..engine import limits, output
 from ..engine.batches import BOOKKEEPING
@@ -102,19 +102,27 @@ class Experiment(Job["SweepResult"]):
                 f"{limits.LARGEST_SAVED_TRIALS}. Lower --trials, or shorten the grid."
             )
         precision = _precision(options, plan, save_trials)
+        pieces, backend = pieces_of(plan.cells), request.backend
         is_whole_job = not (precision or request.ranges or placement.on_a_cluster)
-        if is_whole_job and options.get("backend") is None and not request.entry.problem.built_in:
-            request = replace(request, backend=quickest_for(pieces_of(plan.cells)))
-            plan = replace(plan, request=request)
+        may_skip_compiling = is_whole_job and options.get("backend") is None
+        if may_skip_compiling and not request.entry.problem.built_in:
+            backend = quickest_for(pieces)
         record = request.record("stability" if coupled else "sweep", command)
         draws = command and not options.get("dry_run")  # a claim's sweep has no command
         if draws and min(placement.threads or 2, available_cores()) > 1:
             start_painter()  # before a user's code is compiled, which leaves a core idle
-        gpus_are_remote = placement.on_a_cluster and request.backend.on_a_gpu
-        if not (options.get("dry_run") or gpus_are_remote) and (
-            device := request.backend.prepare(pieces_of(plan.cells))
-        ):
-            record["device"] = device
+        gpus_are_remote = placement.on_a_cluster and backend.on_a_gpu
+        try:
+            if not (options.get("dry_run") or gpus_are_remote) and (
+                device := backend.prepare(pieces)
+            ):
+                record["device"] = device
+        except NotCompiled as error:
+            if not may_skip_compiling:
+                raise
+            backend = instead_of_compiling(pieces, error)
+        if backend is not request.backend:
+            plan = replace(plan, request=replace(request, backend=backend))
         return cls(
             plan=plan,
             precision=precision,

@@ -16,6 +16,10 @@ class InputError(ValueError):
     _fault = ""
 
 
+class NotCompiled(InputError):
+    """A user's function runs in Python, but cannot be compiled."""
+
+
 @contextmanager
 def errors_prefixed(flag: str, setting: str = "") -> Iterator[None]:
     """Put the flag before the message of any error within, and record the `setting` at fault."""

@@ -175,16 +175,16 @@ FAULTS = {
     "a bad grid": (('"horizon"', '"horizn"'), "Did you mean 'horizon'?", ""),
     "a formula for a name": (("loss=loss,", "loss=loss, name='=1+1',"), "cannot be called", ""),
     "nothing defined": (("construction = scolab.", "scolab."), "defines no construction", ""),
-    "a negative power": ((GRADIENT, "    return w * p.n**-1 - z\n"), "2.0**-k", "def gradient"),
-    "a dict": (
+    "a negative power": ((GRADIENT, "    return w * 2**-p.n - z\n"), "2.0**-k", "def gradient"),
+    "a set": (
         (
             "import scolab",
-            "import scolab\nTABLE = {'a': 1.0}",
+            "import scolab\nTABLE = {1.0}",
             GRADIENT,
-            "    return TABLE['a'] * w\n",
+            "    return len(TABLE) * w\n",
         ),
-        "Numba cannot compile gradient",
-        "TABLE['a'] * w",
+        "Numba cannot compile gradient: TABLE is not a number",
+        "len(TABLE) * w",
     ),
     "a shape that goes wrong later": (
         (GRADIENT, "    return (w - z)[: 4 if w[0] >= 0 else 2]\n"),
@@ -216,12 +216,12 @@ def test_a_fault_gets_one_short_message_with_the_user_s_line(scolab, tmp_path, f
 
 
 def test_what_numba_cannot_compile_runs_as_the_message_says(scolab, sweep, tmp_path):
-    helper = "import scolab\ndef pull(w, z):\n    return np.einsum('i->i', w) - z\n"
+    helper = "import scolab\ndef pull(w, z):\n    return np.tensordot(w, 1.0, 0) - z\n"
     source = edited(GRADIENT, "    return pull(w, z)\n", "import scolab\n", helper)
     (tmp_path / "hard.py").write_text(source, "utf-8")
     (tmp_path / "easy.py").write_text(SOURCE, "utf-8")
     refused = scolab(f"sweep --construction hard.py {SMALL}").err
-    assert "line 7:\n    return np.einsum" in refused
+    assert "line 7:\n    return np.tensordot" in refused
     assert "--backend reference" in refused
     slow = sweep(f"hard.py {SMALL} --backend reference").results["excess_risk"]
     assert list(slow) == pytest.approx(list(sweep(f"easy.py {SMALL}").results["excess_risk"]))

@@ -33,6 +33,21 @@ def test_an_overflow_that_python_raises_is_a_divergence():
     assert list(in_python["status"]) == list(compiled["status"]) == ["ok", "diverged"]
 
 
+def test_code_that_does_not_compile_runs_in_python_unless_that_is_too_slow(capsys):
+    def gradient(w, z, p):
+        return (np.tensordot(z[0], w, 1) - z[1]) * z[0]
+
+    job = {"algorithm": "sgd", "n": 4, "steps": 2000, "trials": 25}
+    found = scolab.sweep(least_squares(gradient=gradient), **job).results
+    said = capsys.readouterr().err
+    assert "np.tensordot(z[0]" in said
+    assert "runs uncompiled" in said
+    expected = scolab.sweep(least_squares(), **job).results
+    np.testing.assert_allclose(found["excess_risk"], expected["excess_risk"], rtol=1e-9)
+    with pytest.raises(scolab.InputError, match=r"does not support numpy\.tensordot"):
+        scolab.sweep(least_squares(gradient=gradient), **job | {"trials": 10**4})
+
+
 PROGRAM = """
 import sys, scolab
 from scolab.runners.commands.new import TEMPLATE
