@@ -41,6 +41,7 @@ class Construction:
     """A family of learning problems, one at each `Point` p.
 
     loss(w, z, p), gradient(w, z, p): of one sample z at the vector w. These two are compiled.
+        Leave out the gradient to have the loss differentiated.
     sparse_gradient(w, z, p): the same gradient for GD and SGD to run faster, and on a GPU. It reads
         w by `scolab.at(w, j)`, and gives the nonzero entries by `scolab.add(w, j, value)`.
     interchangeable_from: k, if the coordinates from k on start equal and are treated alike, and a
@@ -70,7 +71,7 @@ class Construction:
     """
 
     loss: Callable[[Vector, Any, Point], Any]
-    gradient: Callable[[Vector, Any, Point], Any]
+    gradient: Callable[[Vector, Any, Point], Any] | None = None
     sparse_gradient: Callable[[Any, Any, Point], None] | None = None
     interchangeable_from: int | None = None
     sample: Callable[[Any, int, Point], Any] | None = None

@@ -9,7 +9,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ...errors import InputError
-from ..user_code.tracebacks import with_users_line
+from ..derivative.graph import NotDifferentiable
+from ..derivative.tracing import Derived, derived
+from ..user_code.tracebacks import users_line, with_users_line
 from . import samples
 from .built_in import About, Shortcuts, Size
 from .construction import Construction
@@ -181,12 +183,25 @@ class Problem(Parametrised):
         return self._number("loss", p, self._call("loss", p, samples.read_only(w), z, p))
 
     def gradient(self, w: Vector, z: Any, p: Point) -> Vector:
+        if self.construction.gradient is None:
+            return self._derived_gradient(w, z, p)
         wanted = f"an array of w's shape, {w.shape}"
         value = self._call("gradient", p, samples.read_only(w), z, p)
         grad = self._numbers("gradient", p, value, wanted)
         if grad.shape != w.shape:
             raise self._bad_result("gradient", p, wanted, grad)
         return grad.astype(np.float64)
+
+    def derived(self, p: Point) -> Derived:
+        """Return the loss and its gradient at p, as tracing the loss gives them."""
+        return _derived_at(self, p)
+
+    def _derived_gradient(self, w: Vector, z: Any, p: Point) -> Vector:
+        try:
+            return np.asarray(self.derived(p).gradient_at(w, z), dtype=np.float64)
+        except (IndexError, ValueError):
+            self.loss(w, z, p)  # which fails on the same sample, and shows the user's line
+            raise
 
     def sample(self, stream: Stream, count: int, p: Point) -> Samples:
         if self.is_finite_sum:
@@ -338,3 +353,22 @@ class Problem(Parametrised):
 @lru_cache(maxsize=8)
 def _components_at(problem: Problem, p: Point) -> Samples:
     return problem.components(p)
+
+
+@lru_cache(maxsize=256)
+def _derived_at(problem: Problem, p: Point) -> Derived:
+    data = problem.draw_training_set(Stream(np.uint64(0)), p)
+    w, z = problem.start(data, p), samples.row(data, 0)
+    problem.loss(w, z, p)  # a fault of its own is not one of differentiation
+    try:
+        return derived(problem.construction.loss, w, z, p)
+    except Exception as error:
+        why = (
+            str(error)
+            if isinstance(error, NotDifferentiable)
+            else f"{type(error).__name__}: {error}"
+        )
+        raise InputError(
+            f"{problem.name}: the loss cannot be differentiated: {why.rstrip('.')}. Or give "
+            f"gradient=.{users_line(error)}"
+        ) from None

@@ -21,7 +21,7 @@ from .problem import Problem
 
 MOST_PARTS = 8
 # A sum declares no grid, claim or property of its own, and its methods call those of its parts.
-_UNDECLARED = Construction(loss=None, gradient=None)  # type: ignore[arg-type]
+_UNDECLARED = Construction(loss=None)  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

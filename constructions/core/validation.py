@@ -32,7 +32,6 @@ _ARGUMENTS = {
     "neighbours": ("p",),
     "exact": ("p", "algorithm", "iterate"),
 }
-_REQUIRED = ("loss", "gradient")
 # These have a meaning in a point, in an expression or as a column of the results.
 _TAKEN = {
     *("eta", "steps", "t", "n", "tau", "horizon", "params", "η", "τ"),
@@ -54,7 +53,7 @@ def check_function(name: str, function: Any, arguments: Sequence[str]) -> None:
 
 def _check_description(construction: Construction) -> None:
     for name, arguments in _ARGUMENTS.items():
-        if (function := getattr(construction, name)) is not None or name in _REQUIRED:
+        if (function := getattr(construction, name)) is not None or name == "loss":
             check_function(name, function, arguments)
     if (construction.start is None) == (construction.random_start is None):
         raise InputError(

@@ -1,6 +1,6 @@
 """Compile the general kernel for one construction, and compare it with Python."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any
@@ -30,9 +30,13 @@ def record_of(p: Point, names: set[str]) -> Any:
     """Pack the point as a record, with only the parameters in use so that kernels are shared."""
     values = {"eta": p.eta, "steps": p.steps, "T": p.steps, "n": p.n, "tau": p.tau}
     values |= {name: value for name, value in p.params if name in names}  # type: ignore[misc]
-    kinds = {int: "i8", float: "f8", str: "U40"}
-    layout = np.dtype([(name, kinds[type(value)]) for name, value in values.items()], align=True)
-    return np.array([tuple(values.values())], dtype=layout)[0]
+    return _record(values)
+
+
+def _record(values: Mapping[str, Any]) -> Any:
+    arrays = {name: np.asarray(value) for name, value in values.items()}
+    fields = [(k, "U40" if a.dtype.kind == "U" else a.dtype, a.shape) for k, a in arrays.items()]
+    return np.array([tuple(values.values())], dtype=np.dtype(fields, align=True))[0]
 
 
 @lru_cache(maxsize=4 * KEPT_KERNELS)
@@ -95,7 +99,7 @@ def general_kernel(problem: Problem, p: Point, data: Samples) -> GeneralKernel:
         point = oracles.SparsePoint(p.n, form.constants(p))
         return GeneralKernel(oracles.of_sparse_form(form), point)
     if len(problem.parts) == 1:
-        return GeneralCompiler(problem).kernel(p, data)
+        return GeneralCompiler(problem, p).kernel(data)
     oracle, link = oracles.OF_NO_PARTS, None
     for (part, at), own in reversed(list(zip(problem.parts_at(p), data, strict=True))):
         first = general_kernel(part, at, own)
@@ -107,14 +111,20 @@ def general_kernel(problem: Problem, p: Point, data: Samples) -> GeneralKernel:
 class GeneralCompiler:
     """Compiles the general kernel from a snapshot of the construction's current functions."""
 
-    def __init__(self, problem: Problem) -> None:
-        self._problem, described = problem, problem.construction
-        functions = {"loss": described.loss, "gradient": described.gradient}
-        self._functions, self._checked = functions, not problem.built_in
-        self._frozen = Frozen(functions, self._checked)
+    def __init__(self, problem: Problem, p: Point) -> None:
+        derived = None if problem.construction.gradient else problem.derived(p)
+        source: Any = derived or problem.construction
+        self._functions = {"loss": source.loss, "gradient": source.gradient}
+        self._problem, self._p, self._checked = problem, p, not problem.built_in
+        self._frozen = Frozen(self._functions, self._checked)
+        self._record = (
+            _record({"n": p.n, **derived.constants})
+            if derived
+            else record_of(p, self._frozen.names)
+        )
 
-    def kernel(self, p: Point, data: Samples) -> GeneralKernel:
-        record = record_of(p, self._frozen.names)
+    def kernel(self, data: Samples) -> GeneralKernel:
+        record, p = self._record, self._p
         name = oracles.kernel_name(self._frozen.fingerprint, record.dtype, numba.typeof(data))
         if name not in _oracles:
             if len(_oracles) == KEPT_KERNELS:
@@ -127,11 +137,9 @@ class GeneralCompiler:
     def _values_in_python(self, what: str, p: Point, w: Vector, data: Samples) -> Vector:
         return np.array([getattr(self._problem, what)(w, z, p) for z in samples.rows(data)])
 
-    def verify(
-        self, p: Point, w: Vector, data: Samples, singly: bool, which: Sequence[str]
-    ) -> None:
+    def verify(self, w: Vector, data: Samples, singly: bool, which: Sequence[str]) -> None:
         """Compile a user's functions, and compare their values with those that Python gives."""
-        problem, kernel = self._problem, self.kernel(p, data)
+        problem, p, kernel = self._problem, self._p, self.kernel(data)
         by_steps = partial(kernel.gradient_by_steps, singly=singly)
         for what in which:
             compiled: Callable[..., Any] = by_steps if what == "gradient" else kernel.mean_loss
@@ -141,7 +149,7 @@ class GeneralCompiler:
                 with quietly():
                     found = compiled(w, data)
             except Exception as error:
-                raise self._not_compiled(what, p, w, data, error) from None
+                raise self._not_compiled(what, w, data, error) from None
             scale = np.abs(values).max() + (np.abs(w).max() if what == "gradient" else 1e-3)
             expected = np.mean(values, axis=0)
             if np.isfinite(scale) and not np.allclose(found, expected, rtol=0, atol=1e-9 * scale):
@@ -151,14 +159,12 @@ class GeneralCompiler:
                     + cause
                 )
 
-    def _not_compiled(
-        self, what: str, p: Point, w: Vector, data: Samples, error: Exception
-    ) -> InputError:
+    def _not_compiled(self, what: str, w: Vector, data: Samples, error: Exception) -> InputError:
         function = self._frozen.functions[what]
         cause: Exception | str = "it is not a plain function"
         if numba.extending.is_jitted(function):
             # Compiled alone, it gives an error that is not wrapped in the kernel's.
-            arguments = samples.read_only(w), samples.row(data, 0), record_of(p, self._frozen.names)
+            arguments = samples.read_only(w), samples.row(data, 0), self._record
             try:
                 with quietly():
                     function.compile(tuple(map(numba.typeof, arguments)))

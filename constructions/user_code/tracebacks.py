@@ -14,10 +14,15 @@ def quoted(file: str, line: int) -> str:
     return f"\n  {file}, line {line}" + (f":\n    {source}" if source else "")
 
 
+def users_line(error: BaseException) -> str:
+    """Quote the last line of the user's own that ran before an error, if there is one."""
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if is_users(f.filename)]
+    return quoted(frames[-1].filename, frames[-1].lineno or 0) if frames else ""
+
+
 def with_users_line(error: BaseException, doing: str) -> InputError:
     """Wrap a user's exception. `doing` says what failed, such as "gradient failed at n = 4"."""
-    frames = [f for f in traceback.extract_tb(error.__traceback__) if is_users(f.filename)]
-    where = quoted(frames[-1].filename, frames[-1].lineno or 0) if frames else ""
+    where = users_line(error)
     cause = f"{type(error).__name__}: {error}".partition("\n")[0].rstrip(".: ")
     if isinstance(error, SyntaxError) and error.filename:
         cause, where = error.msg, quoted(error.filename, error.lineno or 0)

@@ -40,12 +40,12 @@ def verify_constructions(cells: Sequence[Cell], functions: Sequence[str]) -> Non
     singly_first = sorted(cells, key=lambda cell: not steps_singly(cell))
     for cell in preflight.one_cell_per_user_point(singly_first):
         w, few = preflight.try_out(cell)
-        compiler = GeneralCompiler(cell.problem)
+        compiler = GeneralCompiler(cell.problem, cell.point)
         singly = steps_singly(cell)
         with np.errstate(all="ignore"):
-            compiler.verify(cell.point, w, few, singly, functions)
+            compiler.verify(w, few, singly, functions)
             beside = w + np.abs(np.random.default_rng(0).normal(size=len(w))) / 8
-            compiler.verify(cell.point, beside, few, singly, functions)
+            compiler.verify(beside, few, singly, functions)
 
 
 def first_step_of(cell: Cell) -> Cell:

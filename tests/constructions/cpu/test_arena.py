@@ -190,7 +190,7 @@ def test_an_array_that_is_handed_to_python_is_whole():
     cell = cell_of(construction(refusing, 3))
     w, few = preflight.try_out(cell)
     with pytest.raises(ValueError, match="12") as raised:
-        GeneralCompiler(cell.problem).kernel(cell.point, few).mean_gradient(w + 6, few)
+        GeneralCompiler(cell.problem, cell.point).kernel(few).mean_gradient(w + 6, few)
     outcomes(cell_of(RIDGE))  # which would overwrite an array left on the stack
     assert raised.value.args[0].tolist() == [12, 12, 12]
 

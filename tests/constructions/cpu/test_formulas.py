@@ -24,7 +24,7 @@ def cell_of(gradient, algorithm="sgd", d=11, **changes):
 
 def is_fused(cell):
     _, few = preflight.try_out(cell)
-    kernel = GeneralCompiler(cell.problem).kernel(cell.point, few)
+    kernel = GeneralCompiler(cell.problem, cell.point).kernel(few)
     # A kernel that is read from the cache leaves its gradient uncompiled.
     arguments = np.ones(cell.point.d), (few[0][0], few[1][0]), kernel.point
     kernel.oracle.gradient.compile(tuple(map(kernel.oracle.gradient.typeof_pyval, arguments)))
