@@ -2,14 +2,14 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
 
 import pandas as pd
 
-from .bounds import Bound
+from .bounds import Bound, Rate
 from .judging.judge import verdict_on
 from .measured_curve import MeasuredCurve
 from .verdicts import INCONCLUSIVE, Verdict
@@ -33,6 +33,7 @@ class Curve(MeasuredCurve):
 
     stepless: bool = False  # whether η and T play no part in it
     diagonal: bool = False  # whether it is drawn from other curves, where all their axes move
+    references: Sequence[Rate] = ()  # further rates to draw beside it
     over_rate: ClassVar[bool] = False  # whether its values are divided by the claimed rate
 
     @cached_property
@@ -98,6 +99,13 @@ class Section:
     explanation: str = ""
     remark: str = ""  # what follows for the bound's paper; the same for all of a bound's sections
     method: str = ""  # what a reader must know of how the instance was run
+
+    @property
+    def claims(self) -> dict[Bound, str]:
+        """Its bound; or, where curves have their own, each one with the label of its curve."""
+        if self.bound:
+            return {self.bound: ""}
+        return {curve.bound: curve.label for curve in self.curves if curve.bound}
 
     @property
     def instance(self) -> str:

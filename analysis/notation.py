@@ -2,8 +2,11 @@
 
 import ast
 import math
+import re
+import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import NamedTuple
 
 _SUM, _QUOTIENT, _PRODUCT, _POWER, _ATOM = range(5)
 # Higher powers keep their ^, since the LaTeX exports know only these two characters.
@@ -18,13 +21,53 @@ _AROUND = {
 }
 
 
+_GREEK = re.compile(
+    r"(alpha|beta|[gG]amma|[dD]elta|epsilon|zeta|eta|[tT]heta|kappa|[lL]ambda|mu|nu|[xX]i|rho"
+    r"|[sS]igma|[pP]hi|chi|[pP]si|[oO]mega)_?([0-9]*)"
+)
+_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+
+
+class Letter(NamedTuple):
+    text: str
+    latex: str
+
+
+def greek_letter(name: str) -> Letter | None:
+    """Return the letter that a name such as gamma, lambda_ or beta1 spells, if it spells one."""
+    if not (found := _GREEK.fullmatch(name)):
+        return None
+    word, number = found.groups()
+    case = "CAPITAL" if word.istitle() else "SMALL"
+    letter = unicodedata.lookup(f"GREEK {case} LETTER {word.upper().replace('MB', 'M')}")
+    return Letter(
+        letter + number.translate(_SUBSCRIPTS), f"\\{word}" + (number and f"_{{{number}}}")
+    )
+
+
+def in_greek(text: str, as_mathtext: bool = False) -> str:
+    """Write each word of a text that spells a Greek letter as that letter."""
+
+    def written(word: re.Match[str]) -> str:
+        letter = greek_letter(word[0])
+        return word[0] if not letter else f"${letter.latex}$" if as_mathtext else letter.text
+
+    return re.sub(r"[A-Za-z_]\w*", written, text)
+
+
+def as_printed(text: str) -> str:
+    """Tidy the formulas within a text that were typed, as in `T = k*n/gamma^2`."""
+    text = re.sub(r"\^([23])(?![\d.])", lambda power: _SUPERSCRIPTS[power[1]], in_greek(text))
+    return re.sub(r"(?<=[\w)])\*(?=[\w(])", "·", text)
+
+
 def _is_monomial(node: ast.expr) -> bool:
     """Return whether the node is a product that is still readable with no sign between factors."""
     match node:
         case ast.Constant(value=float(number)):
             return number != math.pi
         case ast.Name(id=name):
-            return len(name) == 1 or name in _SYMBOLS
+            return len(name) == 1 or name in _SYMBOLS or bool(greek_letter(name))
         case ast.BinOp(left=left, op=ast.Pow(), right=ast.Constant(value=2.0 | 3.0)):
             return _is_monomial(left)
         case ast.BinOp(left=left, op=ast.Mult(), right=right):
@@ -64,7 +107,7 @@ class Notation:
                 return either("ηT", r"\eta T"), _PRODUCT
             case ast.Name(id=name):
                 word = name if len(name) == 1 else r"\mathrm{" + name.replace("_", r"\_") + "}"
-                return either(*_SYMBOLS.get(name, (name, word))), _ATOM
+                return either(*_SYMBOLS.get(name) or greek_letter(name) or (name, word)), _ATOM
             case ast.UnaryOp(op=op, operand=operand):
                 sign = either("−", "-") if isinstance(op, ast.USub) else "+"
                 return sign + write(operand, _PRODUCT), _SUM

@@ -70,6 +70,7 @@ class ScopedBound:
     regimes: tuple[Regime, ...] = ()  # those to which it is confined, if it is
     needs: Callable[[Point], bool] = lambda p: True  # conditions beyond regime and step size
     remark: str = ""
+    figure: str = ""  # the claims of a paper that give the same name are drawn together
 
     def covers(self, p: Point) -> bool:
         return not self.regimes or any(regime.holds(p) for regime in self.regimes)

@@ -301,6 +301,10 @@ class FigureOptions(StyleOptions, total=False):
             RENAMING, 'Rename a curve, as in "GD=full batch". Repeat it for more.', "", ("--name",)
         ),
     ]
+    line: Annotated[
+        str | Sequence[str] | None,
+        Flag("LIST", 'Further rates to draw for reference, such as "1/n,1/sqrt(n)".'),
+    ]
     ratio: Annotated[bool | None, Flag("", "Plot each curve divided by the claimed rate.")]
 
 

@@ -185,6 +185,7 @@ class Claim(ScopedBound):
     headline, explanation: what the sweeps show and why, or a dict of that by regime. They appear
         only if the verdicts are the expected ones.
     remark: what follows for the paper.
+    figure: any name. The claims that share it are drawn in one figure, each with its own rate.
     cases: a dict for each instance on which all the sweeps run. It has options, such as `params`,
         and may have an `expected`, a `headline` and an `explanation` of its own.
     """
@@ -203,6 +204,7 @@ class Claim(ScopedBound):
         headline: Texts = "",
         explanation: Texts = "",
         remark: str = "",
+        figure: str = "",
         cases: Sequence[Mapping[str, Any]] | None = None,
         **options: Unpack[SweepOptions],
     ) -> None:
@@ -222,6 +224,7 @@ class Claim(ScopedBound):
                 regimes=_regimes_of(self.sweeps),
                 needs=read_where(where),
                 remark=read_text("remark", remark),
+                figure=read_text("figure", figure),
             )
             if self.bound.exact_constants and any(sweep.crossover for sweep in self.sweeps):
                 raise InputError(

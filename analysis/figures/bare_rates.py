@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
 from ..curves import Curve, Section, fixed_along
+from ..notation import in_greek
 from ..reports.latex import SYMBOL, Caption, Typeset, escaped, letters, with_symbols
 from ..verdicts import MEANINGS
 from ..wording import at, caveats, in_words, listed, origins, sentences_of, signed
 from .canvas import Canvas, house_style
 from .lettering import literal
-from .panels import draw_curves, intervals_of, legend_text, styles_of, thinning_of
+from .panels import draw_curves, held_fixed, intervals_of, legend_text, styles_of, thinning_of
 
 Panel = tuple[Section, list[Curve]]
 
@@ -23,6 +24,7 @@ def _titles(panels: Sequence[Panel]) -> Iterator[str]:
     varies = len({fixed_along(curves) for _, curves in panels}) > 1
     for name, (_, curves) in zip(names, panels, strict=True):
         fixed = re.sub(f"η|{SYMBOL.pattern}", r"$\g<0>$", literal(fixed_along(curves)))
+        fixed = fixed if curves[0].provenance == "table" else in_greek(fixed, as_mathtext=True)
         fixed = re.sub(r"(?<!\\)\$\$", "", fixed).replace("η", r"\eta ")
         yield ", ".join(filter(None, [*map(literal, name[common:]), fixed if varies else ""]))
 
@@ -35,17 +37,21 @@ def _described(panels: Sequence[Panel]) -> Iterator[str]:
         curve = curves[0]
         new = len({*titles}) > 1 and titles[index - 1 : index] != [section.title]
         what = f"{section.title}, " * new + f"{in_words(curve.metric)} " * (len(metrics) > 1)
-        phrase = at(f"{what}against {curve.symbol}", fixed_along(curves))
+        axis = curve.symbol if curve.provenance == "table" else in_greek(curve.symbol)
+        phrase = at(f"{what}against {axis}", held_fixed(curves))
         yield phrase if curve.provenance == "table" else with_symbols(phrase)
 
 
 def _claims(sections: Sequence[Section]) -> Iterator[str]:
-    for bound in dict.fromkeys(section.bound for section in sections if section.bound):
-        before = f"Dashed is the claim ({bound.source}): {bound.subject} is "
-        after = f"{bound.allowance}{bound.proviso}."
-        yield Typeset(bound.order, f"{escaped(before)}${bound.latex}${with_symbols(after).latex}")
-        if not bound.exact_constants:
-            yield "A rate has no constant, so the line's height is arbitrary."
+    claims = {bound: label for section in sections for bound, label in section.claims.items()}
+    for bound, label in claims.items():
+        line = f"The dashed line for {label}" if label else "The dashed line"
+        before = f"{line} is the claim ({bound.source}) that {bound.subject} is "
+        factor = f" up to a factor of ${bound.up_to.latex}$" if bound.up_to else ""
+        after = with_symbols(f"{bound.proviso}.").latex
+        yield Typeset(bound.order, f"{escaped(before)}${bound.latex}${factor}{after}")
+    if not all(bound.exact_constants for bound in claims):
+        yield "A rate has no constant, so the line's height is arbitrary."
 
 
 def _numbers(curve: Curve) -> list[str]:
@@ -72,18 +78,23 @@ def caption_of(
     curves = [curve for _, own in panels for curve in own]
     titles = list(dict.fromkeys(section.title for section in sections))
     what = " and ".join(dict.fromkeys(quantities))
-    named = len(titles) == 1 and curves[0].provenance != "table"  # a file's name is no title
+    # A file's name is no title, and nor is the name of a construction that was given none.
+    named = len(titles) == 1 and curves[0].provenance != "table" and titles != ["construction"]
     lead = [f"{what[:1].upper()}{what[1:]}" + (f", on {titles[0]}." if named else ".")]
     # A headline describes all of its section's panels, so it is dropped from a subset.
     whole = (s for s in sections if s.headline and all(curve in curves for curve in s.curves))
     lead += (with_symbols(section.headline) for section in whole)
-    known = origins((s.instance, s.provenance) for s in sections if s.provenance != "table")
+    # A paper's own instance needs no word on where it is from.
+    borrowed = (s for s in sections if s.provenance not in ("table", "user"))
+    known = origins((section.instance, section.provenance) for section in borrowed)
     marks = f"Markers are measured, with {intervals_of(curves)}."
     if all(curve.is_taken_as_exact for curve in curves):
         marks = "Markers are single values."
     marks += thinning_of(curves)
     if any((curve.usable["y_exact"] > 0).any() for curve in curves):
         marks += " Thin lines are exact expectations."
+    if curves[0].references:
+        marks += " Grey lines are other rates, drawn through the first point."
     methods = (text for s in sections for text in sentences_of(s.method))
     cautions = caveats([section.provenance for section in sections])
     notes = [marks, *_claims(sections), *(s.scope for s in sections), known, *methods]

@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ...errors import InputError, errors_prefixed, match_name
-from ..bounds import Rate
+from ..bounds import VARIABLES, Rate
 from ..curves import Curve, Section
-from ..measured_curve import rates_at
+from ..measured_curve import rates_at, variable_columns
 from ..verdicts import Verdict
 from .bare_rates import bare_figure, caption_of
 from .canvas import Canvas, file_of
@@ -50,16 +50,27 @@ class _OverRate(Curve):
 
 
 def _over_rate(curve: Curve, section: Section) -> Curve:
-    if section.bound is None:
+    if (bound := section.bound or curve.bound) is None:
         raise InputError("--ratio divides by a claimed rate. Give one with --rate and --bound.")
     rows = curve.points
-    rates = rates_at(rows, replace(section.bound, up_to=None))
+    rates = rates_at(rows, replace(bound, up_to=None))
     measured = [name for name in ("y", "y_stderr", "y_exact", "y_low", "y_high") if name in rows]
     level = curve.bound and replace(curve.bound, rate=Rate.parse("1"), up_to=None)
     divided = rows.assign(**{name: rows[name] / rates for name in measured})
     same: dict[str, Any] = {each.name: getattr(curve, each.name) for each in fields(Curve)}
     same.update(points=divided, bound=level)
     return _OverRate(**same, original=curve)
+
+
+def _with_references(sections: Sequence[Section], look: Look) -> Sequence[Section]:
+    def beside(curve: Curve) -> Curve:
+        names = [name for name in variable_columns(curve.points) if name not in VARIABLES]
+        with errors_prefixed("--line"):
+            return replace(curve, references=[Rate.parse(each, names) for each in look.lines])
+
+    if not look.lines:
+        return sections
+    return [replace(section, curves=tuple(map(beside, section.curves))) for section in sections]
 
 
 def _new_names(labels: Iterable[str], look: Look) -> dict[str, str]:
@@ -117,8 +128,8 @@ def _printed_rates(sections: Sequence[Section], look: Look) -> Canvas:
 
 
 def _redrawn(original: Figure, look: Look) -> Canvas:
-    if look.ratio:
-        raise InputError("--ratio is for a sweep, which has a claimed rate. Leave it out.")
+    for flag in ["--ratio"] * look.ratio + ["--line"] * bool(look.lines):
+        raise InputError(f"{flag} is for a sweep, which has a claimed rate. Leave it out.")
     if look.panels and not look.for_print:
         raise InputError("on this figure --panels needs --style or --size too. Give one.")
     figure = pickle.loads(pickle.dumps(original))  # a deep copy stays tied to the original's lists
@@ -140,6 +151,7 @@ def _redrawn(original: Figure, look: Look) -> Canvas:
 def figure_of(drawing: Drawing, look: Look = USUAL) -> Figure:
     if isinstance(drawing, Figure):
         return drawing if look == USUAL else _redrawn(drawing, look)
+    drawing = _with_references(drawing, look)
     if look.for_print:
         return _printed_rates(drawing, look)
     figure = rates_figure(_as_shown(drawing, look))
@@ -153,7 +165,7 @@ def draw_on_axes(given: Axes | Sequence[Axes], sections: Sequence[Section], look
         raise InputError(
             "your own axes keep their own style and size. Leave out ax, or style and size."
         )
-    every_axes = draw_on(given, _as_shown(sections, look))
+    every_axes = draw_on(given, _as_shown(_with_references(sections, look), look))
     _relabel(every_axes, look)
     return every_axes[0].figure.figure
 

@@ -18,6 +18,7 @@ class Look:
     xlabel: str | None = None
     ylabel: str | None = None
     names: Mapping[str, str] = field(default_factory=dict)  # of curves, from the old to the new
+    lines: tuple[str, ...] = ()  # the formulas of further rates to draw
     ratio: bool = False  # whether each curve is divided by the claimed rate
 
     @property

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
+from ...errors import errors_prefixed
+from ..bounds import Bound
 from ..curves import Curve, fixed_along
+from ..measured_curve import rates_at
+from ..notation import as_printed, greek_letter
 from ..wording import QUANTILE, T_INTERVALS, signed
 from .lettering import literal
 from .shares import draw_shares
@@ -42,6 +47,7 @@ _LEFT_OUT = {
 # as losses with a floor, may differ by only a few per cent.
 _SPAN_OF_A_SWEEP, _SPAN_OF_A_TABLE = 1.3, 0.02
 _GREY = "0.4"
+_DASHES = ":", "-.", (0, (4, 1, 1, 1, 1, 1)), (0, (8, 2))
 _TITLE_ROOM = 30  # characters
 
 
@@ -96,6 +102,20 @@ def thinning_of(curves: Sequence[Curve]) -> str:
     return f" At most {_MOST_MARKERS} points of a curve are drawn, but all are fitted."
 
 
+def symbol_of(curve: Curve) -> str:
+    """Return a curve's axis as mathtext if it is one letter. A table's names stay as they are."""
+    letter = greek_letter(curve.axis)
+    latex = letter.latex if letter else curve.symbol * bool(re.fullmatch("[A-Za-z]", curve.symbol))
+    return f"${latex}$" if latex and curve.provenance != "table" else ""
+
+
+def held_fixed(curves: Sequence[Curve]) -> str:
+    """Say what a panel's curves hold fixed, as a paper would print it."""
+    return (
+        fixed_along(curves) if curves[0].provenance == "table" else as_printed(fixed_along(curves))
+    )
+
+
 def legend_text(name: str) -> str:
     """Escape a user's name for a legend, which hides a label that begins with _."""
     return re.sub("^_", " _", literal(name))
@@ -144,7 +164,7 @@ def _draw_measured(axes: Axes, curve: Curve, style: dict[str, Any], label: str) 
     bars[0].set_label(label)
 
 
-def _draw_claim(axes: Axes, curves: Sequence[Curve], with_slope: bool) -> list[float]:
+def _draw_claim(axes: Axes, curves: Sequence[Curve], with_slope: bool, color: str) -> list[float]:
     """Draw the claimed rate, a factor of 2 to the claimed side, since a rate has no constant.
 
     A bound with explicit constants is drawn where it lies. Otherwise, if the sweep has a direction,
@@ -168,15 +188,42 @@ def _draw_claim(axes: Axes, curves: Sequence[Curve], with_slope: bool) -> list[f
     if exact:
         heights = curve.claimed
     dash = _dash_if_single(len(heights))
-    axes.plot(curve.usable["x"], heights, "k--", linewidth=1, label=label, **dash)
+    axes.plot(curve.usable["x"], heights, "--", color=color, linewidth=1, label=label, **dash)
     drawn, factor = list(heights), heights.iloc[0] / curve.claimed.iloc[0]
     # Curves that differ in a variable of the rate each have their own line, with one constant.
     rates = {tuple(curve.claimed)}
     for other in curves:
         if other.claimed is not None and not rates & {tuple(other.claimed)} and other.grid:
             rates.add(tuple(other.claimed))
-            axes.plot(other.usable["x"], factor * other.claimed, "k--", linewidth=1)
+            axes.plot(other.usable["x"], factor * other.claimed, "--", color=color, linewidth=1)
             drawn += list(factor * other.claimed)
+    return drawn
+
+
+def _draw_claims(
+    axes: Axes, curves: Sequence[Curve], styles: dict[str, dict[str, Any]], with_slope: bool
+) -> list[float]:
+    """Draw the one claim in black, or else each of several in the colour of its curve."""
+    if len(bounds := dict.fromkeys(curve.bound for curve in curves if curve.bound)) < 2:
+        return _draw_claim(axes, curves, with_slope, "k")
+    by_bound = ([curve for curve in curves if curve.bound == bound] for bound in bounds)
+    return [
+        height
+        for own in by_bound
+        for height in _draw_claim(axes, own, False, styles[own[0].label]["color"])
+    ]
+
+
+def _draw_references(axes: Axes, curves: Sequence[Curve]) -> list[float]:
+    """Draw further rates, each through the first point of the panel's longest curve."""
+    rows, drawn = max((curve.usable for curve in curves), key=len), []
+    for rate, dashes in zip(curves[0].references if len(rows) else (), cycle(_DASHES)):
+        with errors_prefixed("--line"):
+            values = rates_at(rows, Bound(name="", source="", side="upper", rate=rate))
+        heights = rows["y"].iloc[0] * values / values[0]
+        label = rf"$\propto {rate.latex}$"
+        axes.plot(rows["x"], heights, linestyle=dashes, color=_GREY, linewidth=1, label=label)
+        drawn += list(heights)
     return drawn
 
 
@@ -280,18 +327,20 @@ def draw_curves(
     """Draw one sweep's curves and their legend. If `roomy`, the legend gets room in the panel."""
     axis = curves[0].axis
     axes.set(xscale="log", yscale="log")
-    axes.set_xlabel(AXIS_LABELS.get(axis, axis), parse_math=axis in AXIS_LABELS)
+    label = AXIS_LABELS.get(axis) or symbol_of(curves[0])
+    axes.set_xlabel(label or axis, parse_math=bool(label))
     axes.set_autoscale_on(False)
     axes.minorticks_off()
     axes.spines[["top", "right"]].set_visible(False)
     heights = [risk for curve in curves for risk in _thinned(curve.usable)["y"]]
-    for curve, label in zip(curves, labels, strict=True):
-        _draw_measured(axes, curve, styles[curve.label], label)
+    for curve, name in zip(curves, labels, strict=True):
+        _draw_measured(axes, curve, styles[curve.label], name)
     if any((curve.usable["y_exact"] > 0).any() for curve in curves):
         axes.plot(
             [], [], color=_GREY, linewidth=0.9, label="exact expectation" if roomy else "exact"
         )
-    heights += _draw_claim(axes, curves, roomy) + _draw_left_out(axes, curves, styles)
+    heights += _draw_claims(axes, curves, styles, roomy) + _draw_references(axes, curves)
+    heights += _draw_left_out(axes, curves, styles)
     legend = axes.legend(
         loc="lower left",
         frameon=False,
@@ -325,7 +374,7 @@ def draw_panel(
             label += f", {curve.verdict.word}"
         labels.append(numbers.get(curve.label, "") + label)
     draw_curves(axes, curves, key or styles_of(curves), labels)
-    fixed = fixed_along(curves)
+    fixed = held_fixed(curves)
     title = axes.set_title(fixed, loc="left", fontsize="medium", pad=4, parse_math=False)
     title.set_fontsize(float(title.get_fontsize()) * min(1, _TITLE_ROOM / (len(fixed) or 1)))
     axes.annotate(

@@ -165,10 +165,11 @@ def _page_of(sections: Sequence[Section]) -> _Page:
         curves, fullest = list(chain(*drawn)), max(map(len, drawn))
     most = max(len(_panels(section)) for section in sections)
     page = _Page(most if most <= 4 else 3 if most in (5, 6, 9) else 4, curves, fullest)
-    for bound, group in groupby(sections, key=lambda section: section.bound):
+    for claims, group in groupby(sections, key=lambda section: section.claims):
         of_one_claim = list(group)
-        if bound:
-            page.write(f"Claim ({bound.source}): {bound.statement}. {of_one_claim[0].scope}")
+        for bound, label in claims.items():
+            claim = f"Claim{label and f' on {label}'} ({bound.source})"
+            page.write(f"{claim}: {bound.statement}. {of_one_claim[0].scope}")
         for section in of_one_claim:
             page.height += LINE / 2
             panels, shown = _panels(section), _omitted(section)
@@ -181,7 +182,7 @@ def _page_of(sections: Sequence[Section]) -> _Page:
         page.write(of_one_claim[0].remark, bold=True)
         page.height += LINE / 3
     cautions = caveats([section.provenance for section in sections])
-    exact = any(section.bound and section.bound.exact_constants for section in sections)
+    exact = any(bound.exact_constants for section in sections for bound in section.claims)
     constant = "" if exact else "; a claimed rate has no constant"
     marks = f"Bars and ± are {intervals_of(curves)}{constant}.{thinning_of(curves)}"
     page.write(f"{marks} {cautions}", color="0.3")

@@ -1,7 +1,7 @@
 """A figure's sections without their numbers, so that it can be drawn again from results.csv."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, fields, replace
 from typing import Any
 
@@ -14,7 +14,7 @@ from ..judging.whole_grid import judged_together
 from ..metrics import measuring
 
 _CELL = ["params", "algorithm", "algorithm_params", "iterate", "eta", "steps", "n"]
-_SELDOM_SET = ("correlated", "correlation", "uncovered", "stepless", "diagonal")
+_SELDOM_SET = ("correlated", "correlation", "uncovered", "stepless", "diagonal", "references")
 _UNDER_A_CLAIM = ("outside_regime", "outside_conditions")
 
 
@@ -30,28 +30,31 @@ def _plain(item: Curve | Section, without: Sequence[str]) -> dict[str, Any]:
     }
 
 
-def layout_of(sections: Sequence[Section]) -> str:
-    """Return the JSON that describes these sections without their numbers."""
+def described(section: Section, more: Callable[[Curve], dict[str, Any]]) -> dict[str, Any]:
+    """Describe a section for JSON, without its numbers, and with `more` on each curve."""
 
-    def described(curve: Curve) -> dict[str, Any]:
+    def of_curve(curve: Curve) -> dict[str, Any]:
+        unused = [name for name in _SELDOM_SET if not getattr(curve, name)]
+        own = _plain(curve, ("points", "bound", "grid", *unused))
+        return own | more(curve) | {"judged": curve.bound is not None}
+
+    bound, curves = section.bound and asdict(section.bound), list(map(of_curve, section.curves))
+    return _plain(section, ("curves", "bound")) | {"bound": bound, "curves": curves}
+
+
+def layout_of(sections: Sequence[Section]) -> str:
+    """Return the JSON that describes these sections, and names the rows that hold their numbers."""
+
+    def rows_of(curve: Curve) -> dict[str, Any]:
         keys, statuses = _keys(curve.points), curve.points["status"].tolist()
         outside = {k: s for k, s in zip(keys, statuses, strict=True) if s in _UNDER_A_CLAIM}
         cells = {"cells": keys, "x": curve.points["x"].tolist(), "outside": outside}
-        judged = {"judged": curve.bound is not None, "verdict": curve.verdict.word}
-        unused = [name for name in _SELDOM_SET if not getattr(curve, name)]
-        return _plain(curve, ("points", "bound", "grid", *unused)) | cells | judged
+        return cells | {"verdict": curve.verdict.word}
 
-    return json.dumps(
-        [
-            _plain(section, ("curves", "bound"))
-            | {"bound": section.bound and asdict(section.bound)}
-            | {"curves": list(map(described, section.curves))}
-            for section in sections
-        ]
-    )
+    return json.dumps([described(section, rows_of) for section in sections])
 
 
-def _bound(given: dict[str, Any]) -> Bound:
+def bound_from(given: dict[str, Any]) -> Bound:
     rates: dict[str, Any] = {k: given[k] and Rate(**given[k]) for k in ("rate", "up_to")}
     return Bound(**given | rates)
 
@@ -81,7 +84,7 @@ def sections_from(layout: str, table: pd.DataFrame) -> list[Section]:
     for stored in json.loads(layout):
         section = _migrated_from_format_1(stored) if "title" in stored else stored
         section["choices"] = tuple(section["choices"])
-        bound, curves, verdicts = section["bound"] and _bound(section["bound"]), [], []
+        bound, curves, verdicts = section["bound"] and bound_from(section["bound"]), [], []
         for curve in section["curves"]:
             x = pd.Series(curve.pop("x"), index=curve.pop("cells"))
             rows = table.loc[x.index.intersection(table.index, sort=False)]

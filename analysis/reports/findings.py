@@ -45,6 +45,8 @@ def verdict_of(chapter: Chapter) -> str:
     if chapter.outcome != AS_EXPECTED:
         return chapter.outcome
     found = {check.verdict for check in chapter.evidence.checks}
+    if any(check.axis and check.verdict == HOLDS for check in chapter.evidence.checks):
+        found.discard(TIGHT)  # which is said only of a claim that is tight on every sweep
     return next((word for word, words in _WORDS.items() if found.intersection(words)), HOLDS)
 
 

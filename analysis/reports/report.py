@@ -14,6 +14,7 @@ from ..figures.canvas import file_of, house_style
 from ..figures.drawings import figure_of
 from ..figures.look import Look
 from ..figures.rates import numbered_panels
+from ..notation import as_printed
 from .exports import Table
 from .findings import Finding, conclusion, findings, tally, verdict_of
 from .latex import MINUS_SIGN
@@ -74,7 +75,7 @@ def report(
         "verdict": verdict_of,
         "tally": tally,
         "entry": _entry,
-        "minus": lambda text: MINUS_SIGN.sub("−", text),
+        "as_printed": lambda text: as_printed(MINUS_SIGN.sub("−", text)),
     }
     page = environment.from_string(Path(__file__).with_name("report.html").read_text("utf-8"))
     return page.render(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ...analysis.bounds import TypedClaim
 from ...analysis.wording import EXCESS, capped_table, in_words
-from ...errors import InputError, errors_prefixed
+from ...errors import InputError, errors_prefixed, match_name
 from ...spreadsheets import Sheet, file_content, read_table
 from ..engine import output
 from ..experiments.redrawing import (
@@ -50,6 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DIR|FILE.csv",
         help="A command's output folder, a results table, or a Recorder's.",
     )
+    add("--claim", metavar="NAME", help="The claim to draw from a verification. Default: each.")
     flags.add_figure(parser, "DIR/plot, or results/<FILE>-plot")
     group = parser.add_argument_group("override the sweep's axis, metric and claim")
     axis = "The axis: eta, steps, n or a parameter. Default: the one with the most points."
@@ -112,6 +113,44 @@ def _other_figure(kind: str, folder: Path) -> "Figure":
         ) from None
 
 
+def _verified(folder: Path, args: argparse.Namespace) -> dict[str, Sequence["Section"]]:
+    """Return the sections of a verification's chosen claims, by the stems of their files."""
+    from ...analysis.reading.saved_claims import as_drawn, claims_from
+
+    if any(getattr(args, name) for name in _CHOICES):
+        raise InputError(
+            "a verification's figures keep their claims. Leave out --x, --metric and --rate."
+        )
+    try:
+        claims = as_drawn(claims_from((folder / output.CLAIMS).read_text("utf-8")))
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        raise InputError(
+            f"{folder} has no usable {output.CLAIMS}. Run the same `scolab verify` again, which "
+            "writes it from the stored trials."
+        ) from None
+    if not claims:
+        raise InputError(
+            f"no claim in {folder} is a sweep. Give `scolab verify` a --style instead."
+        )
+    if args.claim:
+        typed = args.claim.replace("/", "-")
+        ending = [stem for stem in claims if stem.endswith(f"-{typed}")]
+        stem = ending[0] if len(ending) == 1 else match_name(typed, claims, "claim with a sweep")
+        return {stem: claims[stem]}
+    if args.panels and len(claims) > 1:
+        raise InputError(f"--panels needs one --claim, such as {next(iter(claims))}.")
+    return claims
+
+
+def _list_of_panels(sections: Sequence["Section"]) -> str:
+    from ...analysis.figures.rates import numbered_panels
+
+    rows = [["panel", "of", "metric", "against", "at"]]
+    for number, (section, [curve, *_]) in enumerate(numbered_panels(sections), start=1):
+        rows.append([str(number), section.title, in_words(curve.metric), curve.symbol, curve.fixed])
+    return capped_table(rows, "all", _MOST_PANELS_LISTED)
+
+
 def run(args: argparse.Namespace) -> int:
     look, formats = look_from(vars(args)), formats_from(args.format)
     source = Path(args.source).expanduser()
@@ -119,7 +158,9 @@ def run(args: argparse.Namespace) -> int:
         source = source.parent
     usual = source / "plot" if source.is_dir() else Path("results", f"{source.stem}-plot")
     folder = usual if args.out is None else output.folder_named(args.out)
-    if (kind := output.kind_of(source)) in _TABLES:
+    if (kind := output.kind_of(source)) != "verify" and args.claim:
+        raise InputError("--claim is for the folder of `scolab verify`. Leave it out.")
+    if kind in _TABLES:
         if any(getattr(args, name) for name in _CHOICES):
             raise InputError(
                 f"the figure of `scolab {kind}` has its own axes, and no claim. Leave out --x, "
@@ -128,21 +169,16 @@ def run(args: argparse.Namespace) -> int:
         files = figure_files(kind, _other_figure(kind, source), look, formats)
         print(save(folder, "plot", files, vars(args), [source / _TABLES[kind]]))
         return 0
-    file = source / "results.csv" if source.is_dir() else source
-    if source.is_dir() and not file.exists():
-        raise InputError(f"{source} has no results.csv. Give the output folder of a sweep.")
-    sections = _sections(file, args)
-
-    from ...analysis.figures.rates import numbered_panels
-
-    files = figure_files("rates", sections, look, formats)
-    rows = [["panel", "of", "metric", "against", "at"]]
-    for number, (section, [curve, *_]) in enumerate(numbered_panels(sections), start=1):
-        rows.append([str(number), section.title, in_words(curve.metric), curve.symbol, curve.fixed])
-    panels = capped_table(rows, "all", _MOST_PANELS_LISTED)
-    print(
-        panels,
-        save(folder, "plot", files, vars(args), [file, file.with_name(output.LAYOUT)]),
-        sep="\n\n",
-    )
+    if kind == "verify":
+        drawings, sources = _verified(source, args), [source / output.CLAIMS]
+    else:
+        file = source / "results.csv" if source.is_dir() else source
+        if source.is_dir() and not file.exists():
+            raise InputError(f"{source} has no results.csv. Give the output folder of a sweep.")
+        drawings, sources = {"rates": _sections(file, args)}, [file, file.with_name(output.LAYOUT)]
+    files = {}
+    for stem, sections in drawings.items():
+        files |= figure_files(stem, sections, look, formats)
+    panels = [_list_of_panels(each) for each in drawings.values()] if len(drawings) == 1 else []
+    print(*panels, save(folder, "plot", files, vars(args), sources), sep="\n\n")
     return 0

@@ -33,6 +33,7 @@ FORMAT_VERSION = 1
 RECORD = "run.json"
 STORING = ("sweep", "stability", "trajectory", "schedules", "verify", "ceiling")
 LAYOUT = "figure.json"
+CLAIMS = "figures.json"  # the curves of a verification
 _STAGING = ".scolab-staging-"
 _REPLACED = "replaced-files"
 # An edited run.json must not make a run delete any other kind of file.

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from ...analysis.expressions import items_of
 from ...analysis.figures.look import STYLES, WIDTHS, Look
 from ...errors import InputError, errors_prefixed, match_name
 from .values import parse_count
@@ -64,4 +65,6 @@ def look_from(options: Mapping[str, Any]) -> Look:
     if typed := _typed(given.get("panels", ""), ","):
         with errors_prefixed("--panels"):
             look["panels"] = tuple(parse_count(k, "a panel", 1, 10**6) for k in typed.split(","))
+    if "line" in given:
+        look["lines"] = tuple(items_of(_typed(given["line"], ",")))
     return Look(names=_names(given.get("names", ())), ratio=bool(given.get("ratio")), **look)

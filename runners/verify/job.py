@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ...errors import InputError
+from ..engine import output
 from ..job import Job
 from ..lab import Lab
 from ..paper import Paper
@@ -60,7 +61,7 @@ class Verification(Job["VerificationResult"]):
         for target in self.selection.targets.values():
             forms = ("png", "csv", "pdf") if target.vector else ("png", "csv")
             names += [f"{target.stem}.{form}" for form in forms]
-        return names
+        return [*names, output.CLAIMS]
 
     def compute(self, lab: Lab) -> "VerificationResult":
         from .run import VerificationResult

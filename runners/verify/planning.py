@@ -154,6 +154,7 @@ def _with_claim(claim: Claim, runs: list[Run]) -> list[Run]:
         regimes=claim.regimes,
         needs=claim.needs,
         remark=claim.remark,
+        figure=claim.figure,
     )
 
     def judged(plan: Plan) -> Plan:

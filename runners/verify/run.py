@@ -1,13 +1,16 @@
 """Run a selection of claims, and write its tables, figures and report."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from importlib import import_module
 
 import pandas as pd
 
 from ...analysis.figures.canvas import file_of
 from ...analysis.figures.drawings import Drawing
+from ...analysis.figures.rates import rates_figure
 from ...analysis.fits import TOLERANCE
+from ...analysis.reading.saved_claims import SavedClaim, as_drawn, text_of
 from ...analysis.reports import exports
 from ...analysis.reports.citations import Citation
 from ...analysis.reports.findings import (
@@ -38,6 +41,7 @@ from ..result import Result
 from . import rates
 from .bench import Bench
 from .built_in import Study
+from .listings import listings_of
 from .selection import Selection, Target
 
 _DPI = 150
@@ -56,11 +60,11 @@ def _chapters(selection: Selection, lab: Lab) -> Iterator[tuple[Target, Chapter]
     bench = Bench(lab, selection.seed, selection.full)
     for target in selection.targets.values():
         if target.runs:
-            heading = rates.heading(target.name, target.runs)
-            yield (
-                target,
-                Chapter(heading, rates.evidence(target.runs, lab), selection.command(target)),
+            heading, evidence = (
+                rates.heading(target.name, target.runs),
+                rates.evidence(target.runs, lab),
             )
+            yield target, Chapter(heading, evidence, selection.command(target))
     for study, target in selection.targets.items():
         if isinstance(study, Study):
             evidence = import_module(study.module).run(bench)
@@ -110,9 +114,22 @@ class VerificationResult(Result):
         for target, chapter in _chapters(selection, lab.quiet()):
             self._targets.append(target)
             self._chapters.append(chapter)
-            self._pictures[target.name] = file_of(chapter.evidence.figure, "png", _DPI)
             lab.progress.update(1 / len(selection.targets))
-        self._instances = _instances(selection)
+        self._saved = {
+            target.stem: SavedClaim(chapter.evidence.sections, target.shared_figure)
+            for target, chapter in zip(self._targets, self._chapters, strict=True)
+            if chapter.evidence.sections
+        }
+        drawn = as_drawn(self._saved)
+        for index, (target, chapter) in enumerate(zip(self._targets, self._chapters, strict=True)):
+            if target.shared_figure:
+                sections = drawn[target.stem]
+                shared = chapter.evidence._replace(figure=rates_figure(sections), sections=sections)
+                self._chapters[index] = replace(chapter, evidence=shared)
+            self._pictures[target.name] = file_of(
+                self._chapters[index].evidence.figure, "png", _DPI
+            )
+        self._instances, self._listings = _instances(selection), listings_of(selection.runs)
         self._table1: exports.Table | None = None
         if selection.table:
             self._table1 = import_module(selection.table.module).table1(self._chapters)
@@ -198,11 +215,13 @@ class VerificationResult(Result):
             "caveat": self._caveat,
             "sources": sources,
             "instances": self._instances,
+            "listings": self._listings,
             "versions": output.versions(),
         }
         texts = {
             "report.html": report(chapters, self._pictures, first_table, {**about, **self._record}),
             "sources.bib": exports.bibtex(sources),
+            output.CLAIMS: text_of(self._saved),
         }
         caption = f"{conclusion(chapters)} {self._caveat}"
         tables = {"scoreboard": exports.scoreboard_table(chapters, caption), "table1": first_table}

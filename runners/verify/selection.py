@@ -44,6 +44,12 @@ class Target(NamedTuple):
     runs: Sequence[Run] = ()  # none for a study
 
     @property
+    def shared_figure(self) -> str:
+        """A name for the figure that it shares with other claims of its paper, if it does."""
+        figure = self.runs[0].claim.figure if self.runs else ""
+        return figure and f"{self.name.partition('/')[0]}/{figure}"
+
+    @property
     def vector(self) -> bool:
         """Whether to save its figure as PDF too. A sweep does that for rates."""
         return not self.runs
