@@ -29,7 +29,34 @@ def test_it_uses_only_the_public_interface(file):
 def test_it_passes_its_check(file):
     verdicts = lab.check(file)["verdict"]
     assert "fails" not in set(verdicts)
-    assert (verdicts == "holds").sum() >= 8
+    # With no minimiser, fewer premises can be tested.
+    assert (verdicts == "holds").sum() >= (8 if "minimiser=" in file.read_text("utf-8") else 6)
+
+
+def slopes_of(example):
+    result = lab.verify(EXAMPLES / example, progress=False)
+    assert result.as_expected
+    return list(result.verdicts["measured"])
+
+
+@pytest.mark.slow
+def test_on_separable_data_the_training_risk_is_one_over_the_margin_squared_and_t():
+    in_steps, in_margin, in_n = slopes_of("separable_logistic.py")
+    assert (in_steps, in_margin) == pytest.approx((-1, -2), abs=0.1)
+    assert -1.6 < in_n < -0.9
+
+
+@pytest.mark.slow
+def test_shuffling_a_finite_sum_about_doubles_the_slope():
+    replacement, once, reshuffled = slopes_of("reshuffling.py")
+    assert replacement == pytest.approx(-0.9, abs=0.1)  # the step's logarithm gives 0.1
+    assert once == pytest.approx(-1.76, abs=0.1)
+    assert reshuffled < once - 0.15
+
+
+@pytest.mark.slow
+def test_two_layers_from_a_random_start_fit_their_sample_at_any_width():
+    assert slopes_of("two_layers.py") == pytest.approx([-1, 0], abs=0.2)
 
 
 def test_huber_attains_the_worst_case():
