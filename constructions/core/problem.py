@@ -2,16 +2,17 @@
 
 import math
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from pkgutil import resolve_name
 from typing import Any, ClassVar
 
 import numpy as np
 
 from ...errors import InputError
+from ..derivative.faithfulness import SAMPLES_TRIED, refuse_difference, refuse_handlers
 from ..derivative.graph import NotDifferentiable
 from ..derivative.tracing import Derived, derived
-from ..user_code.tracebacks import users_line, with_users_line
+from ..user_code.tracebacks import first_line, users_line, with_users_line
 from . import samples
 from .built_in import About, Shortcuts, Size
 from .construction import Construction
@@ -358,17 +359,19 @@ def _components_at(problem: Problem, p: Point) -> Samples:
 @lru_cache(maxsize=256)
 def _derived_at(problem: Problem, p: Point) -> Derived:
     data = problem.draw_training_set(Stream(np.uint64(0)), p)
-    w, z = problem.start(data, p), samples.row(data, 0)
-    problem.loss(w, z, p)  # a fault of its own is not one of differentiation
+    w, each = problem.start(data, p), samples.rows(samples.row(data, slice(SAMPLES_TRIED)))
+    loss = problem.construction.loss
+    problem.loss(w, each[0], p)  # a fault of its own is not one of differentiation
     try:
-        return derived(problem.construction.loss, w, z, p)
+        refuse_handlers(loss)
+        found = derived(loss, w, each[0], p)
+        refuse_difference(partial(problem.loss, p=p), found.loss_at, w, each)
     except Exception as error:
-        why = (
-            str(error)
-            if isinstance(error, NotDifferentiable)
-            else f"{type(error).__name__}: {error}"
-        )
+        why, line = f"{type(error).__name__}: {error}", users_line(error)
+        if isinstance(error, NotDifferentiable):
+            why, line = str(error), error.quoted_line or line
         raise InputError(
             f"{problem.name}: the loss cannot be differentiated: {why.rstrip('.')}. Or give "
-            f"gradient=.{users_line(error)}"
+            f"gradient=.{line or first_line(loss)}"
         ) from None
+    return found

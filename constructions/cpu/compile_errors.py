@@ -9,7 +9,7 @@ import numba
 
 from ...errors import InputError, NotCompiled
 from ..user_code.ownership import is_users
-from ..user_code.tracebacks import quoted
+from ..user_code.tracebacks import first_line, quoted
 
 UNCOMPILED = "or run it uncompiled, and far slower, with --backend reference"
 
@@ -22,11 +22,6 @@ def is_compile_error(error: Exception) -> bool:
     return type(error).__module__.startswith("numba.")
 
 
-def definition_of(function: object) -> str:
-    code = getattr(function, "__code__", None)
-    return quoted(code.co_filename, code.co_firstlineno) if code else ""
-
-
 def not_compiled(
     owner: str,
     what: str,
@@ -37,7 +32,7 @@ def not_compiled(
     reason, where = (cause, "") if isinstance(cause, str) else (_reason(cause), _line(cause))
     return NotCompiled(
         f"{owner}: Numba cannot compile {what}: {reason}. Rewrite that with {allowed}, "
-        f"{UNCOMPILED}.{where or definition_of(function)}"
+        f"{UNCOMPILED}.{where or first_line(function)}"
     )
 
 

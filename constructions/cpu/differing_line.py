@@ -19,8 +19,8 @@ import numba
 import numpy as np
 
 from ..user_code.ownership import is_users
-from ..user_code.tracebacks import quoted
-from .compile_errors import UNCOMPILED, definition_of, quietly
+from ..user_code.tracebacks import first_line, quoted
+from .compile_errors import UNCOMPILED, quietly
 from .freezing import Frozen
 
 _VISITS_KEPT = 64  # of each line, the latest
@@ -127,7 +127,7 @@ def cause_of_difference(function: object, in_python: Callable[[], Any]) -> str:
     if not np.array_equal(in_python(), in_python(), equal_nan=True):
         return (
             "In Python it gives another result each time. Let it change no global, and draw only "
-            f"from scolab's random numbers, {UNCOMPILED}.{definition_of(function)}"
+            f"from scolab's random numbers, {UNCOMPILED}.{first_line(function)}"
         )
     visits = _traced(in_python)
     # A line that calls a helper differs if the helper does, so the helpers come first.
@@ -138,5 +138,5 @@ def cause_of_difference(function: object, in_python: Callable[[], Any]) -> str:
                 return f"Numba and NumPy differ on the line below. Rewrite it, {UNCOMPILED}.{where}"
     return (
         "No one line differs by itself. Look for ties in a sort or a partition, whole numbers "
-        f"beyond 2^63 and arrays that share memory, {UNCOMPILED}.{definition_of(function)}"
+        f"beyond 2^63 and arrays that share memory, {UNCOMPILED}.{first_line(function)}"
     )

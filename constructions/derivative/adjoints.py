@@ -35,8 +35,9 @@ def _added(node: Node, parts: list[Node | linear.Entries]) -> Node:
 
 def gradient_of(number: Node, w: Node) -> Node:
     parts = defaultdict[Node, list[Node | linear.Entries]](list, {number: [constant(1.0)]})
-    # Where `where` did not choose an entry, its adjoint of 0 must not meet an infinite derivative.
-    maybe_not_chosen = set[Node]()
+    # An entry that `where` does not choose, or a divisor that overflows, has an adjoint of 0, which
+    # must not meet an infinite derivative.
+    maybe_absorbed = set[Node]()
     for node in reversed(in_order([number], known=lambda each: not each.varies)):
         if node is w:
             continue
@@ -50,13 +51,13 @@ def gradient_of(number: Node, w: Node) -> Node:
             passed = node.pull(adjoint, node, position)
             if node.elementwise:
                 if (
-                    node in maybe_not_chosen
+                    node in maybe_absorbed
                     and not elementwise.selects(node)
                     and passed is not adjoint
                 ):
                     passed = elementwise.where(elementwise.equal(adjoint, 0.0), 0.0, passed)
                 passed = _summed_to(passed, given.shape, node.shape)
             parts[given].append(passed)
-            if node in maybe_not_chosen or elementwise.selects(node):
-                maybe_not_chosen.add(given)
+            if node in maybe_absorbed or position in node.absorbs:
+                maybe_absorbed.add(given)
     return linear.broadcast(_added(w, parts[w]), w.shape)

@@ -20,13 +20,15 @@ def _node(given: Any) -> Node:
     return given if isinstance(given, Node) else constant(given)
 
 
-def _operation(code: str, *partials: Partial) -> Operation:
+def _operation(code: str, *partials: Partial, absorbs: tuple[int, ...] = ()) -> Operation:
     def pull(adjoint: Node, node: Node, position: int) -> Node:
         return multiply(adjoint, partials[position](node, *node.inputs))
 
     def apply(*operands: Any) -> Node:
         nodes = map(_node, operands)
-        return computed(code, *nodes, pull=pull if partials else None, elementwise=True)
+        return computed(
+            code, *nodes, pull=pull if partials else None, elementwise=True, absorbs=absorbs
+        )
 
     return apply
 
@@ -40,7 +42,10 @@ _product = _operation("{0} * {1}", lambda y, a, b: b, lambda y, a, b: a)
 subtract = _operation("{0} - {1}", lambda y, a, b: 1.0, lambda y, a, b: -1.0)
 negative = _operation("-{0}", lambda y, a: -1.0)
 divide: Operation = _operation(
-    "{0} / {1}", lambda y, a, b: divide(1.0, b), lambda y, a, b: negative(divide(y, b))
+    "{0} / {1}",
+    lambda y, a, b: divide(1.0, b),
+    lambda y, a, b: negative(divide(y, b)),
+    absorbs=(1,),
 )
 logical_and, logical_or, logical_xor = (
     _operation(f"np.logical_{name}({{0}}, {{1}})") for name in ("and", "or", "xor")
@@ -89,11 +94,11 @@ def where(condition: Any, x: Any, y: Any) -> Node:
     dtype = np.result_type(nodes[1].dtype, nodes[2].dtype)
     nodes = nodes[0], converted(nodes[1], dtype), converted(nodes[2], dtype)
     code = "np.where({0}, {1}, {2})" if any(each.shape for each in nodes) else "{1} if {0} else {2}"
-    return computed(code, *nodes, pull=_pull_of_where, elementwise=True)
+    return computed(code, *nodes, pull=_pull_of_where, elementwise=True, absorbs=(1, 2))
 
 
 def selects(node: Node) -> bool:
-    """Tell whether this is a `where`, whose operand that is not chosen need not be finite."""
+    """Tell whether this is a `where`, which passes its adjoint back with no product."""
     return node.pull is _pull_of_where
 
 
@@ -116,16 +121,16 @@ def power(a: Any, b: Any) -> Node:
 
     # A float's exponent is a float, but for a square, which Numba makes a product.
     written = 2 if exponent == 2 else float(exponent) if a.dtype.kind == "f" else exponent
-    return _operation(f"{{0}} ** {written!r}", partial)(a)
+    return _operation(f"{{0}} ** {written!r}", partial, absorbs=(0,) * (exponent < 0))(a)
 
 
-def _of_floats(code: str, *partials: Partial) -> Operation:
-    operation = _operation(code, *partials)
+def _of_floats(code: str, *partials: Partial, absorbs: tuple[int, ...] = ()) -> Operation:
+    operation = _operation(code, *partials, absorbs=absorbs)
     return lambda *operands: operation(*map(as_floats, operands))
 
 
-def _unary(name: str, *partial: Partial) -> Operation:
-    return _of_floats(f"np.{name}({{0}})", *partial)
+def _unary(name: str, partial: Partial, absorbs: tuple[int, ...] = ()) -> Operation:
+    return _of_floats(f"np.{name}({{0}})", partial, absorbs=absorbs)
 
 
 _general_power = _operation(
@@ -148,7 +153,7 @@ cosh: Operation = _unary("cosh", lambda y, a: sinh(a))
 absolute = _operation("np.abs({0})", lambda y, a: sign(a))
 # Its derivative is written so as to keep its digits where y rounds to 1.
 expit: Operation = _of_floats(
-    "1.0 / (1.0 + np.exp(-{0}))", lambda y, a: multiply(y, expit(negative(a)))
+    "1.0 / (1.0 + np.exp(-{0}))", lambda y, a: multiply(y, expit(negative(a))), absorbs=(0,)
 )
 logaddexp = _of_floats(
     "np.logaddexp({0}, {1})",
@@ -156,10 +161,16 @@ logaddexp = _of_floats(
     lambda y, a, b: expit(subtract(b, a)),
 )
 maximum = _operation(
-    "np.maximum({0}, {1})", lambda y, a, b: greater_equal(a, b), lambda y, a, b: less(a, b)
+    "np.maximum({0}, {1})",
+    lambda y, a, b: greater_equal(a, b),
+    lambda y, a, b: less(a, b),
+    absorbs=(0, 1),
 )
 minimum = _operation(
-    "np.minimum({0}, {1})", lambda y, a, b: less_equal(a, b), lambda y, a, b: greater(a, b)
+    "np.minimum({0}, {1})",
+    lambda y, a, b: less_equal(a, b),
+    lambda y, a, b: greater(a, b),
+    absorbs=(0, 1),
 )
 floor_divide = _operation("{0} // {1}")
 remainder = _operation(
@@ -230,7 +241,7 @@ BY_NAME: dict[str, Operation] = {
     "expm1": _unary("expm1", lambda y, a: exp(a)),
     "exp2": lambda a: exp(multiply(math.log(2), a)),
     "tan": _unary("tan", lambda y, a: add(1.0, _square(y))),
-    "tanh": _unary("tanh", lambda y, a: subtract(1.0, _square(y))),
+    "tanh": _unary("tanh", lambda y, a: subtract(1.0, _square(y)), absorbs=(0,)),
     "hypot": lambda a, b: sqrt(add(_square(a), _square(b))),
     "heaviside": lambda a, at_0: where(equal(a, 0), at_0, as_floats(greater(a, 0))),
     "softplus": lambda a: logaddexp(0.0, a),

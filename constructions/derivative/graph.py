@@ -17,6 +17,10 @@ Pull: TypeAlias = Callable[["Node", "Node", int], Any]
 class NotDifferentiable(Exception):
     """The loss does something that cannot be followed symbolically."""
 
+    def __init__(self, why: str, quoted_line: str = "") -> None:
+        super().__init__(why)
+        self.quoted_line = quoted_line  # if the traceback does not hold it
+
 
 @dataclass(frozen=True, eq=False)
 class Node:
@@ -28,6 +32,7 @@ class Node:
     pull: Pull | None = None
     elementwise: bool = False  # if so, its adjoint may be any array that broadcasts to its shape
     value: Any = None  # of a constant
+    absorbs: tuple[int, ...] = ()  # the inputs that may be infinite where it is finite
 
     @property
     def ndim(self) -> int:
@@ -60,7 +65,9 @@ _made: WeakValueDictionary[object, Node] = WeakValueDictionary()
 def constant(given: Any) -> Node:
     array = np.asarray(given)
     if array.dtype.kind not in "biuf":
-        raise NotDifferentiable(f"it computes with a {type(given).__name__}, and not real numbers")
+        raise NotDifferentiable(
+            f"it computes with values of type {array.dtype}, which are not real"
+        )
     wide = {"f": np.float64, "b": np.bool_}.get(array.dtype.kind, np.int64)
     value: Any = np.array(array, dtype=wide, order="C")
     value.flags.writeable = False
@@ -82,7 +89,13 @@ def _compiled(code: str, count: int) -> Any:
     return compile("\n".join(lines), __file__, "exec")
 
 
-def computed(code: str, *inputs: Node, pull: Pull | None = None, elementwise: bool = False) -> Node:
+def computed(
+    code: str,
+    *inputs: Node,
+    pull: Pull | None = None,
+    elementwise: bool = False,
+    absorbs: tuple[int, ...] = (),
+) -> Node:
     """Return the node that applies this code, which is a constant if all its inputs are."""
     key = code, *map(id, inputs)
     if found := _made.get(key):
@@ -94,7 +107,9 @@ def computed(code: str, *inputs: Node, pull: Pull | None = None, elementwise: bo
     if all(each.is_constant for each in inputs):
         return constant(result)
     varies = bool(pull) and result.dtype.kind == "f" and any(each.varies for each in inputs)
-    node = Node(code, inputs, result.shape, result.dtype, varies, pull, elementwise)
+    node = Node(
+        code, inputs, result.shape, result.dtype, varies, pull, elementwise, absorbs=absorbs
+    )
     return _made.setdefault(key, node)
 
 

@@ -127,6 +127,14 @@ def _variance(a: Any, axis: Any = None, *, ddof: int = 0, keepdims: bool = False
     return each.divide(total, a.size // total.size - ddof)
 
 
+def _average(a: Any, axis: Any = None, weights: Any = None) -> Node:
+    if weights is None:
+        return _mean(a, axis)
+    if (a := as_node(a)).shape != (weights := as_node(weights)).shape:
+        raise NotDifferentiable("the weights of np.average have another shape. Broadcast them")
+    return each.divide(_sum(each.multiply(a, weights), axis), _sum(weights, axis))
+
+
 def _norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Node:
     x = each.as_floats(as_node(x))
     is_matrix = (x.ndim if axis is None else np.size(axis)) == 2
@@ -289,8 +297,6 @@ _REARRANGING = (
     np.triu,
     np.delete,
 )
-# Each returns a view, through which its argument can be changed.
-VIEWS = {*_RESHAPING, *_PERMUTING} - {"flatten"}
 BY_NAME: dict[str, Callable[..., Any]] = {
     **{name: _on_nodes(operation) for name, operation in each.BY_NAME.items()},
     **{name: _reshaping(function) for name, function in _RESHAPING.items()},
@@ -310,8 +316,10 @@ BY_NAME: dict[str, Callable[..., Any]] = {
     "shape": lambda a: as_node(a).shape,
     "ndim": lambda a: as_node(a).ndim,
     "size": lambda a: as_node(a).size,
+    "isscalar": lambda a: isinstance(a, Node) and not a.shape,
     "sum": _sum,
     "mean": _mean,
+    "average": _average,
     "var": _variance,
     "std": lambda *given, **named: each.sqrt(_variance(*given, **named)),
     "prod": _reduction(lambda a, axis: reduce(each.multiply, _slices_along(a, axis))),

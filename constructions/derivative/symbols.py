@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from . import elementwise, indexing, linear, operations
+from . import elementwise, indexing, linear, memory, operations
 from .graph import Node, NotDifferentiable, constant
 
 # It says which way the trace goes at a condition that depends on w or z.
@@ -26,21 +26,29 @@ class _View(NamedTuple):
 
 
 class Symbol:
-    """Like an array, it can be changed in place, and its views change with it."""
+    """Like an array, it can be changed in place, and its views change with it.
 
-    def __init__(self, node: Node, view: _View | None = None, writeable: bool = True) -> None:
-        self._node, self._view, self._writeable = node, view, writeable
+    Every operation is also done on a real `array`, so that NumPy itself decides what is a view and
+    what is read-only. That holds the values of a constant, and otherwise zeros.
+    """
+
+    def __init__(self, node: Node, array: Any = None, view: _View | None = None) -> None:
+        self.array = np.array(node.example, order="C") if array is None else array
+        self._node, self._view, self._base_node = node, view, view and view.base.node
 
     @property
     def node(self) -> Node:
-        return self._view.read(self._view.base.node) if self._view else self._node
+        if self._view and (base_node := self._view.base.node) is not self._base_node:
+            self._node, self._base_node = self._view.read(base_node), base_node
+        return self._node
 
     def assign(self, node: Node) -> None:
-        if not self._writeable:
+        if not self.array.flags.writeable:
             raise ValueError("assignment destination is read-only")
         if self._view:
             self._view.base.assign(self._view.written(self._view.base.node, node))
-        self._node = node
+        else:
+            self._node, self.array[...] = node, node.example
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -71,12 +79,15 @@ class Symbol:
         return (self[index] for index in range(len(self)))
 
     def __getitem__(self, index: Any) -> Any:
-        index = _nodes_in(index)
-        read = partial(indexing.read, index=index)
-        written = partial(_written, index)
-        return wrapped(
-            read(self.node), _View(self, read, written) if indexing.is_basic(index) else None
-        )
+        nodes = _nodes_in(index)
+        read = partial(indexing.read, index=nodes)
+        found = read(self.node)
+        if not found.shape:
+            return wrapped(found)
+        array = self.array[mapped(lambda k: k.example if isinstance(k, Node) else k, nodes)]
+        if indexing.is_basic(nodes):  # the index may be a symbol, which memory does not show
+            return Symbol(found, array, _View(self, read, partial(_written, nodes)))
+        return _result(found, array, [])
 
     def __setitem__(self, index: Any, values: Any) -> None:
         given = operations.as_node(_nodes_in(values))
@@ -95,6 +106,9 @@ class Symbol:
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
         return np.array(self._known("it needs the entries of an array"), dtype)
+
+    def __format__(self, form: str) -> str:
+        return format(self.node.value, form) if self.node.is_constant else "?"
 
     def __hash__(self) -> NoReturn:
         raise NotDifferentiable("it looks up w or z in a dictionary or a set. Index an array by it")
@@ -176,32 +190,50 @@ def _nodes_in(given: Any) -> Any:
     return mapped(unwrapped, given)
 
 
-def wrapped(found: Any, view: _View | None = None) -> Any:
-    """Return a result as the loss sees it: an array as a symbol, and a known number as itself."""
-    if isinstance(found, np.ndarray) and found.dtype.kind in "biuf":
-        found = constant(found)
+def _arrays_in(given: Any) -> Any:
+    def unwrapped(each: Any) -> Any:
+        if isinstance(each, StandIn):
+            return each.original
+        return each.array if isinstance(each, Symbol) else each
+
+    return mapped(unwrapped, given)
+
+
+def _is_numeric(found: Any) -> bool:
+    return isinstance(found, np.ndarray) and found.dtype.kind in "biuf"
+
+
+def wrapped(found: Any) -> Any:
+    """Return a value as the loss sees it: an array as a symbol, and a known number as itself."""
+    if _is_numeric(found):
+        return _result(constant(found), found, [])
     if not isinstance(found, Node):
         return found
-    if found.shape:
-        return Symbol(found, view)
-    return found.value if found.is_constant else Symbol(found)
+    return found.value if found.is_constant and not found.shape else Symbol(found)
 
 
-def _evaluated(function: Any, given: Any, named: Any) -> Any:
+def _result(node: Node, array: Any, arguments: list[Symbol]) -> Any:
+    """Wrap a result as a view, if NumPy's own is a view of an argument, or else as a new array."""
+    if not node.shape:
+        return wrapped(node)
+    for base in arguments:
+        if base.shape and np.may_share_memory(array, base.array):
+            read, written = (partial(f, base.array, array) for f in (memory.read, memory.written))
+            return Symbol(node, array, _View(base, read, written))
+    own = np.empty_like(array, node.dtype, subok=False)
+    own[...] = node.example
+    return Symbol(node, own)
+
+
+def _evaluated(function: Any, given: Any, named: Any, symbols: list[Symbol]) -> Any:
     """Call a function on arrays that are known, and keep any change that it makes to them."""
-    copies = list[tuple[Symbol, Any]]()
-
-    def known(each: Any) -> Any:
-        if isinstance(each, Symbol):
-            copies.append((each, np.array(each.node.value)))
-            return copies[-1][1]
-        return each.original if isinstance(each, StandIn) else each
-
-    result = function(*mapped(known, given), **mapped(known, named))
-    for symbol, copy in copies:
-        if copy.tobytes() != symbol.node.value.tobytes():
-            symbol.assign(constant(copy))
-    return mapped(wrapped, result)
+    found = function(*_arrays_in(given), **_arrays_in(named))
+    changed = [
+        (k, constant(k.array)) for k in symbols if k.array.tobytes() != k.node.value.tobytes()
+    ]
+    for symbol, node in changed:
+        symbol.assign(node)
+    return mapped(lambda k: _result(constant(k), k, symbols) if _is_numeric(k) else k, found)
 
 
 def _of_python(function: Any, given: Any, named: Any) -> Any:
@@ -229,14 +261,6 @@ def _name_of(function: Any) -> str:
     return getattr(function, "__name__", "") if module.partition(".")[0] in _LIBRARIES else ""
 
 
-def _as_a_view(operation: Callable[[Node], Node], base: Symbol) -> _View:
-    def written(whole: Node, values: Node) -> Node:
-        places = operation(constant(np.arange(whole.size).reshape(whole.shape))).value
-        return linear.gathered(values, constant(np.argsort(places, None).reshape(whole.shape)))
-
-    return _View(base, operation, written)
-
-
 def call(function: Any, *given: Any, **named: Any) -> Any:
     """Apply a library's function to arguments that may hold symbols."""
     if function in (builtins.max, builtins.min, builtins.sum):
@@ -244,31 +268,28 @@ def call(function: Any, *given: Any, **named: Any) -> Any:
     symbols = list[Symbol]()
     mapped(lambda each: symbols.append(each) if isinstance(each, Symbol) else None, (given, named))
     name, first = _name_of(function), given[0] if given else None
-    is_view = name in operations.VIEWS and isinstance(first, Symbol)
-    if all(each.node.is_constant for each in symbols) and not is_view:
-        return _evaluated(function, given, named)
+    if all(each.node.is_constant for each in symbols):
+        return _evaluated(function, given, named, symbols)
     if function in (builtins.max, builtins.min, builtins.sum):
         return _of_python(function, given, named)
-    given, named = _nodes_in((given, named))
+    nodes, named_nodes = _nodes_in((given, named))
     if name == "add.at" and isinstance(first, Symbol):
-        return first.assign(indexing.added_at(given[0], given[1], operations.as_node(given[2])))
-    if (
-        name == "asarray"
-        and isinstance(first, Symbol)
-        and operations.BY_NAME[name](*given, **named) is first.node
-    ):
-        return first
-    if name not in operations.BY_NAME or function is np.ndarray.sort:
+        return first.assign(indexing.added_at(nodes[0], nodes[1], operations.as_node(nodes[2])))
+    if name not in operations.BY_NAME:
         raise NotDifferentiable(f"it calls {name or function!r}, whose derivative is not known")
     operation = operations.BY_NAME[name]
     try:
-        inspect.signature(operation).bind(*given, **named)
+        inspect.signature(operation).bind(*nodes, **named_nodes)
     except TypeError as error:
         raise NotDifferentiable(
             f"{name} cannot be followed with these arguments: {error}"
         ) from None
-    if is_view:
-        assert isinstance(first, Symbol)
-        view = _as_a_view(lambda node: operation(node, *given[1:], **named), first)
-        return wrapped(view.read(first.node), view)
-    return mapped(wrapped, operation(*given, **named))
+    found = operation(*nodes, **named_nodes)
+    if function is np.ndarray.sort:
+        return symbols[0].assign(found)
+    if not (isinstance(found, list) or (isinstance(found, Node) and found.shape)):
+        return wrapped(found)
+    arrays = function(*_arrays_in(given), **_arrays_in(named))
+    if isinstance(found, list):
+        return [_result(*each, symbols) for each in zip(found, arrays, strict=True)]
+    return _result(found, arrays, symbols)

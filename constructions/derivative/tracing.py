@@ -48,11 +48,11 @@ def _sample_of(example: Any, code: str) -> Any:
 
 
 def _symbols_of(nodes: Any) -> Any:
-    return (
-        tuple(map(_symbols_of, nodes))
-        if isinstance(nodes, tuple)
-        else Symbol(nodes, writeable=False)
-    )
+    if isinstance(nodes, tuple):
+        return tuple(map(_symbols_of, nodes))
+    symbol = Symbol(nodes)
+    symbol.array.flags.writeable = False
+    return symbol
 
 
 class _Tracer:

@@ -1,4 +1,4 @@
-"""Refuse the global random state of NumPy and of Python, which no seed of a sweep reaches."""
+"""Refuse any global random state, which no seed of a sweep reaches."""
 
 import dis
 import random
@@ -12,7 +12,7 @@ from .contents import codes_in, contents_of
 from .reach import Reach
 from .tracebacks import quoted
 
-_GLOBAL_STATES = (np.random.random.__self__, random.random.__self__)  # type: ignore[attr-defined]
+_GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 
 
 def _named_values(function: types.FunctionType) -> Iterator[tuple[object, int]]:
@@ -39,7 +39,9 @@ def refuse_global_randomness(owner: str, what: str, function: object, instead: s
     """Raise InputError if any branch of a function or its helpers draws from a global state."""
     for each in Reach(function).functions:
         for value, line in _named_values(each):
-            if any(getattr(value, "__self__", None) is state for state in _GLOBAL_STATES):
+            if isinstance(value, _GENERATORS) or isinstance(
+                getattr(value, "__self__", None), _GENERATORS
+            ):
                 raise InputError(
                     f"{owner}: {what} can draw from a global random state, which the seed does "
                     f"not reach. {instead}{quoted(each.__code__.co_filename, line)}"

@@ -14,6 +14,14 @@ def quoted(file: str, line: int) -> str:
     return f"\n  {file}, line {line}" + (f":\n    {source}" if source else "")
 
 
+def first_line(function: object) -> str:
+    """Quote the line that defines a function, if it is the user's own."""
+    code = getattr(function, "__code__", None)
+    return (
+        quoted(code.co_filename, code.co_firstlineno) if code and is_users(code.co_filename) else ""
+    )
+
+
 def users_line(error: BaseException) -> str:
     """Quote the last line of the user's own that ran before an error, if there is one."""
     frames = [f for f in traceback.extract_tb(error.__traceback__) if is_users(f.filename)]

@@ -117,7 +117,7 @@ def try_out(cell: Cell) -> tuple[Vector, Samples]:
         if not np.isfinite([problem.loss(w, z, p), *problem.gradient(w, z, p)]).all():
             raise InputError(
                 f"{problem.name}: at {p} the loss or its gradient is not finite at the start. "
-                "Look for a division by 0."
+                "Look for a division by 0, or a root or logarithm outside its domain."
             )
     risks = [problem.least_risk(p) or 0.0, 0.0 if problem.estimated else problem.risk(w, p)]
     if not np.isfinite(risks).all():

@@ -72,6 +72,53 @@ def test_the_subgradient_at_a_kink_is_the_stated_one(loss, expected):
     assert list(problem.gradient(np.zeros(12), samples.row(data, 0), p)[:2]) == expected
 
 
+@pytest.mark.parametrize(
+    "loss",
+    [
+        lambda x: 1 / (1 + np.exp(x)),
+        lambda x: (1 + np.exp(x)) ** -2,
+        lambda x: np.minimum(np.exp(x), 10),
+        lambda x: np.maximum(np.log((x - 800) ** 2), -5),
+        lambda x: np.tanh(np.exp(x)),
+    ],
+)
+@np.errstate(all="ignore")
+def test_a_loss_that_is_flat_where_a_part_overflows_has_the_gradient_0(loss):
+    problem, p, data = problem_of(lambda w, z, p: loss(w[0]))
+    assert not problem.gradient(np.full(12, 800.0), samples.row(data, 0), p).any()
+
+
+SHARING = [
+    *("np.split(a, 2, axis=1)[1]", "np.flip(a)", "np.diag(a)", "np.broadcast_to(a, (2, 3, 4))"),
+    *("a.ravel()", "a.T.ravel()", "a.T.reshape(-1)", "a[:, :2].ravel()", "a[0, ::2].ravel()"),
+    *("a[0, ::2].reshape(1, 2)", "np.asarray(a)", "np.ascontiguousarray(a.T)", "a.flatten()"),
+    *("np.einsum('ij->ji', a)", "a.astype(float, copy=False)", "a[z[2]][::-1].reshape(2, 2)"),
+    *("(a := 2 * a.T).ravel()", "(a := a[:, [2, 0, 1]]).ravel()", "np.roll(a, 1)"),
+]
+
+
+@pytest.mark.parametrize("sharing", SHARING)
+@pytest.mark.parametrize("array", ["w.reshape(3, 4).copy()", "np.arange(12.0).reshape(3, 4)"])
+def test_views_and_copies_are_numpy_s(array, sharing):
+    source = f"""def loss(w, z, p):
+        a = {array}
+        b = {sharing}
+        a *= w[0]
+        if not any(name in {sharing!r} for name in ("diag", "broadcast")):
+            b += w[1] ** 2
+        return sum(np.sin(k.flatten()) @ np.arange(k.size) for k in (a, b))"""
+    exec(source, names := {"np": np})
+    (problem, p, data), w = problem_of(names["loss"]), np.random.default_rng(0).normal(size=12)
+    for z in samples.rows(data)[:4]:
+        assert problem.derived(p).loss_at(w, z) == pytest.approx(problem.loss(w, z, p), rel=1e-12)
+
+
+def test_a_global_generator_is_refused():
+    rng = np.random.default_rng(0)
+    with pytest.raises(scolab.InputError, match="can draw from a global random state"):
+        scolab.sweep(construction_of(lambda w, z, p: w[0] * (rng.random() < 0.999)), n=4, steps=4)
+
+
 def test_it_runs_as_the_hand_written_gradient_does():
     job = {"eta": 0.5, "steps": 20, "n": 6, "trials": 4}
     for options in ({"algorithm": "gd"}, {"algorithm": "sgd", "batch": 2}, {"algorithm": "erm"}):
@@ -101,7 +148,19 @@ def _changes_w(w, z, p):
     return w[0]
 
 
+def _catches_an_error(w, z, p):
+    try:
+        return np.linalg.slogdet(np.diag(w))[1]
+    except Exception:
+        return 1e9
+
+
+MASKED = np.ma.masked_greater(np.arange(12.0), 5)
 FAULTS = {
+    "has a `try`": _catches_an_error,
+    "where its trace gives": lambda w, z, p: np.random.default_rng().normal(size=12) @ w,
+    "use plain arrays": lambda w, z, p: np.sum(MASKED * w),
+    "unroll to": lambda w, z, p: sum(np.sin(k * w[0]) for k in range(900)),
     "calls 'eigvalsh'": lambda w, z, p: np.linalg.eigvalsh(np.outer(w, w))[-1],
     "by a mask that depends on w or z": lambda w, z, p: w[w > 0].sum(),
     "indexes a list": lambda w, z, p: [1, 2, 3][z[2]] * w[0],
