@@ -43,6 +43,10 @@ class Rate:
         """Return the formula's syntax tree, given the names of the variables that it may use."""
         return _parsed(self.formula, tuple(variables)).tree
 
+    def uses(self, variables: Collection[str]) -> frozenset[str]:
+        """Return those of the variables that occur in the formula."""
+        return frozenset(_parsed(self.formula, tuple(variables)).names)
+
     def __call__(self, eta: float, steps: int, n: int, params: Mapping[str, object]) -> float:
         values = variables_at(eta, steps, n, params)
         rate = _parsed(self.formula, tuple(values))(values)

@@ -193,7 +193,7 @@ def test_the_readme_lists_every_page():
 def test_every_file_that_the_architecture_names_exists():
     text = (ROOT / "docs/architecture.md").read_text("utf-8")
     folders = ("", "runners", "runners/backends", "constructions", "analysis")
-    folders += ("constructions/cpu", "constructions/driver")
+    folders += ("constructions/cpu", "constructions/driver", "constructions/derivative")
     paths = [path for path in re.findall(r"`([\w/]+(?:\.py|/))`", text) if "NAME" not in path]
     assert [p for p in paths if not any((ROOT / folder / p).exists() for folder in folders)] == []
 

@@ -30,13 +30,13 @@ def test_a_construction(copy):
 
 
 def test_a_cuda_kernel_is_found_and_checked_without_importing_it(copy):
-    folder = copy / "constructions/cuda/lemma20"
+    folder = copy / "constructions/cuda/amir"
     folder.mkdir()
     estimate = "from .. import Footprint\ndef footprint(p, algorithm): return Footprint(2**50)"
     (folder / "__init__.py").write_text(estimate, "utf-8")
     (folder / "kernels.py").write_text("raise AssertionError", "utf-8")
-    assert "lemma20" in scolab_in(copy, "sweep --construction lemma12 --backend cuda").stderr
-    ran = scolab_in(copy, "sweep --construction lemma20 --backend cuda")
+    assert "amir" in scolab_in(copy, "sweep --construction koren --backend cuda").stderr
+    ran = scolab_in(copy, "sweep --construction amir --backend cuda")
     assert (ran.returncode, "GiB" in ran.stderr) == (2, True), ran.stderr
 
 

@@ -5,16 +5,41 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
+from ..bounds import VARIABLES
 from ..curves import Curve, Section, fixed_along
+from ..measured_curve import variable_columns
 from ..notation import in_greek
-from ..reports.latex import SYMBOL, Caption, Typeset, escaped, letters, with_symbols
+from ..reports.latex import Caption, Typeset, escaped, from_mathtext, letters, with_symbols
 from ..verdicts import MEANINGS
 from ..wording import at, caveats, in_words, listed, origins, sentences_of, signed
 from .canvas import Canvas, house_style
 from .lettering import literal
-from .panels import draw_curves, held_fixed, intervals_of, legend_text, styles_of, thinning_of
+from .panels import draw_curves, intervals_of, legend_text, styles_of, thinning_of
 
 Panel = tuple[Section, list[Curve]]
+_LETTER = re.compile(r"η|(?<![A-Za-z_'’.])(?!e[+-]?\d)[A-Za-z](?![\w'’])")  # not the e of 1e-6
+
+
+def _as_mathtext(text: str) -> str:
+    """Set the variables and products in scolab's own words as mathematics."""
+    text = in_greek(_LETTER.sub(r"$\g<0>$", literal(text)), as_mathtext=True)
+    text = re.sub(r"(?<=[\w)$])\*(?=[\w($])", r"$\\cdot $", text)
+    text = re.sub(r"\^(\d+(?:\.\d+)?)", r"$^{\1}$", text)
+    return re.sub(r"(?<!\\)\$\$", "", text).replace("η", r"\eta ")
+
+
+def _other_values(curves: Sequence[Curve]) -> Iterator[str]:
+    """Yield the value of each further constant that a user's rate or settings mention."""
+    stated, values = fixed_along(curves), dict[str, set[float]]()
+    mentioned = set(re.findall(r"[^\W\d]\w*", stated))
+    for curve in (each for each in curves if each.provenance == "user"):
+        own = variable_columns(curve.points)
+        mentioned |= curve.bound.rate.uses(own) if curve.bound else set()
+        for name in (name for name in own if name not in VARIABLES):
+            values.setdefault(name, set()).update(own[name])
+    for name, [value, *others] in values.items():
+        if name in mentioned and not others and not re.search(rf"\b{name} = ", stated):
+            yield f"{name} = {value:.6g}"
 
 
 def _titles(panels: Sequence[Panel]) -> Iterator[str]:
@@ -23,9 +48,7 @@ def _titles(panels: Sequence[Panel]) -> Iterator[str]:
     common = len([*takewhile(lambda parts: len({*parts}) == 1, zip(*names, strict=False))])
     varies = len({fixed_along(curves) for _, curves in panels}) > 1
     for name, (_, curves) in zip(names, panels, strict=True):
-        fixed = re.sub(f"η|{SYMBOL.pattern}", r"$\g<0>$", literal(fixed_along(curves)))
-        fixed = fixed if curves[0].provenance == "table" else in_greek(fixed, as_mathtext=True)
-        fixed = re.sub(r"(?<!\\)\$\$", "", fixed).replace("η", r"\eta ")
+        fixed = (literal if curves[0].provenance == "table" else _as_mathtext)(fixed_along(curves))
         yield ", ".join(filter(None, [*map(literal, name[common:]), fixed if varies else ""]))
 
 
@@ -37,9 +60,13 @@ def _described(panels: Sequence[Panel]) -> Iterator[str]:
         curve = curves[0]
         new = len({*titles}) > 1 and titles[index - 1 : index] != [section.title]
         what = f"{section.title}, " * new + f"{in_words(curve.metric)} " * (len(metrics) > 1)
-        axis = curve.symbol if curve.provenance == "table" else in_greek(curve.symbol)
-        phrase = at(f"{what}against {axis}", held_fixed(curves))
-        yield phrase if curve.provenance == "table" else with_symbols(phrase)
+        fixed = ", ".join(filter(None, [fixed_along(curves), *_other_values(curves)]))
+        phrase = at(f"against {curve.symbol}", fixed)
+        if curve.provenance == "table":
+            yield what + phrase
+        else:
+            latex = with_symbols(what).latex + from_mathtext(_as_mathtext(phrase)).latex
+            yield Typeset(what + phrase, latex)
 
 
 def _claims(sections: Sequence[Section]) -> Iterator[str]:

@@ -3,7 +3,7 @@
 import pickle
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeAlias
 
 from matplotlib.axes import Axes
@@ -63,13 +63,12 @@ def _over_rate(curve: Curve, section: Section) -> Curve:
 
 
 def _with_references(sections: Sequence[Section], look: Look) -> Sequence[Section]:
-    def beside(curve: Curve) -> Curve:
-        names = [name for name in variable_columns(curve.points) if name not in VARIABLES]
-        with errors_prefixed("--line"):
-            return replace(curve, references=[Rate.parse(each, names) for each in look.lines])
-
     if not look.lines:
         return sections
+    names = {k: 0 for s in sections for curve in s.curves for k in variable_columns(curve.points)}
+    with errors_prefixed("--line"):
+        rates = [Rate.parse(each, [k for k in names if k not in VARIABLES]) for each in look.lines]
+    beside = partial(replace, references=[(rate, rate.uses(names)) for rate in rates])
     return [replace(section, curves=tuple(map(beside, section.curves))) for section in sections]
 
 

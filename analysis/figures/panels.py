@@ -14,7 +14,7 @@ from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, MaxNLocat
 from ...errors import errors_prefixed
 from ..bounds import Bound
 from ..curves import Curve, fixed_along
-from ..measured_curve import rates_at
+from ..measured_curve import rates_at, variable_columns
 from ..notation import as_printed, greek_letter
 from ..wording import QUANTILE, T_INTERVALS, signed
 from .lettering import literal
@@ -215,9 +215,14 @@ def _draw_claims(
 
 
 def _draw_references(axes: Axes, curves: Sequence[Curve]) -> list[float]:
-    """Draw further rates, each through the first point of the panel's longest curve."""
-    rows, drawn = max((curve.usable for curve in curves), key=len), []
-    for rate, dashes in zip(curves[0].references if len(rows) else (), cycle(_DASHES)):
+    """Draw further rates, each through the first point of the longest curve with its variables."""
+    drawn = []
+    every = [curve.usable for curve in curves if len(curve.usable)]
+    for (rate, names), dashes in zip(curves[0].references, cycle(_DASHES)):
+        having = [rows for rows in every if names <= variable_columns(rows).keys()]
+        if not having:
+            continue
+        rows = max(having, key=len)
         with errors_prefixed("--line"):
             values = rates_at(rows, Bound(name="", source="", side="upper", rate=rate))
         heights = rows["y"].iloc[0] * values / values[0]

@@ -204,7 +204,7 @@ class Ratio:
             # A slope that is well beyond the tolerance needs no more than that to be seen.
             steps.append(more_trials(margin, max(abs(best.late_slope) / 4, TOLERANCE / 2)))
             if approach.pairable:
-                steps.append("add --paired")
+                steps.append("add the option --paired")
         if approach.room >= _DECADE:
             far = (
                 "by over 12 decades" if distance > _FARTHEST else f"to {approach.beyond(distance)}"

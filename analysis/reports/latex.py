@@ -8,7 +8,7 @@ from string import ascii_lowercase
 from typing import Any
 
 MINUS_SIGN = re.compile(r"(?<![\w-])-(?=\d)")  # a hyphen that begins a number
-SYMBOL = re.compile(r"(?<![A-Za-z_'’.])[nT](?![A-Za-z_])")
+_SYMBOL = re.compile(r"(?<![A-Za-z_'’.])[nT](?![A-Za-z_])")
 # For these the library's commands need no package. Any other character is shown as its code point.
 _NEEDS_NO_PACKAGE = re.compile(
     r"(?![«»ÐÞðþĄąĐđĘęĮįŉŊŋŲų])[\x00-\u017f]|[Α-ωϕϵ–—‖‘’“”†‡•…′⁰-ₜ€ℓ←↑→↓⇒∀∂∃∇∈∑−∘√∝∞≈≠≤≥≪≫⌈⌉⌊⌋]"
@@ -66,7 +66,7 @@ def _mixed(text: str, formulas: re.Pattern[str], form: str) -> Typeset:
 
 def with_symbols(text: str) -> Typeset:
     """Escape scolab's own words, and set their n and T as mathematics."""
-    return _mixed(text, SYMBOL, "${}$")
+    return _mixed(text, _SYMBOL, "${}$")
 
 
 def from_mathtext(text: str) -> Typeset:

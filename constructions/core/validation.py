@@ -118,7 +118,8 @@ def _parameter(name: str, given: Any, floats: list[str]) -> Parameter:
         try:
             value = given(p)
         except Exception as error:
-            raise with_users_line(error, f"the default of {name} failed at {p}") from error
+            sees = ", which sees only those before it," * isinstance(error, AttributeError)
+            raise with_users_line(error, f"the default of {name}{sees} failed at {p}") from error
         return number(value)
 
     text = "a function of the point"

@@ -169,7 +169,7 @@ class GeneralCompiler:
                 with quietly():
                     function.compile(tuple(map(numba.typeof, arguments)))
                 unsteady = "what it returns is not always of one type and shape"
-                cause = unsteady if is_compile_error(error) else error
+                cause = unsteady if is_compile_error(error) else str(error) or error
             except Exception as alone:
                 cause = alone
         return not_compiled(self._problem.name, what, self._functions[what], cause)

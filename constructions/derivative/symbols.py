@@ -107,6 +107,9 @@ class Symbol:
     def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
         return np.array(self._known("it needs the entries of an array"), dtype)
 
+    def __round__(self, digits: int = 0) -> Any:
+        return call(np.rint, call(np.multiply, self, 10.0**digits)) / 10.0**digits
+
     def __format__(self, form: str) -> str:
         return format(self.node.value, form) if self.node.is_constant else "?"
 

@@ -12,7 +12,7 @@ from ...constructions.cuda import PICKS_PER_LAUNCH, WARP, Footprint, availabilit
 from ...constructions.cuda.card import H100
 from ...errors import InputError
 from ..cells import Cell
-from . import driver, tuned
+from . import cpu, driver, tuned
 from .driver_cost import LanePlan
 from .executor import Backend, Executor
 from .kernels import kernels_of
@@ -164,7 +164,7 @@ _OWN_KERNELS = Executor(
     name="its CUDA kernel for plain GD and SGD",
     supports=frozenset({"iterate"}),
     lacking=_no_kernel,
-    cost=lambda cell: Cost(tuned.EXECUTOR.cost(cell).updates, _own_footprint(cell).least_bytes),
+    cost=lambda cell: Cost(cpu.BACKEND.cost(cell).updates, _own_footprint(cell).least_bytes),
     tasks=partial(_tasks, _run_own_kernels),
     lanes=_trials_to_fill,
 )

@@ -62,8 +62,7 @@ def _parse_parameter(
         if parameter.is_text:
             read = parameter.read or partial(match_name, names=parameter.choices, what=name)
             return tuple(dict.fromkeys(read(word.strip()) for word in text.split(",")))
-        others = [variable for variable in variables if variable != name]
-        return parse_values(text, others, parameter.whole, parameter.checked)
+        return parse_values(text, variables, parameter.whole, parameter.checked)
 
 
 def _steps_for(horizon: float, eta: float) -> int:

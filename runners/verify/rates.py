@@ -22,6 +22,7 @@ from ...analysis.wording import (
     sentences_of,
     without_quantile,
 )
+from ...errors import with_keys
 from ..core.rule import GRADIENT_METHODS
 from ..experiments.sections import sections_of
 from ..experiments.sweep import measure_plan
@@ -83,7 +84,7 @@ def _check(curve: Curve, instance: str, expected: str, at_fixed_horizon: bool) -
         measured=measured,
         verdict=curve.verdict.word,
         expected=expected,
-        note="; ".join(curve.notes),
+        note=with_keys("; ".join(curve.notes)),  # a claim takes options, and not flags
         reason=curve.verdict.reason,
         qualified=curve.is_qualified,
         note_gives_reason=curve.verdict.reason in curve.notes,

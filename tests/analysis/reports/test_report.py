@@ -115,6 +115,7 @@ def test_users_text_stays_text_in_the_page(browser, tmp_path):
         "caveat": "",
         "sources": [],
         "instances": {},
+        "listings": {},
         "versions": {},
         "command": MARKUP,
     }

@@ -41,7 +41,7 @@ construction = scolab.Construction(
 """
 SWEEP = """
 import scolab
-scolab.sweep("mine.py", algorithm="sgd", n=4, steps=4, trials=2, params={{"d": {}}})
+scolab.sweep("mine.py", algorithm="sgd", n=4, steps=4, trials=2, backend="cpu", params={{"d": {}}})
 """
 
 

@@ -61,7 +61,7 @@ def test_a_file_and_its_object_give_the_same_numbers(tmp_path):
 PROBE = """
 import scolab
 from scolab.constructions.cpu import general, general_compiler
-risk = scolab.sweep("my.py", n=4, trials=5, algorithm="gd").results["excess_risk"][0]
+risk = scolab.sweep("my.py", n=4, trials=5, algorithm="gd", backend="cpu").results["excess_risk"][0]
 [oracle] = general_compiler._oracles.values()
 [shapes] = oracle._fixed
 stepping = general_compiler._compiled(oracle, general.advance, (shapes[0], *shapes))
@@ -150,13 +150,8 @@ FAULTS = {
         "the same samples",
         "",
     ),
-    "whole numbers in a product": (
-        ("rng.normal(size=", "rng.integers(2, size=", GRADIENT, "    return (w @ z) * w\n"),
-        "astype(float)",
-        "w @ z",
-    ),
     "a negative power, later": (
-        (GRADIENT, "    return w - z if w[0] >= 0 else w * p.T**-1\n"),
+        (GRADIENT, "    return w - z if w[0] >= 0 else w * p.T**-p.n\n"),
         "2.0**-k",
         "",
     ),

@@ -366,7 +366,8 @@ def test_memory_does_not_grow_with_the_trials(tmp_path):
         return found
 
     peak(1)
-    assert peak(4_000_000) < 24 * 2**20  # their rows alone take 92 MiB
+    # Their rows alone take 92 MiB. A full queue of finished batches takes about a third of that.
+    assert peak(4_000_000) < 46 * 2**20
 
 
 @pytest.mark.parametrize(

@@ -92,7 +92,7 @@ def test_a_trajectory_and_a_pair_of_runs_take_them():
         ({"algorithm": LOCAL, "hyper": {"M": "T"}, "steps": "M"}, "--steps and --hyper M depend"),
         ({"algorithm": ["gd", LOCAL], "steps": "M"}, "--steps uses M, which gd lacks"),
         ({"algorithm": ["sgd", LOCAL], "batch": "M"}, "--batch uses M, which sgd lacks"),
-        ({"params": {"k": "k + 1"}}, "cannot read"),
+        ({"params": {"k": "k + 1"}}, "uses k, which in turn depends on it"),
     ],
 )
 def test_a_circle_or_a_missing_name_gets_a_message(options, said):

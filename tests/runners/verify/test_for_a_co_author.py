@@ -76,6 +76,7 @@ def test_plot_draws_a_verification_again(scolab, folder):
     assert r"$O(\gamma)$" in caption
     assert r"$O(\sqrt{\gamma})$" in caption
     assert "Grey lines" in caption
+    assert r"against $\gamma$ at $\eta $~=~0.5, $T$~=~64" in caption
     assert "mine-last.png, mine-last.pdf, mine-mean.png" in scolab("plot out").out
     for flags, said in {
         "--claim nothing": "claim with a sweep",
@@ -96,6 +97,14 @@ def test_a_reference_line_has_its_slope_and_passes_through_the_first_point():
     [line] = (each for each in axes.lines if each.get_label() == r"$\propto 1/\sqrt{T}$")
     first = result.results["excess_risk"][0]
     assert list(line.get_ydata()) == pytest.approx([first, first / 2, first / 4])
+
+
+def test_a_caption_gives_the_constants_that_its_formulas_mention(scolab, tmp_path):
+    (tmp_path / "mine.py").write_text(PAPER, "utf-8")
+    job = "--construction mine.py --algorithm gd --n 2,4,8 -T m*n^2 --rate gamma/T --bound upper"
+    assert scolab(f"sweep {job} --set m=3 --style icml --out out").status == 0
+    caption = (tmp_path / "out/rates.tex").read_text("utf-8")
+    assert r"$T$~=~$m\cdot n^{2}$, $m$~=~3, $\gamma$~=~0.5." in caption
 
 
 def test_greek_names_are_set_as_greek():

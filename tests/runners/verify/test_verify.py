@@ -59,7 +59,8 @@ def test_it_runs_them_all_and_writes_what_it_announced(verified):
         "store.sqlite",
         *listed,
     }
-    assert f"and {len(listed) - 4} more files" in verified.out
+    shown = [name for name in listed if not name.endswith(".json")]
+    assert f"and {len(shown) - 4} more files" in verified.out
 
 
 def test_the_best_horizon_is_that_of_the_closed_forms(verified):
