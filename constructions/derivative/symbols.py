@@ -184,22 +184,13 @@ def mapped(function: Callable[[Any], Any], given: Any) -> Any:
     return function(given)
 
 
-def _nodes_in(given: Any) -> Any:
-    def unwrapped(each: Any) -> Any:
-        if isinstance(each, StandIn):
-            return each.original
-        return each.node if isinstance(each, Symbol) else each
-
-    return mapped(unwrapped, given)
+def _unwrapped(part: str, value: Any) -> Any:
+    if isinstance(value, StandIn):
+        return value.original
+    return getattr(value, part) if isinstance(value, Symbol) else value
 
 
-def _arrays_in(given: Any) -> Any:
-    def unwrapped(each: Any) -> Any:
-        if isinstance(each, StandIn):
-            return each.original
-        return each.array if isinstance(each, Symbol) else each
-
-    return mapped(unwrapped, given)
+_nodes_in, _arrays_in = (partial(mapped, partial(_unwrapped, part)) for part in ("node", "array"))
 
 
 def _is_numeric(found: Any) -> bool:
