@@ -146,12 +146,14 @@ def _on_the_ball(training: Any, ridge: float) -> tuple[Any, bool]:
     """
     from scipy.optimize import brentq
 
-    radius, within = training.radius, {}
+    radius, within, beyond = training.radius, {}, {}
 
     def excess_norm(log_more: float) -> float:
         w, lowest = _unconstrained(training, ridge + np.exp(log_more))
         if (excess := float(np.linalg.norm(w) - radius)) <= 0:
             within[np.exp(log_more)] = w, lowest
+        else:
+            beyond[np.exp(log_more)] = w
         return excess
 
     # The search is by logarithms, as large features put that ridge far below this bound on it.
@@ -163,8 +165,15 @@ def _on_the_ball(training: Any, ridge: float) -> tuple[Any, bool]:
     # Projecting onto the ball from just outside would undo the fit of a large feature.
     w, lowest = within[more := min(within)]
     value, start_value = (_objective(training, ridge, v)[0] for v in (w, 0 * w))
-    gap = more * (radius**2 - w @ w) / 2
-    return w, lowest and bool(gap <= _TOLERANCE * abs(value) + 1e-16 * abs(start_value))
+    dual = value - more * (radius**2 - w @ w) / 2
+    if beyond:
+        # A solve finds w to only half its digits, so the last two may be some way to either side.
+        outer = beyond[max(beyond)]
+        inside, outside = np.linalg.norm(w), np.linalg.norm(outer)
+        between = w + (radius - inside) / (outside - inside) * (outer - w)  # within, by convexity
+        if (lower := _objective(training, ridge, between)[0]) < value:
+            w, value = between, lower
+    return w, lowest and bool(value - dual <= _TOLERANCE * abs(value) + 1e-16 * abs(start_value))
 
 
 def _is_stationary(training: Any, ridge: float, w: Any, radius: float) -> bool:
