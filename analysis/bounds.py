@@ -51,7 +51,7 @@ class Rate:
         values = variables_at(eta, steps, n, params)
         rate = _parsed(self.formula, tuple(values))(values)
         if rate <= 0:
-            used = sorted(_parsed(self.formula, tuple(values)).names)
+            used = sorted(self.uses(values))
             at = ", ".join(f"{SYMBOLS.get(name, name)} = {values[name]:g}" for name in used)
             too_small = " (or too small for float64)" if rate == 0 else ""
             raise InputError(

@@ -33,9 +33,8 @@ class Curve(MeasuredCurve):
 
     stepless: bool = False  # whether η and T play no part in it
     diagonal: bool = False  # whether it is drawn from other curves, where all their axes move
-    references: Sequence[
-        tuple[Rate, frozenset[str]]
-    ] = ()  # more rates to draw, with their variables
+    # Further rates to draw beside it, each with the variables that it uses.
+    references: Sequence[tuple[Rate, frozenset[str]]] = ()
     over_rate: ClassVar[bool] = False  # whether its values are divided by the claimed rate
 
     @cached_property

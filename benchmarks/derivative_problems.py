@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import logsumexp
-from user_problems import labelled_samples, regression_samples
+from user_problems import labelled_samples, regression_samples, squared_gradient, squared_loss
 
 WIDTH = 8  # the classes of the softmax, and the hidden units of the network
 
@@ -15,16 +15,6 @@ class Model(NamedTuple):
     gradient: Callable[..., Any]
     sample: Callable[..., Any] = regression_samples
     dimension: Callable[[int], int] = lambda d: d
-
-
-def squares(w: Any, z: Any, p: Any) -> Any:
-    x, y = z
-    return (x @ w - y) ** 2 / 2
-
-
-def squares_gradient(w: Any, z: Any, p: Any) -> Any:
-    x, y = z
-    return (x @ w - y) * x
 
 
 def logistic(w: Any, z: Any, p: Any) -> Any:
@@ -81,7 +71,7 @@ def network_gradient(w: Any, z: Any, p: Any) -> Any:
 
 
 MODELS = {
-    "Least squares": Model(squares, squares_gradient),
+    "Least squares": Model(squared_loss, squared_gradient),
     "Logistic": Model(logistic, logistic_gradient, labelled_samples),
     "Huber": Model(huber, huber_gradient),
     "Softmax": Model(softmax, softmax_gradient, class_samples, lambda d: WIDTH * d),

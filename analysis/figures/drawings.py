@@ -65,7 +65,8 @@ def _over_rate(curve: Curve, section: Section) -> Curve:
 def _with_references(sections: Sequence[Section], look: Look) -> Sequence[Section]:
     if not look.lines:
         return sections
-    names = {k: 0 for s in sections for curve in s.curves for k in variable_columns(curve.points)}
+    curves = (curve for section in sections for curve in section.curves)
+    names = dict.fromkeys(name for curve in curves for name in variable_columns(curve.points))
     with errors_prefixed("--line"):
         rates = [Rate.parse(each, [k for k in names if k not in VARIABLES]) for each in look.lines]
     beside = partial(replace, references=[(rate, rate.uses(names)) for rate in rates])
@@ -127,7 +128,8 @@ def _printed_rates(sections: Sequence[Section], look: Look) -> Canvas:
 
 
 def _redrawn(original: Figure, look: Look) -> Canvas:
-    for flag in ["--ratio"] * look.ratio + ["--line"] * bool(look.lines):
+    if look.ratio or look.lines:
+        flag = "--ratio" if look.ratio else "--line"
         raise InputError(f"{flag} is for a sweep, which has a claimed rate. Leave it out.")
     if look.panels and not look.for_print:
         raise InputError("on this figure --panels needs --style or --size too. Give one.")

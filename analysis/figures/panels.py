@@ -102,14 +102,14 @@ def thinning_of(curves: Sequence[Curve]) -> str:
     return f" At most {_MOST_MARKERS} points of a curve are drawn, but all are fitted."
 
 
-def symbol_of(curve: Curve) -> str:
+def _symbol_of(curve: Curve) -> str:
     """Return a curve's axis as mathtext if it is one letter. A table's names stay as they are."""
     letter = greek_letter(curve.axis)
     latex = letter.latex if letter else curve.symbol * bool(re.fullmatch("[A-Za-z]", curve.symbol))
     return f"${latex}$" if latex and curve.provenance != "table" else ""
 
 
-def held_fixed(curves: Sequence[Curve]) -> str:
+def _held_fixed(curves: Sequence[Curve]) -> str:
     """Say what a panel's curves hold fixed, as a paper would print it."""
     return (
         fixed_along(curves) if curves[0].provenance == "table" else as_printed(fixed_along(curves))
@@ -332,7 +332,7 @@ def draw_curves(
     """Draw one sweep's curves and their legend. If `roomy`, the legend gets room in the panel."""
     axis = curves[0].axis
     axes.set(xscale="log", yscale="log")
-    label = AXIS_LABELS.get(axis) or symbol_of(curves[0])
+    label = AXIS_LABELS.get(axis) or _symbol_of(curves[0])
     axes.set_xlabel(label or axis, parse_math=bool(label))
     axes.set_autoscale_on(False)
     axes.minorticks_off()
@@ -379,7 +379,7 @@ def draw_panel(
             label += f", {curve.verdict.word}"
         labels.append(numbers.get(curve.label, "") + label)
     draw_curves(axes, curves, key or styles_of(curves), labels)
-    fixed = held_fixed(curves)
+    fixed = _held_fixed(curves)
     title = axes.set_title(fixed, loc="left", fontsize="medium", pad=4, parse_math=False)
     title.set_fontsize(float(title.get_fontsize()) * min(1, _TITLE_ROOM / (len(fixed) or 1)))
     axes.annotate(

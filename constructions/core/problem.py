@@ -225,8 +225,7 @@ class Problem(Parametrised):
             if array.dtype.kind == "f" and not np.isfinite(array).all():
                 raise InputError(f"{self.name}: at {p} {what} gave a number that is not finite.")
             # Narrow numbers would wrap or round in NumPy, where compiled code widens them.
-            wide = {"f": np.float64, "b": np.bool_}.get(array.dtype.kind, np.int64)
-            return samples.read_only(np.array(array, dtype=wide, order="C"))
+            return samples.read_only(samples.widened(array))
 
         return tuple(map(checked, given)) if isinstance(given, tuple) else checked(given)
 

@@ -26,6 +26,12 @@ def each(function: Callable[[NDArray[Any]], Any], data: Samples) -> Samples:
     return tuple(each(function, c) for c in data) if isinstance(data, tuple) else function(data)
 
 
+def widened(array: NDArray[Any]) -> NDArray[Any]:
+    """Return a copy as float64, int64 or bool, which are the types that compiled code has."""
+    wide = {"f": np.float64, "b": np.bool_}.get(array.dtype.kind, np.int64)
+    return np.array(array, dtype=wide, order="C")
+
+
 def size(data: Samples) -> int:
     return size(data[0]) if isinstance(data, tuple) else len(data)
 

@@ -118,7 +118,7 @@ def _parameter(name: str, given: Any, floats: list[str]) -> Parameter:
         try:
             value = given(p)
         except Exception as error:
-            sees = ", which sees only those before it," * isinstance(error, AttributeError)
+            sees = ", which sees only the parameters before it," * isinstance(error, AttributeError)
             raise with_users_line(error, f"the default of {name}{sees} failed at {p}") from error
         return number(value)
 

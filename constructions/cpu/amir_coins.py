@@ -51,7 +51,10 @@ def list_held(walk: Walk, setting: Setting, sample: int, kept: int) -> int:
 
 @Compiled
 def held_sums(key: np.uint64, setting: Setting, older: Counts, numbers: Vector) -> Vector:
-    """This is quadratic in n, so it adds eight coordinates at once, from a table of sums."""
+    """Add up, for each sample, the numbers of the coordinates that it holds.
+
+    This is quadratic in n, so it adds eight coordinates at once, from a table of sums.
+    """
     sums, table = np.zeros(len(older)), np.zeros((16, 256))
     for first in range(0, older.max(), 128):
         if not numbers[first : first + 128].any():

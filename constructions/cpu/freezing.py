@@ -48,9 +48,8 @@ def _array_or_tuple(entries: list[Any]) -> Any:
 class Frozen:
     """A snapshot of functions. `functions` holds them jitted, with bounds and operators checked."""
 
-    stand_ins: tuple[
-        tuple[object, object], ...
-    ] = ()  # scolab's functions, each with its compiled form
+    # scolab's functions that the user's may call, each with its compiled form.
+    stand_ins: tuple[tuple[object, object], ...] = ()
 
     def __init__(self, functions: dict[str, Callable[..., Any]], checked: bool = True) -> None:
         self.names: set[str] = set()  # every global and attribute name that they read

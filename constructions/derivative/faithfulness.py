@@ -27,7 +27,8 @@ def refuse_handlers(loss: object) -> None:
             if step.opname == "PUSH_EXC_INFO" and following.opname != "WITH_EXCEPT_START":
                 line = (following.positions and following.positions.lineno) or code.co_firstlineno
                 raise NotDifferentiable(
-                    "it has a `try`. Test for that case with `if`", quoted(code.co_filename, line)
+                    "it has a `try`. Test for the failing case with `if` instead",
+                    quoted(code.co_filename, line),
                 )
 
 
@@ -48,6 +49,6 @@ def refuse_difference(own: Loss, traced: Loss, start: Vector, each: Sequence[Any
     for expected, found in pairs:
         if abs(expected - found) > _TOLERANCE * (abs(expected) + usual) + 1e-12:
             raise NotDifferentiable(
-                f"it gives {expected:.6g} where its trace gives {found:.6g}. Let it draw no random "
-                "numbers, change no global, and use plain arrays"
+                f"it gives {expected:.6g} on numbers, but {found:.6g} as scolab followed it on "
+                "symbols. Let it draw no random numbers, change no global, and use plain arrays"
             )

@@ -9,6 +9,8 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
+from ..core.samples import widened
+
 Shape: TypeAlias = tuple[int, ...]
 # Given the adjoint of a node, the node, and an input's position, it returns that input's adjoint.
 Pull: TypeAlias = Callable[["Node", "Node", int], Any]
@@ -68,11 +70,15 @@ def constant(given: Any) -> Node:
         raise NotDifferentiable(
             f"it computes with values of type {array.dtype}, which are not real"
         )
-    wide = {"f": np.float64, "b": np.bool_}.get(array.dtype.kind, np.int64)
-    value: Any = np.array(array, dtype=wide, order="C")
+    value: Any = widened(array)
     value.flags.writeable = False
     key = value.dtype, value.shape, hashlib.blake2b(value.tobytes()).digest()
     return _made.setdefault(key, Node("", (), value.shape, value.dtype, value=value[()]))
+
+
+def example_of(given: Any) -> Any:
+    """Return a node's example, and anything else as it is."""
+    return given.example if isinstance(given, Node) else given
 
 
 def argument(code: str, example: Any, varies: bool = False) -> Node:

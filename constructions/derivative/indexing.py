@@ -6,7 +6,7 @@ import numpy as np
 
 from . import linear
 from .elementwise import add, converted, multiply, where
-from .graph import Node, NotDifferentiable, constant
+from .graph import Node, NotDifferentiable, constant, example_of
 from .linear import Key
 
 
@@ -60,10 +60,15 @@ def _flat_places(a: Node, entries: list[Any]) -> Node:
     if not any(isinstance(each, Node) for each in entries):
         return constant(np.arange(a.size).reshape(a.shape)[tuple(entries)])
     # Each axis's coordinates are indexed as the array is, with a stand-in for a symbolic index.
-    examples = tuple(k.example if isinstance(k, Node) else k for k in entries)
-    symbolic = [each for each in entries if isinstance(each, Node)]
-    if any(map(_is_mask, entries)) or any(each is None for each in entries):
-        linear.places_along(next(filter(_is_mask, symbolic), constant(0.0)), 0)
+    examples = tuple(map(example_of, entries))
+    if any(_is_mask(each) and isinstance(each, Node) for each in entries):
+        raise NotDifferentiable(
+            "it indexes by a mask that depends on w or z. Write np.where(mask, a, 0)"
+        )
+    if any(_is_mask(each) or each is None for each in entries):
+        raise NotDifferentiable(
+            "an index has a mask or None beside a part that depends on w or z. Index in two steps"
+        )
     at_zero = np.arange(a.size).reshape(a.shape)[examples]
     places = constant(at_zero)
     for axis, each in enumerate(entries):
@@ -88,7 +93,7 @@ def read(a: Node, index: Any) -> Node:
     if not is_basic(index):
         return linear.gathered(a, _flat_places(a, entries))
     key = _basic_key(entries)
-    examples = tuple(k.example if isinstance(k, Node) else k for k in entries)
+    examples = tuple(map(example_of, entries))
     shape = np.shape(np.broadcast_to(0, a.shape)[examples])  # which also checks the index
     return linear.reshape(linear.item(a, key) if a.shape else a, shape)
 
@@ -107,7 +112,7 @@ def written(a: Node, index: Any, values: Node) -> Node:
     places = _flat_places(a, entries)
     if not places.is_constant or len(np.unique(places.value)) < places.size:
         raise NotDifferentiable("it assigns to entries that may repeat. Write np.add.at, or a loop")
-    key = Key("{}", (linear.reshape(places, -1),), gathers=True)
+    key = linear.key_of_places(places)
     flat = linear.reshape(linear.broadcast(values, places.shape), -1)
     return linear.reshape(linear.with_entries(linear.reshape(a, -1), key, flat), a.shape)
 
@@ -115,7 +120,7 @@ def written(a: Node, index: Any, values: Node) -> Node:
 def added_at(a: Node, index: Any, values: Node) -> Node:
     """Return what an array is after `np.add.at(a, index, values)`."""
     places = _flat_places(a, _entries_of(index, a.ndim))
-    key = Key("{}", (linear.reshape(places, -1),), gathers=True)
+    key = linear.key_of_places(places)
     flat = linear.reshape(linear.broadcast(converted(values, a.dtype), places.shape), -1)
     more = linear.assembled((a.size,), a.dtype, [linear.Entries(key, flat)])
     return add(a, linear.reshape(more, a.shape))

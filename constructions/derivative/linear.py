@@ -144,18 +144,20 @@ def item(a: Node, key: Key) -> Node:
     return computed(code, a, *key.nodes, pull=lambda adjoint, node, k: Entries(key, adjoint))
 
 
+def key_of_places(places: Node) -> Key:
+    """Return the key that selects these places of a flat array."""
+    return Key("{}", (reshape(places, -1),), gathers=True)
+
+
 def gathered(a: Node, places: Node) -> Node:
     """Return the entries at these places of the flattened array, in the shape of `places`."""
-    key = Key("{}", (reshape(places, -1),), gathers=True)
-    return reshape(item(reshape(a, -1), key), places.shape)
+    return reshape(item(reshape(a, -1), key_of_places(places)), places.shape)
 
 
 def places_along(index: Node, length: int) -> Node:
     """Count an index from the axis's start. One beyond the axis becomes one beyond any array."""
     if index.dtype.kind != "i":
-        raise NotDifferentiable(
-            "it indexes by floats, or by a mask that depends on w or z. Write np.where(mask, a, 0)"
-        )
+        raise NotDifferentiable("it indexes by floats. Convert them to integers first")
     counted = where(less(index, 0), add(index, length), index)
     is_within = multiply(less(-1, counted), less(counted, length))
     return where(is_within, counted, 2**31)

@@ -57,7 +57,7 @@ class Copier:
             return self._copies.get(value) or self._copy(value)
         is_a_number_type = value is np.float64 or value is np.int64
         if is_a_number_type or (
-            callable(value) and not isinstance(value, type) and _is_a_library_s(value)
+            callable(value) and not isinstance(value, type) and _is_from_a_library(value)
         ):
             return StandIn(value)
         return wrapped(value)
@@ -77,6 +77,6 @@ class Copier:
         return copy
 
 
-def _is_a_library_s(function: Any) -> bool:
+def _is_from_a_library(function: Any) -> bool:
     module = getattr(function, "__module__", None) or ""
     return isinstance(function, np.ufunc) or module.partition(".")[0] in ("numpy", "scipy", "math")

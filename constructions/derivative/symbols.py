@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from . import elementwise, indexing, linear, memory, operations
-from .graph import Node, NotDifferentiable, constant
+from .graph import Node, NotDifferentiable, constant, example_of
 
 # It says which way the trace goes at a condition that depends on w or z.
 decide: ContextVar[Callable[[Node], bool]] = ContextVar("decide")
@@ -84,7 +84,7 @@ class Symbol:
         found = read(self.node)
         if not found.shape:
             return wrapped(found)
-        array = self.array[mapped(lambda k: k.example if isinstance(k, Node) else k, nodes)]
+        array = self.array[mapped(example_of, nodes)]
         if indexing.is_basic(nodes):  # the index may be a symbol, which memory does not show
             return Symbol(found, array, _View(self, read, partial(_written, nodes)))
         return _result(found, array, [])

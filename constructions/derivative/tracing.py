@@ -4,7 +4,7 @@ import dis
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from types import SimpleNamespace
 from typing import Any
 
@@ -32,13 +32,17 @@ class Derived:
     gradient: Callable[..., Any]
     constants: dict[str, Any]
 
+    @cached_property
+    def _p(self) -> SimpleNamespace:
+        return SimpleNamespace(**self.constants)
+
     @np.errstate(all="ignore")
     def loss_at(self, w: Vector, z: Any) -> Any:
-        return self.loss(w, z, SimpleNamespace(**self.constants))
+        return self.loss(w, z, self._p)
 
     @np.errstate(all="ignore")  # in what `where` does not choose
     def gradient_at(self, w: Vector, z: Any) -> Any:
-        return self.gradient(w, z, SimpleNamespace(**self.constants))
+        return self.gradient(w, z, self._p)
 
 
 def _sample_of(example: Any, code: str) -> Any:

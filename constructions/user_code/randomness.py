@@ -39,9 +39,7 @@ def refuse_global_randomness(owner: str, what: str, function: object, instead: s
     """Raise InputError if any branch of a function or its helpers draws from a global state."""
     for each in Reach(function).functions:
         for value, line in _named_values(each):
-            if isinstance(value, _GENERATORS) or isinstance(
-                getattr(value, "__self__", None), _GENERATORS
-            ):
+            if isinstance(getattr(value, "__self__", value), _GENERATORS):  # one, or its method
                 raise InputError(
                     f"{owner}: {what} can draw from a global random state, which the seed does "
                     f"not reach. {instead}{quoted(each.__code__.co_filename, line)}"

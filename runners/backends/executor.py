@@ -73,9 +73,13 @@ class Backend:
         reason = offered[-1].unsupported(cell)
         raise InputError(f"{cell.problem.name} cannot run here: {reason}. {self.otherwise}")
 
+    def executors_before(self, cell: Cell) -> tuple[Executor, ...]:
+        """Return the executors that are preferred to the one that runs this cell."""
+        return self.executors[: self.executors.index(self.executor_for(cell))]
+
     def why_not_faster(self, cell: Cell) -> str:
         """Say what keeps a cell from the next faster executor of its construction, if any."""
-        faster = self.executors[: self.executors.index(self.executor_for(cell))]
+        faster = self.executors_before(cell)
         reasons = (each.unsupported(cell) for each in reversed(faster) if not each.lacking(cell))
         return next(reasons, "")
 

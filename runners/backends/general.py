@@ -44,8 +44,7 @@ def verify_constructions(cells: Sequence[Cell], functions: Sequence[str]) -> Non
         singly = steps_singly(cell)
         with np.errstate(all="ignore"):
             compiler.verify(w, few, singly, functions)
-            beside = w + np.abs(np.random.default_rng(0).normal(size=len(w))) / 8
-            compiler.verify(beside, few, singly, functions)
+            compiler.verify(preflight.near(w), few, singly, functions)
 
 
 def first_step_of(cell: Cell) -> Cell:

@@ -132,6 +132,11 @@ def try_out(cell: Cell) -> tuple[Vector, Samples]:
     return w, few
 
 
+def near(start: Vector) -> Vector:
+    """Return a second point at which to try a user's code, since a start is often special."""
+    return start + np.abs(np.random.default_rng(0).normal(size=len(start))) / 8
+
+
 def unequal_start(problem: Problem, p: Point) -> InputError:
     first = problem.construction.interchangeable_from
     return InputError(

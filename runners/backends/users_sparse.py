@@ -110,10 +110,6 @@ def runner_of(cell: Cell, runs_type: type[Runs]) -> SparseRunner:
     return (SparseRunner if cell.problem.built_in else UsersSparseRunner)(cell, runs_type)
 
 
-def _near(start: Vector) -> Vector:
-    return start + np.abs(np.random.default_rng(0).normal(size=len(start))) / 8
-
-
 def _compare_in_python(cell: Cell, share: float) -> None:
     """Compare the two gradients on many samples, since they may differ only on a rare kind."""
     problem, p, (start, _) = cell.problem, cell.point, preflight.try_out(cell)
@@ -122,7 +118,7 @@ def _compare_in_python(cell: Cell, share: float) -> None:
     count = max(_FEWEST_COMPARED, share * _COMPARED_IN_A_JOB)
     count = max(2, min(count, _NUMBERS_COMPARED / sum(preflight.size_of(cell))))
     drawn, _ = samples.distinct(problem.sample(cell.stream(0, DATA), int(count), p))
-    beside = _near(start)
+    beside = preflight.near(start)
     for index, z in enumerate(samples.rows(drawn)):
         for w in (beside,) if index % 8 else (start, beside):
             preflight.check_sparse_gradient(problem, w, z, p)
@@ -136,5 +132,5 @@ def verify(cells: Sequence[Cell], runs_type: type[Runs]) -> None:
         _compare_in_python(cell, 1 / len(by_point))
     for cell in {(c.problem, c.point, LanePlan(c).method): c for c in cells}.values():
         (start, few), runner = preflight.try_out(cell), UsersSparseRunner(cell, runs_type)
-        for w in (start, _near(start)):
+        for w in (start, preflight.near(start)):
             runner.compare(w, few, f"at {cell.point}")

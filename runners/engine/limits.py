@@ -100,8 +100,7 @@ def _what_would_fit(cell: Cell, backend: Backend) -> str:
 
 def _setting_to_blame(cell: Cell, backend: Backend) -> str:
     """Say what keeps the cell from a faster executor, unless it would not fit there either."""
-    plain = plain_run(cell)
-    faster = backend.executors[: backend.executors.index(backend.executor_for(cell))]
+    plain, faster = plain_run(cell), backend.executors_before(cell)
     in_vain = any(each.accepts(plain) for each in faster) and not _fits(plain, backend)
     return "" if in_vain else slowdown(cell, backend)
 

@@ -28,7 +28,7 @@ def _symmetry(probes: Probes) -> Finding:
 
 
 def findings(probes: Probes) -> Iterator[Finding]:
-    """Yield a finding for each of the two that the construction states."""
+    """Yield a finding on `sparse_gradient` and on `interchangeable_from`, where given."""
     if probes.problem.construction.sparse_gradient:
         yield _agreement(probes)
     if probes.problem.construction.interchangeable_from is not None:

@@ -31,7 +31,7 @@ def _listing(owner: Parametrised, described: object, defaults: str) -> dict[str,
 
 
 def listings_of(runs: Iterable[Run]) -> dict[str, dict[str, str]]:
-    """Return the texts of each, by its name. A docstring that several share is given once."""
+    """Return the texts of each construction and algorithm, with a shared docstring only once."""
     found: dict[str, dict[str, str]] = {}
     for request in (run.plan.request for run in runs):
         for part in (part for part in request.entry.problem.parts if not part.built_in):

@@ -5,6 +5,7 @@ from dataclasses import replace
 from importlib import import_module
 
 import pandas as pd
+from matplotlib.figure import Figure
 
 from ...analysis.figures.canvas import file_of
 from ...analysis.figures.drawings import Drawing
@@ -120,15 +121,18 @@ class VerificationResult(Result):
             for target, chapter in zip(self._targets, self._chapters, strict=True)
             if chapter.evidence.sections
         }
-        drawn = as_drawn(self._saved)
+        drawn, shared = as_drawn(self._saved), dict[str, tuple[Figure, bytes]]()
         for index, (target, chapter) in enumerate(zip(self._targets, self._chapters, strict=True)):
-            if target.shared_figure:
-                sections = drawn[target.stem]
-                shared = chapter.evidence._replace(figure=rates_figure(sections), sections=sections)
-                self._chapters[index] = replace(chapter, evidence=shared)
-            self._pictures[target.name] = file_of(
-                self._chapters[index].evidence.figure, "png", _DPI
-            )
+            if not (name := target.shared_figure):
+                self._pictures[target.name] = file_of(chapter.evidence.figure, "png", _DPI)
+                continue
+            sections = drawn[target.stem]
+            if name not in shared:
+                figure = rates_figure(sections)
+                shared[name] = figure, file_of(figure, "png", _DPI)
+            figure, self._pictures[target.name] = shared[name]
+            evidence = chapter.evidence._replace(figure=figure, sections=sections)
+            self._chapters[index] = replace(chapter, evidence=evidence)
         self._instances, self._listings = _instances(selection), listings_of(selection.runs)
         self._table1: exports.Table | None = None
         if selection.table:

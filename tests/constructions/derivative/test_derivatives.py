@@ -158,7 +158,7 @@ def _catches_an_error(w, z, p):
 MASKED = np.ma.masked_greater(np.arange(12.0), 5)
 FAULTS = {
     "has a `try`": _catches_an_error,
-    "where its trace gives": lambda w, z, p: np.random.default_rng().normal(size=12) @ w,
+    "as scolab followed it on symbols": lambda w, z, p: np.random.default_rng().normal(size=12) @ w,
     "use plain arrays": lambda w, z, p: np.sum(MASKED * w),
     "unroll to": lambda w, z, p: sum(np.sin(k * w[0]) for k in range(900)),
     "calls 'eigvalsh'": lambda w, z, p: np.linalg.eigvalsh(np.outer(w, w))[-1],
