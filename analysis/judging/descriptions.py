@@ -19,8 +19,8 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from ..fits import TOLERANCE, slope_weights, turns_one_way
+from ..least_squares import Box, Residuals, minimised, standard_errors
 from ..means import MANY_TRIALS, Array, Estimate, student_t
-from .least_squares import Box, Residuals, minimised, standard_errors
 
 Kind: TypeAlias = Literal["settles", "power", "logarithm", "exponential"]
 _Ranges: TypeAlias = dict[str, tuple[float, ...]]  # each free number's low, first and high value

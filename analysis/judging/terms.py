@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from ...spreadsheets import codes_of
 from ..bounds import Rate
 from ..expressions import on_arrays
+from ..least_squares import Box, minimised
 from ..means import Array
 from ..notation import Notation
 from .descriptions import LARGEST_OFFSET
-from .least_squares import Box, minimised
 
 # A bound fails only if it does so for all constants that differ by at most this factor.
 WIDEST_CONSTANTS = 1e4

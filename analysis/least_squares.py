@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..means import Array
+from .means import Array
 
 # It maps a row of parameters for each problem to their residuals, and to the Jacobians of those.
 Residuals = Callable[[Array], tuple[Array, Array]]
