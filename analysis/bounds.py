@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any, Literal, NamedTuple, TypeAlias, cast
 
 from ..errors import InputError, errors_prefixed, match_name, normalise_name
-from .expressions import parse_expression
+from .expressions import names_in, parse_expression
 from .notation import Notation
 from .wording import SYMBOLS
 
@@ -38,6 +38,11 @@ class Rate:
         parsed = parse_expression(formula, (*VARIABLES, *parameters))
         text, latex = (Notation(latex, parameters).write(parsed.tree) for latex in (False, True))
         return cls(parsed.text, text, latex)
+
+    @classmethod
+    def in_any_names(cls, formula: str) -> "Rate":
+        """Make a rate whose every name is a variable. The horizon is then written τ."""
+        return cls.parse(formula, names_in(formula))
 
     def tree(self, variables: Collection[str]) -> ast.expr:
         """Return the formula's syntax tree, given the names of the variables that it may use."""

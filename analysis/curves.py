@@ -35,6 +35,7 @@ class Curve(MeasuredCurve):
     diagonal: bool = False  # whether it is drawn from other curves, where all their axes move
     # Further rates to draw beside it, each with the variables that it uses.
     references: Sequence[tuple[Rate, frozenset[str]]] = ()
+    on_linear_axis: bool = False  # whether it is drawn against x itself, and not log x
     over_rate: ClassVar[bool] = False  # whether its values are divided by the claimed rate
 
     @cached_property

@@ -127,6 +127,12 @@ def _is_arithmetic(node: ast.expr) -> bool:
     return False
 
 
+def names_in(text: str) -> list[str]:
+    """Return the names of a formula that are neither functions nor π, each once."""
+    names = (match["name"] for match in _TOKEN.finditer(text) if match["name"])
+    return [k for k in dict.fromkeys(names) if k.lower() not in (*_FUNCTIONS, *_OF_TWO, "pi")]
+
+
 def items_of(text: str) -> list[str]:
     """Split a list at each comma that is outside brackets."""
     items = [""]
@@ -154,7 +160,8 @@ def parse_expression(text: str, variables: Collection[str] = ()) -> Expression:
     unreadable = InputError(f"cannot read {text!r}. Write {forms}.")
 
     spelt = _SYNONYMS | {name.lower(): name for name in variables}
-    spelt |= {name: name for name in variables} | {"T": "steps"}
+    spelt |= {name: name for name in variables}
+    spelt |= {"T": "steps"} if "steps" in variables or "T" not in variables else {}
     plain = re.sub(r"√\s*([\w.]+)", r"√(\1)", text.replace("−", "-").replace("·", "*"))
     tokens, names = [], set()
     for match in _TOKEN.finditer(plain.replace("√", " sqrt")):

@@ -29,6 +29,8 @@ _EXPLAINED = {
     "experiments.md#plan-the-cost-and-the-precision": "precision max-trials dry-run",
     "experiments.md#run-on-a-dask-cluster": "workers scheduler",
     "figures.md#make-a-figure-for-a-paper": "style width size panels name ratio",
+    "discovery.md#fit-your-own-formula": "model",
+    "figures.md#choose-the-axis-and-the-curves": "xscale",
     "findings.md#verify-a-paper": "full",
     "homogeneous.md#sgd-on-the-sphere": "step-kind",
     "method.md#explicit-constants": "exact-constants",

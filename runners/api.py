@@ -4,15 +4,17 @@ import functools
 import os
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 import pandas as pd
 
 from ..analysis.curves import fits_table
 from ..analysis.wording import EXCESS
 from ..errors import InputError
+from ..spreadsheets import sheet_of
 from .experiments.ceiling import Ceilings
-from .experiments.redrawing import drawn, sections_of_frame
+from .experiments.discovery import DiscoveryResult
+from .experiments.redrawing import drawn, sections_of_frame, table_in
 from .experiments.sweep import Experiment
 from .experiments.sweep_result import SweepResult
 from .experiments.trajectory import Trajectories
@@ -59,6 +61,13 @@ class _FitOptions(ClaimOptions, total=False):
 
 class _PlotOptions(_FitOptions, FigureOptions, total=False):
     """The options of `plot`."""
+
+
+class _DiscoverOptions(TypedDict, total=False):
+    y: Hashable | None
+    model: str | None
+    by: Hashable | Sequence[Hashable] | None
+    stderr: Hashable | None
 
 
 def _run(
@@ -158,6 +167,27 @@ def fit(
 
 
 @public
+def discover(
+    results: pd.DataFrame | SweepResult | str | os.PathLike[str],
+    x: Hashable | Sequence[Hashable],
+    **options: Unpack[_DiscoverOptions],
+) -> DiscoveryResult:
+    """Find the terms and exponents of a rate in the variables `x`, as `scolab discover` does.
+
+    `results` is a sweep's result or folder, or any table or its file. With `model`, such as
+    "E + A/n^a", that formula is fitted instead.
+    """
+    given, record = (
+        {"x": x, **options},
+        {"kind": "discover", "command": f"scolab.discover(x={x!r})"},
+    )
+    if isinstance(results, str | os.PathLike):
+        return DiscoveryResult.of_file(table_in(Path(results).expanduser()), given, record)
+    table = results.results if isinstance(results, SweepResult) else results
+    return DiscoveryResult(sheet_of(table), given, "", record)
+
+
+@public
 def plot(
     results: pd.DataFrame,
     *,
@@ -168,8 +198,8 @@ def plot(
 ) -> "Figure":
     """Plot the lines that `fit` fits, on a new figure or on the given axes.
 
-    `style`, `width`, `size`, `panels`, `xlabel`, `ylabel`, `names` and `ratio` are the flags of
-    `scolab plot`.
+    `style`, `width`, `size`, `panels`, `xlabel`, `ylabel`, `xscale`, `names`, `line` and `ratio`
+    are the flags of `scolab plot`.
     """
     from ..analysis.figures.drawings import draw_on_axes
 

@@ -20,6 +20,7 @@ from ..errors import InputError, match_name, shell_word
 from .commands import (
     ceiling,
     check,
+    discover,
     fit,
     info,
     listing,
@@ -46,6 +47,7 @@ COMMANDS = {
     "merge": merge,
     "plot": plot,
     "fit": fit,
+    "discover": discover,
     "new": new,
     "check": check,
     "list": listing,

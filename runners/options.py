@@ -20,7 +20,7 @@ from typing import (
     get_type_hints,
 )
 
-from ..analysis.figures.look import STYLES, WIDTHS
+from ..analysis.figures.look import SCALES, STYLES, WIDTHS
 from ..constructions.core.construction import Construction, Values
 from ..errors import flags_as_keys
 from .backends import BACKENDS
@@ -285,7 +285,7 @@ class StyleOptions(TypedDict, total=False):
     ]
 
 
-class FigureOptions(StyleOptions, total=False):
+class LayoutOptions(StyleOptions, total=False):
     size: Annotated[
         str | tuple[float, float] | None,
         Flag("WxH", "The size, as 6x2.5 in inches or 14x6cm. The caption goes in a .tex file."),
@@ -295,6 +295,13 @@ class FigureOptions(StyleOptions, total=False):
     ]
     xlabel: Annotated[str | None, Flag("TEXT", "The label of the x axes.")]
     ylabel: Annotated[str | None, Flag("TEXT", "The label of the y axes.")]
+
+
+class FigureOptions(LayoutOptions, total=False):
+    xscale: Annotated[
+        str | None,
+        Flag("NAME", f"The scale of the x axes: {' or '.join(SCALES)}.", SCALES[0]),
+    ]
     names: Annotated[
         Mapping[str, str] | None,
         Flag(

@@ -79,6 +79,11 @@ def create(name):
         case "mine.csv":
             rows = ((method, n, n**-0.5) for method in ("gd", "sgd") for n in (4, 16, 64))
             write_table(name, "method,n,risk", rows)
+        case "ridgeless.py":
+            Path(name).write_text(python_with("empirical_minimiser=", "figures.md"), "utf-8")
+        case "grid.csv":
+            points = ((4**i, 4**j) for i in range(1, 6) for j in range(1, 6))
+            write_table(name, "n,d,risk", ((n, d, 0.1 + n**-0.5 + 1 / d) for n, d in points))
         case "errors.csv":
             write_table(name, "n,risk", ((n, 1 / n) for n in (4, 16, 64)))
         case "metrics.csv":
@@ -104,7 +109,10 @@ def readers_files(scolab):
 
 @pytest.mark.slow
 def test_the_tutorial_runs_and_finds_what_it_says(scolab, readers_files):
-    check, *sweeps = (scolab(line.removeprefix("scolab")) for line in blocks("tutorial.md", "sh"))
+    lines = commands_in(ROOT / "docs/tutorial.md")
+    check, *sweeps, _, found = (scolab(line.removeprefix("scolab")) for line in lines)
+    assert '--rate "1/n"' in found.out
+    assert "Any term in tau rules nowhere" in found.out
     assert check.status == 0
     assert ["tight on every sweep" in ran.out for ran in sweeps] == [True] * 3
 
@@ -121,6 +129,8 @@ def test_the_python_and_toml_in_the_docs_run(scolab, tmp_path):
     assert set(names["result"].results["algorithm"]) == {"sgd", "signum"}
     exec(python_with("scolab.Paper(", "your-code.md"), names)
     assert list(names["result"].verdicts["verdict"]) == ["tight"] * 4
+    exec(blocks("discovery.md", "python")[0], names)
+    assert names["found"].rate == "1/tau + tau/n"
     exec(python_with("theorem1(", "homogeneous.md"), names)
     assert f"# {names['bound']}" in TEXT
     (tmp_path / "job.toml").write_text(blocks("experiments.md", "toml")[0], "utf-8")

@@ -62,15 +62,17 @@ def _over_rate(curve: Curve, section: Section) -> Curve:
     return _OverRate(**same, original=curve)
 
 
-def _with_references(sections: Sequence[Section], look: Look) -> Sequence[Section]:
-    if not look.lines:
+def _as_asked(sections: Sequence[Section], look: Look) -> Sequence[Section]:
+    """Give each curve the look's further rates and its scale."""
+    if not look.lines and look.xscale == USUAL.xscale:
         return sections
     curves = (curve for section in sections for curve in section.curves)
     names = dict.fromkeys(name for curve in curves for name in variable_columns(curve.points))
     with errors_prefixed("--line"):
         rates = [Rate.parse(each, [k for k in names if k not in VARIABLES]) for each in look.lines]
-    beside = partial(replace, references=[(rate, rate.uses(names)) for rate in rates])
-    return [replace(section, curves=tuple(map(beside, section.curves))) for section in sections]
+    references = [(rate, rate.uses(names)) for rate in rates]
+    changed = partial(replace, references=references, on_linear_axis=look.xscale == "linear")
+    return [replace(section, curves=tuple(map(changed, section.curves))) for section in sections]
 
 
 def _new_names(labels: Iterable[str], look: Look) -> dict[str, str]:
@@ -128,6 +130,8 @@ def _printed_rates(sections: Sequence[Section], look: Look) -> Canvas:
 
 
 def _redrawn(original: Figure, look: Look) -> Canvas:
+    if look.xscale != USUAL.xscale:
+        raise InputError("--xscale is for the curves of a sweep or a table. Leave it out.")
     if look.ratio or look.lines:
         flag = "--ratio" if look.ratio else "--line"
         raise InputError(f"{flag} is for a sweep, which has a claimed rate. Leave it out.")
@@ -152,7 +156,7 @@ def _redrawn(original: Figure, look: Look) -> Canvas:
 def figure_of(drawing: Drawing, look: Look = USUAL) -> Figure:
     if isinstance(drawing, Figure):
         return drawing if look == USUAL else _redrawn(drawing, look)
-    drawing = _with_references(drawing, look)
+    drawing = _as_asked(drawing, look)
     if look.for_print:
         return _printed_rates(drawing, look)
     figure = rates_figure(_as_shown(drawing, look))
@@ -166,7 +170,7 @@ def draw_on_axes(given: Axes | Sequence[Axes], sections: Sequence[Section], look
         raise InputError(
             "your own axes keep their own style and size. Leave out ax, or style and size."
         )
-    every_axes = draw_on(given, _as_shown(_with_references(sections, look), look))
+    every_axes = draw_on(given, _as_shown(_as_asked(sections, look), look))
     _relabel(every_axes, look)
     return every_axes[0].figure.figure
 

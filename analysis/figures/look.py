@@ -7,6 +7,7 @@ from ...errors import InputError
 
 STYLES = ("icml", "neurips", "iclr", "aistats", "jmlr", "slides")
 WIDTHS = ("column", "page")
+SCALES = ("log", "linear")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,6 +18,7 @@ class Look:
     panels: tuple[int, ...] = ()  # numbered from 1; empty means all
     xlabel: str | None = None
     ylabel: str | None = None
+    xscale: str = SCALES[0]
     names: Mapping[str, str] = field(default_factory=dict)  # of curves, from the old to the new
     lines: tuple[str, ...] = ()  # the formulas of further rates to draw
     ratio: bool = False  # whether each curve is divided by the claimed rate

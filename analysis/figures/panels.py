@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from ...errors import errors_prefixed
-from ..bounds import Bound
+from ..bounds import Bound, Rate
 from ..curves import Curve, fixed_along
 from ..measured_curve import rates_at, variable_columns
 from ..notation import as_printed, greek_letter
@@ -103,10 +103,14 @@ def thinning_of(curves: Sequence[Curve]) -> str:
 
 
 def _symbol_of(curve: Curve) -> str:
-    """Return a curve's axis as mathtext if it is one letter. A table's names stay as they are."""
+    """Return a letter or a formula as mathtext. A table's own names stay as they are."""
+    if curve.provenance == "table":
+        return ""
+    if curve.axis == "tau" or not curve.axis.isidentifier():
+        return f"${Rate.in_any_names(curve.axis).latex}$"
     letter = greek_letter(curve.axis)
     latex = letter.latex if letter else curve.symbol * bool(re.fullmatch("[A-Za-z]", curve.symbol))
-    return f"${latex}$" if latex and curve.provenance != "table" else ""
+    return f"${latex}$" if latex else ""
 
 
 def _held_fixed(curves: Sequence[Curve]) -> str:
@@ -123,6 +127,8 @@ def legend_text(name: str) -> str:
 
 def _label(curve: Curve, named: bool, short: bool) -> str:
     """Return a curve's entry in the legend. A `short` one has no room for the word "slope"."""
+    if curve.on_linear_axis:  # a log-log slope cannot be seen there
+        return legend_text(curve.label) if named else ""
     slope = "no fit"
     if curve.fit:
         value, low, high = curve.fit.slope
@@ -157,6 +163,8 @@ def _draw_measured(axes: Axes, curve: Curve, style: dict[str, Any], label: str) 
     axes.plot(exact["x"], exact["y_exact"], color=style["color"], linewidth=0.9, zorder=1, **dash)
     if rows.empty:
         return
+    if curve.on_linear_axis and exact.empty:
+        axes.plot(rows["x"], rows["y"], color=style["color"], linewidth=0.6, zorder=1)
     margins = curve.margins_at(rows).fillna(0).to_numpy().T
     bars = axes.errorbar(
         rows["x"], rows["y"], yerr=margins, linestyle="none", elinewidth=0.9, **style
@@ -347,6 +355,7 @@ def draw_curves(
     heights += _draw_claims(axes, curves, styles, roomy) + _draw_references(axes, curves)
     heights += _draw_left_out(axes, curves, styles)
     legend = axes.legend(
+        *axes.get_legend_handles_labels(),
         loc="lower left",
         frameon=False,
         fontsize="small",
@@ -355,7 +364,12 @@ def draw_curves(
         handletextpad=0.5,
         labelspacing=0.2,
     )
-    _set_x_axis(axes, np.unique(np.hstack([c.points["x"] for c in curves]).astype(float)).tolist())
+    values = np.unique(np.hstack([curve.points["x"] for curve in curves]).astype(float))
+    if curves[0].on_linear_axis:
+        margin = 0.05 * np.ptp(values) or 1.0
+        axes.set(xscale="linear", xlim=(values[0] - margin, values[-1] + margin))
+    else:
+        _set_x_axis(axes, values.tolist())
     points = 72 * axes.get_window_extent().height / axes.figure.dpi
     row = 1.5 * float(legend.get_texts()[0].get_fontsize()) / points if legend.get_texts() else 0
     least_span = _SPAN_OF_A_SWEEP
@@ -376,7 +390,7 @@ def draw_panel(
     for curve in curves:
         label = _label(curve, named=key is None, short=bool(key) and not verdict)
         if not verdict and curve.verdict.word and curve.is_reported:
-            label += f", {curve.verdict.word}"
+            label = ", ".join(filter(None, [label, curve.verdict.word]))
         labels.append(numbers.get(curve.label, "") + label)
     draw_curves(axes, curves, key or styles_of(curves), labels)
     fixed = _held_fixed(curves)

@@ -32,6 +32,7 @@ from .left_out import (
 )
 from .own_tables import column_names, has_checkpoints
 from .rate_columns import claim_of, rate_names
+from .variables import with_column
 
 _MOST_NAMED = 3  # of the labels that have no curve
 _LOG_AXIS = re.compile(r"(?:.*[_/])?(?:step|epoch|iter|iteration)")
@@ -72,7 +73,8 @@ def _y_columns(sheet: Sheet, typed: str) -> dict[int, str]:
         return {sheet.find(typed): ""}
 
 
-def _rows(sheet: Sheet, x: int, y: int, error: int | None) -> pd.DataFrame:
+def fitted_rows(sheet: Sheet, x: int, y: int, error: int | None) -> pd.DataFrame:
+    """Return each row's x, y and standard error, with the `reason` if it must be left out."""
     rows = pd.DataFrame({"x": sheet.numbers(x, True), "y": sheet.numbers(y, True)})
     rows = rows.assign(status=row_statuses(sheet, y), content=row_contents(sheet))
     names = column_names(sheet)
@@ -168,7 +170,7 @@ def _metric(sheet: Sheet, choice: Choice, x: int, y: int, run: str) -> _Metric:
     by = columns_named(sheet, choice.by)
     error = error_column(sheet, y, choice.stderr, {x, *by})
     bound, variables = claim_of(sheet, x, y, choice.claim, choice.y if run else None)
-    rows = _rows(sheet, x, y, error).assign(**{VARIABLE + k: v for k, v in variables.items()})
+    rows = fitted_rows(sheet, x, y, error).assign(**{VARIABLE + k: v for k, v in variables.items()})
     labels, kept = curve_labels(sheet, by), rows["reason"] == ""
     rows["label"] = _renamed(
         labels, lambda own: ", ".join(filter(None, [run, own])) or sheet.names[y]
@@ -259,7 +261,7 @@ def section_of(sheet: Sheet, choice: Choice, title: str) -> Section:
     if choice.claim.toward and not (choice.claim.rate and choice.claim.bound):
         raise InputError("--toward needs a claim to test. Give one with --rate and --bound.")
     with errors_prefixed("--x"):
-        x = sheet.find(choice.x)
+        sheet, x = with_column(sheet, choice.x)
     runs, sheet = _y_columns(sheet, choice.y), with_captions(sheet)
     metrics = [_metric(sheet, choice, x, y, run) for y, run in runs.items()]
     name = choice.y if any(runs.values()) else sheet.names[metrics[0].y]

@@ -131,6 +131,7 @@ def check_settings(
     labels: "pd.Series[str]",
     used: Collection[int | None],
     typed: str | None,
+    other_way: str = "",
 ) -> None:
     """Refuse to pool rows that differ in a setting, unless --by has `none` among its items."""
     given = _items(typed)
@@ -145,5 +146,5 @@ def check_settings(
         apart, pooled = (shell_word(",".join([*given, *more])) for more in (spelt, ["none"]))
         raise InputError(
             f"the rows of one curve differ in {' and '.join(map(repr, names))}. Give --by {apart} "
-            f"for a curve of each, or --by {pooled} if they are replicates."
+            f"for a curve of each, or --by {pooled} if they are replicates.{other_way}"
         )

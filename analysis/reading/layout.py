@@ -14,7 +14,15 @@ from ..judging.whole_grid import judged_together
 from ..metrics import measuring
 
 _CELL = ["params", "algorithm", "algorithm_params", "iterate", "eta", "steps", "n"]
-_SELDOM_SET = ("correlated", "correlation", "uncovered", "stepless", "diagonal", "references")
+_SELDOM_SET = (
+    "correlated",
+    "correlation",
+    "uncovered",
+    "stepless",
+    "diagonal",
+    "references",
+    "on_linear_axis",
+)
 _UNDER_A_CLAIM = ("outside_regime", "outside_conditions")
 
 

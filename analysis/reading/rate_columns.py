@@ -1,6 +1,7 @@
 """Match the names in a rate with the columns of a table."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,12 +11,10 @@ from numpy.typing import NDArray
 from ...errors import InputError, errors_prefixed
 from ...spreadsheets import Sheet
 from ..bounds import Bound, Rate, TypedClaim
-from ..expressions import parse_expression
+from ..expressions import names_in, parse_expression
 from .own_tables import column_names
 
 _SYMBOLS = {"t": "steps", "η": "eta", "τ": "tau"}
-# A name is neither the exponent of a number nor a function.
-_NAME = re.compile(r"(?<![\w.])[^\W\d]\w*+(?!\s*\()")
 
 
 class _Meaning(NamedTuple):
@@ -24,7 +23,7 @@ class _Meaning(NamedTuple):
     values: NDArray[np.float64]
 
 
-def rate_names(sheet: Sheet, y: int) -> dict[int, str]:
+def rate_names(sheet: Sheet, y: int | None) -> dict[int, str]:
     """Return the columns that a rate may use, with their names as it spells them."""
     return {
         index: name
@@ -33,7 +32,7 @@ def rate_names(sheet: Sheet, y: int) -> dict[int, str]:
     }
 
 
-def _meanings(name: str, sheet: Sheet, x: int, y: int) -> list[_Meaning]:
+def _meanings(name: str, sheet: Sheet, x: int | None, y: int | None) -> list[_Meaning]:
     names, lower = rate_names(sheet, y), name.lower()
     usual = _SYMBOLS.get(lower, lower)
     # An exact spelling tells N from n, but x and T also have meanings of their own in a rate.
@@ -44,7 +43,7 @@ def _meanings(name: str, sheet: Sheet, x: int, y: int) -> list[_Meaning]:
     )
     if lower in _SYMBOLS:
         columns += [index for index in names if names[index] == usual]
-    if name == "x" or (lower == "x" and not columns):
+    if x is not None and (name == "x" or (lower == "x" and not columns)):
         columns.insert(0, x)
     numbered = re.fullmatch(r"column_(\d+)", lower)
     if numbered and not columns and 0 < int(numbered[1]) <= len(sheet.cells):
@@ -63,7 +62,7 @@ def _meanings(name: str, sheet: Sheet, x: int, y: int) -> list[_Meaning]:
     return found
 
 
-def _values(name: str, sheet: Sheet, x: int, y: int) -> NDArray[np.float64]:
+def _values(name: str, sheet: Sheet, x: int | None, y: int | None) -> NDArray[np.float64]:
     first, *others = _meanings(name, sheet, x, y)
     for other in others:
         if not np.allclose(first.values, other.values, rtol=1e-5, atol=0, equal_nan=True):
@@ -72,6 +71,13 @@ def _values(name: str, sheet: Sheet, x: int, y: int) -> NDArray[np.float64]:
                 f"In its place write {first.spelling} or {other.spelling}."
             )
     return first.values
+
+
+def values_named(
+    names: Iterable[str], sheet: Sheet, x: int | None = None, y: int | None = None
+) -> dict[str, NDArray[np.float64]]:
+    """Return the values in every row of each of these names that means a column."""
+    return {name: _values(name, sheet, x, y) for name in names if _meanings(name, sheet, x, y)}
 
 
 def _with_tau_renamed(rate: Rate) -> Rate:
@@ -86,9 +92,8 @@ def claim_of(
     if rate is None:
         return claim.parsed(()), {}
     with errors_prefixed("--rate"):
-        names = dict.fromkeys(_NAME.findall(f"{rate}, {claim.up_to or ''}"))
-        typed = [name for name in names if _meanings(name, sheet, x, y)]
-        variables = {"steps" if name == "T" else name: _values(name, sheet, x, y) for name in typed}
+        known = values_named(names_in(f"{rate}, {claim.up_to or ''}"), sheet, x, y)
+        variables = {"steps" if name == "T" else name: values for name, values in known.items()}
         parse_expression(
             rate, list(dict.fromkeys(["x", *variables, *rate_names(sheet, y).values()]))
         )

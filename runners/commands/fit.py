@@ -5,7 +5,6 @@ from pathlib import Path
 
 from ...errors import errors_prefixed
 from ...spreadsheets import file_content, read_table
-from ...spreadsheets.separators import SEPARATORS
 from ..engine import output
 from ..experiments.redrawing import figure_files, save, sections_of_sheet
 from ..planning.looks import formats_from, look_from
@@ -30,24 +29,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE.csv",
         help="The table to read: text, JSON, JSON Lines, Parquet, xlsx or ARFF.",
     )
-    add("--x", metavar="COLUMN", required=True, help="The column for x, by name or number from 1.")
-    add("--y", metavar="COLUMN", required=True, help="The column for y, by name or number from 1.")
     add(
-        "--stderr",
+        "--x",
         metavar="COLUMN",
-        help="The column of y's standard errors, or none. Default: detected from the header.",
+        required=True,
+        help="The column for x, by name or number from 1, or a formula such as d/n.",
     )
+    add("--y", metavar="COLUMN", required=True, help="The column for y, by name or number from 1.")
     add(
         "--by",
         metavar="COLUMNS",
-        help="Fit a curve for each value of these columns. If the list includes none, as in "
-        "method,none, rows that differ in other columns are replicates.",
+        help="Fit a curve for each value of these columns or parameters. If the list includes "
+        "none, as in method,none, rows that differ in other columns are replicates.",
     )
-    add(
-        "--separator",
-        metavar="NAME",
-        help=f"The column separator: {', '.join(SEPARATORS)}. Default: detected from the file.",
-    )
+    flags.add_table(parser)
     flags.add_claim(parser)
     flags.add_figure(parser, "results/<FILE>-fit")
 
@@ -55,9 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     look, formats = look_from(vars(args)), formats_from(args.format)
     file = Path(args.file).expanduser()
-    folder = (
-        Path("results", f"{file.stem}-fit") if args.out is None else output.folder_named(args.out)
-    )
+    folder = output.folder_beside(file, "fit", args.out)
     content = file_content(file)
 
     from ...analysis.curves import fits_table

@@ -4,6 +4,7 @@ import argparse
 import os
 
 from ...analysis.figures.look import Look
+from ...spreadsheets.separators import SEPARATORS
 from ..options import (
     FLAGS,
     RENAMING,
@@ -92,10 +93,24 @@ def style_from(args: argparse.Namespace) -> Look:
     return look_from({key: getattr(args, key) for key in flags_of(StyleOptions)})
 
 
-def add_figure(parser: argparse.ArgumentParser, out: str) -> None:
+def add_table(parser: argparse.ArgumentParser) -> None:
+    """Add the flags that say how to read a table from elsewhere."""
+    parser.add_argument(
+        "--stderr",
+        metavar="COLUMN",
+        help="The column of y's standard errors, or none. Default: detected from the header.",
+    )
+    parser.add_argument(
+        "--separator",
+        metavar="NAME",
+        help=f"The column separator: {', '.join(SEPARATORS)}. Default: detected from the file.",
+    )
+
+
+def add_figure(parser: argparse.ArgumentParser, out: str, options: type = FigureOptions) -> None:
     add(parser, out=out)
     group = parser.add_argument_group("the figure")
-    add(group, *flags_of(FigureOptions))
+    add(group, *flags_of(options))
     group.add_argument(
         "--format", metavar="LIST", help="Any of png, pdf and svg. Default: png,pdf."
     )

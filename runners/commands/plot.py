@@ -17,6 +17,7 @@ from ..experiments.redrawing import (
     provenance_of_row,
     save,
     sections_of_table,
+    table_in,
 )
 from ..experiments.schedules import figure_of_schedules
 from ..planning.looks import formats_from, look_from
@@ -36,10 +37,11 @@ examples:
   scolab plot results/lemma14-large_horizon --panels 2,6 --style icml
   scolab plot results/lemma14-large_horizon --size 6x2.6 --ratio --format pdf,svg
   scolab plot results.csv --x n --rate 1/n --bound lower
+  scolab plot results/ridgeless-grid --x d/n --by n --xscale linear
 """
 _TABLES = {"trajectory": "trajectory.csv", "ceiling": "ceiling.csv", "schedules": "schedules.csv"}
 _MOST_PANELS_LISTED = 60  # the list is the only place that gives their numbers
-_CHOICES = ("x", "metric", *TypedClaim._fields)
+_CHOICES = ("x", "by", "metric", *TypedClaim._fields)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -53,8 +55,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--claim", metavar="NAME", help="The claim to draw from a verification. Default: each.")
     flags.add_figure(parser, "DIR/plot, or results/<FILE>-plot")
     group = parser.add_argument_group("override the sweep's axis, metric and claim")
-    axis = "The axis: eta, steps, n or a parameter. Default: the one with the most points."
-    group.add_argument("--x", metavar="AXIS", help=axis)
+    group.add_argument(
+        "--x",
+        metavar="AXIS",
+        help="The axis: eta, steps, n, a parameter, or a formula such as d/n. Default: the one "
+        "with the most points.",
+    )
+    by = "Draw the curves for all values of these settings in one panel."
+    group.add_argument("--by", metavar="LIST", help=by)
     group.add_argument("--metric", metavar="NAME", help=f"The column to draw. Default: {EXCESS}.")
     flags.add_claim(group)
 
@@ -93,7 +101,9 @@ def _sections(file: Path, args: argparse.Namespace) -> Sequence["Section"]:
                 return sections_from(file.with_name(output.LAYOUT).read_text("utf-8"), table)
             except (OSError, ValueError, KeyError, TypeError):
                 pass  # with no usable layout, the lines are inferred from the table
-        return sections_of_table(table, args.x, args.metric or EXCESS, TypedClaim.among(vars(args)))
+        return sections_of_table(
+            table, args.x, args.metric or EXCESS, TypedClaim.among(vars(args)), args.by
+        )
 
 
 def _other_figure(kind: str, folder: Path) -> "Figure":
@@ -119,7 +129,7 @@ def _verified(folder: Path, args: argparse.Namespace) -> dict[str, Sequence["Sec
 
     if any(getattr(args, name) for name in _CHOICES):
         raise InputError(
-            "a verification's figures keep their claims. Leave out --x, --metric and --rate."
+            "a verification's figures keep their claims. Leave out --x, --by, --metric and --rate."
         )
     try:
         claims = as_drawn(claims_from((folder / output.CLAIMS).read_text("utf-8")))
@@ -156,15 +166,14 @@ def run(args: argparse.Namespace) -> int:
     source = Path(args.source).expanduser()
     if source.name in _TABLES.values() and output.kind_of(source.parent) in _TABLES:
         source = source.parent
-    usual = source / "plot" if source.is_dir() else Path("results", f"{source.stem}-plot")
-    folder = usual if args.out is None else output.folder_named(args.out)
+    folder = output.folder_beside(source, "plot", args.out)
     if (kind := output.kind_of(source)) != "verify" and args.claim:
         raise InputError("--claim is for the folder of `scolab verify`. Leave it out.")
     if kind in _TABLES:
         if any(getattr(args, name) for name in _CHOICES):
             raise InputError(
                 f"the figure of `scolab {kind}` has its own axes, and no claim. Leave out --x, "
-                "--metric and --rate."
+                "--by, --metric and --rate."
             )
         files = figure_files(kind, _other_figure(kind, source), look, formats)
         print(save(folder, "plot", files, vars(args), [source / _TABLES[kind]]))
@@ -172,9 +181,7 @@ def run(args: argparse.Namespace) -> int:
     if kind == "verify":
         drawings, sources = _verified(source, args), [source / output.CLAIMS]
     else:
-        file = source / "results.csv" if source.is_dir() else source
-        if source.is_dir() and not file.exists():
-            raise InputError(f"{source} has no results.csv. Give the output folder of a sweep.")
+        file = table_in(source)
         drawings, sources = {"rates": _sections(file, args)}, [file, file.with_name(output.LAYOUT)]
     files = {}
     for stem, sections in drawings.items():

@@ -58,6 +58,13 @@ def folder_named(typed: str) -> Path:
     return Path(os.path.expanduser(typed))
 
 
+def folder_beside(source: Path, command: str, typed: str | None) -> Path:
+    """Return the folder for what a command makes of a folder or a file, unless --out gives one."""
+    if typed is not None:
+        return folder_named(typed)
+    return source / command if source.is_dir() else Path("results", f"{source.stem}-{command}")
+
+
 def versions() -> dict[str, str]:
     packages = ("numpy", "numba", "scipy", "pandas", "matplotlib")
     found = {"scolab": __version__, "python": platform.python_version()}
@@ -107,12 +114,21 @@ def digest_of(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def kind_of(folder: Path) -> str:
-    """Return the name of the command that wrote this folder, or "" if none did."""
+def _recorded(folder: Path, key: str) -> str:
     try:
-        return str(json.loads((folder / RECORD).read_text("utf-8-sig"))["kind"])
+        return str(json.loads((folder / RECORD).read_text("utf-8-sig"))[key])
     except (OSError, ValueError, KeyError, TypeError):
         return ""
+
+
+def kind_of(folder: Path) -> str:
+    """Return the name of the command that wrote this folder, or "" if none did."""
+    return _recorded(folder, "kind")
+
+
+def command_of(table: Path) -> str:
+    """Return the command line that wrote a results table, or "" if that is not known."""
+    return _recorded(table.parent, "command") if table.name == "results.csv" else ""
 
 
 def _unwritable(folder: Path, error: OSError) -> InputError:

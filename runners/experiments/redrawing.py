@@ -28,6 +28,21 @@ if TYPE_CHECKING:
 _OF_FILES = ("format", "out", "command_line")  # the options that do not change what is drawn
 
 
+def table_in(source: Path) -> Path:
+    """Return a sweep's results table, given either that or its folder."""
+    file = source / "results.csv" if source.is_dir() else source
+    if source.is_dir() and not file.exists():
+        raise InputError(f"{source} has no results.csv. Give the output folder of a sweep.")
+    return file
+
+
+def as_typed(names: object) -> str | None:
+    """Return one name or several from Python as they would be typed after a flag."""
+    if names is None:
+        return None
+    return ",".join(map(str, names if isinstance(names, list | tuple) else [names]))
+
+
 def provenance_of_row(row: "pd.Series[str]") -> str:
     params = tuple(json.loads(row["params"]).items())
     p = Point(float(row["eta"]), int(row["steps"]), int(row["n"]), params)
@@ -46,10 +61,11 @@ def sections_of_table(
     axis: str | None,
     metric: str,
     claim: TypedClaim,
+    by: str | None = None,
 ) -> list["Section"]:
     from ...analysis.reading.tables import sections_in
 
-    return list(sections_in(results, axis, claim, provenance_of_row, backend_method, metric))
+    return list(sections_in(results, axis, claim, provenance_of_row, backend_method, metric, by))
 
 
 def sections_of_sheet(sheet: Sheet, options: Mapping[str, Any], title: str) -> list["Section"]:
@@ -59,10 +75,14 @@ def sections_of_sheet(sheet: Sheet, options: Mapping[str, Any], title: str) -> l
 
     claim = TypedClaim.among(options)
     choice = Choice(options["x"], options["y"], options.get("stderr"), options.get("by"), claim)
-    if not is_results(sheet) or choice.by or choice.stderr:
+    # Only the reader of results tables knows the parameters, which have no columns of their own.
+    named = [normalise_name(name) for name in [choice.x, *(choice.by or "").split(",")]]
+    columns = {"none", *map(normalise_name, sheet.names)}
+    by_columns = choice.by and all(name in columns or name.isdecimal() for name in named)
+    if not is_results(sheet) or by_columns or choice.stderr:
         return [section_of(sheet, choice, title)]
     metric = normalise_name(choice.y)
-    return sections_of_table(own_table(sheet), choice.x, metric, claim.with_any_side())
+    return sections_of_table(own_table(sheet), choice.x, metric, claim.with_any_side(), choice.by)
 
 
 def sections_of_frame(
@@ -78,8 +98,10 @@ def sections_of_frame(
     if not named and is_recording(getattr(table, "columns", ())):
         chosen = {**options, "x": axis, "metric": metric != EXCESS and metric}
         return sections_of_recording(sheet_of(table), chosen, "the table")
-    if not named:
-        return sections_of_table(table, axis, metric, TypedClaim.among(options))
+    if named.keys() <= {"by"}:
+        return sections_of_table(
+            table, axis, metric, TypedClaim.among(options), as_typed(named.get("by"))
+        )
     if axis is not None or metric != EXCESS:
         raise InputError("x= and y= take the place of axis= and metric=. Leave out one pair.")
     if not {"x", "y"} <= named.keys():

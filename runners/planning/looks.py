@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...analysis.expressions import items_of
-from ...analysis.figures.look import STYLES, WIDTHS, Look
+from ...analysis.figures.look import SCALES, STYLES, WIDTHS, Look
 from ...errors import InputError, errors_prefixed, match_name
 from .values import parse_count
 
@@ -53,7 +53,7 @@ def _names(given: object) -> dict[str, str]:
 def look_from(options: Mapping[str, Any]) -> Look:
     given = {key: value for key, value in options.items() if value is not None}
     look: dict[str, Any] = {key: str(given[key]) for key in ("xlabel", "ylabel") if key in given}
-    for key, choices in (("style", STYLES), ("width", WIDTHS)):
+    for key, choices in (("style", STYLES), ("width", WIDTHS), ("xscale", SCALES)):
         if key in given:
             look[key] = match_name(str(given[key]), choices, key)
     if "width" in given and "style" not in given:

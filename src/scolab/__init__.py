@@ -11,6 +11,7 @@ __all__ = [
     "Claim",
     "ClaimedRate",
     "Construction",
+    "DiscoveryResult",
     "InputError",
     "Metric",
     "Paper",
@@ -23,6 +24,7 @@ __all__ = [
     "at",
     "ceiling",
     "check",
+    "discover",
     "fit",
     "homogeneous",
     "plot",
@@ -56,9 +58,20 @@ if _typing.TYPE_CHECKING:
     from .constructions.core.definition import Point
     from .constructions.core.sparse import add, at
     from .errors import InputError
-    from .runners.api import ceiling, check, fit, plot, stability, sweep, trajectory, verify
+    from .runners.api import (
+        ceiling,
+        check,
+        discover,
+        fit,
+        plot,
+        stability,
+        sweep,
+        trajectory,
+        verify,
+    )
     from .runners.core.algorithm import Algorithm
     from .runners.core.metric import Metric
+    from .runners.experiments.discovery import DiscoveryResult
     from .runners.experiments.sweep_result import SweepResult
     from .runners.experiments.trajectory_result import TrajectoryResult
     from .runners.paper import Claim, Paper, Sweep
