@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError
+from ..errors import InputError, normalise_name
 from .wording import CLEAR_OF_NOISE, EXCESS, SKEWNESS, is_optimum
 
 _OF_THE_MEAN = ("ok", "zero", "roundoff", "noise", "negative")  # the statuses that judge one metric
@@ -26,6 +26,12 @@ def statuses(mean: "pd.Series[float]", stderr: "pd.Series[float]") -> "pd.Series
     return pd.Series(
         np.select(list(found.values()), np.array(list(found)), np.array("ok")), index=mean.index
     )
+
+
+def metric_named(typed: str) -> str:
+    """Return the column of a metric. The excess risk is also called just the risk."""
+    name = normalise_name(typed)
+    return EXCESS if name == "risk" else name
 
 
 def measuring(table: pd.DataFrame, metric: str) -> pd.DataFrame:

@@ -103,6 +103,7 @@ def create(name):
 def readers_files(scolab):
     create("my_instance.py")
     create("overparameterized.py")
+    create("ridgeless.py")
     for line in re.findall(r"^scolab (new .* --kind .*)", TEXT, re.M):
         scolab(line)
 
@@ -111,8 +112,8 @@ def readers_files(scolab):
 def test_the_tutorial_runs_and_finds_what_it_says(scolab, readers_files):
     lines = commands_in(ROOT / "docs/tutorial.md")
     check, *sweeps, _, found = (scolab(line.removeprefix("scolab")) for line in lines)
-    assert '--rate "1/n"' in found.out
-    assert "Any term in tau rules nowhere" in found.out
+    assert '--rate "1/d"' in found.out
+    assert "Any term in n rules nowhere" in found.out
     assert check.status == 0
     assert ["tight on every sweep" in ran.out for ran in sweeps] == [True] * 3
 

@@ -6,14 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..bounds import Rate
-from ..wording import listed
+from ..wording import listed, rounded
 from .features import EXPONENT, LOG_POWER
 from .formulas import monomial, offered, simplest_within, written
 from .terms import DiscoveredRate
 
-_WIDE = 0.6  # an interval of an exponent that is wider holds two multiples of ½
 _POOR = 0.1  # a relative misfit
-_USUAL_REACH, _FARTHEST_REACH = 16.0, 1024.0
+_USUAL_REACH, _FARTHEST_REACH = 16.0, 64.0
 
 
 class Doubt(NamedTuple):
@@ -71,16 +70,15 @@ def _of_the_terms(found: DiscoveredRate) -> Iterator[Doubt]:
         if term.is_lower_order:
             continue
         shown = written(term, found.measured).text
-        widths = np.nan_to_num([each.high - each.low for each in term.exponents], posinf=0)
-        wide = [name for name, width in zip(names, widths, strict=True) if width > _WIDE]
+        wide = [names[k] for k in np.flatnonzero(term.is_vague)]
         if not term.points_ruled:
             text = (
                 f"The term {shown} rules nowhere on this grid: its share is at most "
                 f"{term.largest_share:.0%}."
-            )
+            ) + " It is too vague to be put in the rate." * (not term.is_in_the_rate)
             yield _into_region(found, text, index)
         elif wide:
-            text = f"In the term {shown}, the exponent of {listed(wide)} is poorly determined."
+            text = f"In the term {shown}, the dependence on {listed(wide)} is poorly determined."
             if len(found.terms) > 1:
                 yield _into_region(found, text, index)
             else:
@@ -116,13 +114,13 @@ def _of_the_form(found: DiscoveredRate) -> Iterator[Doubt]:
         )
         yield _toward_limit(found, text, int(index))
     residuals = measured.log_y - found.log_fitted
-    if selection.chosen.held_out_error**2 - np.mean(measured.noise**2) > _POOR**2:
+    if found.misfit > _POOR:
         worst = int(np.abs(residuals).argmax())
         cause = "more than their noise" if measured.noise.any() else "which may be their noise"
         yield Doubt(
             f"The points are far from the fit, {cause}: at {measured.place(worst)} by a factor of "
-            f"{np.exp(abs(residuals[worst])):.2f}. A sum of powers cannot follow a peak, or growth "
-            "that levels off, so keep the grid to one side of those."
+            f"{rounded(np.exp(abs(residuals[worst])), 3)}. A sum of powers cannot follow a peak, "
+            "a plateau or an exponential. If the grid has one, keep to one side of it."
         )
     if selection.is_limited:
         yield Doubt(f"With {len(residuals)} points, no further term could be tried.", variable=0)

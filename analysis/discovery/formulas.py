@@ -10,13 +10,21 @@ from ..means import Estimate
 from .measurements import Measurements
 from .terms import DiscoveredRate, Term
 
-_DENOMINATORS = 1, 2, 3, 4
+# A fraction with each denominator must be nearer by this much, in squared half-widths.
+_HANDICAPS = {1: 0.0, 2: 0.1, 3: 0.6, 4: 0.75}
+_WIDEST_MARGIN = 0.4  # a wider interval does not make a far fraction any nearer
 
 
 def simplest_within(exponent: Estimate) -> Fraction | None:
-    """Return the fraction of least denominator that the interval allows, if it allows one."""
-    nearest = (Fraction(round(exponent.value * below), below) for below in _DENOMINATORS)
-    return next((each for each in nearest if exponent.low <= each <= exponent.high), None)
+    """Return the nearest simple fraction that the interval allows, with some favour for halves."""
+    nearest = (Fraction(round(exponent.value * below), below) for below in _HANDICAPS)
+    allowed = (each for each in nearest if exponent.low <= each <= exponent.high)
+    margin = min(exponent.margin, _WIDEST_MARGIN) or 1.0
+
+    def distance(fraction: Fraction) -> float:
+        return ((fraction - exponent.value) / margin) ** 2 + _HANDICAPS[fraction.denominator]
+
+    return min(allowed, key=distance, default=None)
 
 
 def offered(exponent: Estimate) -> Fraction | float:

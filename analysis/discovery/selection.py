@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import fdtrc
 
 from ..means import Array
 from .features import CORRECTION, EXPONENT, KINDS, LOG_POWER, Features
@@ -14,12 +15,13 @@ from .soft_maximum import SoftMaximum, fitted
 
 MOST_TERMS = 5
 _MOST_POINTS = 1500  # of a longer table, a random part is enough to choose the terms
-_STARTS, _FOLDS, _SPARE_POINTS = 24, 12, 3
+_STARTS, _FOLDS, _SPARE_POINTS = 24, 12, 2
 # A richer form must raise twice the held-out log-likelihood by this much, and by 1 more for each
 # further unknown, which noise seldom does.
 _EVIDENCE = 8.0
 # It must also explain this much of the relative error, since a rate is never an exact formula.
 _MATERIAL = 0.01
+_CHANCE_OF_A_TREND = 0.002  # that noise shows, by the F-test
 _FIRST_SCATTER, _LEAST_SCATTER = 0.02, 0.005
 _SLIGHT_LOG_POWERS = -0.8, 0.4  # one between these is how a lower-order term looks
 LEAST_EXPONENT = 0.2  # with a smaller one, a term is taken not to depend on a variable
@@ -30,6 +32,7 @@ _LIMITS = {EXPONENT: 8.0, LOG_POWER: 8.0, CORRECTION: 0.7}
 class Candidate(NamedTuple):
     form: SoftMaximum
     held_out_error: float  # the weighted root mean square, in log y
+    suspect: int | None  # a point that is predicted far worse than the others, if one is
 
 
 class Selection(NamedTuple):
@@ -98,7 +101,11 @@ class _Search:
         for out in (folds == fold for fold in np.unique(folds)):
             without = fitted([lowered], matrix[~out], logs[~out], errors[~out])
             misses[out] = without.logs(matrix[out]) - logs[out]
-        return Candidate(form, float(np.sqrt(np.average(misses**2, weights=errors**-2))))
+        sizes = np.abs(misses) / errors
+        worst = int(sizes.argmax())
+        stands_out = sizes[worst] ** 2 > 9 * np.mean(np.delete(sizes, worst) ** 2)
+        error = float(np.sqrt(np.average(misses**2, weights=errors**-2)))
+        return Candidate(form, error, int(self.rows[worst]) if stands_out else None)
 
     def is_better(self, one: Candidate, other: Candidate) -> bool:
         """Tell whether one form predicts better than another, materially and beyond chance."""
@@ -117,6 +124,18 @@ class _Search:
     def misfit(self, form: SoftMaximum) -> float:
         matrix, logs, errors = self.data
         return float((((form.logs(matrix) - logs) / errors) ** 2).sum())
+
+    def is_varying(self, constant: SoftMaximum, monomial: SoftMaximum) -> bool:
+        """Tell whether a constant is ruled out, though the points may be too few to predict."""
+        matrix, logs, _ = self.data
+        noise, count = self.features.measured.noise[self.rows], len(logs)
+        deviations = np.abs(logs - constant.logs(matrix))
+        if noise.any() and np.median(deviations - 4 * noise) > 5 * _MATERIAL:
+            return True
+        more, freedom = monomial.size - 1, count - monomial.size
+        gain = self.misfit(constant) / max(self.misfit(monomial), 1e-300) - 1
+        is_trend = fdtrc(more, freedom, max(gain, 0) * freedom / more) < _CHANCE_OF_A_TREND
+        return bool(is_trend and deviations.max() > 5 * _MATERIAL)
 
     def _amendments(self, form: SoftMaximum, kind: int) -> Iterator[SoftMaximum]:
         """Fit the form with each further feature of this kind."""
@@ -144,14 +163,10 @@ class _Search:
 
     def has_simple_logarithms(self, form: SoftMaximum) -> bool:
         """Tell whether each logarithm's power, and its variable's exponent, is a multiple of ½."""
-        distances, columns = (
-            np.abs(form.powers - (2 * form.powers).round() / 2),
-            self.features.columns,
-        )
-        is_simple = (distances[:, columns(EXPONENT)] < 0.05) & (
-            distances[:, columns(LOG_POWER)] < 0.2
-        )
-        return bool(is_simple[form.free[:, columns(LOG_POWER)]].all())
+        distances = np.abs(form.powers - (2 * form.powers).round() / 2)
+        exponents, log_powers = map(self.features.columns, (EXPONENT, LOG_POWER))
+        is_simple = (distances[:, exponents] < 0.05) & (distances[:, log_powers] < 0.2)
+        return bool(is_simple[form.free[:, log_powers]].all())
 
 
 def _nested_forms(search: _Search, rng: np.random.Generator) -> list[SoftMaximum]:
@@ -187,7 +202,7 @@ def select(features: Features) -> Selection:
     search = replace(search, scatter=_scatter_about(forms[-1], search))
     constant, *bare = map(search.scored, forms)
     tried = [constant, *(search.amended(each, CORRECTION) for each in bare)]
-    chosen, needs_logarithms = search.simplest(tried), False
+    chosen, needs_logarithms = search.simplest(tried[search.is_varying(*forms[:2]) :]), False
     # Logarithms are tried on no more terms than serve without them.
     fewer = bare[: next(index for index, each in enumerate(tried) if each is chosen)]
     with_logs = (new for old in fewer if (new := search.amended(old, LOG_POWER)) is not old)
@@ -198,7 +213,7 @@ def select(features: Features) -> Selection:
         is_as_good = not search.is_better(chosen, other)
         if needs_logarithms or (is_as_good and search.has_simple_logarithms(other.form)):
             chosen = other
-    is_limited = not search.has_room_for(chosen.form.size + search.plain.sum() + 1)
+    is_limited = not search.has_room_for((len(chosen.form.powers) + 1) * search.plain.sum() + 1)
     return Selection(
         chosen, tried, np.hypot(measured.noise, search.scatter), needs_logarithms, is_limited
     )

@@ -21,6 +21,10 @@ _MISS = 0.05  # the chance that any of a rate's intervals misses its exponent
 _ABSORBED = 0.25  # how far a lower-order term's exponents may lie from those that others bound
 _VAGUE_LEVEL = 100.0
 _LARGEST_HIDDEN = 0.05
+_MOST_OUTLIERS, _POINTS_FOR_AN_OUTLIER = 3, 12
+_OUTLIER, _LEAST_OUTLIER = 8.0, 0.4  # in units of the usual error, and in log y
+_SHAPELESS = 1.0  # the margin of an exponent that could be almost anything
+_WIDE = 0.6  # an exponent's interval that is wider holds two multiples of ½
 _ZERO = Estimate(0.0, 0.0, 0.0)
 
 
@@ -32,6 +36,17 @@ class Term:
     points_ruled: int  # those at which it is the largest term
     largest_share: float
     is_lower_order: bool  # whether it rules nowhere, and the other terms bound it in the limit
+
+    @property
+    def is_vague(self) -> NDArray[np.bool_]:
+        """Mark the exponents that are poorly determined, other than by a tie of variables."""
+        widths = np.array([each.high - each.low for each in self.exponents])
+        return (widths > _WIDE) & (widths < np.inf)
+
+    @property
+    def is_in_the_rate(self) -> bool:
+        is_shapeless = any(_SHAPELESS < each.margin < math.inf for each in self.exponents)
+        return bool(self.points_ruled) or not (self.is_lower_order or is_shapeless)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,11 +63,21 @@ class DiscoveredRate:
     @property
     def leading(self) -> list[Term]:
         """The terms of the rate itself."""
-        return [term for term in self.terms if not term.is_lower_order]
+        return [term for term in self.terms if term.is_in_the_rate]
 
     @cached_property
     def log_fitted(self) -> Array:
         return self.form.logs(self.features.matrix)
+
+    @property
+    def is_constant(self) -> bool:
+        return self.selection.chosen is self.selection.tried[0]
+
+    @property
+    def misfit(self) -> float:
+        """The error on held-out points, beyond their known noise."""
+        noise = np.average(self.measured.noise**2, weights=self.selection.errors**-2)
+        return float(np.sqrt(max(self.selection.chosen.held_out_error**2 - noise, 0)))
 
     def ruling(self, log_x: Array) -> NDArray[np.intp]:
         """Return the index of the largest term at each of these points."""
@@ -62,11 +87,16 @@ class DiscoveredRate:
 def _misfit_shapes(features: Features, shares: Array) -> Iterator[Array]:
     """Yield the ways in which a true risk departs from its rate, each of size about 1.
 
-    A term may have a lower-order correction at either end of a variable, or of the ratio of two.
-    And a crossover between two terms may have another shape.
+    A term may have a lower-order correction at either end of a variable, or of the ratio or the
+    product of two. And a crossover between two terms may have another shape.
     """
     log_x = features.measured.log_x[:, features.independent]
-    log_x = np.column_stack([log_x, *(one - other for one, other in combinations(log_x.T, 2))])
+    log_x = np.column_stack(
+        [
+            log_x,
+            *(one + sign * other for one, other in combinations(log_x.T, 2) for sign in (-1, 1)),
+        ]
+    )
     above, below = log_x - log_x.min(axis=0), log_x.max(axis=0) - log_x
     corrections = [np.exp(-power * end).T for end in (above, below) for power in (0.5, 1, 2)]
     for share in shares.T:
@@ -135,9 +165,34 @@ def _terms(
         )
 
 
-def discover_rate(measured: Measurements) -> DiscoveredRate:
+def _without_outliers(measured: Measurements) -> tuple[Features, Selection]:
+    """Choose the terms, after leaving out any lone point that all the others contradict."""
     features = Features(measured)
     selection = select(features)
+    for _ in range(min(_MOST_OUTLIERS, len(measured.y) // _POINTS_FOR_AN_OUTLIER)):
+        row = min(selection.tried, key=lambda each: each.held_out_error).suspect
+        if row is None:
+            break
+        others = Features(measured.at(np.arange(len(measured.y)) != row))
+        if not (others.independent == features.independent).all():
+            break
+        without = select(others)
+        [miss] = measured.log_y[row] - without.chosen.form.logs(others.at(measured.log_x[[row]]))
+        usual = max(without.chosen.held_out_error, measured.noise[row])
+        if not abs(miss) > max(_OUTLIER * usual, _LEAST_OUTLIER):
+            break
+        note = (
+            f"the point at {measured.place(row)} is left out, as it is {np.exp(miss):.3g} times "
+            "what the others predict: it is wrong, or a further term rules only there"
+        )
+        measured = replace(others.measured, notes=(*measured.notes, note))
+        features, selection = Features(measured), without
+    return features, selection
+
+
+def discover_rate(measured: Measurements) -> DiscoveredRate:
+    features, selection = _without_outliers(measured)
+    measured = features.measured
     data = features.matrix, measured.log_y, selection.errors
     form = fitted([selection.chosen.form], *data)
     # The terms are listed by their exponents, which does not depend on how they were found.
@@ -148,5 +203,5 @@ def discover_rate(measured: Measurements) -> DiscoveredRate:
         powers[place] = estimate.value
     # Allowing for the misfit has moved the exponents, so the coefficients must follow them.
     levels = np.zeros_like(form.free) | (np.arange(len(powers.T)) == 0)
-    form = fitted([replace(form, powers=powers, free=levels)], *data)
+    form = replace(fitted([replace(form, powers=powers, free=levels)], *data), free=form.free)
     return DiscoveredRate(features, selection, form, tuple(_terms(features, form, estimates)))

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import CenteredNorm, LogNorm
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, MaxNLocator, StrMethodFormatter
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
@@ -27,12 +28,13 @@ from .series import log_log
 Found: TypeAlias = DiscoveredRate | FittedModel
 _MOST_ROWS = 6
 _PIXELS = 300  # along each side of a heat map
-_RESIDUAL = "residual, in %"
+_RESIDUAL = "log(measured/fitted)"
+_FEWEST_SCATTERED, _MOST_DOTS = 60, 400
 _LABELS = AXIS_LABELS | {"T": AXIS_LABELS["steps"], "tau": r"horizon $\tau$"}
 _NOTES = (
     "Markers are measured, and lines are the fit and its terms.",
-    "Each cell has the colour of its measured point. White lines divide the regions where each "
-    "fitted term is the largest.",
+    "Each cell has the colour of the measured point in it. White lines divide the regions "
+    "where each fitted term is the largest.",
     "Each marker is a measured point, in the style of the fitted term that is the largest there.",
 )
 
@@ -55,19 +57,16 @@ def _term_labels(found: Found) -> list[str]:
 
 
 def _residuals(found: Found) -> Array:
-    return np.asarray(100 * (found.measured.log_y - found.log_fitted))
+    return np.asarray(found.measured.log_y - found.log_fitted)
 
 
 def _cell_side(column: Array) -> float:
     """Return the side, along one variable's logarithm, with which neighbouring cells meet."""
     values = np.unique(column.round(2))
-    is_scattered = 2 * len(values) > len(column)
-    return float(
-        max(
-            np.diff(values).max(initial=0.01),
-            is_scattered * 2 * np.ptp(column) / len(column) ** 0.5,
-        )
-    )
+    gaps = np.diff(values) if len(values) > 1 else np.array([0.01])
+    if 2 * len(values) > len(column) > _FEWEST_SCATTERED:
+        return float(2 * np.ptp(column) / len(column) ** 0.5)
+    return float(min(gaps.max(), 1.5 * np.median(gaps)))
 
 
 def _edges(column: Array) -> Array:
@@ -87,6 +86,9 @@ def _nearest_points(log_x: Array, pixels: Array) -> "np.ma.MaskedArray[Any, Any]
 def _add_colour_bar(axes: Axes, colours: ScalarMappable) -> None:
     # As a part of its panel, the bar goes wherever a venue's layout moves that.
     bar = axes.figure.colorbar(colours, cax=axes.inset_axes((1.03, 0, 0.05, 1)))
+    if isinstance(colours.norm, LogNorm) and bar.vmax / bar.vmin < 100:
+        bar.locator = LogLocator(subs=(1, 2, 5)) if bar.vmax / bar.vmin > 5 else MaxNLocator(4)
+        bar.formatter = StrMethodFormatter("{x:g}")
     bar.minorticks_off()
 
 
@@ -102,7 +104,8 @@ def _draw_regions(
         if len(found.terms) > 1 and not inside[~hidden].all():
             lead = log_terms[:, index] - np.delete(log_terms, index, axis=1).max(axis=1)
             lead = np.ma.masked_where(hidden, lead).reshape(across.shape)
-            axes.contour(across, up, lead, levels=[0], colors="white", linewidths=1.2)
+            for colour, width in (("black", 2.0), ("white", 1.0)):  # so it shows on any ground
+                axes.contour(across, up, lead, levels=[0], colors=colour, linewidths=width)
         box = {"facecolor": "white", "edgecolor": "none", "boxstyle": "round,pad=0.2"}
         centre = np.exp(pixels[inside].mean(axis=0))
         axes.text(centre[0], centre[1], label, ha="center", va="center", bbox=box)
@@ -115,7 +118,7 @@ def _draw_maps(left: Axes, right: Axes, found: Found) -> None:
     pixels = np.column_stack([each.ravel() for each in centres])
     nearest = _nearest_points(measured.log_x, pixels)
     hidden = np.ma.getmaskarray(nearest)
-    spread = CenteredNorm(halfrange=max(np.abs(residuals).max(), 0.1))
+    spread = CenteredNorm(halfrange=max(np.abs(residuals).max(), 0.001))
     for axes, title, values, norm, colours in (
         (left, _quantity(measured), measured.y, LogNorm(), "viridis"),
         (right, _RESIDUAL, residuals, spread, "RdBu_r"),
@@ -124,6 +127,8 @@ def _draw_maps(left: Axes, right: Axes, found: Found) -> None:
         mesh = axes.pcolormesh(*map(np.exp, edges), image, norm=norm, cmap=colours, rasterized=True)
         log_log(axes, title, _axis_label(measured, 0), _axis_label(measured, 1))
         _add_colour_bar(axes, mesh)
+        if len(values) <= _MOST_DOTS:
+            axes.scatter(*measured.x.T, s=2, color="0.5", linewidths=0)
     if isinstance(found, DiscoveredRate):
         _draw_regions(left, found, pixels, hidden)
 
@@ -164,7 +169,6 @@ def _note(shown: Sequence[Found], count: int) -> str:
     measured = [each.measured for each in shown]
     marks = _NOTES[min(len(measured[0].variables), 3) - 1]
     said = ["A discovered rate is a conjecture.", marks] * isinstance(shown[0], DiscoveredRate)
-    said.append("A residual is 100·log(measured/fitted).")
     said += [f"{len(shown)} of {count} groups are shown."] * (count > len(shown))
     borrowed = [each for each in measured if each.provenance not in ("table", "user")]
     said.append(origins((each.cells["construction"].iloc[0], each.provenance) for each in borrowed))

@@ -182,8 +182,8 @@ def _page_of(sections: Sequence[Section]) -> _Page:
         page.write(of_one_claim[0].remark, bold=True)
         page.height += LINE / 3
     cautions = caveats([section.provenance for section in sections])
-    exact = any(bound.exact_constants for section in sections for bound in section.claims)
-    constant = "" if exact else "; a claimed rate has no constant"
+    exact = [bound.exact_constants for section in sections for bound in section.claims]
+    constant = "; a claimed rate has no constant" if exact and not any(exact) else ""
     marks = f"Bars and ± are {intervals_of(curves)}{constant}.{thinning_of(curves)}"
     page.write(f"{marks} {cautions}", color="0.3")
     return page

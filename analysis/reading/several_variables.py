@@ -1,7 +1,7 @@
 """Measurements in several variables, from a results table or from any other."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ...errors import InputError, errors_prefixed, normalise_name, shell_word
+from ...errors import InputError, errors_prefixed, normalise_name
 from ...spreadsheets import Sheet, codes_of, first_rows
 from ..discovery.measurements import Measurements, Variable
 from ..expressions import items_of, parse_expression
 from ..means import Array, Moments
 from ..measured_curve import variable_columns
-from ..metrics import measuring
+from ..metrics import measuring, metric_named
 from ..wording import EXCESS, PAIRED, SYMBOLS, algorithm_label, common_provenance, listed
 from .any_table import fitted_rows
 from .error_columns import deviation_remark, error_column
@@ -73,14 +73,16 @@ def _fault_of(measured: Measurements) -> str:
 def _usable(groups: Sequence[Measurements]) -> list[Measurements]:
     """Keep the groups that can be fitted, with a note on the last about any others."""
     faults = [(each.label, _fault_of(each)) for each in groups]
-    said = [
-        f"for {label}, {fault}" if len(groups) > 1 else fault for label, fault in faults if fault
-    ]
+    failed = [(label, fault) for label, fault in faults if fault]
     kept = [each for each, (_, fault) in zip(groups, faults, strict=True) if not fault]
+    if not failed:
+        return kept
+    label, fault = failed[0]
     if not kept:
-        raise InputError(said[0])
-    skipped = (f"no rate is fitted {each}" for each in said)
-    return [*kept[:-1], replace(kept[-1], notes=(*kept[-1].notes, *skipped))]
+        raise InputError(f"for {label}: {fault}" if len(groups) > 1 else fault)
+    more = f" Nor is one for {len(failed) - 1} more." if failed[1:] else ""
+    note = f"no rate is fitted for {label}: {fault}{more}"
+    return [*kept[:-1], replace(kept[-1], notes=(*kept[-1].notes, note))]
 
 
 def _require_distinct(variables: Sequence[Variable]) -> None:
@@ -105,7 +107,7 @@ def _column_variable(sheet: Sheet, index: int, is_added: bool) -> Variable:
 def _y_column(sheet: Sheet, typed: str | None) -> int:
     usual = [name for name in (EXCESS, "risk") if name in column_names(sheet)]
     if typed is None and not usual:
-        raise InputError(f"give the column to fit, as in --y {shell_word(sheet.names[-1])}.")
+        raise InputError(f"no column is called risk. Give --y one of: {', '.join(sheet.names)}.")
     with errors_prefixed("--y"):
         return sheet.find(typed) if typed else column_names(sheet).index(usual[0])
 
@@ -199,17 +201,19 @@ def _differing(settings: pd.DataFrame, points: Array) -> list[str]:
 
 
 def _split(
-    rows: pd.DataFrame, x: pd.DataFrame, by: Sequence[str], pooled: bool
+    rows: pd.DataFrame, x: pd.DataFrame, by: Sequence[str], ignored: Collection[str] | None
 ) -> Iterator[tuple[str, pd.DataFrame]]:
-    """Split one algorithm's rows by the settings `by`, and by any word that tells rows apart."""
+    """Split one algorithm's rows by the settings `by`, and by any word that tells rows apart.
+
+    Rows at one point may differ in the `ignored` settings, or in any if that is None.
+    """
     settings = settings_of(rows)
     points = pd.Series(codes_of(*x.loc[rows.index].to_numpy().T), index=rows.index)
     words = _differing(settings.select_dtypes(exclude="number"), points.to_numpy())
     keys = [name for name in dict.fromkeys([*by, *words]) if name in settings]
     for _, own in settings.groupby(keys or (lambda _: 0), sort=False, dropna=False):
-        if not pooled and (
-            differing := _differing(own.drop(columns=list(DERIVED)), points[own.index].to_numpy())
-        ):
+        compared = own.iloc[:, :0] if ignored is None else own.drop(columns=list(ignored))
+        if differing := _differing(compared, points[own.index].to_numpy()):
             name = {"steps": "T"}.get(differing[0], differing[0])
             raise InputError(
                 f"rows at the same point differ in {name}. Add it to --x, or give --by {name} for "
@@ -234,8 +238,7 @@ def measurements_in_results(
     table: pd.DataFrame, chosen: Chosen, provenance: Callable[["pd.Series[str]"], str]
 ) -> list[Measurements]:
     """Return the points of each algorithm on each instance. `provenance` gives that of a row."""
-    metric = normalise_name(chosen.y or EXCESS)
-    metric = EXCESS if metric == "risk" else metric
+    metric = metric_named(chosen.y or EXCESS)
     rows = measuring(cells_of(table), metric)
     known = variable_columns(rows)
     with errors_prefixed("--x"):
@@ -245,6 +248,8 @@ def measurements_in_results(
     used = {
         name for each in variables for name in parse_expression(each.spelling, list(known)).names
     }
+    # To name the horizon is to ask whether η and T matter only through it.
+    ignored = [*DERIVED, *("eta", "steps") * ("tau" in used)]
     pooled = "none" in map(normalise_name, items_of(chosen.by or ""))
     by = settings_named(chosen.by, rows)
     has_logarithms = ((x > 0) & (x < np.inf)).all(axis=1)
@@ -257,7 +262,7 @@ def measurements_in_results(
         ["construction", *ALGORITHM, "origin", "search"], sort=False
     ):
         construction, algorithm, params, iterate, *more = map(str, key)
-        for words, own in _split(of_algorithm, x, by, pooled):
+        for words, own in _split(of_algorithm, x, by, None if pooled else ignored):
             fine = own[own["status"] == "ok"]
             label = [construction, algorithm_label(algorithm, params, iterate), *more, words]
             y, stderrs, trials = (fine[k].to_numpy(np.float64) for k in ("y", "y_stderr", "trials"))

@@ -227,7 +227,7 @@ def sections_in(
         ends = directions(claim.toward, numeric)
         if not (settings[along] > 0).all():
             raise InputError(
-                f"{along} must be positive to lie on a logarithmic axis. Filter the rows."
+                f"{along} must be positive, as slopes are fitted in its logarithm. Filter the rows."
             )
         varying = [each for each in parameters if settings[each].nunique(dropna=False) > 1]
         # A text parameter may follow the axis, so it splits lines only where it must.
@@ -245,12 +245,14 @@ def sections_in(
                 f"{along} takes only one value on each line of {name}{because}. Choose another "
                 "axis."
             )
-        curves, in_legend = [], _following(settings, keys, along)
+        curves, untitled = [], _following(settings, keys, along)
+        if keys and (rows["iterate"] == "solution").all():  # ERM takes no steps
+            untitled += [k for k in ("eta", "steps", *DERIVED) if k != along]
         for origin, of_origin, line in lines:
             on_line = of_origin.reset_index().merge(line)["index"]
             points = rows.loc[on_line].assign(x=settings[along].astype(float)).sort_values("x")
             held_fixed = (
-                _fixed(line.drop(columns=in_legend), along, varying),
+                _fixed(line.drop(columns=untitled), along, varying),
                 points["search"].iloc[0],
             )
             fixed = ", ".join(filter(None, held_fixed)) or "all else varying with it"

@@ -11,9 +11,10 @@ from ..discovery.measurements import Measurements
 from ..discovery.own_model import FittedModel
 from ..discovery.terms import DiscoveredRate
 from ..means import Estimate
-from ..wording import listed, paragraph, signed, table
+from ..wording import listed, paragraph, rounded, signed, table
 
 _MOST_OUTLIERS_NAMED = 3
+_NO_RATE = 0.4  # a misfit in log y
 
 
 def _sentence(text: str) -> str:
@@ -27,8 +28,14 @@ def _subject(measured: Measurements) -> str:
 
 def headline(found: DiscoveredRate) -> str:
     rate, subject = rate_of(found), _subject(found.measured)
-    if found.selection.chosen is found.selection.tried[0]:
-        return f"{subject} has no term beyond a constant."
+    if found.is_constant:
+        spread = rounded(np.exp(np.ptp(found.measured.log_y)), 2)
+        varies = f" It varies {spread}-fold, but no sum of powers predicts that."
+        if found.misfit > 3 * _NO_RATE:
+            return f"{subject} follows no rate that these points can show.{varies}"
+        return f"{subject} has no term beyond a constant." + varies * (found.misfit > _NO_RATE)
+    if found.misfit > _NO_RATE:
+        return f"{subject} follows no rate that these points can show. The closest is {rate.text}."
     return f"{subject} is of order {rate.text}."
 
 
@@ -54,21 +61,21 @@ def _terms(found: DiscoveredRate) -> str:
 
 
 def _percent(error: float) -> str:
-    return f"{error:.1%}" if error < 0.7 else f"a factor of {np.exp(error):.2g}"
+    return f"{error:.1%}" if error < 0.7 else f"a factor of {rounded(np.exp(error), 2)}"
 
 
 def _method(found: DiscoveredRate) -> Iterator[str]:
     selection, measured, count = found.selection, found.measured, len(found.terms)
-    is_constant = selection.chosen is selection.tried[0]
     names = ["a constant", "one term", "two", "three", "four", "five"]
-    own = 0 if is_constant else count
+    own = 0 if found.is_constant else count
     rivals = [
         f"{_percent(selection.tried[k].held_out_error)} with {names[k]}{' terms' * (k > 1)}"
         for k in (own - 1, own + 1)
         if 0 <= k < len(selection.tried)
     ]
     error = _percent(selection.chosen.held_out_error)
-    yield f"Its error on held-out points is {error}, against {listed(rivals)}."
+    weighted = ", weighted by their precision," * bool(np.ptp(measured.noise))
+    yield f"Its error on held-out points{weighted} is {error}, against {listed(rivals)}."
     if count > 1 and abs(found.form.softness - 1) > 0.3:
         like = "sharper" if found.form.softness < 1 else "broader"
         yield f"Its crossovers are {like} than those of a sum."
@@ -80,9 +87,12 @@ def _method(found: DiscoveredRate) -> Iterator[str]:
                 f"A further term, about {shown}, is fitted but left out of the rate: it rules "
                 "nowhere, and the others bound it."
             )
-        elif len(corrected):
+        elif len(corrected) and term.is_in_the_rate:
             variables = listed([measured.variables[k].name for k in corrected])
             yield f"The term {shown} is fitted with a lower-order correction in {variables}."
+    for name, spelling in measured.variables:
+        if spelling.startswith("column_") and spelling != name:
+            yield f"In the rate, {spelling} stands for {name!r}."
     yield from map(_sentence, measured.notes)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from ...errors import errors_prefixed
 from ...spreadsheets import file_content, read_table
 from ..engine import output
-from ..experiments.redrawing import figure_files, save, sections_of_sheet
+from ..experiments.redrawing import figure_files, save, sections_of_sheet, table_in
 from ..planning.looks import formats_from, look_from
 from . import flags
 
@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "file",
         metavar="FILE.csv",
-        help="The table to read: text, JSON, JSON Lines, Parquet, xlsx or ARFF.",
+        help="A sweep's folder, or a table: text, JSON, JSON Lines, Parquet, xlsx or ARFF.",
     )
     add(
         "--x",
@@ -49,8 +49,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     look, formats = look_from(vars(args)), formats_from(args.format)
-    file = Path(args.file).expanduser()
-    folder = output.folder_beside(file, "fit", args.out)
+    source = Path(args.file).expanduser()
+    file, folder = table_in(source), output.folder_beside(source, "fit", args.out)
     content = file_content(file)
 
     from ...analysis.curves import fits_table

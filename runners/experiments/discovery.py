@@ -21,7 +21,7 @@ from ...analysis.reading.several_variables import (
     measurements_in_sheet,
 )
 from ...analysis.reports.discovery import summarise_model, summarise_rate
-from ...analysis.wording import EXCESS, caveats, paragraph, rounded
+from ...analysis.wording import caveats, paragraph, rounded
 from ...errors import InputError, errors_prefixed, shell_word
 from ...spreadsheets import Sheet, file_content, read_table
 from ..engine import output
@@ -66,9 +66,8 @@ def _measurements(sheet: Sheet, options: Mapping[str, Any]) -> list[Measurements
 def _remedy(measured: Measurements, command: str, doubt: Doubt) -> str:
     if doubt.variable is None:
         return ""
-    if len(measured.cells):
-        sweep = NextSweep(measured, command).settling(doubt, "results/wider")
-        return f"    To settle that:\n      {sweep}"
+    if len(measured.cells) and (sweep := NextSweep(measured, command)).is_a_grid:
+        return f"    To settle that (add --dry-run to see its cost):\n      {sweep.settling(doubt)}"
     name, values = measured.variables[doubt.variable].name, measured.x[:, doubt.variable]
     if doubt.untie:
         return f"    To settle that, measure several values of {name} with the others held fixed."
@@ -88,16 +87,16 @@ def _test_of(found: DiscoveredRate, command: str) -> str:
     fit = {"x": first.name, "y": measured.metric, "by": ",".join(each.name for each in others)}
     fit |= claim | {"toward": "small" if measured.limits[0] < 0 else "large"}
     flags = " ".join(f"--{key} {shell_word(value)}" for key, value in fit.items() if value)
-    if not len(measured.cells):
-        return (
-            f"{_CONJECTURE} To test it, measure fresh points and run:\n  scolab fit NEW.csv {flags}"
-        )
-    sweep, heading = NextSweep(measured, command), "To test it on fresh points and another seed:"
-    if measured.metric == EXCESS:
-        line = sweep.testing(claim | {"toward": sweep.toward}, "results/test")
-        return f"{_CONJECTURE} {heading}\n  {line}"
-    line = sweep.testing({}, "results/test")
-    return f"{_CONJECTURE} {heading}\n  {line}\n  scolab fit results/test/results.csv {flags}"
+    sweep = NextSweep(measured, command)
+    if not (len(measured.cells) and sweep.can_repeat):
+        heading = f"{_CONJECTURE} To test it, measure fresh points and run:"
+        return f"{heading}\n  scolab fit NEW.csv {flags}"
+    heading = f"{_CONJECTURE} To test it on {'fresh points and ' * sweep.is_a_grid}another seed:"
+    if sweep.takes_the_rate:
+        toward = {"toward": sweep.toward} if sweep.is_a_grid else {}
+        return f"{heading}\n  {sweep.testing(claim | toward)}"
+    folder = shell_word(sweep.folder("test"))
+    return f"{heading}\n  {sweep.testing({})}\n  scolab fit {folder} {flags}"
 
 
 def _residuals_table(every: Sequence[DiscoveredRate | FittedModel]) -> pd.DataFrame:

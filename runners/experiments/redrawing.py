@@ -70,6 +70,7 @@ def sections_of_table(
 
 def sections_of_sheet(sheet: Sheet, options: Mapping[str, Any], title: str) -> list["Section"]:
     """Fit the columns that the options of `scolab fit` name."""
+    from ...analysis.metrics import metric_named
     from ...analysis.reading.any_table import Choice, section_of
     from ...analysis.reading.own_tables import is_results, own_table
 
@@ -81,7 +82,7 @@ def sections_of_sheet(sheet: Sheet, options: Mapping[str, Any], title: str) -> l
     by_columns = choice.by and all(name in columns or name.isdecimal() for name in named)
     if not is_results(sheet) or by_columns or choice.stderr:
         return [section_of(sheet, choice, title)]
-    metric = normalise_name(choice.y)
+    metric = metric_named(choice.y)
     return sections_of_table(own_table(sheet), choice.x, metric, claim.with_any_side(), choice.by)
 
 

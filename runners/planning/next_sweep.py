@@ -1,6 +1,7 @@
 """Write the sweep that repeats some saved results on another grid."""
 
 import json
+import math
 import shlex
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -25,7 +26,7 @@ from ..options import AlgorithmOptions, ClaimOptions, StyleOptions, flags_of
 _FLAG_OF = {"eta": "eta", "steps": "steps", "tau": "horizon", "n": "n"}
 _REPLACED = {
     *(key for kind in (AlgorithmOptions, ClaimOptions, StyleOptions) for key in flags_of(kind)),
-    *("regime", "seed", "out", "save_trials"),
+    *("seed", "out", "save_trials"),
 }
 _POWERS = 1, -1, 0.5, -0.5, 2, -2, 1.5, -1.5
 _SAME = 0.02  # logarithms that differ by less are one value, since counts are rounded
@@ -125,7 +126,9 @@ class NextSweep:
     def axes(self) -> dict[str, Axis]:
         """The swept settings, and then any of η, T and n that neither they nor the command fix."""
         searched = searched_columns(self.measured.cells).any()
-        given = {key for key, _ in self._typed} | {*self._swept}
+        # A typed list may hold more than this group's one value.
+        constant = {key for name, key in _FLAG_OF.items() if np.ptp(self._known[name]) == 0}
+        given = {key for key, _ in self._typed if key not in constant} | {*self._swept}
         given |= {str(name).partition("_")[2] for name in searched.index[searched]}
         if {"steps", "tau"} <= {*self._swept}:
             given.add("eta")
@@ -133,6 +136,26 @@ class NextSweep:
             given.add("steps")
         others = [name for name in ("n", "steps", "eta") if name not in given]
         return _axes({name: self._known[name] for name in (*self._swept, *others)})
+
+    @property
+    def is_a_grid(self) -> bool:
+        """Whether the axes describe the points. A claim's own sweeps are separate lines instead."""
+        return math.prod(len(axis.factors) for axis in self.axes.values()) <= 2 * len(
+            self.measured.cells
+        )
+
+    @property
+    def can_repeat(self) -> bool:
+        return self.is_a_grid or bool(self._typed)
+
+    @property
+    def takes_the_rate(self) -> bool:
+        """Whether the command's own --rate would be about the quantity that was fitted."""
+        return self.measured.metric == EXCESS and self._words[1] == "sweep"
+
+    def folder(self, purpose: str) -> str:
+        kind = [] if self._words[1] == "sweep" else [self._words[1]]
+        return "results/" + "-".join([self.measured.cells["construction"].iloc[0], *kind, purpose])
 
     def _as_typed(self, key: str, name: str) -> str:
         """Return the file of a user's construction or algorithm, if the command names it."""
@@ -159,13 +182,15 @@ class NextSweep:
         if {"steps", "tau"} <= lists.keys():
             lists["eta"] = ",".join(f"({each})/T" for each in items_of(lists.pop("tau")))
         replaced = _REPLACED | {_FLAG_OF[name] for name in lists if name in _FLAG_OF}
+        replaced |= {"regime"} if axes else set()
         replaced |= {"steps", "horizon"} if replaced & {"steps", "horizon"} else set()
-        replaced |= {"metric", "quantile"} if self.measured.metric == EXCESS else set()
+        replaced |= {"metric", "quantile"} if self.takes_the_rate else set()
         if not self._typed:
             yield "construction", first["construction"]
-            yield from [("backend", first["backend"])] * (first.get("backend", "cpu") != "cpu")
             yield from [("metric", self.measured.metric)] * (self.measured.metric != EXCESS)
             yield "trials", str(int(first["trials"]))
+        if first.get("backend", "cpu") != "cpu" and "backend" not in dict(self._typed):
+            yield "backend", first["backend"]
         for key, value in self._typed:
             if key not in replaced and key != "set":
                 yield key, value
@@ -191,7 +216,7 @@ class NextSweep:
     def _seed(self) -> int:
         return int(float(self.measured.cells.iloc[0].get("seed") or 0))
 
-    def settling(self, doubt: Doubt, out: str) -> str:
+    def settling(self, doubt: Doubt) -> str:
         """Return the sweep with the further values that would settle a doubt."""
         assert doubt.variable is not None
         own = [name for name in self._settings_in(doubt.variable) if name in self.axes]
@@ -209,7 +234,7 @@ class NextSweep:
             steps = step ** np.arange(1, count + 1)
             further = factors[-1] * steps if doubt.factor > 1 else factors[0] / steps
         wider = axis._replace(factors=np.unique([*factors, *further]))
-        return self._command(self.axes | {name: wider}, ("out", out))
+        return self._command(self.axes | {name: wider}, ("out", self.folder("wider")))
 
     def _falls(self, name: str) -> bool:
         """Tell whether order notation takes a setting toward 0."""
@@ -221,10 +246,15 @@ class NextSweep:
         ends = [f"{k}={'small' if self._falls(k) else 'large'}" for k in self._swept]
         return ",".join(ends) if any(map(self._falls, self._swept)) else "large"
 
-    def testing(self, claim: Mapping[str, str], out: str) -> str:
-        """Return a sweep on another seed, with each value half a step nearer to its limit."""
-        axes = dict(self.axes)
-        for name in (name for name in self._swept if len(axes[name].factors) > 1):
+    def testing(self, claim: Mapping[str, str]) -> str:
+        """Return a sweep on another seed, with each value half a step nearer to its limit.
+
+        Points that form no grid are kept as they are.
+        """
+        axes = dict(self.axes) if self.is_a_grid else {}
+        for name in (name for name in self._swept if name in axes and len(axes[name].factors) > 1):
             shift = axes[name].step ** (-0.5 if self._falls(name) else 0.5)
             axes[name] = axes[name]._replace(factors=axes[name].factors * shift)
-        return self._command(axes, ("seed", str(self._seed + 1)), *claim.items(), ("out", out))
+        return self._command(
+            axes, ("seed", str(self._seed + 1)), *claim.items(), ("out", self.folder("test"))
+        )

@@ -118,6 +118,32 @@ def test_a_term_that_rules_nowhere_is_named_with_the_way_to_its_region():
     assert " up to " in said(found)
 
 
+@pytest.mark.parametrize("row", [0, 14, 35])
+def test_a_lone_wrong_point_is_named_and_changes_nothing(row):
+    rows = table(lambda n, d: 1 / np.sqrt(n) + 1 / d)
+    rows.loc[row, "risk"] *= 10
+    found = scolab.discover(rows, "n,d")
+    assert found.rate == "1/sqrt(n) + 1/d"
+    assert f"n = {rows['n'][row]:g}, d = {rows['d'][row]:g} is left out" in said(found)
+
+
+def test_a_few_points_with_a_trend_are_not_called_constant():
+    rows = table(lambda n: np.sqrt(n + 20), n=SIDE[1:])
+    assert scolab.discover(rows, "n").terms["n"].item() == pytest.approx(0.45, abs=0.05)
+
+
+def test_an_exponential_is_given_no_rate():
+    rows = table(lambda n: np.exp(-n / 20), n=np.geomspace(4, 512, 8))
+    found = scolab.discover(rows.assign(stderr=rows["risk"] / 100), "n")
+    assert "follows no rate" in said(found)
+
+
+def test_a_variable_that_is_only_in_a_logarithm_is_not_called_absent():
+    found = scolab.discover(table(lambda n, d: np.sqrt(np.log(d) / n), noise=0.002), "n,d")
+    assert found.rate == "sqrt(log(d))/sqrt(n)"
+    assert "Any term" not in said(found)
+
+
 def test_a_peak_is_said_not_to_fit():
     rows = table(lambda n, d: np.minimum(n / d, d / n)).assign(stderr=lambda r: r["risk"] / 100)
     assert "far from the fit, more than their noise" in said(scolab.discover(rows, "n,d"))

@@ -41,7 +41,7 @@ GRID = "--algorithm gd --n 16:4096:5 --horizon 4:4096:5"
 
 
 def suggested(printed, folder):
-    line, *_ = re.findall(rf"^ +scolab (sweep .* --out results/{folder})$", printed, re.M)
+    line, *_ = re.findall(rf"^ +scolab (sweep .* --out results/\S*{folder})$", printed, re.M)
     return shlex.split(line)
 
 
@@ -85,12 +85,12 @@ def test_the_suggested_test_has_fresh_points_and_another_seed(scolab, sweep, cap
     ran = scolab("discover out --x n,tau")
     assert main(suggested(ran.out, "test")) == 0
     assert "O(1/n)" in capsys.readouterr().out
-    fresh = cells("results/test")
+    fresh = cells("results/lemma19-test")
     assert len(fresh) == len(first.results)
     assert not {*fresh["n"]} & {*first.results["n"]}
     assert {*fresh["seed"]} == {1}
     assert (fresh["eta"] * fresh["steps"] / fresh["n"]).round(-1).nunique() == 3
-    assert {*pd.read_csv("results/test/fits.csv")["verdict"]} <= {"tight", "holds"}
+    assert {*pd.read_csv("results/lemma19-test/fits.csv")["verdict"]} <= {"tight", "holds"}
 
 
 def test_the_suggested_sweep_separates_variables_that_moved_together(scolab, sweep):
@@ -98,8 +98,10 @@ def test_the_suggested_sweep_separates_variables_that_moved_together(scolab, swe
     ran = scolab("discover out --x n,d")
     assert "d moves together with n" in ran.out
     assert main(suggested(ran.out, "wider")) == 0
-    assert {*cells("results/wider")["algorithm_params"]} == {*cells("out")["algorithm_params"]}
-    assert "together" not in scolab("discover results/wider --x n,d").out
+    assert {*cells("results/lemma19-wider")["algorithm_params"]} == {
+        *cells("out")["algorithm_params"]
+    }
+    assert "together" not in scolab("discover results/lemma19-wider --x n,d").out
 
 
 def test_a_hyperparameter_is_a_variable_of_the_algorithms_that_have_it(scolab, sweep):
@@ -108,7 +110,23 @@ def test_a_hyperparameter_is_a_variable_of_the_algorithms_that_have_it(scolab, s
     assert pd.read_csv("out/discover/terms.csv")["group"].unique().tolist() == ["lemma12, ERM"]
     assert "No rate is fitted for lemma12, GD" in " ".join(ran.out.split())
     assert main(suggested(ran.out, "test")) == 0
-    assert cells("results/test")["hyperparameters"].nunique() == 4
+    assert cells("results/lemma12-test")["hyperparameters"].nunique() == 4
+
+
+def test_the_test_of_a_claim_s_own_sweeps_keeps_their_points(scolab, sweep):
+    first = sweep("lemma19 --algorithm gd --trials 16")
+    assert main(suggested(scolab("discover out --x n,tau").out, "test")) == 0
+    point = ["eta", "steps", "n"]
+    pd.testing.assert_frame_equal(cells("results/lemma19-test")[point], first.results[point])
+
+
+def test_the_test_of_a_stability_sweep_is_about_the_quantity_that_was_fitted(scolab):
+    scolab("stability --construction lemma19 --algorithm gd --n 4:32:3 -T 4:64:3 --out out")
+    lines = scolab("discover out --x T,n").out.partition("another seed:\n")[2].splitlines()
+    assert [main(shlex.split(line)[1:]) for line in lines[:2]] == [0, 0]
+    assert {*pd.read_csv("results/lemma19-stability-test/fit/fits.csv")["metric"]} == {
+        "excess_risk"
+    }
 
 
 @pytest.fixture
