@@ -4,7 +4,7 @@ import re
 import tomllib
 from pathlib import Path
 
-EXTRAS = ("ceiling", "dask", "digits")
+EXTRAS = ("dask", "digits")
 
 project = tomllib.loads(Path("pyproject.toml").read_text("utf-8"))["project"]
 extras = [each for name in EXTRAS for each in project["optional-dependencies"][name]]

@@ -12,7 +12,7 @@ from ..analysis.curves import fits_table
 from ..analysis.wording import EXCESS
 from ..errors import InputError
 from ..spreadsheets import sheet_of
-from .experiments.ceiling import Ceilings
+from .ceiling.job import Ceilings
 from .experiments.discovery import DiscoveryResult
 from .experiments.redrawing import drawn, sections_of_frame, table_in
 from .experiments.sweep import Experiment
@@ -20,7 +20,6 @@ from .experiments.sweep_result import SweepResult
 from .experiments.trajectory import Trajectories
 from .experiments.trajectory_result import TrajectoryResult
 from .job import Job, R
-from .lab import Lab
 from .options import (
     CeilingOptions,
     CheckOptions,
@@ -70,6 +69,13 @@ class _DiscoverOptions(TypedDict, total=False):
     stderr: Hashable | None
 
 
+def _folder_of_the_store(options: Mapping[str, Any]) -> Path | None:
+    store = options.get("store")
+    if not isinstance(store, str | os.PathLike | None) or store == "":
+        raise InputError(f"store must be the name of a folder, not {store!r}.")
+    return None if store is None else Path(store).expanduser()
+
+
 def _run(
     function: str,
     check: Callable[[Mapping[str, Any], str], Job[R]],
@@ -83,11 +89,8 @@ def _run(
         for key, value in given.items()
         if value is not None and value is not False and key != "progress"
     )
-    job, store = check(given, f"scolab.{function}({', '.join(shown)})"), options.get("store")
-    if not isinstance(store, str | os.PathLike | None) or store == "":
-        raise InputError(f"store must be the name of a folder, not {store!r}.")
-    folder = None if store is None else Path(store).expanduser()
-    return job.run(options.get("progress", True), folder)
+    job = check(given, f"scolab.{function}({', '.join(shown)})")
+    return job.run(options.get("progress", True), _folder_of_the_store(options))
 
 
 @public
@@ -143,10 +146,14 @@ def check(construction: Source, **options: Unpack[CheckOptions]) -> pd.DataFrame
 
 @public
 def ceiling(**options: Unpack[CeilingOptions]) -> pd.DataFrame:
-    """Compute the table of ceiling.csv, as `scolab ceiling` does."""
-    job = Ceilings.checked(options)
-    with Lab.opened(show_progress=options.get("progress", True)) as lab:
-        return job.table(lab)
+    """Compute the table of ceiling.csv, as `scolab ceiling` does.
+
+    The columns `certificate`, `instance` and `schedules` hold what the command writes to files of
+    their own. `store` is a folder whose store keeps and supplies the solved programs.
+    """
+    job, folder = Ceilings.checked(options), _folder_of_the_store(options)
+    with job.lab(options.get("progress", True), folder) as lab:
+        return job.solved(lab)[1]
 
 
 @public

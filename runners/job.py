@@ -3,7 +3,8 @@
 import sys
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -39,16 +40,17 @@ class Job(ABC, Generic[R]):
     def compute(self, lab: Lab) -> R:
         """Do the work. This may import the heavy libraries, which validating a job must not."""
 
-    def _computed(self, store: Store, show_progress: bool) -> R:
-        with Lab.opened(self.placement, store, show_progress) as lab:
-            return self.compute(lab)
-
-    def run(self, show_progress: bool = True, folder: Path | None = None) -> R:
-        """Run the job from Python, using the store in `folder` if one is given."""
+    @contextmanager
+    def lab(self, show_progress: bool, folder: Path | None) -> Iterator[Lab]:
+        """Open a lab for a caller in Python, with the store in `folder` if one is given."""
         if folder:
             output.make(folder)
-        with Store.opened(folder) as store:
-            return self._computed(store, show_progress)
+        with Store.opened(folder) as store, Lab.opened(self.placement, store, show_progress) as lab:
+            yield lab
+
+    def run(self, show_progress: bool = True, folder: Path | None = None) -> R:
+        with self.lab(show_progress, folder) as lab:
+            return self.compute(lab)
 
     def folder(self, out: str | None) -> Path:
         return Path("results", self.name) if out is None else output.folder_named(out)
@@ -65,7 +67,8 @@ class Job(ABC, Generic[R]):
         with Store.opened(folder) as store:  # this locks the folder until the files are written
             output.clear_leftovers(folder)
             output.require_replaceable(folder, kind)
-            result = self._computed(store, show_progress=True)
+            with Lab.opened(self.placement, store, show_progress=True) as lab:
+                result = self.compute(lab)
             try:
                 faults = result._write(folder, look)
             finally:  # the numbers are shown even if the disk has filled

@@ -76,7 +76,9 @@ class PointOptions(GridOptions, total=False):
     ]
 
 
-class IterateOption(TypedDict, total=False):
+class MethodOptions(TypedDict, total=False):
+    """The options that describe a full-batch method."""
+
     iterate: Annotated[
         Words | None,
         Flag(
@@ -85,9 +87,6 @@ class IterateOption(TypedDict, total=False):
             "average, and last for a homogeneous model",
         ),
     ]
-
-
-class AlgorithmOptions(IterateOption, total=False):
     algorithm: Annotated[
         AlgorithmChoice | Sequence[AlgorithmChoice] | None,
         Flag(
@@ -104,14 +103,27 @@ class AlgorithmOptions(IterateOption, total=False):
             "axis. Repeat it for more.",
         ),
     ]
+    schedule: Annotated[
+        Words | None,
+        Flag("EXPR", 'The multiplier of eta at step t, such as 1/t or "1/sqrt(t)".', "constant"),
+    ]
+    momentum: Annotated[
+        Values | None, Flag("EXPR", 'The momentum of GD and SGD, as 0.9 or "(t-1)/(t+2)".', 0)
+    ]
+    momentum_kind: Annotated[
+        Words | None,
+        Flag("NAME", f"The kind of momentum: {' or '.join(MOMENTUM_KINDS)}.", MOMENTUM_KINDS[0]),
+    ]
+    suffix: Annotated[
+        Values | None, Flag("SHARE", "The fraction of the iterates in the suffix average.", 0.5)
+    ]
+
+
+class AlgorithmOptions(MethodOptions, total=False):
     batch: Annotated[Values | None, Flag("SIZE", "The minibatch size, such as 8 or n/4.", 1)]
     sampling: Annotated[
         Words | None,
         Flag("NAME", f"How the batches are drawn: {', '.join(SAMPLINGS)}.", SAMPLINGS[0]),
-    ]
-    schedule: Annotated[
-        Words | None,
-        Flag("EXPR", 'The multiplier of eta at step t, such as 1/t or "1/sqrt(t)".', "constant"),
     ]
     step_kind: Annotated[
         Words | None,
@@ -121,19 +133,9 @@ class AlgorithmOptions(IterateOption, total=False):
             "nominal",
         ),
     ]
-    momentum: Annotated[
-        Values | None, Flag("EXPR", 'The momentum of GD and SGD, as 0.9 or "(t-1)/(t+2)".', 0)
-    ]
-    momentum_kind: Annotated[
-        Words | None,
-        Flag("NAME", f"The kind of momentum: {' or '.join(MOMENTUM_KINDS)}.", MOMENTUM_KINDS[0]),
-    ]
     radius: Annotated[
         Values | None,
         Flag("R", "Project each iterate onto the ball of this radius about 0.", "none"),
-    ]
-    suffix: Annotated[
-        Values | None, Flag("SHARE", "The fraction of the iterates in the suffix average.", 0.5)
     ]
 
 
@@ -268,8 +270,42 @@ class CheckOptions(PointOptions, SeedOption, total=False):
     """The options of `check`."""
 
 
-class CeilingOptions(GridOptions, IterateOption, ThreadOptions, total=False):
-    """The options of `ceiling`."""
+class WorstCaseOptions(TypedDict, total=False):
+    smoothness: Annotated[
+        float | str | None, Flag("L", "The smoothness of every loss, or inf for none.", 1)
+    ]
+    lipschitz: Annotated[
+        float | str | None, Flag("G", "The Lipschitz constant of every loss.", "none")
+    ]
+    not_realizable: Annotated[
+        bool | None, Flag("", "Also cover problems whose losses have no common minimiser.")
+    ]
+    noise: Annotated[
+        float | str | None,
+        Flag(
+            "SIZE",
+            "The largest root mean square of the gradients at the minimiser. It implies "
+            "--not-realizable.",
+        ),
+    ]
+    projected: Annotated[
+        bool | None,
+        Flag("", "Project each step on the worst convex domain that lies within 1 of the start."),
+    ]
+
+
+class ProofOptions(TypedDict, total=False):
+    instance: Annotated[
+        bool | None, Flag("", "Also give the worst problem, and check it in coordinates.")
+    ]
+    certify: Annotated[bool | None, Flag("", "Also prove the ceiling in exact arithmetic.")]
+
+
+class CeilingOptions(
+    GridOptions, MethodOptions, WorstCaseOptions, ProofOptions, ThreadOptions, total=False
+):
+    best: Mapping[str, Values] | None
+    store: str | os.PathLike[str] | None
 
 
 class StyleOptions(TypedDict, total=False):
@@ -345,6 +381,7 @@ FLAGS = {
         SweepOptions,
         StabilityOptions,
         TrajectoryOptions,
+        CeilingOptions,
         FigureOptions,
         CommandOptions,
     )

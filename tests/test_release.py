@@ -32,6 +32,11 @@ def assert_same_table(new, old, rtol=1e-9):
     """Columns may only be added, at the end."""
     assert list(new)[: len(old.columns)] == list(old)
     unpinned = UNPINNED if "ceiling" in old else UNPINNED[:-1]
+    if "ceiling" in old:  # the bound has become the worst case itself
+        assert (new["ceiling"] < old["ceiling"] + 1e-7).all()
+        unpinned = [*unpinned, "ceiling", "primal"]
+    if "covered" in old:  # more instances are drawn under it
+        new = new[new["instance"].isin(old["instance"])].reset_index(drop=True)
     new, old = (each[list(old)].drop(columns=unpinned, errors="ignore") for each in (new, old))
     if "parts" in old:
         parts = [pd.DataFrame(map(json.loads, each.pop("parts").dropna())) for each in (new, old)]

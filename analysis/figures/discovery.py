@@ -5,10 +5,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.cm import ScalarMappable
 from matplotlib.colors import CenteredNorm, LogNorm
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, MaxNLocator, StrMethodFormatter
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
@@ -23,7 +21,7 @@ from ..wording import caveats, origins
 from .canvas import panel_grid
 from .lettering import literal
 from .panels import AXIS_LABELS, styles_for
-from .series import log_log
+from .series import add_colour_bar, log_log
 
 Found: TypeAlias = DiscoveredRate | FittedModel
 _MOST_ROWS = 6
@@ -83,15 +81,6 @@ def _nearest_points(log_x: Array, pixels: Array) -> "np.ma.MaskedArray[Any, Any]
     return np.ma.masked_where(is_outside, points.query(pixels / sides)[1])
 
 
-def _add_colour_bar(axes: Axes, colours: ScalarMappable) -> None:
-    # As a part of its panel, the bar goes wherever a venue's layout moves that.
-    bar = axes.figure.colorbar(colours, cax=axes.inset_axes((1.03, 0, 0.05, 1)))
-    if isinstance(colours.norm, LogNorm) and bar.vmax / bar.vmin < 100:
-        bar.locator = LogLocator(subs=(1, 2, 5)) if bar.vmax / bar.vmin > 5 else MaxNLocator(4)
-        bar.formatter = StrMethodFormatter("{x:g}")
-    bar.minorticks_off()
-
-
 def _draw_regions(
     axes: Axes, found: DiscoveredRate, pixels: Array, hidden: NDArray[np.bool_]
 ) -> None:
@@ -126,9 +115,9 @@ def _draw_maps(left: Axes, right: Axes, found: Found) -> None:
         image = np.ma.masked_where(hidden, values[nearest.data]).reshape(_PIXELS, _PIXELS)
         mesh = axes.pcolormesh(*map(np.exp, edges), image, norm=norm, cmap=colours, rasterized=True)
         log_log(axes, title, _axis_label(measured, 0), _axis_label(measured, 1))
-        _add_colour_bar(axes, mesh)
+        add_colour_bar(axes, mesh)
         if len(values) <= _MOST_DOTS:
-            axes.scatter(*measured.x.T, s=2, color="0.5", linewidths=0)
+            axes.scatter(measured.x[:, 0], measured.x[:, 1], s=2, color="0.5", linewidths=0)
     if isinstance(found, DiscoveredRate):
         _draw_regions(left, found, pixels, hidden)
 

@@ -1,4 +1,4 @@
-"""Compare GD's measured risks with the worst-case ceiling, in words and in a figure."""
+"""Draw the worst-case ceiling, with the built-in instances' measured risks under it."""
 
 import math
 
@@ -6,83 +6,61 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..ceiling import SETTINGS
-from ..measured_curve import FAR_FROM_EXACT
-from ..wording import SYMBOLS, capped_table, paragraph
+from ..reports.ceilings import SETTINGS, completed, method_in, scope_of
+from ..wording import SYMBOLS
 from .canvas import panel_grid
+from .lettering import literal
 from .panels import AXIS_LABELS, styles_for
 from .rates import MOST_PANELS
 from .series import INTERVALS, draw_means, log_log
 
-_COVERS = (
-    "The ceiling bounds GD's expected excess risk on every realizable, convex, 1-smooth problem "
-    "whose start is within 1 of the minimiser and ignores the sample. The instances are rescaled "
-    "to that. The derivation is scolab's own, and has not been peer-reviewed."
-)
-_STATUSES = {
-    "inaccurate": "the solver did not converge; the accuracy column gives the ceiling's error",
-    "failed": "the solver found no value; lower η or T",
-}
-
-
-def above_ceiling(ceilings: pd.DataFrame, risks: pd.DataFrame) -> pd.DataFrame:
-    """Return the measured risks above the ceiling by more than their noise and its accuracy."""
-    both = risks.merge(ceilings, on=SETTINGS)
-    room = FAR_FROM_EXACT * both["stderr"] + 10 * both["accuracy"] + 1e-7 * both["ceiling"]
-    return both[both["risk"] > both["ceiling"] + room]
-
-
-def summarise_ceilings(ceilings: pd.DataFrame, risks: pd.DataFrame) -> str:
-    covered = risks[risks["covered"]].sort_values("risk").drop_duplicates(SETTINGS, keep="last")
-    rows = [
-        ["η", "T", "n", "iterate", "ceiling", "accuracy", "status", "worst instance", "its risk"]
-    ]
-    for row in ceilings.merge(covered, on=SETTINGS, how="left").to_dict("records"):
-        numbers = f"{row['ceiling']:.6g}", f"{row['accuracy']:.1g}"
-        point = f"{row['eta']:g}", str(row["steps"]), str(row["n"]), row["iterate"]
-        rows.append([*point, *numbers, row["status"], str(row["instance"]), f"{row['risk']:.4g}"])
-    said = [
-        f"{word}: {text}." for word, text in _STATUSES.items() if word in set(ceilings["status"])
-    ]
-    over = above_ceiling(ceilings, risks).query("covered")["instance"].unique()
-    if len(over):
-        said.append(f"Caution: {', '.join(over)} lies above the ceiling, which contradicts it.")
-    elif ceilings["ceiling"].notna().any():
-        said.append("No instance whose start ignores the sample lies above a ceiling.")
-    return "\n\n".join([capped_table(rows, "ceiling.csv"), *map(paragraph, [*said, _COVERS])])
+_AXES = "steps", "n", "eta"
 
 
 def _draw(axes: Axes, axis: str, ceilings: pd.DataFrame, risks: pd.DataFrame) -> None:
     ceilings = ceilings.sort_values(axis)
     axes.plot(ceilings[axis], ceilings["ceiling"], "k_-", markersize=9, label="ceiling", zorder=5)
+    if (ceilings["attained"] < 0.999 * ceilings["ceiling"]).any():
+        axes.plot(ceilings[axis], ceilings["attained"], "k_:", markersize=9, label="attained")
     doubtful = ceilings[ceilings["status"] == "inaccurate"]
     if len(doubtful):
         axes.plot(doubtful[axis], doubtful["ceiling"], "kx", label="inaccurate")
     for name, style in styles_for(list(risks["instance"].unique())).items():
-        own = risks.merge(ceilings).query("instance == @name and ceiling / 300 < risk < 1e100")
+        own = risks.merge(ceilings[[*SETTINGS, "ceiling"]])
+        own = own.query("instance == @name and ceiling / 300 < risk < 1e100")
         label = name if risks.query("instance == @name")["covered"].all() else f"{name} †"
         draw_means(axes, own, axis, "risk", "stderr", label=label, **style)
 
 
-def sandwich_figure(ceilings: pd.DataFrame, risks: pd.DataFrame) -> Figure:
-    axis = max(("steps", "n", "eta"), key=lambda name: ceilings[name].nunique())
-    varying = [name for name in SETTINGS if name != axis]
-    # A setting that follows the axis, as T does under a fixed horizon, does not split the lines.
-    fixed = [name for name in varying if ceilings.groupby(axis)[name].nunique().max() > 1]
-    fixed += [name for name in varying if ceilings[name].nunique() == 1]
-    lines = list(ceilings.groupby([name for name in varying if name in fixed], sort=False))
-    shown = lines[:: math.ceil(len(lines) / MOST_PANELS)]
-    columns = min(len(shown), 3)
-    note = f"{_COVERS} {INTERVALS} A risk under 1/300 of the ceiling is not drawn."
+def _note(ceilings: pd.DataFrame, risks: pd.DataFrame) -> str:
+    note = scope_of(ceilings)
+    if len(risks):
+        note += f" The instances are rescaled to that. {INTERVALS}"
+        note += " A risk under 1/300 of the ceiling is not drawn."
     if not risks["covered"].all():
         note += " † Its start depends on the sample, so the ceiling does not cover it."
-    if len(shown) < len(lines):
-        note += f" {len(shown)} of {len(lines)} lines are shown."
-    title = "GD's excess risk on the realizable instances, and the worst case above it."
-    with panel_grid(math.ceil(len(shown) / columns), columns, title, note, gap=0.3) as (
-        figure,
-        grid,
-    ):
+    return note
+
+
+def sandwich_figure(ceilings: pd.DataFrame, risks: pd.DataFrame) -> Figure:
+    ceilings, risks = completed(ceilings, risks)
+    # A step size that was searched follows from the other settings.
+    given = [name for name in SETTINGS if name != "eta" or "best" not in ceilings]
+    axis = max((k for k in _AXES if k in given), key=lambda name: ceilings[name].nunique())
+    others = [name for name in given if name != axis]
+    # A setting that follows the axis, as T does under a fixed horizon, does not split the lines.
+    follows = [
+        k for k in others if ceilings.groupby(axis)[k].nunique().max() == 1 < ceilings[k].nunique()
+    ]
+    lines = list(ceilings.groupby([name for name in others if name not in follows], sort=False))
+    shown, note = lines[:: math.ceil(len(lines) / MOST_PANELS)], _note(ceilings, risks)
+    note += f" {len(shown)} of {len(lines)} lines are shown." * (len(shown) < len(lines))
+    title = "The worst-case excess risk" + ", and that on the realizable instances" * bool(
+        len(risks)
+    )
+    columns = min(len(shown), 3)
+    layout = math.ceil(len(shown) / columns), columns, f"{title}.", note
+    with panel_grid(*layout, gap=0.3) as (figure, grid):
         for axes in grid.flat[len(shown) :]:
             axes.remove()
         for axes, (_, rows) in zip(grid.flat, shown, strict=False):
@@ -90,9 +68,13 @@ def sandwich_figure(ceilings: pd.DataFrame, risks: pd.DataFrame) -> Figure:
                 axes.text(0.5, 0.5, "not solved", ha="center", transform=axes.transAxes)
                 continue
             _draw(axes, axis, rows, risks)
-            first = rows.iloc[0]
-            where = [f"{SYMBOLS.get(k, k)} = {first[k]:g}" for k in SETTINGS[:3] if k in fixed]
-            where += [f"{SYMBOLS.get(k, k)} varying" for k in varying if k not in fixed]
-            heading = ", ".join([*where, f"{first['iterate']} iterate"])
-            log_log(axes, heading, AXIS_LABELS[axis], "excess risk", 0.35, ncols=2)
+            first = rows.iloc[0].to_dict()
+            where = [f"best {SYMBOLS.get(first['best'], 'schedule')}"] if "best" in first else []
+            for name in (name for name in others if name in _AXES):
+                value = "varying" if name in follows else f"= {first[name]:g}"
+                where.append(f"{SYMBOLS.get(name, name)} {value}")
+            heading = literal(f"{method_in(first)}\n{', '.join(where)}")
+            log_log(
+                axes, heading, AXIS_LABELS[axis], "excess risk", 0.4 * bool(len(risks)), ncols=2
+            )
     return figure

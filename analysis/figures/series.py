@@ -5,8 +5,10 @@ from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import LogNorm
 from matplotlib.container import ErrorbarContainer
-from matplotlib.ticker import LogLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, StrMethodFormatter
 
 from ..means import margin_of
 from ..wording import T_INTERVALS, signed
@@ -35,6 +37,16 @@ def draw_means(
     margin = margin_of(rows[stderr or f"{y}_stderr"], rows["trials"])
     style.setdefault("linestyle", "none")
     return axes.errorbar(rows[x], rows[y], margin, **style)
+
+
+def add_colour_bar(axes: Axes, colours: ScalarMappable) -> None:
+    # As a part of its panel, the bar goes wherever a venue's layout moves that.
+    bar = axes.figure.colorbar(colours, cax=axes.inset_axes((1.03, 0, 0.05, 1)))
+    low, high = colours.get_clim()
+    if isinstance(colours.norm, LogNorm) and high / low < 100:
+        bar.locator = LogLocator(subs=(1, 2, 5)) if high / low > 5 else MaxNLocator(4)
+        bar.formatter = StrMethodFormatter("{x:g}")
+    bar.minorticks_off()
 
 
 def log_log(axes: Axes, title: str, x: str, y: str, room: float = 0.0, **legend: Any) -> None:

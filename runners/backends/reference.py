@@ -64,10 +64,8 @@ def walk(cell: Cell, number: int, trial: Trial, avoided: int | None = None) -> W
             batch = [each[index] for index in next(batches)]
             nominal = eta / np.linalg.norm(w) ** (p.H - 2) if algorithm.effective else eta
             step = Step(done + 1, nominal, problem, p, batch, noise_key)
-            push = beta * (w - previous) if algorithm.momentum else 0.0
-            before, after = (push, 0.0) if algorithm.momentum_kind == "nesterov" else (0.0, push)
-            moved, state = rule.update(w + before, state, step, h)
-            w, previous = within_balls(moved + after, cell), w
+            moved, state = algorithm.stepped(w, previous, beta, state, step, h)
+            w, previous = within_balls(moved, cell), w
             yield w, batch
 
 

@@ -21,7 +21,7 @@ Parser = argparse.ArgumentParser | argparse._ArgumentGroup
 WHERE = ("threads", "workers", "scheduler")
 
 
-def _assignment(text: str) -> tuple[str, str]:
+def assignment(text: str) -> tuple[str, str]:
     key, equals, value = text.partition("=")
     if not equals or ("=" in value and not os.path.exists(value)):
         raise argparse.ArgumentTypeError(f"it takes one KEY=VALUE, such as c=0.5, not {text!r}")
@@ -42,7 +42,7 @@ def add(parser: Parser, *keys: str, **defaults: object) -> None:
                 metavar=flag.value,
                 help=text,
                 action="append",
-                type=str if flag.value == RENAMING else _assignment,
+                type=str if flag.value == RENAMING else assignment,
             )
         elif flag.value:
             parser.add_argument(*spellings, metavar=flag.value, help=text)

@@ -48,12 +48,12 @@ def _write_table(store: Store, folder: Path, command: str) -> str:
     table = table_of(
         row_of(facts, store.batches(name)) | {"version": facts["version"]}
         for name, facts in store.cells()
-        if not facts.keys() & {"checkpoints", "search"}
+        if not facts.keys() & {"checkpoints", "search", "program"}
     )
     if table.empty and any(store.cells()):
         return (
-            "These are trajectories or searches, and have no table here. Run them again with "
-            f"--out {folder}."
+            "These are trajectories, searches or programs, and have no table here. Run them "
+            f"again with --out {folder}."
         )
     if table.empty:
         raise InputError("those stores hold no trials. Run a sweep in one of them first.")

@@ -13,6 +13,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -147,6 +148,15 @@ class Variant:
         if self.momentum is None:
             return np.zeros(len(steps))
         return _by_step("momentum", self.momentum, self.with_hyperparameters(p), steps, 1.0)
+
+    def stepped(
+        self, w: Vector, previous: Vector, beta: float, state: Any, step: Any, h: Point
+    ) -> tuple[Vector, Any]:
+        """Return the next iterate, before it is projected, and the update's next state."""
+        push = beta * (w - previous) if self.momentum else 0.0
+        before, after = (push, 0.0) if self.momentum_kind == "nesterov" else (0.0, push)
+        moved, state = self.rule.update(w + before, state, step, h)
+        return moved + after, state
 
     def lacks(self, name: str, flag: str) -> InputError:
         return InputError(f"{flag} uses {name}, which {self.name} lacks. Run it separately.")

@@ -34,10 +34,13 @@ RECORD = "run.json"
 STORING = ("sweep", "stability", "trajectory", "schedules", "verify", "ceiling")
 LAYOUT = "figure.json"
 CLAIMS = "figures.json"  # the curves of a verification
+CHECKER = "check_certificate.py"
 _STAGING = ".scolab-staging-"
 _REPLACED = "replaced-files"
 # An edited run.json must not make a run delete any other kind of file.
-_OUR_NAMES = re.compile(r"\w[\w .+-]*\.(csv|png|pdf|html|md|tex|bib|svg|json)")
+_OUR_NAMES = re.compile(
+    rf"\w[\w .+-]*\.(csv|png|pdf|html|md|tex|bib|svg|json)|{re.escape(CHECKER)}"
+)
 
 Content: TypeAlias = bytes | Callable[[Path], object]  # the bytes, or a function that writes them
 

@@ -12,6 +12,7 @@ _FIRST_LINE, _LONGEST_PAUSE = 10.0, 300.0  # seconds
 
 class Progress:
     def __init__(self, wanted: bool = True) -> None:
+        self.is_shown = wanted
         self._bar: Any = None
         if wanted and in_a_notebook():
             self._bar = NotebookBar()

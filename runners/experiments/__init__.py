@@ -1,1 +1,1 @@
-"""The jobs: sweeps, trajectories, schedules and the ceiling."""
+"""The jobs: sweeps, trajectories, schedules and the discovery of a rate."""

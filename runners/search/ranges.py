@@ -74,7 +74,7 @@ def cell_at(cell: Cell, choice: Choice, shares: Mapping[Range, float]) -> Cell:
     return replace(moved, algorithm=replace(cell.algorithm, hyper=(*hyper.items(),)))
 
 
-def _ends(key: str, value: object) -> list[str]:
+def ends_of(key: str, value: object) -> list[str]:
     text = as_text(key, value)
     ends = text.split(":") if isinstance(value, str) else items_of(text)
     if len(ends) != 2:
@@ -96,7 +96,7 @@ def _range(
         *(each for each in problem.numeric_parameters if is_hyperparameter or each != name),
         *(each for each in hyper if each != name),
     ]
-    low, high = (parse_expression(end, variables) for end in _ends(key, value))
+    low, high = (parse_expression(end, variables) for end in ends_of(key, value))
     return Range(aim, name, low, high, is_hyperparameter)
 
 

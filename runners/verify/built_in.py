@@ -50,8 +50,8 @@ class BuiltInPaper(Paper):
     studies: tuple[Study, ...] = ()
     instances: tuple[NamedInstance, ...] = ()
     table: SummaryTable | None = None
-    # The constructions, each with its parameters, whose risks `scolab ceiling` also measures.
-    beside_ceiling: tuple[tuple[str, Mapping[str, Value]], ...] = ()
+    # The instances whose risks `scolab ceiling` also measures: a label, a name and parameters.
+    beside_ceiling: tuple[tuple[str, str, Mapping[str, Value]], ...] = ()
 
     _may_have_no_claims = True
 

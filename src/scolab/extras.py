@@ -6,7 +6,6 @@ from .errors import InputError
 
 _MODULES = {
     "digits": ("sklearn",),
-    "ceiling": ("cvxpy", "clarabel"),
     "dask": ("distributed",),
     "parquet": ("pyarrow",),
     "xlsx": ("openpyxl",),

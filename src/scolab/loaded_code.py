@@ -17,7 +17,7 @@ ROOT = PACKAGE if (PACKAGE / "runners").is_dir() else PACKAGE.parents[1]
 _DECIDING = {
     PACKAGE: ("spreadsheets/*.py", "torch/*.py"),
     ROOT / "constructions": ("**/[!.]*.py",),
-    ROOT / "analysis": ("bounds.py", "expressions.py"),
+    ROOT / "analysis": ("bounds.py", "expressions.py", "worst_case/*.py"),
     ROOT / "runners": (
         *(f"{folder}/[!.]*.py" for folder in ("algorithms", "backends", "core", "metrics")),
         *("cells.py", "engine/batches.py", "engine/divergence.py"),

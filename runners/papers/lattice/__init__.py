@@ -9,9 +9,9 @@ from .rates import LOWER, UPPER
 from .statements import CAVEAT, CITATION, NAME, SOURCE
 
 
-def _study(name: str, statement: str, formula: str, *others: str, extra: str = "") -> Study:
+def _study(name: str, statement: str, formula: str, *others: str) -> Study:
     module = f"{__name__}.{name.replace('-', '_')}"
-    return Study(f"{NAME}/{name}", SOURCE, statement, formula, module, (NAME, *others), extra=extra)
+    return Study(f"{NAME}/{name}", SOURCE, statement, formula, module, (NAME, *others))
 
 
 _STUDIES = (
@@ -38,7 +38,6 @@ _STUDIES = (
         "under-ceiling",
         "on lattice the risk of GD's last iterate is under the computed worst case",
         r"\mathbb{E}\,F(w_{T+1})-F(w^*)\leq\mathrm{ceiling}(\eta,T,n)",
-        extra="ceiling",
     ),
 )
 
@@ -49,6 +48,7 @@ PAPER = BuiltInPaper(
     caveat=CAVEAT,
     claims=(LOWER, UPPER),
     studies=_STUDIES,
+    beside_ceiling=tuple((f"{NAME} K={k}", NAME, {"levels": k}) for k in (1, 2)),
     # Its rows are part of the first paper's Table 1.
     table=SummaryTable(
         frozenset(f"{NAME}/{name}" for name in ("long-horizon", "long-horizon-upper")),

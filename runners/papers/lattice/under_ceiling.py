@@ -1,35 +1,34 @@
 """Set the last iterate's exact risk against the ceiling, which bounds it on every instance."""
 
-from collections.abc import Iterator
-from itertools import product
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ....analysis import ceiling
 from ....analysis.figures.canvas import panel_grid
 from ....analysis.figures.series import STEPS, log_log, styled
 from ....analysis.reports.scoreboard import Evidence
 from ....analysis.wording import EXCESS
 from ....constructions.lattice import PROBLEM
+from ...ceiling.job import Ceilings
 from ...verify.bench import Bench
 from ...verify.checks import check_inequality, exactly
 from .measuring import STATUS
 
-# The ceiling's cost grows with T^6.
 _STEPS, _FULL_STEPS = (1, 2, 4, 8), (1, 2, 4, 8, 12, 16, 20)
 _SIZES, _FULL_SIZES = (2, 3, 6), (2, 3, 6, 12)
 
 
-def _rows(steps: int, n: int) -> Iterator[dict[str, object]]:
+def _rows(found: Mapping[Any, Any]) -> Iterator[dict[str, object]]:
     """Yield a row for every number of levels, since the ceiling bounds them all."""
-    found = ceiling.solve(1.0, steps, n, "last")
+    steps, n = found["steps"], found["n"]
     for levels in range(1, n + 1):
         p = PROBLEM.point(1.0, steps, n, levels=levels)
         yield (
             {"eta": p.eta, "steps": steps, "n": n, "levels": levels}
             | {EXCESS: PROBLEM.exact(p, "gd", "last")}
-            | {"ceiling": found.ceiling, "status": found.status}
+            | {"ceiling": found["ceiling"], "status": found["status"]}
         )
 
 
@@ -49,8 +48,10 @@ def _figure(rows: pd.DataFrame) -> Figure:
 
 
 def run(bench: Bench) -> Evidence:
-    grid = product(*((_FULL_STEPS, _FULL_SIZES) if bench.full else (_STEPS, _SIZES)))
-    rows = pd.DataFrame(row for at in grid for row in _rows(*at)).astype({EXCESS: float})
+    steps, sizes = (_FULL_STEPS, _FULL_SIZES) if bench.full else (_STEPS, _SIZES)
+    job = Ceilings.checked({"eta": 1, "steps": steps, "n": sizes, "iterate": "last"})
+    ceilings = job.solved(bench.lab.quiet())[1].to_dict("records")
+    rows = pd.DataFrame(row for found in ceilings for row in _rows(found)).astype({EXCESS: float})
     checks = [
         check_inequality(
             f"n = {n}: largest risk over the ceiling",

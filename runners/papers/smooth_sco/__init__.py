@@ -24,9 +24,9 @@ PAPER = BuiltInPaper(
     ),
     table=SummaryTable(frozenset(f"{NAME}/{name}" for name in _IN_TABLE1), f"{__name__}.table1"),
     beside_ceiling=(
-        *((name, {}) for name in ("lemma20", "lemma19", "rare", "hinge", "regression")),
-        ("leak", {"d": 2}),
-        ("lemma14", {"start": "spread", "copies": 4}),
-        ("lemma14", {"start": "witness"}),
+        *((name, name, {}) for name in ("lemma20", "lemma19", "rare", "hinge", "regression")),
+        ("leak", "leak", {"d": 2}),
+        ("lemma14 spread", "lemma14", {"start": "spread", "copies": 4}),
+        ("lemma14 witness", "lemma14", {"start": "witness"}),
     ),
 )

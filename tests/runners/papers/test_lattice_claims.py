@@ -5,7 +5,7 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from scolab.analysis import ceiling
+from scolab.analysis.worst_case.answer import Answer
 from scolab.constructions.lattice import PROBLEM
 from scolab.runners.experiments.sweep import Experiment
 from scolab.runners.lab import Lab
@@ -118,14 +118,12 @@ def test_a_sample_without_sgd_s_rare_slow_runs_is_no_contradiction(bench):
     ("factor", "verdict"), [(1, "holds"), (0.1, "fails"), (float("nan"), "inconclusive")]
 )
 def test_the_ceiling_is_compared_with_the_risk(bench, monkeypatch, factor, verdict):
-    pytest.importorskip("cvxpy")
-    true = ceiling.solve
+    true = Answer.columns.fget
 
-    def scaled(*at):
-        found = true(*at)
-        return found._replace(ceiling=factor * found.ceiling)
+    def scaled(answer):
+        return true(answer) | {"ceiling": factor * true(answer)["ceiling"]}
 
-    monkeypatch.setattr(ceiling, "solve", scaled)
+    monkeypatch.setattr(Answer, "columns", property(scaled))
     monkeypatch.setattr(under_ceiling, "_FULL_STEPS", (1, 4))
     monkeypatch.setattr(under_ceiling, "_FULL_SIZES", (3,))
     [check] = under_ceiling.run(replace(bench, full=True)).checks
@@ -179,8 +177,6 @@ def test_the_listing_gives_each_instance_its_own_caveat(scolab, name):
 
 @pytest.mark.parametrize("name", VERDICTS)
 def test_a_claim_s_verdicts(verified_lattice, name):
-    if name == "under-ceiling":
-        pytest.importorskip("cvxpy")
     checks = verified_lattice.verdicts.query(f"claim == 'lattice/{name}'")
     assert " ".join(sorted(set(checks["verdict"]))) == VERDICTS[name]
     assert verified_lattice.status == 0

@@ -1,0 +1,1 @@
+"""The worst-case expected excess risk of a linear method, which docs/worst-case.md derives."""

@@ -1,0 +1,1 @@
+"""`scolab ceiling`: its options, the programs that it stores, and the risks drawn under it."""
