@@ -20,6 +20,7 @@ TEXT = "\n".join(PAGES_BY_NAME.values())
 # These are parsed, but not run.
 CANNOT_RUN = {
     "needs a GPU": r".* --backend cuda\b.*",
+    "takes minutes": r"scolab ceiling --eta 0.5,1 .*",
     "needs a remote scheduler": r".* --scheduler .*",
     "is a `verified` fixture": r"scolab verify( homogeneous| lattice| nonsmooth| smooth-sco)?",
 }

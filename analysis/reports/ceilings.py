@@ -86,7 +86,7 @@ def _best_horizons(ceilings: pd.DataFrame) -> str:
             if line["steps"].min() < best["steps"] < line["steps"].max():
                 point = f"{best['eta']:g}", str(best["n"]), method_in(best), str(best["steps"])
                 rows.append([*point, f"{best['ceiling']:.6g}"])
-    return f"The best horizon on this grid:\n{capped_table(rows, 'ceiling.csv')}" * (len(rows) > 1)
+    return f"The best horizon on this grid:\n{capped_table(rows, 'ceiling.csv', 32)}" * (len(rows) > 1)
 
 
 def _designs(schedules: pd.DataFrame) -> str:
