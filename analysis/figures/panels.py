@@ -275,23 +275,27 @@ def _draw_left_out(
     return heights
 
 
-def _plain(value: float) -> str:
+def _power_of_two(value: float, place: int | None) -> str:
+    return f"$2^{{{round(math.log2(value))}}}$"
+
+
+def _plain(value: float, place: int | None) -> str:
     return f"{value:.0f}" if value >= 100 else f"{value:.3g}"
 
 
-def _scientific(value: float) -> str:
+def _scientific(value: float, place: int | None) -> str:
     digits, exponent = f"{value:.1e}".split("e")
     factor = "" if digits == "1.0" else rf"{float(digits):g}{{\cdot}}"
     return f"${factor}10^{{{int(exponent)}}}$"
 
 
-def _set_x_axis(axes: Axes, values: list[float]) -> None:
+def set_x_axis(axes: Axes, values: list[float]) -> None:
     low, high = math.log2(values[0]), math.log2(values[-1])
     margin = 0.07 * (high - low) or 1.0
     axes.set_xlim(2 ** (low - margin), 2 ** (high + margin))
     if all(math.log2(value).is_integer() for value in values):
         ticks = values[:: math.ceil(len(values) / 7)]
-        formatter = FuncFormatter(lambda value, _: f"$2^{{{round(math.log2(value))}}}$")
+        formatter = FuncFormatter(_power_of_two)
     else:
         if len(values) > _MOST_MARKERS and high - low > math.log2(1000):
             # No reader looks for one of so many points, so round numbers serve better.
@@ -301,7 +305,7 @@ def _set_x_axis(axes: Axes, values: list[float]) -> None:
             if math.log2(value / ticks[-1]) > 0.24 * (high - low):
                 ticks.append(value)
         plain = ticks[0] >= 1e-3 and ticks[-1] < 1e5
-        formatter = FuncFormatter(lambda value, _: _plain(value) if plain else _scientific(value))
+        formatter = FuncFormatter(_plain if plain else _scientific)
     axes.xaxis.set_major_locator(FixedLocator(ticks))
     axes.xaxis.set_major_formatter(formatter)
 
@@ -369,7 +373,7 @@ def draw_curves(
         margin = 0.05 * np.ptp(values) or 1.0
         axes.set(xscale="linear", xlim=(values[0] - margin, values[-1] + margin))
     else:
-        _set_x_axis(axes, values.tolist())
+        set_x_axis(axes, values.tolist())
     points = 72 * axes.get_window_extent().height / axes.figure.dpi
     row = 1.5 * float(legend.get_texts()[0].get_fontsize()) / points if legend.get_texts() else 0
     least_span = _SPAN_OF_A_SWEEP

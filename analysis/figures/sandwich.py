@@ -10,7 +10,7 @@ from ..reports.ceilings import SETTINGS, completed, method_in, scope_of
 from ..wording import SYMBOLS
 from .canvas import panel_grid
 from .lettering import literal
-from .panels import AXIS_LABELS, styles_for
+from .panels import AXIS_LABELS, set_x_axis, styles_for
 from .rates import MOST_PANELS
 from .series import INTERVALS, draw_means, log_log
 
@@ -35,7 +35,7 @@ def _draw(axes: Axes, axis: str, ceilings: pd.DataFrame, risks: pd.DataFrame) ->
 def _note(ceilings: pd.DataFrame, risks: pd.DataFrame) -> str:
     note = scope_of(ceilings)
     if len(risks):
-        note += f" The instances are rescaled to that. {INTERVALS}"
+        note += f" The instances are rescaled to that class. {INTERVALS}"
         note += " A risk under 1/300 of the ceiling is not drawn."
     if not risks["covered"].all():
         note += " † Its start depends on the sample, so the ceiling does not cover it."
@@ -71,10 +71,11 @@ def sandwich_figure(ceilings: pd.DataFrame, risks: pd.DataFrame) -> Figure:
             first = rows.iloc[0].to_dict()
             where = [f"best {SYMBOLS.get(first['best'], 'schedule')}"] if "best" in first else []
             for name in (name for name in others if name in _AXES):
-                value = "varying" if name in follows else f"= {first[name]:g}"
+                value = "varying" if name in follows else f"= {first[name]:.10g}"
                 where.append(f"{SYMBOLS.get(name, name)} {value}")
             heading = literal(f"{method_in(first)}\n{', '.join(where)}")
             log_log(
                 axes, heading, AXIS_LABELS[axis], "excess risk", 0.4 * bool(len(risks)), ncols=2
             )
+            set_x_axis(axes, sorted(rows[axis].astype(float).unique()))
     return figure

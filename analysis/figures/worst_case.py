@@ -66,9 +66,7 @@ def instance_figure(ceilings: pd.DataFrame) -> Figure:
 
 def schedule_figure(schedules: pd.DataFrame) -> Figure:
     groups = [rows for _, rows in schedules.groupby(SETTINGS[1:], sort=False)]
-    title = (
-        "The step sizes with the least worst-case excess risk, and with the least training error."
-    )
+    title = "The step sizes with the least worst-case excess risk, and the best for optimization."
     note = "The legend gives each one's worst case on n samples. Each is a local minimum."
     with _panels(len(groups), title, note, gap=0.6) as (figure, panels):
         for axes, rows in zip(panels, groups[-len(panels) :], strict=True):

@@ -30,7 +30,7 @@ _TEXT = (
     "instance",
     "seed",
 )
-_FLAGS = ("chosen", "covered", PAIRED)
+_FLAGS = ("chosen", "covered", "projected", PAIRED)
 TRUE = ("true", "1", "wahr", "vrai", "verdadero")
 _WHOLE = ("steps", "n", "step", "trials")
 _POSITIVE = ("eta", *_WHOLE)

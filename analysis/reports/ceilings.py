@@ -7,17 +7,22 @@ from typing import Any
 
 import pandas as pd
 
+from ..means import margin_of
 from ..measured_curve import FAR_FROM_EXACT
-from ..wording import algorithm_label, capped_table, listed, paragraph
+from ..wording import algorithm_label, capped_table, listed, paragraph, plus_or_minus
 
 # The columns that say which ceiling a row is about.
 SETTINGS = ["eta", "steps", "n", "iterate", "algorithm", "algorithm_params"]
 _OF_PLAIN_GD = {"algorithm": "gd", "algorithm_params": "{}"}
 _OF_THE_USUAL_CLASS = {"smoothness": 1.0, "lipschitz": math.inf, "noise": 0.0, "projected": False}
 _STATUSES = {
-    "inaccurate": "the solver did not converge; the accuracy column gives the ceiling's error",
+    "inaccurate": "the solver did not converge; the column accuracy gives the error, by which "
+    "attained is lowered",
     "failed": "the solver found no value; lower η or T",
 }
+NO_RISKS = pd.DataFrame(
+    columns=[*SETTINGS[:4], "instance", "covered", "trials", "risk", "stderr", *SETTINGS[4:]]
+)
 DESIGNS = {
     "samples": "designed for n samples",
     "constant": "best constant step",
@@ -70,7 +75,13 @@ def _values(ceilings: pd.DataFrame, risks: pd.DataFrame) -> str:
     for row in ceilings.to_dict("records"):
         point = f"{row['eta']:.6g}", str(row["steps"]), str(row["n"]), method_in(row)
         near = nearest.get(tuple(row[k] for k in SETTINGS))
-        share = f"{near['instance']}, {near['risk'] / row['ceiling']:.0%}" if near else ""
+        share = ""
+        if near and row["status"] != "failed":
+            margin = margin_of(near["stderr"], near["trials"])
+            percent = plus_or_minus(
+                *(100 * k / row["ceiling"] for k in (near["risk"], margin)), digits=0
+            )
+            share = f"{near['instance']}, {percent}%"
         numbers = (f"{row[name]:.6g}" for name in ("ceiling", "attained"))
         rows.append([*point, *numbers, row["status"], share])
     return capped_table([row[: 7 + bool(nearest)] for row in rows], "ceiling.csv")
@@ -86,7 +97,9 @@ def _best_horizons(ceilings: pd.DataFrame) -> str:
             if line["steps"].min() < best["steps"] < line["steps"].max():
                 point = f"{best['eta']:g}", str(best["n"]), method_in(best), str(best["steps"])
                 rows.append([*point, f"{best['ceiling']:.6g}"])
-    return f"The best horizon on this grid:\n{capped_table(rows, 'ceiling.csv', 32)}" * (len(rows) > 1)
+    return f"The best horizon on this grid:\n{capped_table(rows, 'ceiling.csv', 32)}" * (
+        len(rows) > 1
+    )
 
 
 def _designs(schedules: pd.DataFrame) -> str:
@@ -104,9 +117,11 @@ def _designs(schedules: pd.DataFrame) -> str:
 def _on_proofs(ceilings: pd.DataFrame) -> Iterator[str]:
     if "certified" in ceilings:
         proved = ceilings["certified"].notna().sum()
-        yield (
-            f"Proved in exact arithmetic: {proved} of {len(ceilings)} ceilings, with the bounds in "
-            "the column certified. `python check_certificate.py` checks them again."
+        yield f"Proved in exact arithmetic: {proved} of {len(ceilings)} ceilings." + bool(
+            proved
+        ) * (
+            " The bounds are in the column certified, and the proofs in certificate.json. Run the "
+            "check_certificate.py beside it to check them again."
         )
     if "violation" in ceilings and len(done := ceilings.dropna(subset="violation")):
         yield (
@@ -114,7 +129,9 @@ def _on_proofs(ceilings: pd.DataFrame) -> Iterator[str]:
             f"values, the instances break none of {done['inequalities'].sum():,.0f} inequalities "
             f"by more than {done['violation'].max():.0e}."
         )
-    if "violation" in ceilings and (skipped := ceilings["violation"].isna().sum()):
+    if "violation" in ceilings and (
+        skipped := (ceilings["violation"].isna() & ceilings["ceiling"].notna()).sum()
+    ):
         yield f"For {skipped} of {len(ceilings)}, no instance is small enough to check that way."
 
 
@@ -126,7 +143,7 @@ def _remarks(ceilings: pd.DataFrame, risks: pd.DataFrame) -> Iterator[str]:
             "ceiling, which come from two smaller ones."
         )
     if "at_edge" in ceilings and ceilings["at_edge"].any():
-        yield "Some best η is at an end of its range. Widen the range."
+        yield "Some best step size is at an end of its range. Widen the range."
     if len(risks) and len(over := above_ceiling(ceilings, risks)["instance"].unique()):
         yield f"Caution: {listed(over)} lies above the ceiling, which contradicts it."
     elif len(risks) and ceilings["ceiling"].notna().any():

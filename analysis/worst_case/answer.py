@@ -31,7 +31,7 @@ class Answer(NamedTuple):
         upper, lower = self.upper.solution, self.lower.solution
         accuracy = max(upper.accuracy, lower.accuracy)
         status = "optimal" if accuracy <= ACCURATE * upper.dual else "inaccurate"
-        numbers = upper.dual, upper.primal, accuracy, lower.primal
+        numbers = upper.dual, upper.primal, accuracy, max(lower.primal - lower.accuracy, 0)
         if not accuracy < upper.dual:
             status, numbers = "failed", (math.nan,) * 4
         ceiling, primal, accuracy, attained = numbers

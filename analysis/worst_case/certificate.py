@@ -23,7 +23,7 @@ def _rational(number: float) -> str:
     return str(simple) if math.isclose(simple, number, rel_tol=1e-14) else repr(float(number))
 
 
-def _rounded(program: Program, solution: Solution) -> dict[str, Any]:
+def _rounded(program: Program, solution: Solution, label: str) -> dict[str, Any]:
     method, losses, n = program.question
     pairs = zip(program.inequalities, solution.multipliers.tolist(), strict=True)
     used = [(row, Fraction(repr(multiplier))) for row, multiplier in pairs if multiplier > 0]
@@ -36,14 +36,16 @@ def _rounded(program: Program, solution: Solution) -> dict[str, Any]:
         multipliers[f"convexity {ends} 0"] += abs(trace)
     # The margin covers the rounding of G² and of the noise's square.
     bound = sum(float(each) * row.constant for row, each in used) * (1 + 1e-13)
-    names = [*method.query_names, OUTPUT, *method.iterate_names]
     return {
         "n": n,
         **{k: _rational(v) if v < math.inf else None for k, v in losses._asdict().items()},
         "bound": str(_BOUND.create_decimal(bound)),
-        "method": {k: [*map(_rational, row)] for k, row in zip(names, method.rows, strict=True)},
+        "queries": [[*map(_rational, row)] for row in method.queries],
+        "iterates": [[*map(_rational, row)] for row in method.iterates],
+        "output": [*map(_rational, method.output)],
         "program": program.kept.name,
         "multipliers": {name: _in_decimals(each) for name, each in multipliers.items()},
+        "label": label,
     }
 
 
@@ -52,14 +54,14 @@ def _in_decimals(number: Fraction) -> str:
     return str(Context(prec=1000).divide(number.numerator, number.denominator))
 
 
-def certificate_of(solved: Solved) -> dict[str, Any] | None:
+def certificate_of(solved: Solved, label: str) -> dict[str, Any] | None:
     """Return a certificate that the checker has accepted, or None if none was found."""
     program, solution = solved
     for tolerance in (None, *_FALLBACK_TOLERANCES):
         if tolerance:
             solution = solve_lazily(program, tolerance, solution.multipliers)
         try:
-            check(certificate := _rounded(program, solution))
+            check(certificate := _rounded(program, solution, label))
         except ValueError:
             continue
         return certificate

@@ -1,4 +1,4 @@
-"""Check certificates of `scolab ceiling` in exact arithmetic, with Python alone.
+"""Check certificates of `scolab ceiling` in exact arithmetic, with Python 3.10 or later alone.
 
     python check_certificate.py certificate.json
 
@@ -11,6 +11,8 @@ Hoeffding's decomposition a vector has, in each order, a part without sample i a
 Where two rests overlap in r samples, the expected inner product weights the parts of order k by
 C(r, k) and C(r, k − 1). At large n, two blocks stand for all the orders beyond 1. scolab's
 docs/worst-case.md derives both forms.
+
+The theorem is about the method whose coefficients the file lists. Its `label` is not checked.
 """
 
 import json
@@ -22,6 +24,8 @@ from math import comb, lcm
 from pathlib import Path
 from typing import Any
 
+LIMITS = "smoothness", "lipschitz", "noise"
+FIELDS = "n", *LIMITS, "bound", "queries", "iterates", "output", "program", "multipliers", "label"
 Number = Fraction | int
 Vector = dict[str, Number]  # the coefficients of some unknown vectors, by their names
 Term = tuple[Number, str, str, int]  # a coefficient, two vectors, and the overlap of their rests
@@ -40,21 +44,34 @@ def mix(terms: Iterable[tuple[Number, Vector]]) -> Vector:
     return total
 
 
+def number(typed: object) -> Fraction:
+    require(isinstance(typed, str), f"{typed} is not a number in quotes")
+    return Fraction(str(typed))
+
+
 class Setting:
     def __init__(self, given: dict[str, Any]) -> None:
+        require(given.keys() == {*FIELDS}, f"the fields are not {', '.join(FIELDS)}")
         self.n: int = given["n"]
-        self.is_whole = given["program"] == "whole"
+        self.is_whole = {"whole": True, "leave-one-out": False}[given["program"]]
         require(type(self.n) is int and self.n >= (1 if self.is_whole else 3), "n is too small")
         # Each of these is None where it is infinite.
-        self.smoothness, self.lipschitz, self.noise = (
-            given[k] and Fraction(given[k]) for k in ("smoothness", "lipschitz", "noise")
-        )
-        require(self.smoothness is None or self.smoothness > 0, "the smoothness is not positive")
-        # A point is the start plus its row times the mean gradient at each query, and the normal
-        # vector that the projection subtracts at each iterate.
-        self.rows = {point: [*map(Fraction, row)] for point, row in given["method"].items()}
-        self.queries = [point for point in self.rows if point.startswith("query")]
-        self.iterates = [point for point in self.rows if point.startswith("iterate")]
+        self.limits = {k: None if given[k] is None else number(given[k]) for k in LIMITS}
+        self.smoothness, self.lipschitz, self.noise = self.limits.values()
+        require(all(k is None or k >= 0 for k in self.limits.values()), "a limit is negative")
+        require(0 not in (self.smoothness, self.lipschitz), "a limit is not positive")
+        # A point is the start plus its row times the mean gradient at each query, and then the
+        # normal vector that the projection subtracts at each iterate.
+        self.queries = [f"query{k + 1}" for k in range(len(given["queries"]))]
+        self.iterates = [f"iterate{k + 2}" for k in range(len(given["iterates"]))]
+        rows = [
+            [*map(number, row)] for row in (*given["queries"], *given["iterates"], given["output"])
+        ]
+        self.rows = dict(zip([*self.queries, *self.iterates, "output"], rows, strict=True))
+        for k, row in enumerate(rows[: len(self.queries)]):
+            require(not any(row[k : len(self.queries)]), "a query uses a later gradient")
+        for k, row in enumerate(rows[len(self.queries) : -1], start=len(self.queries)):
+            require(row[k] == -1 and not any(row[k + 1 :]), "an iterate is not a projection")
         self.rests = {"start": 0, "minimiser": 0, "output": self.n * any(self.rows["output"])}
         self.rests |= {point: (self.n - 1) * any(self.rows[point]) for point in self.queries}
         self.rests |= dict.fromkeys(self.iterates, self.n if self.is_whole else self.n - 1)
@@ -169,14 +186,14 @@ def check(certificate: dict[str, Any]) -> str:
     values: Vector = defaultdict(int, output=1)
     products: dict[tuple[str, str, int], Number] = defaultdict(int)
     for name, typed in certificate["multipliers"].items():
-        require((multiplier := Fraction(typed)) >= 0, f"the multiplier of {name} is negative")
+        require((multiplier := number(typed)) >= 0, f"the multiplier of {name} is negative")
         terms, own_values, own_constant = setting.inequality(name)
         constant += multiplier * own_constant
         values = mix([(1, values), (multiplier, dict(own_values))])
         for factor, x, y, r in terms:
             products[x, y, r] += multiplier * factor
     require(not any(v for k, v in values.items() if k != "minimiser"), "the values do not cancel")
-    require(constant <= Fraction(certificate["bound"]), "the constants exceed the bound")
+    require(constant <= number(certificate["bound"]), "the constants exceed the bound")
     for block in range(setting.n + 2) if setting.is_whole else (0, 1, "shared", "labelled"):
         vectors, form = setting.vectors(block), defaultdict[tuple[str, str], Number](int)
         for (x, y, r), factor in products.items():
@@ -186,11 +203,13 @@ def check(certificate: dict[str, Any]) -> str:
                         form[a, b] += first * second
                         form[b, a] += first * second
         require(is_positive_semidefinite(form), f"block {block} is no sum of squares")
-    limits = (f"{k} {certificate[k] or 'inf'}" for k in ("smoothness", "lipschitz", "noise"))
+    limits = (f"{k} {'inf' if value is None else value}" for k, value in setting.limits.items())
+    weights = ", ".join(certificate["output"][: len(setting.queries)])
     return (
-        f"on n = {setting.n} samples, with {', '.join(limits)}, the method in the file, of "
-        f"{len(setting.queries)} gradients{' and a projection' * bool(setting.iterates)}, has an "
-        f"expected excess risk of at most {certificate['bound']}"
+        f"on n = {setting.n} samples, with {', '.join(limits)}, the"
+        f"{' projected' * bool(setting.iterates)} method in the file, whose output has the weights "
+        f"[{weights}] on its gradients, has an expected excess risk of at most "
+        + certificate["bound"]
     )
 
 
@@ -199,7 +218,7 @@ if __name__ == "__main__":
     try:
         require(certificates := json.loads(file.read_bytes()), "the file holds no certificate")
         for each in certificates:
-            print(f"Proved: {check(each)}.")
+            print(f"Proved: {check(each)}.\n  Its label, which is not checked: {each['label']!r}")
     except (
         OSError,
         ValueError,

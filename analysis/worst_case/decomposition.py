@@ -50,7 +50,8 @@ class Block:
 
     def weights(self, overlap: int) -> tuple[float, float]:
         """Return the weight of each part, for two points that share so many other samples."""
-        return math.comb(overlap, self.order), self.order and math.comb(overlap, self.order - 1)
+        with_the_loss = math.comb(overlap, self.order - 1) if self.order else 0
+        return float(math.comb(overlap, self.order)), float(with_the_loss)
 
     def units(self, kind: str, points: Sequence[str]) -> Array:
         """Return each of these basis vectors, or 0 where the block has none."""

@@ -12,7 +12,7 @@ from .question import OUTPUT, START
 _NEGLIGIBLE = 1e-9  # of a block's trace, in units in which the start has about 1
 
 
-def instance_of(solved: Solved) -> dict[str, Any]:
+def instance_of(solved: Solved, label: str) -> dict[str, Any]:
     """Describe the instance for JSON. docs/worst-case.md gives the format."""
     program, solution = solved
     method, losses, n = program.question
@@ -29,6 +29,7 @@ def instance_of(solved: Solved) -> dict[str, Any]:
             )
     values = (solution.values * program.value_units).tolist()
     return {
+        "label": label,
         "n": n,
         **{k: v if v < math.inf else None for k, v in losses._asdict().items()},
         "values": dict(zip([*method.query_names, OUTPUT], values, strict=True)),

@@ -54,13 +54,14 @@ class CeilingRequest:
 
 
 def _size(options: Mapping[str, Any], key: str, default: float) -> float:
-    """Read a positive number, or `inf`."""
+    """Read a positive number, or `inf`. The noise may also be 0."""
     if (text := text_of(options, key)) is None:
         return default
     if normalise_name(text) in ("inf", "infinity", "∞"):
         return math.inf
     with errors_prefixed(f"--{key}"):
-        if not _SIZES[0] <= (value := parse_expression(text)()) <= _SIZES[1]:
+        value = parse_expression(text)()
+        if not (_SIZES[0] <= value <= _SIZES[1] or (key, value) == ("noise", 0)):
             raise InputError(f"it must be one number from 1e-30 to 1e30, or inf, not {text}.")
     return value
 
@@ -75,8 +76,8 @@ def _losses(options: Mapping[str, Any]) -> Losses:
         )
     if noise == lipschitz == math.inf:
         raise InputError(
-            "the worst case is unbounded, as the gradients at the minimiser may have any size. "
-            "Give --noise or --lipschitz."
+            "after any step the worst case is unbounded, as the gradients at the minimiser may "
+            "have any size. Give --noise or --lipschitz."
         )
     return Losses(smoothness, lipschitz, noise)
 
@@ -109,17 +110,20 @@ def _require_covered(walk: VariantWalk, request: CeilingRequest) -> None:
             "faster than T^3. Lower --steps."
         )
     walk = walk.with_eta(search.range_at(p)[0]) if search else walk
-    with errors_prefixed(f"{rule.name} is not covered"):
-        if rule is SGD or rule.solves:
-            raise InputError("the program is about methods that step on the whole training set.")
-        if rule is not GD:
+    if rule is SGD or rule.solves:
+        why = "takes no steps" if rule.solves else "draws samples at random"
+        raise InputError(f"{rule.name} is not covered: it {why}. Give gd, or a full-batch update.")
+    if rule is not GD:
+        with errors_prefixed(f"the ceiling of {rule.name}"):
             require_linear(walk)
-        if rule.stochastic:
-            raise InputError("it draws minibatches. To use every sample, give it full_batch=True.")
-        if (queries := len(request.question(walk).method.queries)) > most:
-            raise InputError(
-                f"it takes {queries} gradients, and the limit is {most}. Lower --steps."
-            )
+    if rule.stochastic:
+        raise InputError(
+            f"{rule.name} draws minibatches. To use every sample, give full_batch=True."
+        )
+    if (queries := len(request.question(walk).method.queries)) > most:
+        raise InputError(
+            f"{rule.name} takes {queries} gradients, and the limit is {most}. Lower --steps."
+        )
 
 
 def ceiling_request(options: Mapping[str, Any]) -> CeilingRequest:

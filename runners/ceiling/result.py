@@ -37,7 +37,8 @@ class CeilingResult(Result):
     def _tables(self) -> dict[str, output.Content]:
         ceilings = self._ceilings
         files = {"ceiling.csv": output.as_csv(ceilings.drop(columns=_NESTED, errors="ignore"))}
-        files["sandwich.csv"] = output.as_csv(self._risks)
+        if len(self._risks):
+            files["sandwich.csv"] = output.as_csv(self._risks)
         if "certificate" in ceilings:
             files["certificate.json"] = _as_json(ceilings["certificate"], indent=1)
             files[output.CHECKER] = Path(check_certificate.__file__).read_bytes()

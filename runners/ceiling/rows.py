@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ...analysis.reports.ceilings import method_in
 from ...analysis.worst_case.answer import answer, upper_program
 from ...analysis.worst_case.certificate import certificate_of
 from ...analysis.worst_case.coordinates import checked
@@ -60,6 +61,10 @@ def _searched(
     return programs.remembered(f"best {search.setting}", [kept.name, low, high, probes], compute)
 
 
+def _is_at_edge(sizes: Vector, search: Search, walk: VariantWalk) -> bool:
+    return bool(np.isclose(sizes[:, None], search.range_at(walk.point), rtol=1e-3, atol=0).any())
+
+
 def _designed(
     request: CeilingRequest, programs: StoredPrograms, walk: VariantWalk, search: Search
 ) -> tuple[VariantWalk, Row]:
@@ -83,8 +88,12 @@ def _designed(
             {"designed_for": name, "ceiling": ceiling, "optimization": error, "step_sizes": steps}
         )
     best = schedules["samples"]
-    columns = {"eta": float(best[: max(used, 1)].mean()), "step_sizes": designs[0]["step_sizes"]}
-    return walk.with_step_sizes(best), columns | {"schedules": designs}
+    columns: Row = {
+        "eta": float(best[: max(used, 1)].mean()),
+        "step_sizes": designs[0]["step_sizes"],
+    }
+    columns |= {"at_edge": _is_at_edge(best[:used], search, walk), "schedules": designs}
+    return walk.with_step_sizes(best), columns
 
 
 def row_of(
@@ -95,10 +104,7 @@ def row_of(
     if search and search.setting == "eta":
         [eta] = _searched(request, programs, walk, search, upper_program(request.question(walk)))
         walk = walk.with_eta(eta)
-        is_at_edge = any(
-            math.isclose(eta, end, rel_tol=1e-3) for end in search.range_at(walk.point)
-        )
-        more = {"at_edge": is_at_edge}
+        more = {"at_edge": _is_at_edge(np.array([eta]), search, walk)}
     elif search:
         walk, more = _designed(request, programs, walk, search)
     question = request.question(walk)
@@ -106,12 +112,14 @@ def row_of(
     row = point_of(walk) | found.columns | method_of(walk) | request.losses._asdict()
     row |= {"projected": request.projected} | ({"best": search.setting} if search else {}) | more
     is_solved = row["status"] != "failed"
+    steps = "designed step sizes" if walk.step_sizes else f"eta = {walk.point.eta:.6g}"
+    label = f"{method_in(row)}, {steps}, T = {walk.point.steps}"
     if request.certify:
-        certificate = certificate_of(found.upper) if is_solved else None
+        certificate = certificate_of(found.upper, label) if is_solved else None
         row |= {"certified": float(certificate["bound"]) if certificate else math.nan}
         row |= {"certificate": certificate}
     if request.instance:
-        instance = instance_of(found.lower) if is_solved else None
+        instance = instance_of(found.lower, label) if is_solved else None
         check = instance and checked(instance, walk, question.method)
         names = "population", "inequalities", "violation"
         row |= dict(zip(names, check or [math.nan] * 3, strict=True)) | {"instance": instance}

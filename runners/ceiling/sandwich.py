@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.optimize import brentq
 
 from ...analysis.means import standard_error
+from ...analysis.reports.ceilings import NO_RISKS
 from ...constructions import BUILT_IN
 from ...constructions.core.definition import Point, Value
 from ...constructions.core.problem import Problem
@@ -22,10 +23,6 @@ from .walks import VariantWalk
 
 _INSTANCE_WORK, _FEWEST_TRIALS = 2e8, 20
 _INSTANCES = [instance for paper in PAPERS for instance in paper.beside_ceiling]
-_COLUMNS = [
-    *("eta", "steps", "n", "iterate", "instance", "covered", "trials", "risk", "stderr"),
-    *("algorithm", "algorithm_params"),
-]
 
 
 def _at_relative_step(
@@ -97,4 +94,4 @@ def sandwich(
             | {"instance": name, "covered": not reads, "trials": cell.trials}
             | {"risk": risks.mean(), "stderr": float(standard_error(risks))}
         )
-    return pd.DataFrame(rows, columns=_COLUMNS)
+    return pd.DataFrame(rows, columns=NO_RISKS.columns)

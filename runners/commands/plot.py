@@ -109,11 +109,13 @@ def _sections(file: Path, args: argparse.Namespace) -> Sequence["Section"]:
 def _other_figure(kind: str, folder: Path) -> "Figure":
     from ...analysis.figures.sandwich import sandwich_figure
     from ...analysis.figures.trajectories import trajectory_figure
+    from ...analysis.reports.ceilings import NO_RISKS
 
     table = _table(folder / _TABLES[kind])
     try:
         if kind == "ceiling":
-            return sandwich_figure(table, _table(folder / "sandwich.csv"))
+            risks = folder / "sandwich.csv"
+            return sandwich_figure(table, _table(risks) if risks.exists() else NO_RISKS)
         if kind == "schedules":
             return figure_of_schedules(table)
         return trajectory_figure(table, provenance_of_row(table.iloc[0]), backend_method(table))

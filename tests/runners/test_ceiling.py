@@ -51,6 +51,7 @@ def full_batch(update, **more):
         (8, 6, {}, 0.045497),
         (12, 6, {}, 0.047022),
         (4, 30, {}, 0.055556),
+        (4, 64, {}, 0.055556),
         (6, 4, {"momentum": 0.5}, 0.158991),
         (6, 4, {"momentum": 0.5, "momentum_kind": "nesterov"}, 0.095235),
         (3, 4, {"schedule": "2 - (2 - sqrt(2))*(t - 2)^2"}, 0.074017),
@@ -224,6 +225,14 @@ def test_the_command(scolab):
     assert (checked.returncode, checked.stdout.count("Proved: ")) == (0, 4)
     assert scolab("ceiling --steps 2 --n 2 --trials 40").status == 0
     assert (folder / "earlier-1/check_certificate.py").exists()
+
+
+def test_a_folder_with_no_built_in_is_drawn_again(scolab):
+    scolab("ceiling -T 2,3 --n 3 --smoothness inf --lipschitz 1 --out out")
+    assert scolab("plot out --style icml").status == 0
+    caption = Path("out/plot/ceiling.tex").read_text("utf-8")
+    assert "1-Lipschitz" in caption
+    assert "projects" not in caption
 
 
 def test_a_solve_that_stops_short_or_fails_is_marked(scolab, monkeypatch):

@@ -51,7 +51,10 @@ def largest(certificate):
         lambda c: c.update(smoothness="1.01"),
         lambda c: c.update(smoothness="-1"),
         lambda c: c.update(noise="2"),
-        lambda c: c["method"].update(output=[scaled(k, "1.05") for k in c["method"]["output"]]),
+        lambda c: c.update(output=[scaled(k, "1.05") for k in c["output"]]),
+        lambda c: c.update(noise=0),
+        lambda c: c.update(eta="2"),
+        lambda c: c.update(bound=float("inf")),
         lambda c: c["multipliers"].update(start=scaled(c["multipliers"]["start"], "0.999")),
         lambda c: c["multipliers"].pop(largest(c)),
         lambda c: c["multipliers"].update({"convexity query2 query2 0": "-1e-30"}),
@@ -64,6 +67,15 @@ def test_a_certificate_that_was_tampered_with_fails(row, tamper):
     tamper(certificate := copy.deepcopy(row["certificate"]))
     with pytest.raises(ValueError, match=r"bound|squares|cancel|negative|no |not "):
         check(certificate)
+
+
+def test_a_step_that_subtracts_no_normal_vector_is_no_projection():
+    multipliers = {"convexity minimiser output 0": "1", "radius iterate2": "2", "start": "2"}
+    method = {"queries": [["0", "0"]], "iterates": [["-1000", "0"]], "output": ["-1000", "0"]}
+    losses = {"smoothness": "1", "lipschitz": None, "noise": "0"}
+    claim = {"n": 4, "bound": "4", "program": "whole", "multipliers": multipliers, "label": ""}
+    with pytest.raises(ValueError, match="not a projection"):
+        check(claim | method | losses)
 
 
 def test_the_exact_test_of_a_matrix_agrees_with_its_eigenvalues():
