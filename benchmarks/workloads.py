@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from scolab.constructions import BUILT_IN
 from scolab.constructions.core.definition import Value, Vector
 from scolab.constructions.core.streams import DATA, PICKS, trial_key
-from scolab.constructions.cpu import lattice
+from scolab.constructions.cpu import patterns
 from scolab.errors import InputError
 from scolab.runners.backends import BACKENDS
 from scolab.runners.cells import Cell
@@ -59,7 +59,7 @@ def scolab_side(job: Cell, threads: int | None = None, backend: str = "cpu") -> 
 
     def run() -> Vector:
         # Lattice's tuned GD remembers each pattern's result, which a sweep would have to work out.
-        lattice._result_of.cache_clear()
+        patterns._place_for.cache_clear()
         count = thread_count([job], BACKENDS[backend], threads)
         return dict(stream_cells([(job, 0.0)], BACKENDS[backend], count, count, Watch()))[job][:, 0]
 

@@ -95,7 +95,7 @@ def reduced(stream: Stream, p: Point) -> lattice_groups.Spectral:
 def reduced_cost(p: Point, outputs: int) -> Cost:
     if p.eta > 2:
         raise InputError("on the spectral back end lattice needs η ≤ 2. Use --backend cpu.")
-    groups = lattice_groups.most_groups(p)
+    groups = lattice_groups.most_groups(p, p.levels)
     # Beyond two classes, the factors of the sparse Hessian fill in.
     filled = groups * (4 + groups / (p.levels + 1))
     work = outputs * _KRYLOV_STEPS * 10 * filled + 64 * p.n
@@ -113,7 +113,7 @@ def fills_cube(p: Point) -> bool:
 
 def tuned_cost(p: Point, algorithm: str) -> Cost:
     if algorithm == "gd":
-        groups = lattice_groups.most_groups(p)
+        groups = lattice_groups.most_groups(p, p.levels)
         return Cost(p.steps * (groups + 8) + 64 * p.n, 400 * groups + 64 * p.n)
     pairs = subsets.count(p.n - 1, p.levels - 1)
     tables = 48 * p.n * subsets.count(p.n // 2, p.levels - 1)
@@ -127,15 +127,16 @@ def validate(p: Point) -> None:
         raise InputError(f"lattice needs n ≥ 2, and levels at most n and m, but has {p}.")
 
 
+POPULATION = Parameter(
+    name="m",
+    summary="the number of possible samples",
+    default=lambda p: p.n**2,
+    default_text="n²",
+    whole=True,
+    limits=(1, 2**52),
+)
 _PARAMETERS = (
-    Parameter(
-        name="m",
-        summary="the number of possible samples",
-        default=lambda p: p.n**2,
-        default_text="n²",
-        whole=True,
-        limits=(1, 2**52),
-    ),
+    POPULATION,
     Parameter(
         name="levels",
         symbol="k",

@@ -3,8 +3,8 @@
 Setting: convex and nearly 1-Lipschitz on the unit ball, not smooth, in d = ⌈bad·2^n⌉ dimensions.
 Loss: f(w, α) = ‖α∘w‖ − Σ w_i/d², with fair bits α.
 Claim: ERM has excess risk Ω(1) at every n.
-Source: Shalev-Shwartz, Shamir, Srebro and Sridharan (JMLR, 2010), as equation 27 of Amir, Koren and
-Livni (arXiv 2102.01117) restates it, less a constant.
+Source: Amir, Koren and Livni's variant (arXiv 2102.01117, equation 27), less a constant, of the loss
+of Shalev-Shwartz, Shamir, Srebro and Sridharan (JMLR, 2010).
 """
 
 import math
@@ -133,8 +133,8 @@ _ABOUT = About(
         "minimiser": "w* = 0",
         "ERM": "min(1/√K, ε/ridge) on the K coordinates that are 0 in every sample, else 0",
         "Lipschitz": "1 + 1/d^1.5",
-        "source": "Shalev-Shwartz et al. (2010), known only as Amir, Koren and Livni (2021) "
-        "restate it, in equation 27",
+        "source": "Amir, Koren and Livni's (2021) variant, in their equation 27, of the loss of "
+        "Shalev-Shwartz et al. (2010), whose paper was not read",
     },
     provenance=lambda p: "restated",
     algorithms=("erm",),

@@ -138,6 +138,11 @@ def verified_nonsmooth(tmp_path_factory):
     return _verify("nonsmooth", tmp_path_factory.mktemp("verified"))
 
 
+@pytest.fixture(scope="session")
+def verified_bounded(tmp_path_factory):
+    return _verify("bounded", tmp_path_factory.mktemp("verified"))
+
+
 def _verify(paper, folder):
     """One run of `scolab verify`."""
     with redirect_stdout(io.StringIO()) as printed:

@@ -22,7 +22,9 @@ CANNOT_RUN = {
     "needs a GPU": r".* --backend cuda\b.*",
     "takes minutes": r"scolab ceiling --eta 0.5,1 .*",
     "needs a remote scheduler": r".* --scheduler .*",
-    "is a `verified` fixture": r"scolab verify( homogeneous| lattice| nonsmooth| smooth-sco)?",
+    "is a `verified` fixture": (
+        r"scolab verify( bounded| homogeneous| lattice| nonsmooth| smooth-sco)?"
+    ),
 }
 # Flags that shrink the work. Each is added where the line does not give it.
 SMALLER = {

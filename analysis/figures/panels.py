@@ -300,11 +300,10 @@ def set_x_axis(axes: Axes, values: list[float]) -> None:
         if len(values) > _MOST_MARKERS and high - low > math.log2(1000):
             # No reader looks for one of so many points, so round numbers serve better.
             values = [10.0**k for k in range(-300, 300) if values[0] <= 10.0**k <= values[-1]]
-        ticks = values[:1]
-        for value in values:
-            if math.log2(value / ticks[-1]) > 0.24 * (high - low):
+        ticks, plain = values[:1], values[0] >= 1e-3 and values[-1] < 1e5
+        for value in values:  # a label with a power of ten needs more room
+            if math.log2(value / ticks[-1]) > (0.24 if plain else 0.3) * (high - low):
                 ticks.append(value)
-        plain = ticks[0] >= 1e-3 and ticks[-1] < 1e5
         formatter = FuncFormatter(_plain if plain else _scientific)
     axes.xaxis.set_major_locator(FixedLocator(ticks))
     axes.xaxis.set_major_formatter(formatter)

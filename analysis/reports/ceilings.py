@@ -78,9 +78,8 @@ def _values(ceilings: pd.DataFrame, risks: pd.DataFrame) -> str:
         share = ""
         if near and row["status"] != "failed":
             margin = margin_of(near["stderr"], near["trials"])
-            percent = plus_or_minus(
-                *(100 * k / row["ceiling"] for k in (near["risk"], margin)), digits=0
-            )
+            scale = 100 / row["ceiling"]
+            percent = plus_or_minus(scale * near["risk"], scale * margin, digits=0)
             share = f"{near['instance']}, {percent}%"
         numbers = (f"{row[name]:.6g}" for name in ("ceiling", "attained"))
         rows.append([*point, *numbers, row["status"], share])

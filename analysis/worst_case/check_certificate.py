@@ -209,7 +209,7 @@ def check(certificate: dict[str, Any]) -> str:
         f"on n = {setting.n} samples, with {', '.join(limits)}, the"
         f"{' projected' * bool(setting.iterates)} method in the file, whose output has the weights "
         f"[{weights}] on its gradients, has an expected excess risk of at most "
-        + certificate["bound"]
+        + str(certificate["bound"])
     )
 
 

@@ -133,7 +133,9 @@ def _solution(program: Semidefinite, at: _Point, residuals: _Residuals) -> Solut
 
 def _factored(program: Semidefinite, at: _Point, inverse_roots: Array) -> Callable[[Array], Array]:
     """Return a solver of the Schur complement, with the least ridge that lets it be factored."""
-    matrix, sizes = program.schur_complement(np.linalg.cholesky(at.grams), inverse_roots)
+    matrix, sizes = program.schur_complement(
+        np.asarray(np.linalg.cholesky(at.grams), np.float64), inverse_roots
+    )
     diagonal = matrix.diagonal() + at.slacks / at.multipliers
     for ridge in _RIDGES:
         np.fill_diagonal(matrix, diagonal + ridge * sizes)

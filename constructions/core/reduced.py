@@ -1,7 +1,7 @@
 """A reduced form gives a run's risks without its dense iterate, which may be too large to store.
 
 Its trials have the law of the literal loss's, but need not be drawn from the same numbers. It is
-for an instance whose minimiser is 0, where every sample's loss is the `minimum_risk`.
+for an instance at whose minimiser every sample's loss is the `minimum_risk`.
 """
 
 from collections.abc import Callable
@@ -11,7 +11,8 @@ from typing import NamedTuple
 from .definition import Cost, Point, ScheduleBounds, Vector
 
 # What a reduced form gives for each trial and window: the output's population and training risks
-# above the minimum, and its squared norm. A coupled run adds the four of `measures.COUPLED`.
+# above the minimum, and its squared norm about the minimiser. A coupled run adds the four of
+# `measures.COUPLED`.
 EXCESS, TRAINING_EXCESS, SQUARED_NORM, PAIR = range(4)
 
 

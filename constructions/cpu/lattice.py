@@ -1,7 +1,6 @@
 """The kernels for lattice: GD on the groups of a pattern, and SGD on the training set's subsets."""
 
-import threading
-from functools import lru_cache
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,8 +11,7 @@ from numpy.typing import NDArray
 from ..core.definition import NOW, TOTAL, Pause, Point, Vector
 from ..lattice import fills_cube
 from ..maths import subsets
-from ..maths.lattice_forms import sample
-from ..maths.lattice_groups import Groups, Pattern, groups_of, pattern_of
+from ..maths.lattice_groups import Groups, Pattern, groups_of
 from ..maths.subsets import (
     ACROSS,
     FIRST_PAIR,
@@ -28,12 +26,11 @@ from ..maths.subsets import (
 )
 from . import lattice_cube
 from .compiler import Compiled, inlined, jitable
-from .draws import CompiledStream
 from .kernel import Indices, Kernel, Keys, TrialKernel
 from .lattice_slots import draw_slots, level_factors, sgd_risks
+from .patterns import once_a_pattern, outputs_of
 from .simd import WIDTH, aligned, borrowed, load, load_run, pair, store
 
-_UPDATES_PER_CALL = 2**25
 _NEGLIGIBLE = 1e-150  # the front of the climb is cut off here, short of the slow denormal numbers
 _RUN = WIDTH // 2  # the subsets in one vector
 _ROWS = 4
@@ -58,28 +55,15 @@ def _descend(groups: Groups, eta: float, steps: int, a: Vector, total: Vector) -
 _compiled_descend = Compiled(_descend, "lattice_descend")
 
 
-@lru_cache(maxsize=4096)
-def _result_of(pattern: Pattern, p: Point, last: bool) -> tuple[threading.Lock, list[float]]:
-    """Return the place for a pattern's result, which the first thread that needs it fills."""
-    return threading.Lock(), []
-
-
 @np.errstate(all="ignore")  # a divergence is reported by its status
 def _gd(p: Point, data_key: np.uint64, last: bool, pause: Pause) -> list[float]:
-    pattern = pattern_of(sample(CompiledStream(data_key), p.n, p))
-    lock, result = _result_of(pattern, p, last)
-    with lock:
-        if not result:
-            groups = groups_of(pattern, p.n, p.m, p.levels)
-            a, total = np.eye(1, len(groups.limit))[0], np.zeros(len(groups.limit))
-            at_once = max(1, _UPDATES_PER_CALL // len(groups.lower))
-            for done in range(0, p.steps, at_once):
-                pause(0.0)
-                _compiled_descend(groups, p.eta, min(at_once, p.steps - done), a, total)
-            output = a if last else total / p.steps
-            risk, training, _ = groups.risks(output, output)
-            result += risk, training
-    return result
+    def risks(pattern: Pattern) -> Vector:
+        groups, window = groups_of(pattern, p.n, p.m, p.levels), range(last * p.steps, p.steps)
+        descend, start = partial(_compiled_descend, groups, p.eta), np.eye(1, len(groups.limit))[0]
+        [output] = outputs_of(descend, start, [window], pause)
+        return groups.risks(output, output)[:2]
+
+    return list(once_a_pattern(p, data_key, (__name__, last), risks))
 
 
 class SgdState(NamedTuple):
@@ -108,12 +92,7 @@ def _allocate(p: Point) -> SgdState:
     return SgdState(*shape, np.empty(p.n, dtype=np.uint32), aligned(2 * blocks.size))
 
 
-@jitable
-def _choose(elements: int, size: int) -> int:
-    ways = int(size <= elements)
-    for taken in range(size):
-        ways = ways * (elements - taken) // (taken + 1)
-    return ways
+_choose = jitable(subsets.choose)
 
 
 @jitable

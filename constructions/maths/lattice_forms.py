@@ -147,7 +147,7 @@ class _GroupsOfSubsets(Layout):
     holds_whole_vectors = False
 
     def size(self, p: Point, full_batch: bool) -> LaneSize:
-        groups = most_groups(p)
+        groups = most_groups(p, p.levels)
         return LaneSize(groups, 200 * groups, 400 * groups + 64 * p.n, 64 * p.n, 2 * groups + 8)
 
     def draw(self, streams: Streams, p: Point, full_batch: bool) -> Lanes:

@@ -9,6 +9,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import combinations
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -62,16 +63,44 @@ class Groups(NamedTuple):
         return np.array([risk, self.shares @ squares / 2, a @ a])
 
 
-@lru_cache(maxsize=32)
-def groups_of(pattern: Pattern, n: int, m: int, levels: int) -> Groups:
-    cos, sin = angles(n, levels)
-    held = np.zeros((1, 0), dtype=np.int64)  # j for each group, in lexicographic order
+def held_by_groups(pattern: Pattern, levels: int) -> NDArray[np.int64]:
+    """Return j for each group, in lexicographic order."""
+    held = np.zeros((1, 0), dtype=np.int64)
     for _, values in pattern:
         choices = np.minimum(values, levels - held.sum(axis=1)) + 1
         own = np.arange(choices.sum()) - np.repeat(choices.cumsum() - choices, choices)
         held = np.column_stack([np.repeat(held, choices, axis=0), own])
+    return held
+
+
+def log_sizes(pattern: Pattern, held: NDArray[np.int64]) -> Vector:
+    """Return the logarithm of the number of subsets in each of these groups."""
+    logs = np.zeros(len(held))
+    for (_, values), j in zip(pattern, held.T, strict=True):
+        taken = np.arange(j.max(initial=0))
+        logs += np.append(0, np.cumsum(np.log((values - taken) / (taken + 1))))[j]
+    return logs
+
+
+def whole_vector(data: NDArray[np.int64], norms: Vector, m: int, levels: int) -> Vector:
+    """Spread each group's norm over its subsets, in the order of lattice's vector."""
+    pattern, (values, times) = pattern_of(data), np.unique(data, return_counts=True)
+    held = held_by_groups(pattern, levels)
+    entries = dict(zip(map(tuple, held), norms / np.exp(log_sizes(pattern, held) / 2), strict=True))
+    whole = np.zeros(count(m, levels))
+    for size in range(min(levels, len(values)) + 1):
+        for chosen in map(list, combinations(range(len(values)), size)):
+            rank = sum(math.comb(value, i) for i, value in enumerate(values[chosen].tolist(), 1))
+            group = tuple(np.count_nonzero(times[chosen] == c) for c, _ in pattern)
+            whole[rank + (size and count(m, size - 1))] = entries[group]
+    return whole
+
+
+@lru_cache(maxsize=32)
+def groups_of(pattern: Pattern, n: int, m: int, levels: int) -> Groups:
+    (cos, sin), held = angles(n, levels), held_by_groups(pattern, levels)
     level = held.sum(axis=1)
-    logs = np.append(0, np.cumsum(np.log(sin / cos)))[level]
+    logs = np.append(0, np.cumsum(np.log(sin / cos)))[level] + log_sizes(pattern, held) / 2
     edges = []
     for k, (times, values) in enumerate(pattern):
         # Adding one value of a class keeps the groups' order, so the two lists match row by row.
@@ -79,25 +108,23 @@ def groups_of(pattern: Pattern, n: int, m: int, levels: int) -> Groups:
         upper, j = np.flatnonzero(held[:, k] > 0), held[lower, k]
         weights = sin[level[lower]] * np.sqrt(values - j), cos[level[lower]] * np.sqrt(j + 1)
         edges.append((lower, upper, *weights, np.full(len(lower), times / n)))
-        taken = np.arange(min(values, levels))
-        logs += np.append(0, np.cumsum(np.log((values - taken) / (taken + 1))))[held[:, k]] / 2
     null = np.exp(logs)
     exposure = (m - sum(values for _, values in pattern)) * np.append(sin**2, 0)[level]
     lower, upper, falling, rising, shares = map(np.concatenate, zip(*edges, strict=True))
     return Groups(lower, upper, falling, rising, shares, exposure, null / (null @ null), m)
 
 
-def most_groups(p: Point) -> int:
+def most_groups(p: Point, levels: int) -> int:
     """Estimate the most groups that any but a very rare training set has."""
     mean, log_bound, classes = p.n / p.m, 0.0, 0
     if p.m < 20 or mean > 64:
-        return count(min(p.m, p.n), p.levels)
+        return count(min(p.m, p.n), levels)
     for times in range(1, min(p.n, int(mean + 8 * math.sqrt(mean)) + 8) + 1):
         expected = p.m * math.exp(times * math.log(mean) - mean - math.lgamma(times + 1))
         if expected > 1e-4:
-            likely = min(expected + 3 * math.sqrt(expected) + 1, p.levels, p.n / times)
+            likely = min(expected + 3 * math.sqrt(expected) + 1, levels, p.n / times)
             log_bound, classes = log_bound + math.log(int(likely) + 1), classes + 1
-    return min(round(math.exp(min(log_bound, 69))), math.comb(p.levels + classes, classes))
+    return min(round(math.exp(min(log_bound, 69))), math.comb(levels + classes, classes))
 
 
 def _hessian(groups: Groups) -> Any:
@@ -205,7 +232,7 @@ def _likely_patterns(n: int, m: int) -> Iterator[tuple[Pattern, float]]:
 
 def expected_risk(p: Point, last: bool) -> float | None:
     """Sum GD's risk over the patterns. Return None if they are too many, or too large."""
-    if p.eta > 2 or most_groups(p) > _MOST_GROUPS_IN_A_SUM / 10:
+    if p.eta > 2 or most_groups(p, p.levels) > _MOST_GROUPS_IN_A_SUM / 10:
         return None
     patterns, groups = [], 0
     for pattern, probability in _likely_patterns(p.n, p.m):

@@ -24,6 +24,36 @@ def count(elements: int, largest: int) -> int:
     return total
 
 
+def choose(elements: int, size: int) -> int:
+    """Return the binomial coefficient, in a form that Numba compiles."""
+    ways = int(size <= elements)
+    for taken in range(size):
+        ways = ways * (elements - taken) // (taken + 1)
+    return ways
+
+
+def members_of(elements: int, size: int) -> Indices:
+    """Return a row for each subset of this size, in the order of their ranks."""
+    members = np.zeros((1, 0), dtype=np.int64)
+    for held in range(size):
+        larger, row = np.empty((choose(elements, held + 1), held + 1), dtype=np.int64), 0
+        for top in range(held, elements):
+            rows = choose(top, held)
+            larger[row : row + rows, :held], larger[row : row + rows, held] = members[:rows], top
+            row += rows
+        members = larger
+    return members
+
+
+def ties_of(z: int, elements: int, size: int) -> tuple[Indices, Indices]:
+    """Return the ranks of each subset A of this size that lacks z, and of A ∪ {z}.
+
+    Adding z keeps the subsets in their order, so the two lists match.
+    """
+    small, large = members_of(elements, size), members_of(elements, size + 1)
+    return np.nonzero((small == z).sum(1) == 0)[0], np.nonzero((large == z).sum(1))[0]
+
+
 @lru_cache(maxsize=8)
 def pairs(elements: int, sizes: int) -> list[Indices]:
     """For each size j below `sizes`, list the pairs (A, A ∪ {z}) with |A| = j and z not in A.

@@ -1,6 +1,7 @@
 """Find the source of an editable copy of a built-in construction, or say why there is none."""
 
 import ast
+import re
 from pathlib import Path
 
 from ... import constructions
@@ -29,9 +30,11 @@ def _written_out(entry: Entry) -> str:
     if not file.is_file():
         raise InputError(f"{name} has no editable copy: there is no file {file}.")
     built_in = (_INSTANCES / f"{name}.py").read_text("utf-8")
+    modules = re.findall(r"^from \.maths\.(\w+) import", built_in, re.M)
+    imported = ((_INSTANCES / "maths" / f"{each}.py").read_text("utf-8") for each in modules)
     header = ast.get_docstring(ast.parse(built_in))
     # A claim's algorithms run by default, and only they tell lemma13 from lemma12.
-    code = merged_source(built_in, file.read_text("utf-8")).replace(
+    code = merged_source(built_in, file.read_text("utf-8"), imported).replace(
         _claimed_for(GRADIENT_METHODS), _claimed_for(entry.algorithms)
     )
     return f'"""{header}\n"""\n\n{_ADVICE.format(entry.name)}\n{code}'

@@ -7,6 +7,7 @@ definitions, and then `construction = scolab.Construction(…)` with some argume
 
 import ast
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 _PRIVATE_ARGUMENTS = ("name", "exact")
@@ -20,9 +21,13 @@ class _Piece(NamedTuple):
 
 
 def _without_annotations(function: ast.FunctionDef, lines: list[str]) -> list[str]:
-    arguments = ", ".join(argument.arg for argument in function.args.args)
-    signature_end = (function.returns or function.args.args[-1]).end_lineno
-    return [f"def {function.name}({arguments}):", *lines[signature_end : function.end_lineno]]
+    plain = list(lines)
+    nested = (each for each in ast.walk(function) if isinstance(each, ast.FunctionDef))
+    for each in sorted(nested, key=lambda each: -each.lineno):
+        arguments = ", ".join(argument.arg for argument in each.args.args)
+        signature = slice(each.lineno - 1, (each.returns or each.args.args[-1]).end_lineno)
+        plain[signature] = [f"{' ' * each.col_offset}def {each.name}({arguments}):"]
+    return plain[function.lineno - 1 : (function.end_lineno or 0) - len(lines) + len(plain)]
 
 
 def _piece(node: ast.stmt | ast.keyword, lines: list[str]) -> _Piece:
@@ -52,12 +57,16 @@ def _pieces(source: str) -> tuple[dict[str, _Piece], dict[str, _Piece]]:
     return definitions, arguments
 
 
-def merged_source(built_in: str, differences: str) -> str:
-    """Return the code of a copy, with only the definitions that its construction reaches."""
+def merged_source(built_in: str, differences: str, imported: Iterable[str] = ()) -> str:
+    """Return the code of a copy, with only the definitions that its construction reaches.
+
+    `imported` has the sources of the modules from which the built-in takes some of them.
+    """
     (definitions, arguments), (own_definitions, own_arguments) = map(
         _pieces, (built_in, differences)
     )
-    definitions |= own_definitions
+    borrowed = {name: piece for each in imported for name, piece in _pieces(each)[0].items()}
+    definitions = borrowed | definitions | own_definitions
     arguments = {k: v for k, v in arguments.items() if k not in _PRIVATE_ARGUMENTS} | own_arguments
     reached = set[str]()
     waiting = {name for piece in arguments.values() for name in piece.names}

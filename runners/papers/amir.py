@@ -37,6 +37,24 @@ _GD_OVERFITS = Claim(
     headline="GD's excess risk grows as η√T, and more samples do not lower it.",
     explanation="Each step kicks a new coordinate that no training sample pulls back.",
 )
+_WITH_ITS_CONSTANT = Claim(
+    "gd-constant",
+    source="Theorem A.1",
+    construction="amir",
+    algorithm="gd",
+    rate="min(eta*sqrt(T), 1/3)/16",
+    bound="lower",
+    exact_constants=True,
+    on=SOME_LIPSCHITZ,
+    conditions="d ≥ 16·2^n",
+    where=lambda p: bool(p.bad >= 16),
+    trials=32,
+    sweeps=(
+        Sweep("steps", steps="2^3:2^13:6", eta="2^-7", n=64, full={"steps": "2^3:2^17:8"}),
+        Sweep("eta", eta="2^-10:1:6", steps="2^8", n=64, full={"eta": "2^-16:1:9"}),
+    ),
+    headline="The bound holds with its constant.",
+)
 _WITH_OPTIMIZATION_ERROR = Claim(
     "gd-best-step",
     source="Theorem 3.1",
@@ -91,6 +109,7 @@ PAPER = BuiltInPaper(
     citation=CITATION,
     claims=(
         _GD_OVERFITS,
+        _WITH_ITS_CONSTANT,
         _WITH_OPTIMIZATION_ERROR,
         _ONE_PASS,
         _ONE_PASS_WITH_OPTIMIZATION_ERROR,

@@ -23,7 +23,7 @@ def footprint(p: Point, algorithm: str) -> Footprint:
     if algorithm == "gd":
         # A lane is a pattern of repeats, which the host builds. It has a block, but most trials
         # share theirs with others, so they are counted as one thread each.
-        graph = 64 + 400 * int(lattice_groups.most_groups(p))
+        graph = 64 + 400 * int(lattice_groups.most_groups(p, p.levels))
         return Footprint(graph, host_bytes=2048 + graph)
     pairs = pair_count(p)
     # With a launch for each step, a thread takes one pair. It then needs many times the card's

@@ -25,6 +25,17 @@ NIKOLAKAKIS = {
     "arxiv": "2204.12446",
 }
 CITED = (
+    {  # The lemmas are numbered here as in the arXiv text.
+        "key": "zhang2025generalization",
+        "authors": CITATION["authors"],
+        "title": "Generalization Lower Bounds for GD and SGD in Smooth Stochastic Convex "
+        "Optimization",
+        "year": 2025,
+        "proceedings": "International Conference on Artificial Intelligence and Statistics, "
+        "PMLR 258",
+        "pages": "334--342",
+        "cited_as": "The published version",
+    },
     {
         "key": "hardt2016train",
         "authors": ["M. Hardt", "B. Recht", "Y. Singer"],

@@ -29,7 +29,7 @@ SETTINGS = [(name, {"p": 0.5} if name == "koren" else {}) for name in CONVEX] + 
     (name, params) for name, params in INSTANCES if params and "witness" not in params
 ]
 # Their claims are about stability, or about sizes that no literal copy can hold.
-UNCLAIMED = ("lattice", "leak", "koren", "bassily", "feldman", "zhang")
+UNCLAIMED = ("lattice", "root_lattice", "gate", "leak", "koren", "bassily", "feldman", "zhang")
 POINTS = [(0.5, 6, 3), (0.125, 5, 5)]  # τ is above 1 at the first, and below at the second
 
 every_convex = pytest.mark.parametrize("name", CONVEX)
@@ -72,9 +72,9 @@ def test_the_functions_are_the_built_in_s(copied, name, params):
             w = 2 * rng.normal(size=built_in.size(p).dimension)
             calls = {"loss": (w, data[0]), "gradient": (w, data[0]), "risk": (w,), "minimiser": ()}
             calls |= {"start": (data,)}
-            if built_in.construction.empirical_minimiser:
+            if mine.construction.empirical_minimiser:
                 calls |= {"empirical_minimiser": (data,)}
-            if built_in.construction.ridge_minimiser:
+            if mine.construction.ridge_minimiser:
                 calls |= {"ridge_minimiser": (data, 0.3)}
             for what in (
                 "smoothness",
@@ -108,7 +108,9 @@ def test_the_samples_have_the_built_in_s_law(copied, name, params):
 @every_convex
 def test_it_states_what_the_built_in_states(copied, name):
     mine, built_in = copied(name).construction, BUILT_IN[name].construction
-    for field in {each.name for each in dataclasses.fields(mine)} - {"exact", "claim"}:
+    # root_lattice's ERM works on its reduced form, which a copy lacks.
+    lacking = {"empirical_minimiser", "ridge_minimiser"} if name == "root_lattice" else set()
+    for field in {each.name for each in dataclasses.fields(mine)} - {"exact", "claim", *lacking}:
         found, wanted = getattr(mine, field), getattr(built_in, field)
         assert (found is None) == (wanted is None), field
         assert found is wanted or not isinstance(wanted, bool), field
@@ -129,7 +131,8 @@ def test_it_has_the_header_and_uses_only_public_names(copied, name):
     header = importlib.import_module(f"scolab.constructions.{name}").__doc__
     assert source.startswith(f'"""{header}"""')
     imported = set(re.findall(r"^ *(?:import|from) (\S+)", source.replace(header, ""), re.M))
-    assert imported - sys.stdlib_module_names == {"numpy", "scolab"}
+    public_modules = {*sys.stdlib_module_names, "scipy.linalg", "scipy.optimize"}
+    assert imported - public_modules == {"numpy", "scolab"}
     attributes = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Attribute)]
     assert {node.attr for node in attributes if ast.unparse(node.value) == "scolab"} <= {
         *public.__all__
