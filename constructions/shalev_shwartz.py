@@ -3,8 +3,8 @@
 Setting: convex and nearly 1-Lipschitz on the unit ball, not smooth, in d = ⌈bad·2^n⌉ dimensions.
 Loss: f(w, α) = ‖α∘w‖ − Σ w_i/d², with fair bits α.
 Claim: ERM has excess risk Ω(1) at every n.
-Source: Amir, Koren and Livni's variant (arXiv 2102.01117, equation 27), less a constant, of the loss
-of Shalev-Shwartz, Shamir, Srebro and Sridharan (JMLR, 2010).
+Source: Amir, Koren and Livni's variant (arXiv 2102.01117, equation 27), less a constant, of the
+loss of Shalev-Shwartz, Shamir, Srebro and Sridharan (JMLR, 2010).
 """
 
 import math

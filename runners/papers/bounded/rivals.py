@@ -50,7 +50,8 @@ def _figure(rows: pd.DataFrame) -> Figure:
 
 
 def run(bench: Bench) -> Evidence:
-    tables, checks = [], []
+    tables = []
+    checks: list[Check] = []
     for claim, sweep in [(each, own) for each in (NONSMOOTH, SMOOTH) for own in each.sweeps]:
         name, options = str(claim.construction), {**claim.options, **sweep.settings}
         table = measuring(bench.table(bench.plan(name, **options)), EXCESS)
