@@ -31,7 +31,7 @@ def _minimise_along(gates: Gates, c: int, wanted: float, x: Vector, lifts: Vecto
             lifts[row] += gates.slopes[row, c] * move
             if lifts[row] > 0:
                 slope += gates.slopes[row, c] * lifts[row]
-                curvature += gates.slopes[row, c] ** 2
+                curvature += np.square(gates.slopes[row, c])
         move = max(-slope / curvature, -x[c])
         if move > -_ROUNDOFF * x[c] or move >= 0:
             return
@@ -65,7 +65,7 @@ def _project(gates: Gates, w: Vector, x: Vector, lifts: Vector) -> None:
 def _squared_distance(gates: Gates, w: Vector) -> float:
     x, lifts = np.zeros(len(gates.tops)), np.zeros(len(gates.offsets))
     _project(gates, w, x, lifts)
-    return float(np.sum((x - w[: len(x)]) ** 2) + np.sum(lifts**2))
+    return float(np.sum(np.square(x - w[: len(x)])) + np.sum(np.square(lifts)))
 
 
 def _descend(gates: Gates, eta: float, steps: int, w: Vector, total: Vector) -> None:
@@ -88,7 +88,7 @@ def _descend(gates: Gates, eta: float, steps: int, w: Vector, total: Vector) -> 
             w[gates.lower[edge]] += gates.falling[edge] * pulls[edge]
         square = 0.0
         for index in range(len(w)):
-            square += w[index] ** 2
+            square += np.square(w[index])
         if square > RADIUS**2:
             w *= RADIUS / math.sqrt(square)
 
