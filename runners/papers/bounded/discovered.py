@@ -17,7 +17,7 @@ _VARIABLES, _TOLERANCE = ("tau", "n"), 0.1
 # Each grid keeps within the range of its rate, and has the exponent of n that is proved there.
 _GRIDS: dict[str, tuple[dict[str, Any], float]] = {
     "root_lattice": (
-        {"n": "2^9:2^11:4", "steps": "128*n,256*n,512*n,1024*n", "eta": "1/sqrt(T)"},
+        {"n": "2^9:2^11:4", "steps": "64*n,128*n,256*n,512*n,1024*n", "eta": "1/sqrt(T)"},
         -1,
     ),
     "gate": (

@@ -25,7 +25,8 @@ NONSMOOTH = Claim(
     headline="On a bounded domain the risk still grows as ηT/n.",
     explanation="Fitting the training set to 1/(ηT) takes weight on subsets of (ηT)²/n samples, "
     "and a fresh sample charges the root of their share of n.",
-    remark="That matches the stability bound of Bassily, Feldman, Guzmán and Talwar.",
+    remark="That matches the stability bound of Bassily, Feldman, Guzmán and Talwar. The sweep in "
+    "T is judged only as a whole: it ends where the risk saturates, so its limit is inconclusive.",
 )
 SMOOTH = Claim(
     "smooth",
