@@ -18,17 +18,18 @@ import numpy as np
 from ..errors import InputError
 from .core.built_in import About, Shortcuts, Size
 from .core.construction import Construction
-from .core.definition import Cost, Parameter, Point, Vector
+from .core.definition import Cost, Parameter, Point, Samples, Vector
 from .core.reduced import ReducedForm, ReducedRun
 from .core.validation import adopt
 from .lattice import POPULATION
 from .maths import subsets
-from .maths.gate_groups import RADIUS, angle, population_minimum
+from .maths.gate_groups import RADIUS, angle, on_every_set, population_minimum
 from .maths.lattice_forms import sample
-from .maths.lattice_groups import most_groups
+from .maths.lattice_groups import most_groups, pattern_of
 from .maths.subsets import Indices, choose, members_of, ties_of
 
 _STEP_WORK = 30  # for each group, most of it in the projection
+_SOLVER_STEPS = 1e5  # of ERM
 
 
 def nearest_in_the_polyhedron(w: Vector, p: Point) -> Vector:
@@ -103,18 +104,28 @@ def minimiser(p: Point) -> Vector:
     return np.repeat(population_minimum(p.n, p.m, p.k)[0] / np.sqrt(sizes), sizes)
 
 
+def ridge_minimiser(data: Samples, ridge: float, p: Point) -> Vector:
+    from .cpu import gate as compiled
+
+    return on_every_set(data, compiled.ridge_minimiser(pattern_of(data), ridge, math.inf, p), p)
+
+
 def _obstacle(run: ReducedRun) -> str:
-    if run.algorithm != "gd":
-        return "covers only GD"
+    if run.algorithm not in ("gd", "erm"):
+        return "covers only GD and ERM"
     if run.coupled or run.schedule:
         return "covers neither stability nor a --schedule"
+    if run.algorithm == "erm":  # A ridge matters from 1/(k√n) on, and round-off grows as k.
+        is_lost = run.h.ridge and run.p.k**2 * math.sqrt(run.p.n) > 1e10
+        return "needs k²·√n ≤ 1e10, beyond which round-off hides a ridge" if is_lost else ""
     return "needs η ≤ 1, under which no coordinate turns negative" if run.p.eta > 1 else ""
 
 
 def _cost(run: ReducedRun) -> Cost:
     p = run.p
     groups = 2 + 2 * most_groups(p, p.k + 1) // (p.k + 2)
-    work = _STEP_WORK * p.steps * groups + 64 * p.n
+    steps = _SOLVER_STEPS if run.algorithm == "erm" else p.steps
+    work = _STEP_WORK * steps * groups + 64 * p.n
     return Cost(work, (400 + 32 * len(run.windows)) * groups + 64 * p.n)
 
 
@@ -141,6 +152,8 @@ CONSTRUCTION = Construction(
     risk=risk,
     minimiser=minimiser,
     minimum_risk=lambda p: population_minimum(p.n, p.m, p.k)[1],
+    empirical_minimiser=lambda data, p: ridge_minimiser(data, 0.0, p),
+    ridge_minimiser=ridge_minimiser,
     radius=RADIUS,
     parameters={"m": POPULATION, "k": _SIZE},
     convex=True,

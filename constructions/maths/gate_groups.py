@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.definition import Point, Vector
-from .lattice_groups import Pattern, log_sizes
+from ..core.definition import Point, Samples, Vector
+from .lattice_groups import Pattern, held_by_groups, log_sizes, pattern_of, whole_vector
 
 RADIUS = 2.0
 
@@ -32,7 +32,8 @@ class Gates(NamedTuple):
     falling: Vector
     rising: Vector
     shares: Vector  # of the training set, for each edge
-    log_sizes: Vector  # of the group at each coordinate
+    held: NDArray[np.int64]  # by the group at each coordinate, of each class of values
+    log_sizes: Vector  # of those groups
     levels: NDArray[np.int64]  # 0 for x, 1 for y and 2 for y′
 
 
@@ -79,9 +80,31 @@ def gates_of(pattern: Pattern, n: int, k: int) -> Gates:
         falling,
         rising,
         shares,
+        table,
         sizes,
         levels,
     )
+
+
+def least_fit(gates: Gates, p: Point) -> Vector:
+    """Return the shortest minimiser of the training risk with no ball: every gate is just open."""
+    cos, sin = angle(p.n, p.k)
+    of_a_full_sample = log_sizes(((1, p.n),), np.array([[p.k]]))
+    sizes, levels = (each[gates.levels > 0] for each in (gates.log_sizes, gates.levels))
+    sets = np.exp((sizes - of_a_full_sample) / 2) * (sin / cos) ** (levels - 1)
+    return np.concatenate([gates.tops + gates.pulls, sets])
+
+
+def on_every_set(data: Samples, w: Vector, p: Point) -> Vector:
+    """Spread each group's norm over its sets, in the order of gate's vector."""
+    pattern, parts = pattern_of(data), []
+    gates = gates_of(pattern, p.n, p.k)
+    for level, size in enumerate((1, p.k, p.k + 1)):
+        own = gates.levels == level
+        norms = dict(zip(map(tuple, gates.held[own]), w[own], strict=True))
+        every = np.array([norms.get(tuple(held), 0) for held in held_by_groups(pattern, size)])
+        parts.append(whole_vector(np.asarray(data), every, p.m, size)[-math.comb(p.m, size) :])
+    return np.concatenate(parts)
 
 
 @lru_cache(maxsize=256)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ..core.definition import Point, Vector
 from .lattice_groups import Groups, Pattern, angles, groups_of, held_by_groups, log_sizes
 
-_MOST_REWEIGHTINGS, _SETTLED, _LEAST_RESIDUAL = 20_000, 1e-11, 1e-12
+_MOST_REWEIGHTINGS, _LEAST_RESIDUAL = 20_000, 1e-12
 
 
 @lru_cache(maxsize=256)
@@ -104,12 +104,14 @@ class Reduced:
         places = np.tile(edges, 2), np.concatenate([groups.upper, groups.lower])
         residuals = sparse.csc_array((np.concatenate([groups.rising, -groups.falling]), places))
         moving, fixed = residuals[:, 1:], residuals[:, [0]].toarray()[:, 0]
-        a = np.eye(1, size)[0]
+        a, lowest = np.eye(1, size)[0], np.inf
         for _ in range(_MOST_REWEIGHTINGS):
-            by_class = self.weights / np.maximum(self._class_norms(a), _LEAST_RESIDUAL)
+            norms = self._class_norms(a)
+            # Each round lowers the objective, until round-off takes over.
+            if (objective := self.weights @ norms + ridge * (a[1:] @ a[1:]) / 2) >= lowest:
+                break
+            by_class, lowest = self.weights / np.maximum(norms, _LEAST_RESIDUAL), objective
             weighted = moving.T @ sparse.diags_array(np.repeat(by_class, np.diff(self.stops)))
             matrix = (weighted @ moving + ridge * sparse.eye_array(size - 1)).tocsc()
-            before, a = a, np.append(1, spsolve(matrix, -weighted @ fixed))
-            if np.abs(a - before).max() < _SETTLED:
-                break
+            a = np.append(1, spsolve(matrix, -weighted @ fixed))
         return np.asarray(a)

@@ -9,6 +9,10 @@ from scipy.optimize import nnls
 import scolab
 from scolab.constructions import BUILT_IN, gate
 from scolab.constructions.core.streams import Stream
+from scolab.constructions.cpu.gate import ridge_minimiser
+from scolab.constructions.maths.gate_groups import on_every_set
+from scolab.constructions.maths.lattice_groups import pattern_of
+from scolab.constructions.maths.root_lattice_groups import Reduced
 from scolab.constructions.maths.subsets import members_of
 
 METRICS = ["excess_risk", "gap", "distance_to_minimiser"]
@@ -133,9 +137,65 @@ def test_root_lattice_s_erm_is_the_minimiser_of_the_literal_loss(ridge):
     np.testing.assert_allclose(reduced, literal, atol=1e-7)
 
 
+@pytest.mark.parametrize("ridge", [0, 0.02, 0.3])
+@pytest.mark.parametrize(("n", "m", "k"), [(6, 7, 3), (5, 8, 2), (3, 4, 1)])
+def test_gate_s_erm_has_no_gradient_on_the_literal_loss(n, m, k, ridge):
+    problem = BUILT_IN["gate"]
+    p = problem.point(0.5, 8, n, m=m, k=k)
+    for seed in range(3):
+        data = problem.sample(Stream(np.uint64(seed)), p.n, p)
+        best = problem.ridge_minimiser(data, ridge, p)
+        slope = np.mean([problem.gradient(best, z, p) for z in data], axis=0) + ridge * best
+        assert np.abs(slope).max() < 1e-12
+
+
+def test_gate_s_reduced_erm_has_the_risks_of_the_literal_loss():
+    job = {"n": 5, "params": {"k": 2, "m": 7}, "algorithm": "erm", "hyper": {"ridge": 0.05}}
+    reduced, literal = (trials("gate", k, trials=4, **job) for k in ("cpu", "reference"))
+    np.testing.assert_allclose(reduced, literal, atol=1e-7)
+
+
+@pytest.mark.parametrize("ridge", [0, 0.02])
+def test_where_the_ball_binds_gate_s_erm_has_a_gradient_that_points_to_the_centre(ridge):
+    problem, data = BUILT_IN["gate"], np.array([0, 3])
+    p = problem.point(0.5, 8, 2, k=1)
+    best = on_every_set(data, ridge_minimiser(pattern_of(data), ridge, 2.0, p), p)
+    slope = np.mean([problem.gradient(best, z, p) for z in data], axis=0) + ridge * best
+    assert np.linalg.norm(slope) > 1e-3
+    np.testing.assert_allclose(best, -2 * slope / np.linalg.norm(slope), atol=1e-9)
+
+
+@pytest.mark.parametrize(("n", "k"), [(256, 16), (2**20, 3000)])
+def test_gate_s_erm_with_a_gate_half_open_solves_its_linear_conditions(n, k):
+    ridge, tie = 1 / (k * n**0.5), (k + 1) * (n - k) / (n * (n + 1))
+    # The unknowns are u, v, s and the multiplier of the gate, on which the nearest point lies.
+    conditions = [
+        [ridge, 0, 0, k],
+        [0, tie + ridge, -tie, -1],
+        [0, -tie, tie + ridge, 0],
+        [-k, 1, 0, 1 + k**2],
+    ]
+    _, v, _, push = np.linalg.solve(conditions, [n**-0.5, 0, 0, 1 - k])
+    assert 0.3 < v < 0.7
+    job = {"n": n, "params": {"k": k, "m": 2**52}, "hyper": {"ridge": ridge}, "trials": 2}
+    results = scolab.sweep("gate", algorithm="erm", metric="population_risk", **job).results
+    fresh_loss = (1 + k**2) * push**2 / 2 + (k + 1) * v**2 / (2 * (n + 1))
+    assert results["population_risk"].iloc[0] == pytest.approx(fresh_loss, rel=1e-3)
+
+
+def test_root_lattice_s_erm_stops_where_round_off_takes_over(monkeypatch):
+    from scipy.sparse import linalg
+
+    solve, solves = linalg.spsolve, []
+    monkeypatch.setattr(linalg, "spsolve", lambda *given: solves.append(1) or solve(*given))
+    p = BUILT_IN["root_lattice"].point(0.1, 10, 256, levels=32)
+    Reduced(((1, 254), (2, 1)), p).minimiser(0.03)  # the repeated sample's residual tends to 0
+    assert 10 < len(solves) < 200
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(("name", "size"), [("root_lattice", "levels"), ("gate", "k")])
-def test_sgd_and_ridge_erm_run_compiled_on_the_literal_loss(name, size):
+def test_sgd_and_ridge_erm_agree_with_the_reference(name, size):
     algorithms = [
         {"name": "sgd", "sampling": "replacement,reshuffle"},
         {"name": "erm", "ridge": 0.1},
@@ -154,6 +214,7 @@ def test_sgd_and_ridge_erm_run_compiled_on_the_literal_loss(name, size):
     [
         ("gate --n 4 --set k=3", "k ≤ n/2"),
         ("gate --n 4096 --algorithm sgd", "covers only GD"),
+        ("gate --n 1048576 --algorithm erm --set k=100000 --hyper ridge=1e-8", "round-off"),
         ("root_lattice --n 4096 --schedule 1/t", "--schedule"),
         ("root_lattice --n 4 --set levels=5", "levels at most"),
     ],
