@@ -27,7 +27,7 @@ Found: TypeAlias = DiscoveredRate | FittedModel
 _MOST_ROWS = 6
 _PIXELS = 300  # along each side of a heat map
 _RESIDUAL = "log(measured/fitted)"
-_FEWEST_SCATTERED, _MOST_DOTS = 60, 400
+_FEWEST_IN_LINE, _FEWEST_SCATTERED, _MOST_DOTS = 3, 60, 400
 _LABELS = AXIS_LABELS | {"T": AXIS_LABELS["steps"], "tau": r"horizon $\tau$"}
 _NOTES = (
     "Markers are measured, and lines are the fit and its terms.",
@@ -58,27 +58,28 @@ def _residuals(found: Found) -> Array:
     return np.asarray(found.measured.log_y - found.log_fitted)
 
 
-def _cell_side(column: Array) -> float:
+def _cell_side(column: Array, other: Array) -> float:
     """Return the side, along one variable's logarithm, with which neighbouring cells meet."""
+    lines, counts = np.unique(other.round(2), return_counts=True)
+    if np.median(counts) >= _FEWEST_IN_LINE:  # Such lines may be shifted against each other.
+        column = column[other.round(2) == lines[counts.argmax()]]
+    elif 2 * len(np.unique(column.round(2))) > len(column) > _FEWEST_SCATTERED:
+        return float(2 * np.ptp(column) / len(column) ** 0.5)
     values = np.unique(column.round(2))
     gaps = np.diff(values) if len(values) > 1 else np.array([0.01])
-    if 2 * len(values) > len(column) > _FEWEST_SCATTERED:
-        return float(2 * np.ptp(column) / len(column) ** 0.5)
     return float(min(gaps.max(), 1.5 * np.median(gaps)))
 
 
-def _edges(column: Array) -> Array:
+def _edges(column: Array, side: float) -> Array:
     """Return the edges of the pixels, with half a cell beyond each end."""
-    beyond = _cell_side(column) / 2
-    return np.linspace(column.min() - beyond, column.max() + beyond, _PIXELS + 1)
+    return np.linspace(column.min() - side / 2, column.max() + side / 2, _PIXELS + 1)
 
 
-def _nearest_points(log_x: Array, pixels: Array) -> "np.ma.MaskedArray[Any, Any]":
+def _nearest_points(log_x: Array, sides: Array, pixels: Array) -> "np.ma.MaskedArray[Any, Any]":
     """Return the point whose cell holds each pixel. Pixels that are in no cell are masked."""
-    sides = np.array([_cell_side(column) for column in log_x.T])
-    points = KDTree(log_x / sides)
-    is_outside = points.query(pixels / sides, p=np.inf)[0] > 0.52
-    return np.ma.masked_where(is_outside, points.query(pixels / sides)[1])
+    near = np.asarray(KDTree(log_x / sides).query(pixels / sides, k=min(4, len(log_x)))[1])
+    holds = np.max(np.abs(log_x[near] - pixels[:, None]) / sides, axis=2) <= 0.52
+    return np.ma.masked_where(~holds.any(axis=1), near[np.arange(len(near)), holds.argmax(axis=1)])
 
 
 def _draw_regions(
@@ -102,10 +103,12 @@ def _draw_regions(
 
 def _draw_maps(left: Axes, right: Axes, found: Found) -> None:
     measured, residuals = found.measured, _residuals(found)
-    edges = [_edges(column) for column in measured.log_x.T]
+    columns = measured.log_x.T
+    sides = np.array([_cell_side(*columns), _cell_side(*columns[::-1])])
+    edges = list(map(_edges, columns, sides))
     centres = np.meshgrid(*((each[1:] + each[:-1]) / 2 for each in edges))
     pixels = np.column_stack([each.ravel() for each in centres])
-    nearest = _nearest_points(measured.log_x, pixels)
+    nearest = _nearest_points(measured.log_x, sides, pixels)
     hidden = np.ma.getmaskarray(nearest)
     spread = CenteredNorm(halfrange=max(np.abs(residuals).max(), 0.001))
     for axes, title, values, norm, colours in (
@@ -168,7 +171,7 @@ def discovery_figure(every: Sequence[Found]) -> Figure:
     shown = every[:_MOST_ROWS]
     is_map = len(shown[0].measured.variables) == 2
     layout = len(shown), 2, _title(shown), _note(shown, len(every))
-    with panel_grid(*layout, gap=0.55 * is_map) as (figure, grid):
+    with panel_grid(*layout, gap=0.7 * is_map) as (figure, grid):
         for (left, right), found in zip(grid, shown, strict=True):
             (_draw_maps if is_map else _draw_points)(left, right, found)
             if len(shown) > 1:
