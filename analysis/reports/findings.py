@@ -141,6 +141,10 @@ def _of_the_tight(chapters: Sequence[Chapter]) -> Finding:
     whose = f" {shown.heading.name}'s" if len(chapters) > 1 else ""
     text = f"{_VERBS[TIGHT][bool(whose)]}. The slope farthest from its prediction is{whose} "
     text += f"{_quoted(check)}."
+    wider = [each for each in chapters if any(c.verdict == "bounded" for c in each.evidence.checks)]
+    if wider:
+        text += f" That leaves out the sweeps of {listed([each.heading.name for each in wider])} "
+        text += "that span a crossover, on which the ratio is only shown to be bounded."
     return Finding(chapters, shown, check, text + _caveat(chapters))
 
 

@@ -62,7 +62,8 @@ PAPER = BuiltInPaper(
     citation=CITATION,
     cited=(amir.CITATION, bassily.CITATION),
     caveat=f"{STATUS} The proofs, in docs/bounded.md, cover fewer levels and a smaller k than the "
-    "defaults, on which the slopes are measured.",
+    "defaults, on which the slopes are measured. On root_lattice they cover only the "
+    "average iterate.",
     claims=(NONSMOOTH, SMOOTH),
     studies=_STUDIES,
 )

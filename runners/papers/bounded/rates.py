@@ -22,7 +22,8 @@ NONSMOOTH = Claim(
         Sweep("steps", steps="2^18:2^20:5", eta="2^-10", n=1024, crossover=True),
         Sweep("n", n="2^10:2^14:5", steps="2^20", eta="2^-10", toward="small"),
     ),
-    headline="On a bounded domain the risk still grows as ηT/n.",
+    headline="On a bounded domain the risk still grows as ηT/n. That is proved for the average "
+    "once ηT ≥ 80√n, and otherwise only measured.",
     explanation="Fitting the training set to 1/(ηT) takes weight on subsets of (ηT)²/n samples, "
     "and a fresh sample charges the root of their share of n.",
     remark="That matches the stability bound of Bassily, Feldman, Guzmán and Talwar. The sweep in "

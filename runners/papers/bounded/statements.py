@@ -1,7 +1,7 @@
 """The names and phrases that the claims about bounded domains share."""
 
 NAME = "bounded"
-SOURCE = "scolab's own, not peer-reviewed"
+SOURCE = "scolab's own, not peer-reviewed, not known to be new"
 STATUS = (
     "These instances and their bounds are scolab's own, not peer-reviewed, and not known to be "
     "new. Their dimensions are exponential."

@@ -96,8 +96,9 @@ def _figure(rows: pd.DataFrame) -> Figure:
     note = f"Risks under 1e-6 are not drawn. {STATUS}"
     with panel_grid(1, 1, title, note, gap=1.5) as (figure, [[axes]]):
         for name, own, style in styled(rows[rows["risk"] > 1e-6], "instance"):
+            style |= {"color": "#D55E00"} if name == _WORST_CASE else {}
             axes.plot(own["bound"], own["risk"], label=name, linestyle="", **style)
-        ends = [rows["bound"].min(), rows["risk"].max()]
+        ends = [rows["bound"].min(), rows["bound"].max()]
         axes.plot(ends, ends, "k--", label="the bound")
         log_log(axes, "", "proved bound", "excess risk", loc="upper left", bbox_to_anchor=(1, 1))
     return figure
