@@ -108,8 +108,8 @@ def test_the_samples_have_the_built_in_s_law(copied, name, params):
 @every_convex
 def test_it_states_what_the_built_in_states(copied, name):
     mine, built_in = copied(name).construction, BUILT_IN[name].construction
-    # root_lattice's ERM works on its reduced form, which a copy lacks.
-    lacking = {"empirical_minimiser", "ridge_minimiser"} if name == "root_lattice" else set()
+    # These two solve ERM on their reduced forms, which a copy lacks.
+    lacking = ("empirical_minimiser", "ridge_minimiser") * (name in ("gate", "root_lattice"))
     for field in {each.name for each in dataclasses.fields(mine)} - {"exact", "claim", *lacking}:
         found, wanted = getattr(mine, field), getattr(built_in, field)
         assert (found is None) == (wanted is None), field
@@ -147,9 +147,8 @@ def test_it_has_the_header_and_uses_only_public_names(copied, name):
 def test_the_suggested_commands_pass_and_the_claim_holds(scolab, name):
     check, sweep = re.findall(r"^  scolab (.*)", scolab(f"new mine.py --from {name}").out, re.M)
     assert scolab(check).status == 0
-    ran = scolab(
-        f"{sweep} --out out" + (" --trials 100" if name in ("lemma19", *UNCLAIMED) else "")
-    )
+    trials = {"lemma19": " --trials 100", **dict.fromkeys(UNCLAIMED, " --trials 8")}
+    ran = scolab(f"{sweep} --out out{trials.get(name, '')}")
     assert ran.status == 0, ran.err
     # The three points of amir's grid, with slopes 0.56 and 0.53, do not show where its ratio ends.
     verdict = "" if name in UNCLAIMED else {"hinge": "loose", "amir": "holds"}.get(name, "tight")

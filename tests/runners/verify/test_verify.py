@@ -114,7 +114,10 @@ def test_the_latex_and_bibtex_compile(verified, tmp_path):
     )
     for command in ("pdflatex -halt-on-error paper", "bibtex paper"):
         subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
-    assert (tmp_path / "paper.bbl").read_text().count(r"\bibitem") == 6
+    cited = (tmp_path / "paper.bbl").read_text()
+    assert cited.count(r"\bibitem") == 7
+    assert "zhang2025generalization" in cited  # the published version
+    assert "scolab-bounded" not in cited  # on which no claim of this paper relies
 
 
 def test_a_chapter_s_command_reproduces_its_numbers(verified, scolab, tmp_path):
