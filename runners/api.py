@@ -13,7 +13,6 @@ from ..analysis.wording import EXCESS
 from ..errors import InputError
 from ..spreadsheets import sheet_of
 from .ceiling.job import Ceilings
-from .experiments.discovery import DiscoveryResult
 from .experiments.redrawing import drawn, sections_of_frame, table_in
 from .experiments.sweep import Experiment
 from .experiments.sweep_result import SweepResult
@@ -42,6 +41,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+    from .experiments.discovery import DiscoveryResult
     from .verify.run import VerificationResult
 
 
@@ -178,16 +178,16 @@ def discover(
     results: pd.DataFrame | SweepResult | str | os.PathLike[str],
     x: Hashable | Sequence[Hashable],
     **options: Unpack[_DiscoverOptions],
-) -> DiscoveryResult:
+) -> "DiscoveryResult":
     """Find the terms and exponents of a rate in the variables `x`, as `scolab discover` does.
 
     `results` is a sweep's result or folder, or any table or its file. With `model`, such as
     "E + A/n^a", that formula is fitted instead.
     """
-    given, record = (
-        {"x": x, **options},
-        {"kind": "discover", "command": f"scolab.discover(x={x!r})"},
-    )
+    from .experiments.discovery import DiscoveryResult
+
+    given = {"x": x, **options}
+    record = {"kind": "discover", "command": f"scolab.discover(x={x!r})"}
     if isinstance(results, str | os.PathLike):
         return DiscoveryResult.of_file(table_in(Path(results).expanduser()), given, record)
     table = results.results if isinstance(results, SweepResult) else results

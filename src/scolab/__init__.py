@@ -43,6 +43,7 @@ _HOMES = dict.fromkeys(__all__, ".runners.api") | {
     "Claim": ".runners.paper",
     "ClaimedRate": ".constructions.core.construction",
     "Construction": ".constructions.core.construction",
+    "DiscoveryResult": ".runners.experiments.discovery",
     "InputError": ".errors",
     "Metric": ".runners.core.metric",
     "Paper": ".runners.paper",
