@@ -19,7 +19,7 @@ from ..errors import InputError
 from .core.built_in import About, Shortcuts, Size
 from .core.construction import Construction
 from .core.definition import Cost, Parameter, Point, Samples, Vector
-from .core.reduced import ReducedForm, ReducedRun
+from .core.reduced import ReducedForm, ReducedRun, unless_plain_gd_or_erm
 from .core.validation import adopt
 from .lattice import POPULATION
 from .maths import subsets
@@ -51,9 +51,8 @@ def nearest_in_the_polyhedron(w: Vector, p: Point) -> Vector:
         new_x = np.minimum(np.maximum(x - ahead @ slopes, 0), 1 / root)
         new_y = np.maximum(y[broken] + ahead, 0)
         moved = np.maximum(ahead + step * (height * (1 - p.k) + slopes @ new_x - new_y), 0)
-        if np.all(
-            np.abs(moved - ahead) < 1e-15 * size
-        ):  # each gate holds, and is tight or has no push
+        # At a fixed point each gate's inequality holds, and is tight or has the multiplier 0.
+        if np.all(np.abs(moved - ahead) < 1e-15 * size):
             nearest = np.concatenate((new_x, np.maximum(y, 0)))
             nearest[p.m + broken] = new_y
             return nearest
@@ -111,10 +110,8 @@ def ridge_minimiser(data: Samples, ridge: float, p: Point) -> Vector:
 
 
 def _obstacle(run: ReducedRun) -> str:
-    if run.algorithm not in ("gd", "erm"):
-        return "covers only GD and ERM"
-    if run.coupled or run.schedule:
-        return "covers neither stability nor a --schedule"
+    if obstacle := unless_plain_gd_or_erm(run):
+        return obstacle
     if run.algorithm == "erm":  # A ridge matters from 1/(k√n) on, and round-off grows as k.
         is_lost = run.h.ridge and run.p.k**2 * math.sqrt(run.p.n) > 1e10
         return "needs k²·√n ≤ 1e10, beyond which round-off hides a ridge" if is_lost else ""

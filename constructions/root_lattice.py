@@ -18,7 +18,7 @@ from ..errors import InputError
 from .core.built_in import About, Shortcuts, Size
 from .core.construction import Construction
 from .core.definition import Cost, Parameter, Point, Samples, Vector
-from .core.reduced import ReducedForm, ReducedRun
+from .core.reduced import ReducedForm, ReducedRun, unless_plain_gd_or_erm
 from .core.validation import adopt
 from .lattice import POPULATION
 from .maths import subsets
@@ -30,7 +30,7 @@ from .maths.subsets import choose, ties_of
 _SOLVER_WORK = 1e5  # of ERM, for each group
 
 
-def pushes(w: Vector, z: int, p: Point) -> Vector:
+def gradient_of_half_square(w: Vector, z: int, p: Point) -> Vector:
     """Return the gradient of half the squared loss, with its entry for the empty set.
 
     The residuals' rows are orthonormal, so its norm is the loss.
@@ -50,11 +50,11 @@ def pushes(w: Vector, z: int, p: Point) -> Vector:
 
 
 def loss(w: Vector, z: int, p: Point) -> float:
-    return math.sqrt(np.sum(pushes(w, z, p) ** 2))
+    return math.sqrt(np.sum(gradient_of_half_square(w, z, p) ** 2))
 
 
 def gradient(w: Vector, z: int, p: Point) -> Vector:
-    found = pushes(w, z, p)
+    found = gradient_of_half_square(w, z, p)
     norm = math.sqrt(np.sum(found**2))
     return found[1:] / norm if norm else found[1:]
 
@@ -80,12 +80,6 @@ def minimiser(p: Point) -> Vector:
 def ridge_minimiser(data: Samples, ridge: float, p: Point) -> Vector:
     norms = Reduced(pattern_of(data), p).minimiser(ridge)
     return whole_vector(np.asarray(data), norms, p.m, p.levels)[1:]
-
-
-def _obstacle(run: ReducedRun) -> str:
-    if run.algorithm not in ("gd", "erm"):
-        return "covers only GD and ERM"
-    return "covers neither stability nor a --schedule" if run.coupled or run.schedule else ""
 
 
 def _cost(run: ReducedRun) -> Cost:
@@ -156,7 +150,7 @@ _ABOUT = About(
 
 _SHORTCUTS = Shortcuts(
     size=lambda p: Size(dimension=dimension(p), sample=1),
-    reduced_form=ReducedForm(obstacle=_obstacle, cost=_cost),
+    reduced_form=ReducedForm(obstacle=unless_plain_gd_or_erm, cost=_cost),
 )
 
 PROBLEM = adopt(CONSTRUCTION, _ABOUT, _SHORTCUTS)

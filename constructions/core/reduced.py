@@ -35,6 +35,13 @@ class ReducedRun(NamedTuple):
         return self.p.steps > (1 if self.sampling == "replacement" else self.p.n)
 
 
+def unless_plain_gd_or_erm(run: ReducedRun) -> str:
+    """Return the obstacle for a form that covers only ERM and single runs of constant-step GD."""
+    if run.algorithm not in ("gd", "erm"):
+        return "covers only GD and ERM"
+    return "covers neither stability nor a --schedule" if run.coupled or run.schedule else ""
+
+
 @dataclass(frozen=True, kw_only=True)
 class ReducedForm:
     """Its trials come from `reduced(run, data_keys, pick_keys, pause)` in cpu/NAME.py."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core.definition import Pause, Point, Vector
 from ..core.reduced import ReducedRun
-from ..maths.gate_groups import RADIUS, Gates, gates_of, least_fit, scores
+from ..maths.gate_groups import RADIUS, Gates, gates_of, scores, shortest_minimiser
 from ..maths.lattice_groups import Pattern
 from .compiler import Compiled, jitable
 from .kernel import Keys
@@ -130,7 +130,7 @@ def ridge_minimiser(pattern: Pattern, ridge: float, radius: float, p: Point) -> 
     """Minimise the training risk with a ridge, over the ball of this radius."""
     gates = gates_of(pattern, p.n, p.k)
     tolerance = _ROUNDOFF * p.k  # as a gate magnifies the round-off in x by k
-    start = least_fit(gates, p)
+    start = shortest_minimiser(gates, p)
     return np.asarray(_compiled_accelerate(gates, float(ridge), radius, tolerance, start))
 
 

@@ -28,10 +28,9 @@ from . import lattice_cube
 from .compiler import Compiled, inlined, jitable
 from .kernel import Indices, Kernel, Keys, TrialKernel
 from .lattice_slots import draw_slots, level_factors, sgd_risks
-from .patterns import once_a_pattern, outputs_of
+from .patterns import NEGLIGIBLE, once_a_pattern, outputs_of
 from .simd import WIDTH, aligned, borrowed, load, load_run, pair, store
 
-_NEGLIGIBLE = 1e-150  # the front of the climb is cut off here, short of the slow denormal numbers
 _RUN = WIDTH // 2  # the subsets in one vector
 _ROWS = 4
 
@@ -43,7 +42,7 @@ def _descend(groups: Groups, eta: float, steps: int, a: Vector, total: Vector) -
     for _ in range(steps):
         for edge in range(len(lower)):
             pull = rates[edge] * (rising[edge] * a[upper[edge]] - falling[edge] * a[lower[edge]])
-            pulls[edge] = 0.0 if abs(pull) < _NEGLIGIBLE else pull
+            pulls[edge] = 0.0 if abs(pull) < NEGLIGIBLE else pull
         for group in range(len(a)):
             total[group] += a[group]
         for edge in range(len(lower)):

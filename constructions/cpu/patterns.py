@@ -14,6 +14,7 @@ from .draws import CompiledStream
 from .kernel import Keys
 
 Windows = tuple[range, ...]
+NEGLIGIBLE = 1e-150  # a smaller residual is taken as 0, since denormal numbers are slow
 _UPDATES_PER_CALL = 2**25
 
 

@@ -12,9 +12,7 @@ from ..maths.lattice_groups import Groups, Pattern
 from ..maths.root_lattice_groups import Reduced
 from .compiler import Compiled
 from .kernel import Keys
-from .patterns import Windows, on_each_trial, outputs_of
-
-_NEGLIGIBLE = 1e-150  # the front of the climb is cut off here, short of the slow denormal numbers
+from .patterns import NEGLIGIBLE, Windows, on_each_trial, outputs_of
 
 
 def _runs_of(problem: Reduced) -> NDArray[np.int64]:
@@ -46,7 +44,7 @@ def _descend(
             above, below = a[groups.upper[first] :], a[groups.lower[first] :]
             for k in range(length):
                 residual = rising[k] * above[k] - falling[k] * below[k]
-                own[k] = 0.0 if abs(residual) < _NEGLIGIBLE else residual
+                own[k] = 0.0 if abs(residual) < NEGLIGIBLE else residual
             squares[kind] += np.dot(own, own)
         for group in range(len(a)):
             total[group] += a[group]

@@ -86,7 +86,7 @@ def gates_of(pattern: Pattern, n: int, k: int) -> Gates:
     )
 
 
-def least_fit(gates: Gates, p: Point) -> Vector:
+def shortest_minimiser(gates: Gates, p: Point) -> Vector:
     """Return the shortest minimiser of the training risk with no ball: every gate is just open."""
     cos, sin = angle(p.n, p.k)
     of_a_full_sample = log_sizes(((1, p.n),), np.array([[p.k]]))

@@ -53,12 +53,15 @@ class Groups(NamedTuple):
     limit: Vector  # where GD ends: the start's projection on the training risk's null space
     m: int
 
+    def residuals(self, a: Vector) -> Vector:
+        return self.rising * a[self.upper] - self.falling * a[self.lower]
+
     def risks(self, a: Vector, away: Vector) -> Vector:
         """Return the population risk, the training risk and ‖a‖² at a = limit + away.
 
         The limit has no residual, so those of `away` are the same and have less round-off.
         """
-        squares = (self.rising * away[self.upper] - self.falling * away[self.lower]) ** 2
+        squares = self.residuals(away) ** 2
         risk = (self.exposure @ a**2 + squares.sum()) / (2 * self.m)
         return np.array([risk, self.shares @ squares / 2, a @ a])
 
@@ -127,12 +130,17 @@ def most_groups(p: Point, levels: int) -> int:
     return min(round(math.exp(min(log_bound, 69))), math.comb(levels + classes, classes))
 
 
-def _hessian(groups: Groups) -> Any:
+def residual_matrix(groups: Groups, scales: Vector | float = 1.0) -> Any:
+    """Return the sparse map from the groups' norms to each edge's residual, times its scale."""
     from scipy import sparse
 
-    rows, roots = np.tile(np.arange(len(groups.lower)), 2), np.sqrt(groups.shares)
-    entries = np.concatenate([roots * groups.rising, -roots * groups.falling])
-    residuals = sparse.csc_matrix((entries, (rows, np.concatenate([groups.upper, groups.lower]))))
+    rows = np.tile(np.arange(len(groups.lower)), 2)
+    entries = np.concatenate([scales * groups.rising, -scales * groups.falling])
+    return sparse.csc_matrix((entries, (rows, np.concatenate([groups.upper, groups.lower]))))
+
+
+def _hessian(groups: Groups) -> Any:
+    residuals = residual_matrix(groups, np.sqrt(groups.shares))
     return residuals.T @ residuals
 
 

@@ -12,7 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.definition import Point, Vector
-from .lattice_groups import Groups, Pattern, angles, groups_of, held_by_groups, log_sizes
+from .lattice_groups import (
+    Groups,
+    Pattern,
+    angles,
+    groups_of,
+    held_by_groups,
+    log_sizes,
+    residual_matrix,
+)
 
 _MOST_REWEIGHTINGS, _LEAST_RESIDUAL = 20_000, 1e-12
 
@@ -71,8 +79,7 @@ class Reduced:
         return np.array([times * math.sqrt(values) / self.p.n for times, values in self.pattern])
 
     def _class_norms(self, a: Vector) -> Vector:
-        groups = self.groups
-        squares = (groups.rising * a[groups.upper] - groups.falling * a[groups.lower]) ** 2
+        squares = self.groups.residuals(a) ** 2
         return np.asarray(np.sqrt(np.add.reduceat(squares, self.stops[:-1])))
 
     def scores(self, a: Vector) -> Vector:
@@ -90,7 +97,7 @@ class Reduced:
         )
 
     def minimiser(self, ridge: float) -> Vector:
-        """Minimise the training risk with a ridge, by least squares that are weighted again.
+        """Minimise the training risk with a ridge, by iteratively reweighted least squares.
 
         The one point with no residual lies in the ball, so the ball never binds.
         """
@@ -100,9 +107,7 @@ class Reduced:
         groups = self.groups
         if not ridge:
             return np.asarray(groups.limit / groups.limit[0])
-        edges, size = np.arange(len(groups.lower)), len(groups.limit)
-        places = np.tile(edges, 2), np.concatenate([groups.upper, groups.lower])
-        residuals = sparse.csc_array((np.concatenate([groups.rising, -groups.falling]), places))
+        residuals, size = residual_matrix(groups), len(groups.limit)
         moving, fixed = residuals[:, 1:], residuals[:, [0]].toarray()[:, 0]
         a, lowest = np.eye(1, size)[0], np.inf
         for _ in range(_MOST_REWEIGHTINGS):
