@@ -26,6 +26,11 @@ class Study(NamedTuple):
     only_in_full: bool = False  # as it takes minutes
 
 
+def module_of(package: str, study: str) -> str:
+    """Return the module of a paper's package that runs the study with this short name."""
+    return f"{package}.{study.replace('-', '_')}"
+
+
 class NamedInstance(NamedTuple):
     """The paper's name for a construction, or for the direct sum of several."""
 

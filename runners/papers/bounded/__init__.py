@@ -3,7 +3,7 @@
 They are not peer-reviewed, and not known to be new. Both instances have exponential dimension.
 """
 
-from ...verify.built_in import BuiltInPaper, Study
+from ...verify.built_in import BuiltInPaper, Study, module_of
 from .. import amir, bassily
 from .rates import NONSMOOTH, SMOOTH
 from .statements import CITATION, NAME, SOURCE, STATUS
@@ -12,7 +12,7 @@ _BOTH = "root_lattice", "gate"
 
 
 def _study(name: str, statement: str, formula: str, *constructions: str) -> Study:
-    module = f"{__name__}.{name.replace('-', '_')}"
+    module = module_of(__name__, name)
     return Study(f"{NAME}/{name}", SOURCE, statement, formula, module, constructions)
 
 

@@ -21,7 +21,7 @@ _RATES = {"root_lattice": "ηT/n", "gate": "ηT/n^1.5"}
 
 
 def _checks(name: str, iterate: str, rows: pd.DataFrame) -> Iterator[Check]:
-    """A rival is rejected if the whole interval is nearer to the claimed slope than to its own."""
+    """Check that the whole interval is nearer to the claimed slope than to each rival's."""
     claimed = _SLOPES[_RATES[name]]
     for rival, slope in _SLOPES.items():
         if slope != claimed:

@@ -1,7 +1,7 @@
 """The claims of Ma, Sui, Teng, Wang, Xu and Yang, "Generalization Bounds of Stochastic Gradient
 Descent in Homogeneous Neural Networks"."""
 
-from ...verify.built_in import BuiltInPaper, Study
+from ...verify.built_in import BuiltInPaper, Study, module_of
 
 _NAME = "homogeneous"
 _MODELS = ("example3", "radial", "network")
@@ -15,7 +15,7 @@ _SCHEDULES = (
 def _study(
     name: str, cited: str, statement: str, formula: str, runs: str, extra: str = ""
 ) -> Study:
-    module = f"{__name__}.{name.replace('-', '_')}"
+    module = module_of(__name__, name)
     constructions = tuple(runs.split())
     about = f"{_NAME}/{name}", f"{AUTHORS}, {cited}", statement, formula
     models = tuple(each for each in constructions if each in _MODELS)

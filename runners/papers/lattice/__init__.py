@@ -3,14 +3,14 @@
 It is not peer-reviewed, and not known to be new. Its dimension is exponential in ηT/n.
 """
 
-from ...verify.built_in import BuiltInPaper, Study, SummaryTable
+from ...verify.built_in import BuiltInPaper, Study, SummaryTable, module_of
 from ..smooth_sco import sources
 from .rates import LOWER, UPPER
 from .statements import CAVEAT, CITATION, NAME, SOURCE
 
 
 def _study(name: str, statement: str, formula: str, *others: str) -> Study:
-    module = f"{__name__}.{name.replace('-', '_')}"
+    module = module_of(__name__, name)
     return Study(f"{NAME}/{name}", SOURCE, statement, formula, module, (NAME, *others))
 
 

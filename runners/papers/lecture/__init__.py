@@ -1,11 +1,11 @@
 """Three figures for a lecture on the nonsmooth lower bounds, each with its checks."""
 
-from ...verify.built_in import BuiltInPaper, Study
+from ...verify.built_in import BuiltInPaper, Study, module_of
 from .. import amir, shalev_shwartz, vansover_hager
 
 
 def _study(name: str, source: str, statement: str, formula: str, construction: str) -> Study:
-    module = f"{__name__}.{name.replace('-', '_')}"
+    module = module_of(__name__, name)
     return Study(f"lecture/{name}", source, statement, formula, module, (construction,))
 
 
