@@ -7,7 +7,7 @@ import numpy as np
 
 from ..bounds import Rate
 from ..wording import listed, rounded
-from .features import EXPONENT, LOG_POWER
+from .features import EXPONENT
 from .formulas import monomial, offered, simplest_within, written
 from .terms import DiscoveredRate
 
@@ -94,8 +94,7 @@ def _of_the_terms(found: DiscoveredRate) -> Iterator[Doubt]:
 
 def _of_absent_variables(found: DiscoveredRate) -> Iterator[Doubt]:
     exponents = np.array([[*map(offered, term.exponents)] for term in found.leading], dtype=float)
-    logged = found.form.free[:, found.features.columns(LOG_POWER)].any(axis=0)
-    absent = ~exponents.any(axis=0) & ~logged & found.features.independent
+    absent = ~exponents.any(axis=0) & ~found.has_logarithm & found.features.independent
     if exponents.any() and absent.any():
         names = listed([found.measured.variables[k].name for k in np.flatnonzero(absent)])
         # Such a term would show where those that were found are smaller.
@@ -106,7 +105,7 @@ def _of_absent_variables(found: DiscoveredRate) -> Iterator[Doubt]:
 
 def _of_the_form(found: DiscoveredRate) -> Iterator[Doubt]:
     selection, measured = found.selection, found.measured
-    logged = np.flatnonzero(found.form.free[:, found.features.columns(LOG_POWER)].any(axis=0))
+    logged = np.flatnonzero(found.has_logarithm)
     for index in () if selection.needs_logarithms else logged:
         text = (
             f"The logarithm of {measured.variables[index].name} makes the exponents simple, but a "

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.optimize import nnls
 
 from ..means import Array, Estimate
-from .features import CORRECTION, EXPONENT, Features
+from .features import CORRECTION, EXPONENT, LOG_POWER, Features
 from .intervals import Linearisation, posterior
 from .measurements import Measurements
 from .selection import LEAST_EXPONENT, Selection, select
@@ -68,6 +68,11 @@ class DiscoveredRate:
     @cached_property
     def log_fitted(self) -> Array:
         return self.form.logs(self.features.matrix)
+
+    @property
+    def has_logarithm(self) -> NDArray[np.bool_]:
+        """Mark the variables whose logarithm is a factor of some term."""
+        return np.asarray(self.form.free[:, self.features.columns(LOG_POWER)].any(axis=0))
 
     @property
     def is_constant(self) -> bool:

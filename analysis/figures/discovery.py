@@ -85,9 +85,9 @@ def _nearest_points(log_x: Array, sides: Array, pixels: Array) -> "np.ma.MaskedA
 def _draw_regions(
     axes: Axes, found: DiscoveredRate, pixels: Array, hidden: NDArray[np.bool_]
 ) -> None:
-    ruling = np.where(hidden, -1, found.ruling(pixels))
     across, up = np.exp(pixels.T.reshape(2, _PIXELS, _PIXELS))
     log_terms = found.form.log_terms(found.features.at(pixels))
+    ruling = np.where(hidden, -1, log_terms.argmax(axis=1))
     for index, label in enumerate(_term_labels(found)):
         if not (inside := ruling == index).any():
             continue

@@ -25,9 +25,9 @@ def _draw(axes: Axes, axis: str, ceilings: pd.DataFrame, risks: pd.DataFrame) ->
     doubtful = ceilings[ceilings["status"] == "inaccurate"]
     if len(doubtful):
         axes.plot(doubtful[axis], doubtful["ceiling"], "kx", label="inaccurate")
+    on_this_line = risks.merge(ceilings[[*SETTINGS, "ceiling"]])
     for name, style in styles_for(list(risks["instance"].unique())).items():
-        own = risks.merge(ceilings[[*SETTINGS, "ceiling"]])
-        own = own.query("instance == @name and ceiling / 300 < risk < 1e100")
+        own = on_this_line.query("instance == @name and ceiling / 300 < risk < 1e100")
         label = name if risks.query("instance == @name")["covered"].all() else f"{name} †"
         draw_means(axes, own, axis, "risk", "stderr", label=label, **style)
 
@@ -55,9 +55,9 @@ def sandwich_figure(ceilings: pd.DataFrame, risks: pd.DataFrame) -> Figure:
     lines = list(ceilings.groupby([name for name in others if name not in follows], sort=False))
     shown, note = lines[:: math.ceil(len(lines) / MOST_PANELS)], _note(ceilings, risks)
     note += f" {len(shown)} of {len(lines)} lines are shown." * (len(shown) < len(lines))
-    title = "The worst-case excess risk" + ", and that on the realizable instances" * bool(
-        len(risks)
-    )
+    title = "The worst-case excess risk"
+    if len(risks):
+        title += ", and that on the realizable instances"
     columns = min(len(shown), 3)
     layout = math.ceil(len(shown) / columns), columns, f"{title}.", note
     with panel_grid(*layout, gap=0.3) as (figure, grid):

@@ -88,17 +88,18 @@ def _values(ceilings: pd.DataFrame, risks: pd.DataFrame) -> str:
 
 def _best_horizons(ceilings: pd.DataFrame) -> str:
     """Tabulate the T with the least ceiling, on each line along which only T changes."""
+    if "best" in ceilings:
+        return ""
     rows = [["η", "n", "method", "best T", "its ceiling"]]
-    if "best" not in ceilings:
-        solved = ceilings.dropna(subset="ceiling")
-        for _, line in solved.groupby([k for k in SETTINGS if k != "steps"], sort=False):
-            best = line.nsmallest(1, "ceiling").iloc[0].to_dict()
-            if line["steps"].min() < best["steps"] < line["steps"].max():
-                point = f"{best['eta']:g}", str(best["n"]), method_in(best), str(best["steps"])
-                rows.append([*point, f"{best['ceiling']:.6g}"])
-    return f"The best horizon on this grid:\n{capped_table(rows, 'ceiling.csv', 32)}" * (
-        len(rows) > 1
-    )
+    solved = ceilings.dropna(subset="ceiling")
+    for _, line in solved.groupby([k for k in SETTINGS if k != "steps"], sort=False):
+        best = line.nsmallest(1, "ceiling").iloc[0].to_dict()
+        if line["steps"].min() < best["steps"] < line["steps"].max():
+            point = f"{best['eta']:g}", str(best["n"]), method_in(best), str(best["steps"])
+            rows.append([*point, f"{best['ceiling']:.6g}"])
+    if len(rows) == 1:
+        return ""
+    return f"The best horizon on this grid:\n{capped_table(rows, 'ceiling.csv', 32)}"
 
 
 def _designs(schedules: pd.DataFrame) -> str:
@@ -116,21 +117,22 @@ def _designs(schedules: pd.DataFrame) -> str:
 def _on_proofs(ceilings: pd.DataFrame) -> Iterator[str]:
     if "certified" in ceilings:
         proved = ceilings["certified"].notna().sum()
-        yield f"Proved in exact arithmetic: {proved} of {len(ceilings)} ceilings." + bool(
-            proved
-        ) * (
-            " The bounds are in the column certified, and the proofs in certificate.json. Run the "
-            "check_certificate.py beside it to check them again."
-        )
-    if "violation" in ceilings and len(done := ceilings.dropna(subset="violation")):
+        said = f"Proved in exact arithmetic: {proved} of {len(ceilings)} ceilings."
+        if proved:
+            said += (
+                " The bounds are in the column certified, and the proofs in certificate.json. Run "
+                "the check_certificate.py beside it to check them again."
+            )
+        yield said
+    if "violation" not in ceilings:
+        return
+    if len(done := ceilings.dropna(subset="violation")):
         yield (
             f"Written out in coordinates, on populations of up to {done['population'].max():.0f} "
             f"values, the instances break none of {done['inequalities'].sum():,.0f} inequalities "
             f"by more than {done['violation'].max():.0e}."
         )
-    if "violation" in ceilings and (
-        skipped := (ceilings["violation"].isna() & ceilings["ceiling"].notna()).sum()
-    ):
+    if skipped := (ceilings["violation"].isna() & ceilings["ceiling"].notna()).sum():
         yield f"For {skipped} of {len(ceilings)}, no instance is small enough to check that way."
 
 

@@ -73,7 +73,10 @@ def _cells(
 def sandwich(
     request: CeilingRequest, walks: Sequence[VariantWalk], lab: Lab, trials: int, seed: int
 ) -> pd.DataFrame:
-    """The instances are smooth and unconstrained, and no Lipschitz constant holds on all of R^d."""
+    """Return GD's measured risk on each built-in instance, as the table of sandwich.csv.
+
+    They are unconstrained and not Lipschitz, so it is empty under --projected or --lipschitz.
+    """
     smoothness, lipschitz, _ = request.losses
     named = [
         (walk, name, cell)
